@@ -1,0 +1,96 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{SourceFile, TextRange};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Null,
+    Leak,
+    Race,
+    Perf,
+    Other,
+}
+
+impl Kind {
+    pub const ALL: [Self; 5] = [Self::Null, Self::Leak, Self::Race, Self::Perf, Self::Other];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Leak => "leak",
+            Self::Race => "race",
+            Self::Perf => "perf",
+            Self::Other => "other",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    /// Relative to the project's root, with `/`.
+    pub file: String,
+    /// 1-based. Where `range` starts, except that a report's finding keeps the report's line.
+    pub line: u32,
+    pub range: TextRange,
+}
+
+impl Location {
+    pub fn new(source: &SourceFile, range: TextRange) -> Self {
+        Self { file: source.path().to_owned(), line: source.line_of(range.start), range }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TraceStep {
+    pub location: Location,
+    pub message: String,
+}
+
+/// A library call, the user's method that makes it, and their share of a profile from 0 to 1.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hotspot {
+    pub caller: String,
+    pub callee: String,
+    pub share: f64,
+}
+
+/// Who raised a finding, which decides how it can be checked again after a patch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Builtin,
+    /// An outside tool's report, read from a file.
+    Report {
+        tool: String,
+    },
+    /// An outside tool that restitch ran, and can run again.
+    Analyzer {
+        tool: String,
+    },
+    /// A profile, or a line that the user named.
+    HotLine,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub kind: Kind,
+    pub rule: String,
+    /// Its range is the site that a rewrite starts from: the expression that may be null, the
+    /// one that acquires the resource, the racing access, or the slow call.
+    pub location: Location,
+    /// `Type.method` around the site, or `Type`; empty if there is neither.
+    pub scope: String,
+    /// What is null, leaked, raced or slow, as the source names it, free of layout and lines.
+    pub subject: String,
+    pub message: String,
+    /// From cause to fault.
+    pub trace: Vec<TraceStep>,
+    /// Survives moved lines. Empty until the engine, which sees like findings together, sets it.
+    pub fingerprint: String,
+    pub origin: Origin,
+    pub hotspot: Option<Hotspot>,
+}

@@ -1,0 +1,15 @@
+//! The values that every other crate exchanges. Nothing here reads a disk or knows a grammar.
+
+mod evidence;
+mod finding;
+mod fix;
+mod language;
+mod range;
+mod source;
+
+pub use evidence::{Check, Evidence};
+pub use finding::{Finding, Hotspot, Kind, Location, Origin, TraceStep};
+pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety};
+pub use language::{Language, LanguageLevel};
+pub use range::TextRange;
+pub use source::{Encoding, SourceError, SourceFile};

@@ -1,0 +1,26 @@
+//! One representation of Java and C#: declarations, and bodies as trees that keep their source
+//! ranges. It knows no grammar, and nothing outside the one file.
+
+mod arena;
+mod decl;
+mod expr;
+mod file;
+mod stmt;
+mod walk;
+
+pub use arena::{Arena, Idx};
+pub use decl::*;
+pub use expr::*;
+pub use file::File;
+pub use stmt::*;
+pub use walk::{Node, Parents};
+
+/// An interned identifier or dotted name. C#'s `@` prefix is not part of it.
+pub type Name = ustr::Ustr;
+
+pub type TypeIdx = Idx<TypeDecl>;
+pub type MethodIdx = Idx<MethodDecl>;
+pub type FieldIdx = Idx<FieldDecl>;
+pub type LocalId = Idx<Local>;
+pub type ExprId = Idx<Expr>;
+pub type StmtId = Idx<Stmt>;
