@@ -1,0 +1,3 @@
+namespace Timesheets;
+
+public sealed record Entry(string Project, decimal Hours);
