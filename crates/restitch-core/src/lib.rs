@@ -1,5 +1,6 @@
 //! The values that every other crate exchanges. Nothing here reads a disk or knows a grammar.
 
+pub mod diff;
 mod evidence;
 mod finding;
 mod fix;
