@@ -27,7 +27,37 @@ pub struct Evidence {
     pub analysis: Check,
     pub build: Check,
     pub tests: Check,
+    /// Absent where speed was not measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed: Option<Speed>,
     /// Why a check did not run, and what a reviewer should know about those that did.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+}
+
+/// How a patch changed the time of the user's benchmark.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Speed {
+    /// Whether the gain clears the noise, with no other benchmark clearly slower.
+    pub faster: bool,
+    /// Time before over time after: 2 is twice as fast.
+    pub ratio: f64,
+    /// The ends of the ratio's confidence interval.
+    pub low: f64,
+    pub high: f64,
+    pub confidence: f64,
+    /// Measured runs of each tree.
+    pub runs: usize,
+    /// The deciding benchmark of a JMH or BenchmarkDotNet report; none if the process was timed.
+    pub benchmark: Option<String>,
+}
+
+impl std::fmt::Display for Speed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { ratio, low, high, runs, .. } = self;
+        let subject = self.benchmark.as_deref().unwrap_or("the benchmark command");
+        let percent = self.confidence * 100.0;
+        write!(f, "{subject} is {ratio:.2} times as fast ")?;
+        write!(f, "({percent:.0}% interval {low:.2} to {high:.2}, {runs} runs of each tree)")
+    }
 }

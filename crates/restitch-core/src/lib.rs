@@ -8,7 +8,7 @@ mod language;
 mod range;
 mod source;
 
-pub use evidence::{Check, Evidence};
+pub use evidence::{Check, Evidence, Speed};
 pub use finding::{Finding, Hotspot, Kind, Location, Origin, TraceStep};
 pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety};
 pub use language::{Language, LanguageLevel};
