@@ -1,0 +1,50 @@
+//! The front ends: Java and C# text in, [`restitch_ir::File`] out. No other crate knows a grammar.
+
+mod grammar;
+mod lexer;
+mod lower;
+mod prepare;
+mod tokens;
+mod tree;
+
+use std::sync::Arc;
+
+use restitch_core::SourceFile;
+use restitch_ir::File;
+
+pub use tokens::{Token, TokenKind, tokens};
+
+/// How deeply a file's syntax may nest. Each `else if`, and each operator of a chain, is a level.
+pub const MAX_NESTING: usize = 2_000;
+
+/// More than the frames of one level take in an unoptimised build.
+const STACK_PER_LEVEL: usize = 16 << 10;
+
+/// A file is past a limit. Mere syntax errors are in [`File::syntax_errors`] instead.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SyntaxError {
+    #[error(
+        "at line {line} it nests more than {MAX_NESTING} levels deep; split that code, or exclude the file"
+    )]
+    TooDeep { line: u32 },
+    #[error("it is too tangled to parse in reasonable time; check that it compiles, or exclude it")]
+    TooSlow,
+}
+
+/// Parses and lowers one file, on any thread. Broken source gives as much as could be read.
+pub fn lower(source: Arc<SourceFile>) -> Result<File, SyntaxError> {
+    let too_deep = |offset| SyntaxError::TooDeep { line: source.line_of(offset) };
+    let mut file = File::empty(Arc::clone(&source));
+    let masked = prepare::mask(&source, &mut file).map_err(too_deep)?;
+    let parsed = grammar::parse(source.language(), &masked).ok_or(SyntaxError::TooSlow)?;
+    let tree = tree::Tree::new(&parsed, &source, &mut file.syntax_errors).map_err(too_deep)?;
+    drop(parsed);
+    file.syntax_errors.sort();
+    let stack = (tree.depth() + 8) * STACK_PER_LEVEL;
+    stacker::maybe_grow(stack, stack, || lower::lower(tree.root(), file)).map_err(too_deep)
+}
+
+/// Runs the parser alone on the text as it is: the baseline that benchmarks compare against.
+pub fn parse_only(source: &SourceFile) {
+    grammar::parse(source.language(), source.text().as_bytes());
+}

@@ -1,0 +1,6 @@
+mod chain;
+mod decl;
+mod expr;
+mod member;
+mod pattern;
+mod stmt;

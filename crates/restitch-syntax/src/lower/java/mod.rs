@@ -1,0 +1,6 @@
+mod decl;
+mod expr;
+mod flow;
+mod stmt;
+
+pub(super) use flow::Condition;

@@ -1,0 +1,153 @@
+use restitch_core::TextRange;
+use restitch_ir::{
+    Catch, Declarator, ExprId, ExprKind, LocalId, Pattern, StmtId, StmtKind, Switch,
+};
+
+use crate::grammar::{Field, Kind};
+use crate::lower::Lowerer;
+use crate::lower::switch::{Cases, Label};
+use crate::lower::types::{declared_type, type_ref, with_dimensions};
+use crate::tree::{Node, children};
+
+impl Lowerer {
+    pub(in crate::lower) fn java_stmt(&mut self, node: Node<'_>) -> Option<StmtKind> {
+        Some(match node.kind() {
+            Kind::LocalVariableDeclaration => {
+                let declarators = node.fields(Field::Declarator);
+                let variables = declarators.filter_map(|one| self.java_declarator(node, one));
+                StmtKind::Declare { variables: variables.collect(), using: None }
+            }
+            Kind::EnhancedForStatement => {
+                let iterable = self.expr_field(node, Field::Value);
+                self.scoped(|this| {
+                    let local = this.java_variable(node, node)?;
+                    let range = node.first()?.range().cover(this.file[local].name_range);
+                    let target = this.push_expr(ExprKind::Declare(local), range);
+                    let body = this.body_of(node);
+                    Some(StmtKind::ForEach { target, iterable, body, is_await: false })
+                })?
+            }
+            Kind::SwitchExpression => StmtKind::Switch(Box::new(self.java_switch(node, false))),
+            Kind::YieldStatement => StmtKind::Yield(self.expr(node.first()?)),
+            Kind::AssertStatement => {
+                let condition = self.expr(node.first()?);
+                let message = node.children().nth(1).map(|message| self.expr(message));
+                StmtKind::Assert { condition, message }
+            }
+            Kind::ExplicitConstructorInvocation => self.java_constructor_call(node)?,
+            _ => StmtKind::LocalType(self.java_type(node)?),
+        })
+    }
+
+    fn java_constructor_call(&mut self, node: Node<'_>) -> Option<StmtKind> {
+        let keyword = node.field(Field::Constructor)?;
+        let range = keyword.range().cover(node.field(Field::Arguments)?.range());
+        let outer = node.field(Field::Object).map(|outer| self.expr(outer));
+        let (base, args) = (keyword.kind() == Kind::Super, self.java_args(node));
+        let call = self.push_expr(ExprKind::ConstructorCall { base, args }, range);
+        Some(outer.map_or(StmtKind::Expr(call), |outer| StmtKind::Unknown(Box::new([outer, call]))))
+    }
+
+    /// `declaration` has the modifiers and the type, `declarator` the name.
+    pub(super) fn java_variable(
+        &mut self,
+        declaration: Node<'_>,
+        declarator: Node<'_>,
+    ) -> Option<LocalId> {
+        let ty = declared_type(declaration).map(|ty| with_dimensions(ty, declarator));
+        Some(self.declare(declarator.field(Field::Name)?, ty, is_final(declaration)))
+    }
+
+    fn java_declarator(&mut self, declaration: Node<'_>, node: Node<'_>) -> Option<Declarator> {
+        let local = self.java_variable(declaration, node)?;
+        Some(Declarator { local, value: node.field(Field::Value).map(|value| self.expr(value)) })
+    }
+
+    pub(in crate::lower) fn java_resource(&mut self, node: Node<'_>) -> StmtId {
+        let kind = match self.java_declarator(node, node) {
+            Some(variable) => StmtKind::Declare { variables: Box::new([variable]), using: None },
+            None => StmtKind::Expr(self.expr_in(node, node.first())),
+        };
+        self.push_stmt(kind, node.range())
+    }
+
+    pub(in crate::lower) fn java_catch(&mut self, node: Node<'_>) -> Catch {
+        let parameter = node.child(Kind::CatchFormalParameter);
+        let alternatives = parameter.and_then(|parameter| parameter.child(Kind::CatchType));
+        let types: Box<[_]> = children(alternatives).map(type_ref).collect();
+        let variable = parameter.and_then(|parameter| {
+            let ty = if let [only] = &*types { Some(only.clone()) } else { None };
+            Some(self.declare(parameter.field(Field::Name)?, ty, is_final(parameter)))
+        });
+        Catch { types, variable, filter: None, body: self.body_of(node), range: node.range() }
+    }
+
+    pub(super) fn java_switch(&mut self, node: Node<'_>, has_value: bool) -> Switch {
+        let value = self.expr_in(node, self.unparenthesized(node.field(Field::Condition)));
+        let mut cases = Cases::default();
+        self.scoped(|this| {
+            for group in children(node.field(Field::Body)) {
+                this.java_cases(group, has_value, &mut cases);
+            }
+        });
+        Switch { value, cases: cases.finish() }
+    }
+
+    fn java_cases(&mut self, group: Node<'_>, has_value: bool, cases: &mut Cases) {
+        let is_rule = group.kind() == Kind::SwitchRule;
+        let mut labels = group.children_of(Kind::SwitchLabel).peekable();
+        while let Some(label) = labels.next() {
+            let is_last = labels.peek().is_none();
+            let end = if is_last { group.range().end } else { label.range().end };
+            let body = group.all_children().take_while(|_| is_last);
+            let body =
+                body.filter(|child| !matches!(child.kind(), Kind::SwitchLabel | Kind::Token));
+            self.add_case(
+                cases,
+                (TextRange::new(label.range().start, end), !is_rule),
+                |this| this.java_label(label),
+                |this| body.map(|stmt| this.case_stmt(stmt, is_rule && has_value)).collect(),
+            );
+        }
+    }
+
+    fn case_stmt(&mut self, node: Node<'_>, yields: bool) -> StmtId {
+        if !yields || node.kind() != Kind::ExpressionStatement {
+            return self.stmt(node);
+        }
+        let value = self.expr_in(node, node.first());
+        self.push_stmt(StmtKind::Yield(value), node.range())
+    }
+
+    fn java_label(&mut self, node: Node<'_>) -> Label {
+        let mut label = Label { is_default: node.has_token("default"), ..Label::default() };
+        for part in node.children() {
+            match part.kind() {
+                Kind::WhenClause => {
+                    let guard = self.condition(part, part.first());
+                    self.bind_when(guard, true);
+                    label.guard = Some(guard.expr);
+                }
+                Kind::Pattern => label.patterns.extend(self.java_pattern(part)),
+                Kind::Identifier if part.text() == "default" => label.is_default = true,
+                _ => label.patterns.push(Pattern::Constant(self.case_constant(part))),
+            }
+        }
+        label
+    }
+
+    /// A bare name is an enum's constant, even where a variable has that name, unless that is final.
+    fn case_constant(&mut self, node: Node<'_>) -> ExprId {
+        let constant = self.expr(node);
+        if let ExprKind::Local(local) = self.file[constant].kind
+            && !self.file[local].is_final
+        {
+            self.file.exprs[constant].kind = ExprKind::Name(self.file[local].name);
+        }
+        constant
+    }
+}
+
+pub(super) fn is_final(declaration: Node<'_>) -> bool {
+    declaration.child(Kind::Modifiers).is_some_and(|modifiers| modifiers.has_token("final"))
+}
