@@ -35,7 +35,7 @@ pub(crate) fn parse(language: Language, text: &[u8]) -> Option<tree_sitter::Tree
 pub(crate) struct Grammar {
     language: tree_sitter::Language,
     kinds: Vec<Option<Kind>>,
-    fields: Vec<Field>,
+    fields: Vec<Role>,
 }
 
 impl Grammar {
@@ -62,10 +62,10 @@ impl Grammar {
                 _ => Some(Kind::named(synonym(name)).unwrap_or(Kind::Other)),
             }
         };
-        let field = |id| language.field_name_for_id(id).and_then(Field::named);
+        let field = |id| language.field_name_for_id(id).and_then(Role::named);
         let kinds = (0..language.node_kind_count() as u16).map(kind).collect();
         let ids = 0..=language.field_count() as u16;
-        let fields = ids.map(|id| field(id).unwrap_or(Field::Other)).collect();
+        let fields = ids.map(|id| field(id).unwrap_or(Role::Other)).collect();
         Self { language, kinds, fields }
     }
 
@@ -74,8 +74,8 @@ impl Grammar {
         *self.kinds.get(usize::from(id))?
     }
 
-    pub(crate) fn field(&self, id: Option<std::num::NonZeroU16>) -> Field {
-        id.map_or(Field::Other, |id| self.fields[usize::from(id.get())])
+    pub(crate) fn field(&self, id: Option<std::num::NonZeroU16>) -> Role {
+        id.map_or(Role::Other, |id| self.fields[usize::from(id.get())])
     }
 }
 
@@ -196,8 +196,8 @@ names! {
 }
 
 names! {
-    /// `Other` is no field, or one that is not listed.
-    Field: Other Accessors Alias Alternative Arguments Array Body Condition Consequence Constructor
+    /// The field of its parent that a node stands in. `Other` is none, or one that is not listed.
+    Role: Other Accessors Alias Alternative Arguments Array Body Condition Consequence Constructor
     Declarator Dimensions Element Expression Field Function Index Init Initializer Left Name Object
     Operator Parameters Pattern Rank Resources Returns Right Subscript Type TypeArguments Update
     Value
@@ -213,7 +213,7 @@ mod tests {
         for (name, kind) in Kind::ALL {
             assert!(grammars.iter().any(|grammar| grammar.kinds.contains(&Some(*kind))), "{name}");
         }
-        for (name, field) in Field::ALL {
+        for (name, field) in Role::ALL {
             assert!(grammars.iter().any(|grammar| grammar.fields.contains(field)), "{name}");
         }
     }

@@ -34,7 +34,7 @@ pub fn tokens(language: Language, text: &str) -> Vec<Token> {
     Lexer::new(language, text).map(classify).collect()
 }
 
-fn word_kind(language: Language, word: &str) -> TokenKind {
+pub(crate) fn word_kind(language: Language, word: &str) -> TokenKind {
     let is_keyword = match word {
         "null" | "true" | "false" => return TokenKind::Literal,
         "abstract" | "break" | "byte" | "case" | "catch" | "char" | "class" | "const"

@@ -4,7 +4,7 @@
 use restitch_core::{SourceFile, TextRange};
 
 use crate::MAX_NESTING;
-use crate::grammar::{Field, Grammar, Kind};
+use crate::grammar::{Grammar, Kind, Role};
 
 pub(crate) struct Tree<'t> {
     text: &'t str,
@@ -15,7 +15,7 @@ pub(crate) struct Tree<'t> {
 
 struct Entry {
     kind: Kind,
-    field: Field,
+    field: Role,
     range: TextRange,
     /// The index after its last descendant.
     end: u32,
@@ -125,8 +125,7 @@ impl<'t> Node<'t> {
         self.entry().kind
     }
 
-    /// The field of its parent that it stands in.
-    pub(crate) fn role(self) -> Field {
+    pub(crate) fn role(self) -> Role {
         self.entry().field
     }
 
@@ -166,11 +165,11 @@ impl<'t> Node<'t> {
         self.all_children().filter(move |child| child.kind() == kind)
     }
 
-    pub(crate) fn field(self, field: Field) -> Option<Self> {
+    pub(crate) fn field(self, field: Role) -> Option<Self> {
         self.fields(field).next()
     }
 
-    pub(crate) fn fields(self, field: Field) -> impl Iterator<Item = Self> + Clone {
+    pub(crate) fn fields(self, field: Role) -> impl Iterator<Item = Self> + Clone {
         self.all_children().filter(move |child| child.role() == field)
     }
 

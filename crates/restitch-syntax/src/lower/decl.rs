@@ -8,7 +8,7 @@ use restitch_ir::{
 
 use super::types::{dotted, type_params};
 use super::{Lowerer, name};
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::tree::Node;
 
 /// What every declaration starts with.
@@ -77,7 +77,7 @@ impl Lowerer {
         ty.is_record = node.kind() == Kind::RecordDeclaration;
         ty.type_params = type_params(node);
         ty.supertypes = supertypes;
-        ty.body_range = node.field(Field::Body).map_or(ty.body_range, Node::range);
+        ty.body_range = node.field(Role::Body).map_or(ty.body_range, Node::range);
     }
 
     pub(super) fn in_interface(&self) -> bool {
@@ -218,7 +218,7 @@ impl Lowerer {
     }
 
     pub(super) fn annotation(&self, node: Node<'_>) -> Annotation {
-        let path = node.field(Field::Name).map(dotted).unwrap_or_default().as_str();
+        let path = node.field(Role::Name).map(dotted).unwrap_or_default().as_str();
         let last = path.rsplit_once('.').map_or(path, |(_, last)| last);
         let short =
             last.strip_suffix("Attribute").filter(|short| !self.is_java && !short.is_empty());

@@ -1,11 +1,11 @@
 //! The expressions that both languages write alike.
 
 use restitch_core::TextRange;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, UnaryOp};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
 
 use super::types::type_ref;
 use super::{Lowerer, name};
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::tree::Node;
 
 impl Lowerer {
@@ -23,7 +23,7 @@ impl Lowerer {
         self.expr(child)
     }
 
-    pub(super) fn expr_field(&mut self, parent: Node<'_>, field: Field) -> ExprId {
+    pub(super) fn expr_field(&mut self, parent: Node<'_>, field: Role) -> ExprId {
         self.expr_in(parent, parent.field(field))
     }
 
@@ -33,9 +33,12 @@ impl Lowerer {
 
     fn expr_kind(&mut self, node: Node<'_>) -> Option<ExprKind> {
         Some(match node.kind() {
-            Kind::Identifier => {
-                let name = name(node);
-                self.scopes.find(name).map_or(ExprKind::Name(name), ExprKind::Local)
+            Kind::Identifier if !self.is_java && node.text().contains('.') => {
+                self.masked_name(node)?
+            }
+            Kind::Identifier => self.resolve(name(node)),
+            Kind::IntegerLiteral if !node.text().starts_with(|c: char| c.is_ascii_digit()) => {
+                self.masked_name(node)?
             }
             Kind::This => ExprKind::This(None),
             Kind::Super => ExprKind::Super,
@@ -62,32 +65,50 @@ impl Lowerer {
             }
             Kind::BinaryExpression => self.binary(node)?,
             Kind::AssignmentExpression => {
-                let op = binary_op(node.field(Field::Operator)?.text().strip_suffix('=')?);
-                let target = self.target(node.field(Field::Left)?);
-                ExprKind::Assign { op, target, value: self.expr_field(node, Field::Right) }
+                let op = binary_op(node.field(Role::Operator)?.text().strip_suffix('=')?);
+                let target = self.target(node.field(Role::Left)?);
+                ExprKind::Assign { op, target, value: self.expr_field(node, Role::Right) }
             }
             Kind::ConditionalExpression => {
-                let condition = self.condition(node, node.field(Field::Condition));
+                let condition = self.condition(node, node.field(Role::Condition));
                 let mut branch = |field, outcome| {
                     self.assuming(condition, outcome, |this| this.expr_field(node, field))
                 };
-                let then = branch(Field::Consequence, true);
-                let otherwise = branch(Field::Alternative, false);
+                let then = branch(Role::Consequence, true);
+                let otherwise = branch(Role::Alternative, false);
                 ExprKind::Conditional { condition: condition.expr, then, otherwise }
             }
             Kind::CastExpression => {
-                let ty = Box::new(type_ref(node.field(Field::Type)?));
-                ExprKind::Cast { ty, value: self.expr_field(node, Field::Value) }
+                let ty = Box::new(type_ref(node.field(Role::Type)?));
+                ExprKind::Cast { ty, value: self.expr_field(node, Role::Value) }
             }
             _ if self.is_java => self.java_expr(node)?,
             _ => self.csharp_expr(node)?,
         })
     }
 
+    fn resolve(&self, name: Name) -> ExprKind {
+        self.scopes.find(name).map_or(ExprKind::Name(name), ExprKind::Local)
+    }
+
+    /// A dotted name that the parser was shown as one token.
+    fn masked_name(&mut self, node: Node<'_>) -> Option<ExprKind> {
+        let mut parts = node.text().split('.');
+        let first = parts.next()?;
+        let mut range = TextRange::new(node.range().start, node.range().start + first.len() as u32);
+        let mut kind = self.resolve(first.into());
+        for part in parts {
+            let object = self.push_expr(kind, range);
+            kind = ExprKind::Member { object, name: part.into(), conditional: false };
+            range.end += 1 + part.len() as u32;
+        }
+        Some(kind)
+    }
+
     fn binary(&mut self, node: Node<'_>) -> Option<ExprKind> {
-        let op = binary_op(node.field(Field::Operator)?.text())?;
-        let left = self.condition(node, node.field(Field::Left));
-        let right = |this: &mut Self| this.expr_field(node, Field::Right);
+        let op = binary_op(node.field(Role::Operator)?.text())?;
+        let left = self.condition(node, node.field(Role::Left));
+        let right = |this: &mut Self| this.expr_field(node, Role::Right);
         let right = match op {
             BinaryOp::And | BinaryOp::Or => self.assuming(left, op == BinaryOp::And, right),
             _ => right(self),

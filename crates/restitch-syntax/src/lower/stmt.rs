@@ -5,7 +5,7 @@ use restitch_ir::{For, StmtId, StmtKind, Try};
 
 use super::java::Condition;
 use super::{Lowerer, name};
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::tree::{Node, children};
 
 impl Lowerer {
@@ -24,7 +24,7 @@ impl Lowerer {
     }
 
     pub(super) fn body_of(&mut self, parent: Node<'_>) -> StmtId {
-        self.embedded(parent, parent.field(Field::Body))
+        self.embedded(parent, parent.field(Role::Body))
     }
 
     /// A declaration or an expression in the header of a `for`, `using` or `fixed`.
@@ -85,15 +85,15 @@ impl Lowerer {
     }
 
     fn header_condition(&mut self, node: Node<'_>) -> Condition {
-        self.condition(node, self.unparenthesized(node.field(Field::Condition)))
+        self.condition(node, self.unparenthesized(node.field(Role::Condition)))
     }
 
     fn if_stmt(&mut self, node: Node<'_>) -> StmtKind {
         let condition = self.header_condition(node);
         let mut branch =
             |body, outcome| self.assuming(condition, outcome, |this| this.embedded(node, body));
-        let then = branch(node.field(Field::Consequence), true);
-        let otherwise = node.field(Field::Alternative).map(|body| branch(Some(body), false));
+        let then = branch(node.field(Role::Consequence), true);
+        let otherwise = node.field(Role::Alternative).map(|body| branch(Some(body), false));
         self.bind_after_if(condition, then, otherwise);
         StmtKind::If { condition: condition.expr, then, otherwise }
     }
@@ -111,10 +111,10 @@ impl Lowerer {
     }
 
     fn for_stmt(&mut self, node: Node<'_>) -> (StmtKind, Option<Condition>, StmtId) {
-        let init = node.fields(if self.is_java { Field::Init } else { Field::Initializer });
+        let init = node.fields(if self.is_java { Role::Init } else { Role::Initializer });
         let init = init.map(|part| self.header_stmt(part)).collect();
-        let condition = node.field(Field::Condition).map(|test| self.condition(node, Some(test)));
-        let rest = |this: &mut Self| (this.exprs(node.fields(Field::Update)), this.body_of(node));
+        let condition = node.field(Role::Condition).map(|test| self.condition(node, Some(test)));
+        let rest = |this: &mut Self| (this.exprs(node.fields(Role::Update)), this.body_of(node));
         let (update, body) = match condition {
             Some(condition) => self.assuming(condition, true, rest),
             None => rest(self),
@@ -125,7 +125,7 @@ impl Lowerer {
 
     fn try_stmt(&mut self, node: Node<'_>) -> Try {
         let (resources, body) = self.scoped(|this| {
-            let resources = children(node.field(Field::Resources));
+            let resources = children(node.field(Role::Resources));
             (resources.map(|resource| this.java_resource(resource)).collect(), this.body_of(node))
         });
         let catch = if self.is_java { Self::java_catch } else { Self::csharp_catch };

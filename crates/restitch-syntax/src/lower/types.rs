@@ -4,7 +4,7 @@ use restitch_core::TextRange;
 use restitch_ir::{Name, TypeRef};
 
 use super::name;
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::tree::{Node, children};
 
 pub(super) fn type_ref(node: Node<'_>) -> TypeRef {
@@ -13,21 +13,21 @@ pub(super) fn type_ref(node: Node<'_>) -> TypeRef {
         inner.map_or_else(|| plain("Object".into(), range), |ty| TypeRef { range, ..type_ref(ty) })
     };
     match node.kind() {
-        Kind::Identifier => plain(dotted(node), range),
+        Kind::Identifier | Kind::MemberAccessExpression => plain(dotted(node), range),
         Kind::QualifiedName | Kind::AliasQualifiedName | Kind::GenericName | Kind::GenericType => {
             TypeRef { args: type_args(last_arguments(node)), ..plain(dotted(node), range) }
         }
-        Kind::ArrayType => match node.field(Field::Element) {
+        Kind::ArrayType => match node.field(Role::Element) {
             Some(element) => with_dimensions(of(Some(element)), node),
-            None => array_of(of(node.field(Field::Type)), 1),
+            None => array_of(of(node.field(Role::Type)), 1),
         },
-        Kind::NullableType => TypeRef { nullable: true, ..of(node.field(Field::Type)) },
-        Kind::RefType | Kind::PrimaryConstructorBaseType => of(node.field(Field::Type)),
+        Kind::NullableType => TypeRef { nullable: true, ..of(node.field(Role::Type)) },
+        Kind::RefType | Kind::PrimaryConstructorBaseType => of(node.field(Role::Type)),
         Kind::AnnotatedType | Kind::Wildcard => {
             of(node.last().filter(|last| last.kind() != Kind::Annotation))
         }
         Kind::TupleType => {
-            let elements = node.children().filter_map(|element| element.field(Field::Type));
+            let elements = node.children().filter_map(|element| element.field(Role::Type));
             TypeRef { args: elements.map(type_ref).collect(), ..plain("ValueTuple".into(), range) }
         }
         _ => plain(node.text().into(), range),
@@ -36,7 +36,7 @@ pub(super) fn type_ref(node: Node<'_>) -> TypeRef {
 
 /// The type in `node`'s `type` field; `None` for `var`.
 pub(super) fn declared_type(node: Node<'_>) -> Option<TypeRef> {
-    unless_var(node.field(Field::Type)?)
+    unless_var(node.field(Role::Type)?)
 }
 
 pub(super) fn unless_var(ty: Node<'_>) -> Option<TypeRef> {
@@ -58,7 +58,7 @@ pub(super) fn array_of(element: TypeRef, depth: usize) -> TypeRef {
 
 /// Adds the Java brackets among `node`'s children, as in `int a[]` and `new int[3][]`.
 pub(super) fn with_dimensions(ty: TypeRef, node: Node<'_>) -> TypeRef {
-    let depth = node.fields(Field::Dimensions).map(|brackets| match brackets.kind() {
+    let depth = node.fields(Role::Dimensions).map(|brackets| match brackets.kind() {
         Kind::Dimensions => brackets.text().matches('[').count(),
         _ => 1,
     });
@@ -96,7 +96,7 @@ pub(super) fn dotted(node: Node<'_>) -> Name {
 fn push_parts(node: Node<'_>, joined: &mut String) {
     match node.kind() {
         Kind::TypeArgumentList | Kind::Annotation => {}
-        Kind::Identifier if node.role() == Field::Alias => {}
+        Kind::Identifier if node.role() == Role::Alias => {}
         Kind::Identifier => {
             if !joined.is_empty() {
                 joined.push('.');

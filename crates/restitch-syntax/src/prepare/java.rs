@@ -1,10 +1,8 @@
 //! Hides valid Java that the grammar cannot parse. Names are read from the real text afterwards.
 
-use super::blank;
-use crate::{Token, TokenKind};
+use super::{Code, blank};
 
-pub(super) fn mask(text: &str, code: &[Token], masked: &mut [u8]) {
-    let code = Code { text, tokens: code };
+pub(super) fn mask(code: &Code<'_>, masked: &mut [u8]) {
     let mut at = 0;
     while at < code.tokens.len() {
         at = match code.word(at) {
@@ -15,20 +13,7 @@ pub(super) fn mask(text: &str, code: &[Token], masked: &mut [u8]) {
     }
 }
 
-struct Code<'t> {
-    text: &'t str,
-    tokens: &'t [Token],
-}
-
 impl Code<'_> {
-    fn word(&self, at: usize) -> &str {
-        self.tokens.get(at).map_or("", |token| &self.text[token.range.as_usize()])
-    }
-
-    fn is_name(&self, at: usize) -> bool {
-        self.tokens.get(at).is_some_and(|token| token.kind == TokenKind::Identifier)
-    }
-
     /// Blanks a pattern's modifiers, and joins the dotted name of a record into one identifier.
     fn mask_pattern(&self, mut at: usize, masked: &mut [u8]) -> usize {
         let mut depth = 0;
@@ -74,13 +59,6 @@ impl Code<'_> {
     fn annotation_end(&self, at: usize) -> Option<usize> {
         (self.word(at) == "@" && self.is_name(at + 1))
             .then(|| self.group_end(self.name_end(at + 1), ["(", ")"]))
-    }
-
-    fn name_end(&self, mut at: usize) -> usize {
-        while self.is_name(at) && self.word(at + 1) == "." {
-            at += 2;
-        }
-        at + usize::from(self.is_name(at))
     }
 
     fn type_arguments_end(&self, at: usize) -> usize {

@@ -3,12 +3,13 @@
 mod conditions;
 mod directives;
 mod java;
+mod misreadings;
 
 use restitch_core::{Language, SourceFile, TextRange};
 use restitch_ir::File;
 
 use crate::lexer::Lexer;
-use crate::{MAX_NESTING, TokenKind};
+use crate::{MAX_NESTING, Token, TokenKind};
 use directives::Directives;
 
 /// Blanks comments, directives and inactive branches, and records them in `file`. Fails with the
@@ -18,14 +19,13 @@ pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Vec<u8>, u32>
     let mut masked = text.as_bytes().to_vec();
     let mut lexer = Lexer::new(source.language(), text);
     let mut directives = Directives::new(text);
-    let mut java_code = Vec::new();
+    let mut tokens = Vec::new();
     let mut depth = 0_usize;
     while let Some(token) = lexer.next() {
         match token.kind {
             TokenKind::Comment => file.comments.push(token.range),
             TokenKind::Directive => lexer.skip_to(directives.read(token.range, file)),
-            _ if source.language() == Language::Java => java_code.push(token),
-            _ => {}
+            _ => tokens.push(token),
         }
         match (token.kind, masked[token.range.start as usize]) {
             (TokenKind::Punctuation, b'(' | b'[' | b'{') => depth += 1,
@@ -37,7 +37,11 @@ pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Vec<u8>, u32>
         }
     }
     directives.finish(file);
-    java::mask(text, &java_code, &mut masked);
+    let code = Code { text, tokens: &tokens };
+    misreadings::mask(source.language(), &code, &mut masked);
+    if source.language() == Language::Java {
+        java::mask(&code, &mut masked);
+    }
     for &range in file.comments.iter().chain(&file.directives).chain(&file.inactive) {
         blank(&mut masked, range);
     }
@@ -54,4 +58,27 @@ pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Vec<u8>, u32>
 
 fn blank(masked: &mut [u8], range: TextRange) {
     masked[range.as_usize()].fill(b' ');
+}
+
+/// The tokens that the parser will see.
+struct Code<'t> {
+    text: &'t str,
+    tokens: &'t [Token],
+}
+
+impl Code<'_> {
+    fn word(&self, at: usize) -> &str {
+        self.tokens.get(at).map_or("", |token| &self.text[token.range.as_usize()])
+    }
+
+    fn is_name(&self, at: usize) -> bool {
+        self.tokens.get(at).is_some_and(|token| token.kind == TokenKind::Identifier)
+    }
+
+    fn name_end(&self, mut at: usize) -> usize {
+        while self.is_name(at) && self.word(at + 1) == "." {
+            at += 2;
+        }
+        at + usize::from(self.is_name(at))
+    }
 }

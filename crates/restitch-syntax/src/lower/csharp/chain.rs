@@ -4,7 +4,7 @@
 use restitch_ir::{Arg, ArgMode, Call, ExprId, ExprKind, Literal, Name, UnaryOp};
 
 use crate::MAX_NESTING;
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::types::type_args;
 use crate::lower::{Lowerer, name};
 use crate::tree::{Node, children};
@@ -26,17 +26,22 @@ impl Lowerer {
     pub(super) fn link(&mut self, node: Node<'_>, subject: Option<ExprId>) -> Option<ExprKind> {
         Some(match node.kind() {
             Kind::ConditionalAccessExpression => {
-                let tested = self.operand(node.field(Field::Condition)?, subject);
+                let tested = self.operand(node.field(Role::Condition)?, subject);
                 self.link(node.children().nth(1)?, Some(tested))?
             }
             Kind::MemberAccessExpression | Kind::MemberBindingExpression => {
-                let name = name(identifier(node.field(Field::Name)?));
+                let name = name(identifier(node.field(Role::Name)?));
                 let (object, conditional) = self.link_object(node, subject)?;
                 ExprKind::Member { object, name, conditional }
             }
             Kind::ElementAccessExpression | Kind::ElementBindingExpression => {
                 let (object, conditional) = self.link_object(node, subject)?;
-                let args = self.csharp_args(node.field(Field::Subscript).or(Some(node)));
+                let subscript = node.field(Role::Subscript).unwrap_or(node);
+                // Most `?[` reach the parser without their `?`.
+                let before =
+                    &self.file.source.text().as_bytes()[..subscript.range().start as usize];
+                let conditional = conditional || before.ends_with(b"?");
+                let args = self.csharp_args(Some(subscript));
                 ExprKind::Index { object, args, conditional }
             }
             Kind::InvocationExpression => self.invocation(node, subject)?,
@@ -57,7 +62,7 @@ impl Lowerer {
 
     /// The object of an access, and whether the access is conditional.
     fn link_object(&mut self, node: Node<'_>, subject: Option<ExprId>) -> Option<(ExprId, bool)> {
-        match node.field(Field::Expression) {
+        match node.field(Role::Expression) {
             Some(ty) if ty.kind() == Kind::GenericName => Some((self.type_expr(ty), false)),
             Some(object) => Some((self.operand(object, subject), false)),
             None => Some((subject?, true)),
@@ -65,11 +70,11 @@ impl Lowerer {
     }
 
     fn invocation(&mut self, node: Node<'_>, subject: Option<ExprId>) -> Option<ExprKind> {
-        let (function, list) = (node.field(Field::Function)?, node.field(Field::Arguments));
+        let (function, list) = (node.field(Role::Function)?, node.field(Role::Arguments));
         let (method, receiver, conditional) = match function.kind() {
             Kind::MemberAccessExpression | Kind::MemberBindingExpression => {
                 let (object, conditional) = self.link_object(function, subject)?;
-                (function.field(Field::Name)?, Some(object), conditional)
+                (function.field(Role::Name)?, Some(object), conditional)
             }
             Kind::QualifiedName => (function.last()?, Some(self.expr(function.first()?)), false),
             Kind::Identifier if function.text() == "nameof" => {
@@ -99,7 +104,7 @@ impl Lowerer {
     }
 
     fn csharp_arg(&mut self, node: Node<'_>) -> Arg {
-        let label: Option<Name> = node.field(Field::Name).map(name);
+        let label: Option<Name> = node.field(Role::Name).map(name);
         let mut value = node.last();
         let mut mode = match node.child(Kind::Token).map(Node::text) {
             Some("out") => ArgMode::Out,

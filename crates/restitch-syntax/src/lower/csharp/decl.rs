@@ -5,7 +5,7 @@ use restitch_ir::{
     TypeKind,
 };
 
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::decl::{Header, modifier};
 use crate::lower::types::{array_of, dotted, plain, type_ref, unless_void};
 use crate::lower::{Lowerer, name};
@@ -48,13 +48,13 @@ impl Lowerer {
             Kind::UsingDirective => self.file.imports.extend(import(node)),
             Kind::NamespaceDeclaration => {
                 let around = self.namespace;
-                let inner = node.field(Field::Name).map(dotted).unwrap_or_default();
+                let inner = node.field(Role::Name).map(dotted).unwrap_or_default();
                 self.namespace = if around.is_empty() {
                     inner
                 } else {
                     Name::from(&format!("{around}.{inner}"))
                 };
-                let members = node.field(Field::Body).unwrap_or(node);
+                let members = node.field(Role::Body).unwrap_or(node);
                 members.children().for_each(|member| self.namespace_member(member));
                 self.namespace = around;
             }
@@ -82,7 +82,7 @@ impl Lowerer {
                 Some(list) => this.primary_constructor(list, bases),
                 None => {}
             }
-            for member in children(node.field(Field::Body)) {
+            for member in children(node.field(Role::Body)) {
                 this.csharp_member(member, None);
             }
         });
@@ -92,8 +92,8 @@ impl Lowerer {
         let modifiers = Modifiers::PUBLIC | Modifiers::ABSTRACT;
         let header = Header { name: "Invoke".into(), modifiers, ..self.csharp_header(node) };
         self.add_method(MethodKind::Method, header, |this| {
-            this.current_method().params = this.csharp_params(node.field(Field::Parameters)).into();
-            this.current_method().returns = node.field(Field::Type).and_then(unless_void);
+            this.current_method().params = this.csharp_params(node.field(Role::Parameters)).into();
+            this.current_method().returns = node.field(Role::Type).and_then(unless_void);
         });
     }
 
@@ -140,7 +140,7 @@ impl Lowerer {
         let modifiers = keywords.fold(Modifiers::NONE, |all, keyword| all | modifier(keyword));
         let annotations = self.attributes(node.children_of(Kind::AttributeList)).collect();
         let header = Header { annotations, ..Header::unnamed(node.range(), modifiers) };
-        header.named_by(node.field(Field::Name))
+        header.named_by(node.field(Role::Name))
     }
 
     pub(super) fn attributes<'t>(
@@ -157,7 +157,7 @@ pub(super) fn has_access(node: Node<'_>) -> bool {
 }
 
 fn import(node: Node<'_>) -> Option<Import> {
-    let kind = match node.field(Field::Name) {
+    let kind = match node.field(Role::Name) {
         Some(alias) => ImportKind::Type(name(alias)),
         None if node.has_token("static") => ImportKind::StaticAll,
         None => ImportKind::Namespace,

@@ -2,7 +2,7 @@ use restitch_ir::{ExprId, ExprKind, Initializer, Literal, New, StmtKind, Switch,
 
 use super::chain::identifier;
 use super::pattern::of_type;
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::switch::Cases;
 use crate::lower::types::{declared_type, type_ref};
 use crate::lower::{Lowerer, name};
@@ -16,7 +16,7 @@ impl Lowerer {
             | Kind::ElementAccessExpression => self.link(node, None)?,
             Kind::ConditionalAccessExpression => self.conditional_access(node)?,
             Kind::GenericName | Kind::AliasQualifiedName => {
-                ExprKind::Name(name(identifier(node.field(Field::Name).unwrap_or(node))))
+                ExprKind::Name(name(identifier(node.field(Role::Name).unwrap_or(node))))
             }
             Kind::ObjectCreationExpression => self.csharp_new(node),
             Kind::AnonymousObjectCreationExpression => self.anonymous_object(node),
@@ -30,14 +30,14 @@ impl Lowerer {
                 array(self.exprs(node.children().filter_map(Node::last)))
             }
             Kind::AsExpression => {
-                let ty = Box::new(type_ref(node.field(Field::Right)?));
-                ExprKind::As { ty, value: self.expr_field(node, Field::Left) }
+                let ty = Box::new(type_ref(node.field(Role::Right)?));
+                ExprKind::As { ty, value: self.expr_field(node, Role::Left) }
             }
             Kind::IsExpression | Kind::IsPatternExpression => {
                 let value = self.expr(node.first()?);
-                let pattern = match node.field(Field::Right) {
+                let pattern = match node.field(Role::Right) {
                     Some(ty) => of_type(ty),
-                    None => self.csharp_pattern(node.field(Field::Pattern)?),
+                    None => self.csharp_pattern(node.field(Role::Pattern)?),
                 };
                 ExprKind::Is { value, pattern: Box::new(pattern) }
             }
@@ -102,7 +102,7 @@ impl Lowerer {
         if node.kind() == Kind::WithElement {
             return self.exprs(children(node.first()).filter_map(Node::last));
         }
-        let parts = node.children().filter(|part| part.role() != Field::Type);
+        let parts = node.children().filter(|part| part.role() != Role::Type);
         self.exprs(parts.filter_map(|part| match part.kind() {
             Kind::WithInitializer => part.after("="),
             _ => Some(part),
@@ -117,7 +117,7 @@ impl Lowerer {
     }
 
     fn csharp_new(&mut self, node: Node<'_>) -> ExprKind {
-        let ty = node.field(Field::Type).map(type_ref);
+        let ty = node.field(Role::Type).map(type_ref);
         let args = self.csharp_args(node.child(Kind::ArgumentList));
         let entries = children(node.child(Kind::InitializerExpression));
         let initializers = entries.map(|entry| self.initializer(entry)).collect();
@@ -127,7 +127,7 @@ impl Lowerer {
     fn initializer(&mut self, entry: Node<'_>) -> Initializer {
         let is_assignment = entry.kind() == Kind::AssignmentExpression;
         let (true, Some(left), Some(right)) =
-            (is_assignment, entry.field(Field::Left), entry.field(Field::Right))
+            (is_assignment, entry.field(Role::Left), entry.field(Role::Right))
         else {
             return Initializer { member: None, value: self.expr(entry) };
         };
@@ -166,13 +166,13 @@ impl Lowerer {
     }
 
     fn csharp_array(&mut self, node: Node<'_>) -> ExprKind {
-        let written = node.field(Field::Type);
+        let written = node.field(Role::Type);
         let values = node.child(Kind::InitializerExpression);
         let items = match values {
             Some(values) => self.exprs(values.children()),
             None => {
-                let layers = std::iter::successors(written, |ty| ty.field(Field::Type));
-                self.exprs(layers.flat_map(|ty| children(ty.field(Field::Rank))))
+                let layers = std::iter::successors(written, |ty| ty.field(Role::Type));
+                self.exprs(layers.flat_map(|ty| children(ty.field(Role::Rank))))
             }
         };
         let ty = written.map(|ty| Box::new(type_ref(ty)));
@@ -201,13 +201,13 @@ impl Lowerer {
     }
 
     fn query_clause(&mut self, clause: Node<'_>, parts: &mut Vec<ExprId>) {
-        let mut values = clause.children().filter(|part| part.role() == Field::Other);
+        let mut values = clause.children().filter(|part| part.role() == Role::Other);
         let variable = match clause.kind() {
             Kind::Identifier => Some(clause),
             Kind::FromClause | Kind::JoinClause | Kind::LetClause | Kind::JoinIntoClause => {
                 // Its variable is not in scope in its own source.
                 parts.extend(values.next().map(|source| self.expr(source)));
-                clause.field(Field::Name)
+                clause.field(Role::Name)
             }
             _ => None,
         };

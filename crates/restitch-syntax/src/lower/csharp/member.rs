@@ -7,7 +7,7 @@ use restitch_ir::{
 };
 
 use super::decl::has_access;
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::Lowerer;
 use crate::lower::decl::Header;
 use crate::lower::types::{declared_type, plain, type_params, type_ref, unless_void};
@@ -44,10 +44,10 @@ impl Lowerer {
 
     fn csharp_fields(&mut self, node: Node<'_>, kind: FieldKind) {
         let Some(declaration) = node.child(Kind::VariableDeclaration) else { return };
-        let Some(ty) = declaration.field(Field::Type).map(type_ref) else { return };
+        let Some(ty) = declaration.field(Role::Type).map(type_ref) else { return };
         let header = self.member_header(node, kind == FieldKind::Field);
         for declarator in declaration.children_of(Kind::VariableDeclarator) {
-            let header = header.clone().named_by(declarator.field(Field::Name));
+            let header = header.clone().named_by(declarator.field(Role::Name));
             let field = self.add_field(kind, header, ty.clone());
             if let Some(value) = declarator.after("=") {
                 self.initialize(field, |this| this.expr(value));
@@ -60,7 +60,7 @@ impl Lowerer {
         let header = self.written_header(node).with(Modifiers::PUBLIC | constant);
         let ty = plain(self.file[self.owner()].name, header.name_range);
         let field = self.add_field(FieldKind::EnumConstant, header, ty);
-        if let Some(value) = node.field(Field::Value) {
+        if let Some(value) = node.field(Role::Value) {
             self.initialize(field, |this| this.expr(value));
         }
     }
@@ -73,14 +73,14 @@ impl Lowerer {
     }
 
     fn property(&mut self, node: Node<'_>, extension: Option<Node<'_>>) {
-        let Some(ty) = node.field(Field::Type).map(type_ref) else { return };
-        let accessors = children(node.field(Field::Accessors));
+        let Some(ty) = node.field(Role::Type).map(type_ref) else { return };
+        let accessors = children(node.field(Role::Accessors));
         let arrow = node.child(Kind::ArrowExpressionClause);
         let has_body =
-            arrow.is_some() || accessors.clone().any(|one| one.field(Field::Body).is_some());
+            arrow.is_some() || accessors.clone().any(|one| one.field(Role::Body).is_some());
         let mut header = self.member_header(node, has_body);
         if let Some(keyword) =
-            node.child(Kind::This).filter(|keyword| keyword.role() == Field::Other)
+            node.child(Kind::This).filter(|keyword| keyword.role() == Role::Other)
         {
             (header.name, header.name_range) = ("this[]".into(), keyword.range());
         }
@@ -89,7 +89,7 @@ impl Lowerer {
         let mut getter = arrow.map(|_| self.accessor(&property, None, arrow));
         let mut setter = None;
         for accessor in accessors.clone() {
-            let Some(body) = accessor.field(Field::Body) else { continue };
+            let Some(body) = accessor.field(Role::Body) else { continue };
             let method = self.accessor(&property, Some(accessor), Some(body));
             if is_getter(accessor) { &mut getter } else { &mut setter }.get_or_insert(method);
         }
@@ -106,7 +106,7 @@ impl Lowerer {
         let kind = if is_auto { FieldKind::AutoProperty } else { FieldKind::Property };
         let field = self.add_field(kind, header, ty);
         (self.file.fields[field].getter, self.file.fields[field].setter) = (getter, setter);
-        if let Some(value) = node.field(Field::Value).filter(|_| arrow.is_none()) {
+        if let Some(value) = node.field(Role::Value).filter(|_| arrow.is_none()) {
             self.initialize(field, |this| this.expr(value));
         }
     }
@@ -157,10 +157,10 @@ impl Lowerer {
     }
 
     fn csharp_method(&mut self, node: Node<'_>, mut kind: MethodKind, extension: Option<Node<'_>>) {
-        let mut header = self.member_header(node, node.field(Field::Body).is_some());
+        let mut header = self.member_header(node, node.field(Role::Body).is_some());
         if kind == MethodKind::Operator {
             let conversion = || node.token("implicit").or_else(|| node.token("explicit"));
-            header = header.named_by(node.field(Field::Operator).or_else(conversion));
+            header = header.named_by(node.field(Role::Operator).or_else(conversion));
         } else if kind == MethodKind::Constructor && header.modifiers.has(Modifiers::STATIC) {
             (kind, header.name) = (MethodKind::Initializer, Name::default());
         }
@@ -182,14 +182,14 @@ impl Lowerer {
             // Untyped parameters are children of the lambda itself.
             let list = node.child(Kind::ParameterList).unwrap_or(node);
             this.current_method().params = this.csharp_params(Some(list)).into();
-            this.set_body(node.field(Field::Body).or_else(|| node.child(Kind::Block)));
+            this.set_body(node.field(Role::Body).or_else(|| node.child(Kind::Block)));
         })
     }
 
     /// Lowers the signature and body of the current method.
     fn function(&mut self, node: Node<'_>, receiver: Option<Node<'_>>) {
         let params = self.signature_params(node, receiver).into();
-        let returns = node.field(Field::Returns).or_else(|| node.field(Field::Type));
+        let returns = node.field(Role::Returns).or_else(|| node.field(Role::Type));
         let method = self.current_method();
         (method.params, method.returns) = (params, returns.and_then(unless_void));
         method.type_params = type_params(node);
@@ -201,7 +201,7 @@ impl Lowerer {
                 self.csharp_constructor_call(keyword.kind() == Kind::Super, arguments, range);
             Some(self.push_stmt(call, range))
         });
-        self.set_body(node.field(Field::Body));
+        self.set_body(node.field(Role::Body));
         if let (Some(call), Some(body)) = (call, self.current_method().body)
             && let StmtKind::Block(stmts) = &mut self.file.stmts[body].kind
         {
@@ -221,7 +221,7 @@ impl Lowerer {
 
     fn signature_params(&mut self, node: Node<'_>, receiver: Option<Node<'_>>) -> Vec<Param> {
         let receiver = receiver.and_then(|receiver| self.csharp_param(receiver));
-        let mut params = self.csharp_params(node.field(Field::Parameters));
+        let mut params = self.csharp_params(node.field(Role::Parameters));
         params.splice(..0, receiver.map(|param| Param { mode: ParamMode::Extension, ..param }));
         params
     }
@@ -242,7 +242,7 @@ impl Lowerer {
                     continue;
                 }
                 (Kind::ImplicitParameter, _) => (None, Box::default()),
-                (Kind::Identifier, Field::Name) => {
+                (Kind::Identifier, Role::Name) => {
                     mode = ParamMode::Variadic;
                     let attributes = self.attributes(list.children_of(Kind::AttributeList));
                     (declared_type(list), attributes.collect())
@@ -262,7 +262,7 @@ impl Lowerer {
         let mode =
             modes.max_by_key(|&mode| mode == ParamMode::Extension).unwrap_or(ParamMode::Value);
         let default = node.after("=").map(|value| self.expr(value));
-        let local = self.declare(node.field(Field::Name)?, declared_type(node), false);
+        let local = self.declare(node.field(Role::Name)?, declared_type(node), false);
         Some(Param { local, mode, annotations, default })
     }
 }
@@ -276,7 +276,7 @@ fn in_extension<'t>(header: Header, extension: Option<Node<'t>>) -> (Header, Opt
 }
 
 fn is_getter(accessor: Node<'_>) -> bool {
-    accessor.field(Field::Name).is_some_and(|keyword| keyword.text() == "get")
+    accessor.field(Role::Name).is_some_and(|keyword| keyword.text() == "get")
 }
 
 fn param_mode(modifier: Node<'_>) -> Option<ParamMode> {

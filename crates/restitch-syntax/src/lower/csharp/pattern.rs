@@ -1,6 +1,6 @@
 use restitch_ir::{ExprKind, LocalId, Name, Pattern, TypeRef};
 
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::expr::binary_op;
 use crate::lower::switch::Label;
 use crate::lower::types::{declared_type, type_ref};
@@ -38,7 +38,7 @@ impl Lowerer {
             }
             Kind::GenericName => of_type(node),
             Kind::VarPattern => self.var_pattern(node.last()?),
-            Kind::DeclarationPattern => match declared_type(node) {
+            Kind::DeclarationPattern | Kind::DeclarationExpression => match declared_type(node) {
                 None => self.var_pattern(node.last()?),
                 ty => {
                     Pattern::Object { binding: self.binding(node, &ty), ty, parts: Box::default() }
@@ -54,28 +54,52 @@ impl Lowerer {
                 Pattern::Relational(op, self.expr(node.first()?))
             }
             Kind::AndPattern | Kind::OrPattern => {
-                let sides = [node.field(Field::Left)?, node.field(Field::Right)?];
+                let sides = [node.field(Role::Left)?, node.field(Role::Right)?];
                 let pair = Box::new(sides.map(|side| self.csharp_pattern(side)));
                 if node.kind() == Kind::AndPattern { Pattern::And(pair) } else { Pattern::Or(pair) }
             }
+            // Where a pattern could be an expression, the grammar reads it as one.
+            Kind::ParenthesizedExpression if node.text().starts_with('(') => {
+                self.csharp_pattern(node.first()?)
+            }
+            Kind::TupleExpression => self.positional(None, node),
+            Kind::InvocationExpression => match node.field(Role::Function)? {
+                ty if ty.text() == "nameof" => Pattern::Constant(self.expr(node)),
+                ty if ty.text() == "var" => self.var_pattern(node),
+                ty => self.positional(Some(type_ref(ty)), node.field(Role::Arguments)?),
+            },
             _ => Pattern::Constant(self.expr(node)),
         })
     }
 
+    fn positional(&mut self, ty: Option<TypeRef>, arguments: Node<'_>) -> Pattern {
+        let parts = arguments.children().filter_map(Node::last);
+        let parts = parts.map(|part| (None, self.csharp_pattern(part))).collect();
+        Pattern::Object { ty, binding: None, parts }
+    }
+
     /// What follows `var`.
     fn var_pattern(&mut self, designation: Node<'_>) -> Pattern {
-        if designation.kind() != Kind::ParenthesizedVariableDesignation {
+        let list = designation.field(Role::Arguments).unwrap_or(designation);
+        if list.first().is_none() {
             let is_named = designation.text() != "_";
             return Pattern::Any(is_named.then(|| self.declare(designation, None, false)));
         }
-        let parts = designation.children().map(|part| (None, self.var_pattern(part))).collect();
+        let part = |part| {
+            if list.kind() == Kind::ParenthesizedVariableDesignation {
+                Some(part)
+            } else {
+                Node::last(part)
+            }
+        };
+        let parts =
+            list.children().filter_map(part).map(|part| (None, self.var_pattern(part))).collect();
         Pattern::Object { ty: None, binding: None, parts }
     }
 
     fn object_pattern(&mut self, node: Node<'_>) -> Pattern {
         let mut parts = Vec::new();
-        for part in node.children().filter(|part| !matches!(part.role(), Field::Type | Field::Name))
-        {
+        for part in node.children().filter(|part| !matches!(part.role(), Role::Type | Role::Name)) {
             match part.kind() {
                 Kind::PositionalPatternClause | Kind::PropertyPatternClause => {
                     parts.extend(part.children().filter_map(|one| self.subpattern(one)));
@@ -92,15 +116,15 @@ impl Lowerer {
         let mut path = node.first().filter(|_| node.children().count() > 1);
         // `A.B: p` is short for `A: { B: p }`.
         while let Some(access) = path.filter(|path| path.kind() == Kind::MemberAccessExpression) {
-            let parts = Box::new([(access.field(Field::Name).map(name), pattern)]);
+            let parts = Box::new([(access.field(Role::Name).map(name), pattern)]);
             pattern = Pattern::Object { ty: None, binding: None, parts };
-            path = access.field(Field::Expression);
+            path = access.field(Role::Expression);
         }
         Some((path.map(name), pattern))
     }
 
     fn binding(&mut self, node: Node<'_>, ty: &Option<TypeRef>) -> Option<LocalId> {
-        let variable = node.field(Field::Name).filter(|variable| variable.text() != "_")?;
+        let variable = node.field(Role::Name).filter(|variable| variable.text() != "_")?;
         Some(self.declare(variable, ty.clone(), false))
     }
 }

@@ -1,6 +1,6 @@
 use restitch_ir::{Catch, Declarator, Disposal, StmtKind, Switch};
 
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::switch::Cases;
 use crate::lower::types::declared_type;
 use crate::lower::{Lowerer, name};
@@ -23,7 +23,7 @@ impl Lowerer {
             Kind::ForeachStatement => self.scoped(|this| this.foreach(node))?,
             Kind::SwitchStatement => StmtKind::Switch(Box::new(self.switch_statement(node))),
             Kind::UsingStatement => self.scoped(|this| {
-                let resource = this.header_stmt(node.first().filter(|n| n.role() != Field::Body)?);
+                let resource = this.header_stmt(node.first().filter(|n| n.role() != Role::Body)?);
                 Some(StmtKind::Using { resource, body: this.body_of(node), disposal: disposal() })
             })?,
             Kind::CheckedStatement => {
@@ -47,17 +47,16 @@ impl Lowerer {
 
     fn csharp_variables(&mut self, declaration: Node<'_>, is_final: bool) -> Box<[Declarator]> {
         let declarator = |node: Node<'_>| {
-            let local =
-                self.declare(node.field(Field::Name)?, declared_type(declaration), is_final);
+            let local = self.declare(node.field(Role::Name)?, declared_type(declaration), is_final);
             Some(Declarator { local, value: node.after("=").map(|value| self.expr(value)) })
         };
         declaration.children_of(Kind::VariableDeclarator).filter_map(declarator).collect()
     }
 
     fn foreach(&mut self, node: Node<'_>) -> Option<StmtKind> {
-        let left = node.field(Field::Left)?;
-        let iterable = self.expr_field(node, Field::Right);
-        let target = match node.field(Field::Type) {
+        let left = node.field(Role::Left)?;
+        let iterable = self.expr_field(node, Role::Right);
+        let target = match node.field(Role::Type) {
             Some(ty) => {
                 let kind = self.designated(left, Some(node));
                 self.push_expr(kind, ty.range().cover(left.range()))
@@ -69,10 +68,10 @@ impl Lowerer {
     }
 
     fn switch_statement(&mut self, node: Node<'_>) -> Switch {
-        let value = self.expr_field(node, Field::Value);
+        let value = self.expr_field(node, Role::Value);
         let mut cases = Cases::default();
         self.scoped(|this| {
-            for section in children(node.field(Field::Body)) {
+            for section in children(node.field(Role::Body)) {
                 let body = section.children().skip(usize::from(section.has_token("case")));
                 let body = body.filter(|part| part.kind() != Kind::WhenClause);
                 this.add_case(
@@ -89,7 +88,7 @@ impl Lowerer {
     pub(in crate::lower) fn csharp_catch(&mut self, node: Node<'_>) -> Catch {
         let declaration = node.child(Kind::CatchDeclaration);
         let ty = declaration.and_then(declared_type);
-        let variable = declaration.and_then(|declaration| declaration.field(Field::Name));
+        let variable = declaration.and_then(|declaration| declaration.field(Role::Name));
         let variable = variable.map(|variable| self.declare(variable, ty.clone(), false));
         let filter =
             node.child(Kind::CatchFilterClause).map(|when| self.expr_in(when, when.first()));

@@ -5,7 +5,7 @@ use restitch_ir::{
 };
 
 use super::stmt::is_final;
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::decl::{Header, modifier};
 use crate::lower::types::{
     array_of, dotted, plain, type_params, type_ref, unless_void, with_dimensions,
@@ -64,8 +64,8 @@ impl Lowerer {
             let supertypes = supertypes
                 .flat_map(|clause| clause.child(Kind::TypeList).unwrap_or(clause).children());
             this.describe_type(node, supertypes.map(type_ref).collect());
-            if let Some(body) = node.field(Field::Body) {
-                this.java_members(body, node.field(Field::Parameters));
+            if let Some(body) = node.field(Role::Body) {
+                this.java_members(body, node.field(Role::Parameters));
             }
         }))
     }
@@ -82,9 +82,8 @@ impl Lowerer {
     fn java_members(&mut self, body: Node<'_>, components: Option<Node<'_>>) {
         let members = body.children().chain(children(body.child(Kind::EnumBodyDeclarations)));
         // Its fields hide the locals around a local or anonymous class.
-        let declarators = members.clone().flat_map(|member| member.fields(Field::Declarator));
-        for field in
-            declarators.chain(children(components)).filter_map(|one| one.field(Field::Name))
+        let declarators = members.clone().flat_map(|member| member.fields(Role::Declarator));
+        for field in declarators.chain(children(components)).filter_map(|one| one.field(Role::Name))
         {
             self.scopes.bind(name(field), None);
         }
@@ -109,14 +108,14 @@ impl Lowerer {
     fn record_components(&mut self, list: Node<'_>, body: Node<'_>) {
         let params = |this: &mut Self| this.java_params(Some(list));
         let compact = body.child(Kind::CompactConstructorDeclaration);
-        let types = |list| children(list).map(|one| one.field(Field::Type).map(dotted));
+        let types = |list| children(list).map(|one| one.field(Role::Type).map(dotted));
         let mut constructors = body.children_of(Kind::ConstructorDeclaration);
         let is_written =
-            constructors.any(|one| types(one.field(Field::Parameters)).eq(types(Some(list))));
+            constructors.any(|one| types(one.field(Role::Parameters)).eq(types(Some(list))));
         if let Some(compact) = compact {
             self.add_method(MethodKind::Constructor, self.java_header(compact), |this| {
                 this.current_method().params = params(this);
-                this.set_body(compact.field(Field::Body));
+                this.set_body(compact.field(Role::Body));
             });
         } else if !is_written {
             self.add_primary_constructor(list, params);
@@ -136,17 +135,17 @@ impl Lowerer {
     }
 
     fn java_fields(&mut self, node: Node<'_>) {
-        let Some(ty) = node.field(Field::Type).map(type_ref) else { return };
+        let Some(ty) = node.field(Role::Type).map(type_ref) else { return };
         let mut header = self.java_header(node);
         if self.in_interface() {
             header = header.with(Modifiers::PUBLIC | Modifiers::STATIC | Modifiers::FINAL);
         }
-        for declarator in node.fields(Field::Declarator) {
+        for declarator in node.fields(Role::Declarator) {
             let ty = with_dimensions(ty.clone(), declarator);
-            let header = header.clone().named_by(declarator.field(Field::Name));
+            let header = header.clone().named_by(declarator.field(Role::Name));
             let header = Header { annotations: self.value_annotations(node, &ty), ..header };
             let field = self.add_field(FieldKind::Field, header, ty);
-            if let Some(value) = declarator.field(Field::Value) {
+            if let Some(value) = declarator.field(Role::Value) {
                 self.initialize(field, |this| this.expr(value));
             }
         }
@@ -157,7 +156,7 @@ impl Lowerer {
         let header = header.with(Modifiers::PUBLIC | Modifiers::STATIC | Modifiers::FINAL);
         let ty = plain(self.file[self.owner()].name, header.name_range);
         let field = self.add_field(FieldKind::EnumConstant, header, ty.clone());
-        if let Some(first) = node.field(Field::Arguments).or(node.field(Field::Body)) {
+        if let Some(first) = node.field(Role::Arguments).or(node.field(Role::Body)) {
             let range = TextRange::new(first.range().start, node.range().end);
             self.initialize(field, |this| {
                 let creation = this.java_new(node, ty);
@@ -168,8 +167,8 @@ impl Lowerer {
 
     fn java_method(&mut self, node: Node<'_>) {
         let is_constructor = node.kind() == Kind::ConstructorDeclaration;
-        let body = node.field(Field::Body);
-        let returns = node.field(Field::Type).and_then(unless_void);
+        let body = node.field(Role::Body);
+        let returns = node.field(Role::Type).and_then(unless_void);
         let returns = returns.map(|ty| with_dimensions(ty, node));
         let mut header = self.java_header(node);
         if let Some(ty) = &returns {
@@ -183,7 +182,7 @@ impl Lowerer {
         }
         let kind = if is_constructor { MethodKind::Constructor } else { MethodKind::Method };
         self.add_method(kind, header, |this| {
-            let params = this.java_params(node.field(Field::Parameters));
+            let params = this.java_params(node.field(Role::Parameters));
             let method = this.current_method();
             (method.params, method.returns) = (params, returns);
             method.type_params = type_params(node);
@@ -222,7 +221,7 @@ impl Lowerer {
         let modifiers = keywords.fold(Modifiers::NONE, |all, keyword| all | modifier(keyword));
         let annotations = children(list).map(|annotation| self.annotation(annotation)).collect();
         let header = Header { annotations, ..Header::unnamed(node.range(), modifiers) };
-        header.named_by(node.field(Field::Name))
+        header.named_by(node.field(Role::Name))
     }
 
     /// The annotations of a field, parameter or method, with those inside its type that speak of
@@ -234,9 +233,9 @@ impl Lowerer {
         if ty.array_depth > 0 {
             found.retain(|annotation| !self.speaks_of_elements(annotation));
         }
-        let written = node.field(Field::Type);
+        let written = node.field(Role::Type);
         let inside = written.and_then(|written| match written.kind() {
-            Kind::ArrayType => written.field(Field::Dimensions),
+            Kind::ArrayType => written.field(Role::Dimensions),
             Kind::GenericType => written.first(),
             _ => Some(written),
         });
@@ -266,12 +265,12 @@ impl Lowerer {
 fn parameter_parts(node: Node<'_>) -> Option<(Node<'_>, TypeRef)> {
     match node.kind() {
         Kind::FormalParameter => {
-            let ty = with_dimensions(type_ref(node.field(Field::Type)?), node);
-            Some((node.field(Field::Name)?, ty))
+            let ty = with_dimensions(type_ref(node.field(Role::Type)?), node);
+            Some((node.field(Role::Name)?, ty))
         }
         Kind::SpreadParameter => {
             let ty = type_ref(node.children().find(|child| child.kind() != Kind::Modifiers)?);
-            Some((node.child(Kind::VariableDeclarator)?.field(Field::Name)?, array_of(ty, 1)))
+            Some((node.child(Kind::VariableDeclarator)?.field(Role::Name)?, array_of(ty, 1)))
         }
         _ => None,
     }

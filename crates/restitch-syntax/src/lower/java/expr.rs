@@ -3,7 +3,7 @@ use restitch_ir::{
     Arg, ArgMode, Call, ExprId, ExprKind, LocalId, MethodKind, Modifiers, New, Pattern, TypeRef,
 };
 
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::decl::Header;
 use crate::lower::types::{dotted, type_args, type_ref, unless_var, with_dimensions};
 use crate::lower::{Lowerer, name};
@@ -13,27 +13,27 @@ impl Lowerer {
     pub(in crate::lower) fn java_expr(&mut self, node: Node<'_>) -> Option<ExprKind> {
         Some(match node.kind() {
             Kind::FieldAccess => {
-                let member = node.field(Field::Field)?;
+                let member = node.field(Role::Field)?;
                 if member.kind() == Kind::This {
-                    return Some(ExprKind::This(Some(dotted(node.field(Field::Object)?))));
+                    return Some(ExprKind::This(Some(dotted(node.field(Role::Object)?))));
                 }
                 let object = self.java_receiver(node)?;
                 ExprKind::Member { object, name: name(member), conditional: false }
             }
             Kind::MethodInvocation => {
-                let method = node.field(Field::Name)?;
+                let method = node.field(Role::Name)?;
                 ExprKind::Call(Box::new(Call {
                     receiver: self.java_receiver(node),
                     name: name(method),
                     name_range: method.range(),
-                    type_args: type_args(node.field(Field::TypeArguments)),
+                    type_args: type_args(node.field(Role::TypeArguments)),
                     args: self.java_args(node),
                     conditional: false,
                 }))
             }
             Kind::ArrayAccess => {
-                let object = self.expr_field(node, Field::Array);
-                let args = Box::new([by_value(self.expr_field(node, Field::Index))]);
+                let object = self.expr_field(node, Role::Array);
+                let args = Box::new([by_value(self.expr_field(node, Role::Index))]);
                 ExprKind::Index { object, args, conditional: false }
             }
             Kind::ObjectCreationExpression => self.java_creation(node)?,
@@ -47,8 +47,8 @@ impl Lowerer {
             Kind::LambdaExpression => {
                 let header = Header::unnamed(node.range(), Modifiers::NONE);
                 ExprKind::Lambda(self.add_method(MethodKind::Lambda, header, |this| {
-                    this.current_method().params = this.java_params(node.field(Field::Parameters));
-                    this.set_body(node.field(Field::Body));
+                    this.current_method().params = this.java_params(node.field(Role::Parameters));
+                    this.set_body(node.field(Role::Body));
                 }))
             }
             Kind::MethodReference => {
@@ -63,7 +63,7 @@ impl Lowerer {
 
     /// What stands before the dot; `Outer.super` is just `super`.
     fn java_receiver(&mut self, node: Node<'_>) -> Option<ExprId> {
-        let object = node.field(Field::Object)?;
+        let object = node.field(Role::Object)?;
         Some(match node.child(Kind::Super) {
             Some(keyword) => self.push_expr(ExprKind::Super, object.range().cover(keyword.range())),
             None => self.expr(object),
@@ -71,11 +71,11 @@ impl Lowerer {
     }
 
     pub(super) fn java_args(&mut self, node: Node<'_>) -> Box<[Arg]> {
-        children(node.field(Field::Arguments)).map(|arg| by_value(self.expr(arg))).collect()
+        children(node.field(Role::Arguments)).map(|arg| by_value(self.expr(arg))).collect()
     }
 
     fn java_creation(&mut self, node: Node<'_>) -> Option<ExprKind> {
-        let (keyword, ty) = (node.token("new")?, type_ref(node.field(Field::Type)?));
+        let (keyword, ty) = (node.token("new")?, type_ref(node.field(Role::Type)?));
         let outer = node.first().filter(|first| first.range().end <= keyword.range().start);
         let outer = outer.map(|outer| self.expr(outer));
         let creation = self.java_new(node, ty);
@@ -93,8 +93,8 @@ impl Lowerer {
     }
 
     fn java_array(&mut self, node: Node<'_>) -> Option<ExprKind> {
-        let ty = Some(Box::new(with_dimensions(type_ref(node.field(Field::Type)?), node)));
-        let values = node.field(Field::Value);
+        let ty = Some(Box::new(with_dimensions(type_ref(node.field(Role::Type)?), node)));
+        let values = node.field(Role::Value);
         let items = match values {
             Some(values) => self.exprs(values.children()),
             None => self.exprs(node.children_of(Kind::DimensionsExpr).filter_map(Node::last)),
@@ -103,11 +103,11 @@ impl Lowerer {
     }
 
     fn instanceof(&mut self, node: Node<'_>) -> Option<ExprKind> {
-        let value = self.expr_field(node, Field::Left);
+        let value = self.expr_field(node, Role::Left);
         let locals = self.file.locals.len();
-        let pattern = self.scoped(|this| match node.field(Field::Pattern) {
+        let pattern = self.scoped(|this| match node.field(Role::Pattern) {
             Some(pattern) => this.java_pattern(pattern),
-            None => Some(this.type_pattern(node.field(Field::Right)?, node.field(Field::Name))),
+            None => Some(this.type_pattern(node.field(Role::Right)?, node.field(Role::Name))),
         })?;
         self.type_tests += usize::from(self.file.locals.len() > locals);
         Some(ExprKind::Is { value, pattern: Box::new(pattern) })

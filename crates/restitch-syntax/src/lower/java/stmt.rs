@@ -3,7 +3,7 @@ use restitch_ir::{
     Catch, Declarator, ExprId, ExprKind, LocalId, Pattern, StmtId, StmtKind, Switch,
 };
 
-use crate::grammar::{Field, Kind};
+use crate::grammar::{Kind, Role};
 use crate::lower::Lowerer;
 use crate::lower::switch::{Cases, Label};
 use crate::lower::types::{declared_type, type_ref, with_dimensions};
@@ -13,12 +13,12 @@ impl Lowerer {
     pub(in crate::lower) fn java_stmt(&mut self, node: Node<'_>) -> Option<StmtKind> {
         Some(match node.kind() {
             Kind::LocalVariableDeclaration => {
-                let declarators = node.fields(Field::Declarator);
+                let declarators = node.fields(Role::Declarator);
                 let variables = declarators.filter_map(|one| self.java_declarator(node, one));
                 StmtKind::Declare { variables: variables.collect(), using: None }
             }
             Kind::EnhancedForStatement => {
-                let iterable = self.expr_field(node, Field::Value);
+                let iterable = self.expr_field(node, Role::Value);
                 self.scoped(|this| {
                     let local = this.java_variable(node, node)?;
                     let range = node.first()?.range().cover(this.file[local].name_range);
@@ -40,9 +40,9 @@ impl Lowerer {
     }
 
     fn java_constructor_call(&mut self, node: Node<'_>) -> Option<StmtKind> {
-        let keyword = node.field(Field::Constructor)?;
-        let range = keyword.range().cover(node.field(Field::Arguments)?.range());
-        let outer = node.field(Field::Object).map(|outer| self.expr(outer));
+        let keyword = node.field(Role::Constructor)?;
+        let range = keyword.range().cover(node.field(Role::Arguments)?.range());
+        let outer = node.field(Role::Object).map(|outer| self.expr(outer));
         let (base, args) = (keyword.kind() == Kind::Super, self.java_args(node));
         let call = self.push_expr(ExprKind::ConstructorCall { base, args }, range);
         Some(outer.map_or(StmtKind::Expr(call), |outer| StmtKind::Unknown(Box::new([outer, call]))))
@@ -55,12 +55,12 @@ impl Lowerer {
         declarator: Node<'_>,
     ) -> Option<LocalId> {
         let ty = declared_type(declaration).map(|ty| with_dimensions(ty, declarator));
-        Some(self.declare(declarator.field(Field::Name)?, ty, is_final(declaration)))
+        Some(self.declare(declarator.field(Role::Name)?, ty, is_final(declaration)))
     }
 
     fn java_declarator(&mut self, declaration: Node<'_>, node: Node<'_>) -> Option<Declarator> {
         let local = self.java_variable(declaration, node)?;
-        Some(Declarator { local, value: node.field(Field::Value).map(|value| self.expr(value)) })
+        Some(Declarator { local, value: node.field(Role::Value).map(|value| self.expr(value)) })
     }
 
     pub(in crate::lower) fn java_resource(&mut self, node: Node<'_>) -> StmtId {
@@ -77,16 +77,16 @@ impl Lowerer {
         let types: Box<[_]> = children(alternatives).map(type_ref).collect();
         let variable = parameter.and_then(|parameter| {
             let ty = if let [only] = &*types { Some(only.clone()) } else { None };
-            Some(self.declare(parameter.field(Field::Name)?, ty, is_final(parameter)))
+            Some(self.declare(parameter.field(Role::Name)?, ty, is_final(parameter)))
         });
         Catch { types, variable, filter: None, body: self.body_of(node), range: node.range() }
     }
 
     pub(super) fn java_switch(&mut self, node: Node<'_>, has_value: bool) -> Switch {
-        let value = self.expr_in(node, self.unparenthesized(node.field(Field::Condition)));
+        let value = self.expr_in(node, self.unparenthesized(node.field(Role::Condition)));
         let mut cases = Cases::default();
         self.scoped(|this| {
-            for group in children(node.field(Field::Body)) {
+            for group in children(node.field(Role::Body)) {
                 this.java_cases(group, has_value, &mut cases);
             }
         });
