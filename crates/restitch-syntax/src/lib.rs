@@ -36,9 +36,10 @@ pub fn lower(source: Arc<SourceFile>) -> Result<File, SyntaxError> {
     let too_deep = |offset| SyntaxError::TooDeep { line: source.line_of(offset) };
     let mut file = File::empty(Arc::clone(&source));
     let masked = prepare::mask(&source, &mut file).map_err(too_deep)?;
-    let parsed = grammar::parse(source.language(), &masked).ok_or(SyntaxError::TooSlow)?;
-    let tree = tree::Tree::new(&parsed, &source, &mut file.syntax_errors).map_err(too_deep)?;
-    drop(parsed);
+    let parsed = grammar::parse(source.language(), &masked.text).ok_or(SyntaxError::TooSlow)?;
+    let tree =
+        tree::Tree::new(&parsed, &masked, &source, &mut file.syntax_errors).map_err(too_deep)?;
+    drop((parsed, masked));
     file.syntax_errors.sort();
     let stack = (tree.depth() + 8) * STACK_PER_LEVEL;
     stacker::maybe_grow(stack, stack, || lower::lower(tree.root(), file)).map_err(too_deep)

@@ -5,6 +5,7 @@ use restitch_core::{SourceFile, TextRange};
 
 use crate::MAX_NESTING;
 use crate::grammar::{Grammar, Kind, Role};
+use crate::prepare::Squeezed;
 
 pub(crate) struct Tree<'t> {
     text: &'t str,
@@ -32,6 +33,7 @@ impl<'t> Tree<'t> {
     /// Fails with the offset at which the nesting passes the limit.
     pub(crate) fn new(
         parsed: &tree_sitter::Tree,
+        squeezed: &Squeezed,
         source: &'t SourceFile,
         errors: &mut Vec<TextRange>,
     ) -> Result<Self, u32> {
@@ -42,7 +44,7 @@ impl<'t> Tree<'t> {
         let mut open: Vec<Open> = Vec::new();
         loop {
             let node = cursor.node();
-            let range = || TextRange::new(node.start_byte() as u32, node.end_byte() as u32);
+            let range = || squeezed.origin(node.start_byte(), node.end_byte());
             let may_be_broken = open.last().is_none_or(|parent| parent.errors_before.is_some());
             let has_error = may_be_broken && node.has_error();
             let is_error = has_error && (node.is_error() || node.is_missing());

@@ -1,9 +1,10 @@
-//! Makes the text that the parser sees. Every change keeps the length, so offsets hold for both.
+//! Makes the text that the parser sees. Every mask keeps the length of what it hides.
 
 mod conditions;
 mod directives;
 mod java;
 mod misreadings;
+mod squeeze;
 
 use restitch_core::{Language, SourceFile, TextRange};
 use restitch_ir::File;
@@ -11,10 +12,11 @@ use restitch_ir::File;
 use crate::lexer::Lexer;
 use crate::{MAX_NESTING, Token, TokenKind};
 use directives::Directives;
+pub(crate) use squeeze::Squeezed;
 
 /// Blanks comments, directives and inactive branches, and records them in `file`. Fails with the
 /// offset at which brackets nest past the limit.
-pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Vec<u8>, u32> {
+pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Squeezed, u32> {
     let text = source.text();
     let mut masked = text.as_bytes().to_vec();
     let mut lexer = Lexer::new(source.language(), text);
@@ -53,7 +55,7 @@ pub(crate) fn mask(source: &SourceFile, file: &mut File) -> Result<Vec<u8>, u32>
     if let Some(last @ 0x1A) = masked.last_mut() {
         *last = b' ';
     }
-    Ok(masked)
+    Ok(Squeezed::new(masked))
 }
 
 fn blank(masked: &mut [u8], range: TextRange) {
