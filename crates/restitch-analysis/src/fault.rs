@@ -1,0 +1,130 @@
+//! What the flow analysis finds, before it is put into words.
+
+use restitch_core::TextRange;
+use restitch_ir::{ExprId, Name};
+
+use crate::{FileId, MethodId};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The innermost method or lambda around `site`.
+    pub method: MethodId,
+    /// The expression that is null, or the one that acquires the resource. Of a chain of wrappers
+    /// it is the outermost, which is the one to close.
+    pub site: ExprId,
+    /// From cause to fault.
+    pub trace: Vec<Step>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum FaultKind {
+    Null {
+        cause: NullCause,
+        /// Where this method gets the null, or tests for it.
+        origin: ExprId,
+        usage: NullUse,
+    },
+    Leak {
+        /// Whether it leaks even if nothing throws.
+        on_normal_path: bool,
+    },
+    /// `site` is stored in this field, which its closeable owner never closes.
+    ForgottenField { field: Name },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum NullCause {
+    Literal,
+    /// A method of the project returns null on some path.
+    Callee,
+    /// A library call that returns null in normal use.
+    Library,
+    /// A map without the key.
+    Lookup,
+    /// A collection without an element, or without a match.
+    Empty,
+    /// The `out` argument of a call that failed.
+    TryGet,
+    /// A failed `as`.
+    Cast,
+    /// A `?.` that was cut short.
+    Conditional,
+    /// A test before the dereference found it null.
+    Tested,
+    /// A test after the dereference expects it to be null.
+    TestedLater,
+    /// A field that its class treats as optional elsewhere.
+    OptionalField,
+    /// An event with no subscriber.
+    Event,
+    /// Its declaration says that it may be null.
+    Annotated,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum NullUse {
+    /// A member, element, iteration, lock or switch on it.
+    Dereference,
+    Unboxing,
+    /// It is an argument that the callee dereferences.
+    Argument,
+    /// The receiver of `equals(null)`, which was meant as a null test.
+    EqualsNull,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub file: FileId,
+    pub range: TextRange,
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Event {
+    Null(NullCause),
+    /// Another place in the class that expects the null.
+    ExpectedNull,
+    Returned,
+    Passed,
+    Dereferenced,
+    Acquired,
+    Wrapped,
+    Throws,
+    MayThrow,
+    Overwritten,
+    LeavesOpen,
+    OwnerCloses,
+}
+
+/// All that one method does with one resource, over all its paths.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Lifetime {
+    /// The calls that close it, directly, through a wrapper or in a callee.
+    pub closes: Vec<ExprId>,
+    /// Every other call, creation or loop that uses it, a wrapper of it or a view of it.
+    pub uses: Vec<ExprId>,
+    /// Where it, a wrapper or a view outlives the method or gets another owner.
+    pub handovers: Vec<(ExprId, Handover)>,
+    /// Closing it would also close something that this method did not open.
+    pub wraps_borrowed: bool,
+    pub leaks_on_normal_path: bool,
+    pub leaks_on_exception: bool,
+    /// Every path was followed, so the lists above are whole.
+    pub complete: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Handover {
+    Returned,
+    /// A query, iterator or stream that reads from it is returned.
+    ViewReturned,
+    /// A task that uses it is returned, or left running.
+    TaskOutlives,
+    /// It is put in a field or collection, or passed to code that may keep it.
+    Kept,
+    /// Something that reads from it is.
+    ViewKept,
+    /// A lambda or anonymous class that may run later uses it.
+    Captured,
+}

@@ -1,0 +1,120 @@
+//! The vocabulary of library facts. `docs/library-facts.md` gives the meaning of each word.
+
+use serde::Deserialize;
+
+/// The receiver of a call, or an argument by its 0-based position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operand {
+    This,
+    Arg(u8),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fact {
+    Pure,
+    Fallible,
+    NeverReturns,
+    Returns(Operand),
+    Each,
+    Nullable,
+    Lookup,
+    NullIfEmpty,
+    TryGet(Operand),
+    Dereferences(Operand),
+    Requires(Operand),
+    Asserts(Operand),
+    Denies(Operand),
+    IsNull(Operand),
+    IsNotNull(Operand),
+    TrueIfNull(Operand),
+    FalseIfNull(Operand),
+    Opens,
+    Closes(Operand),
+    Wraps(Operand),
+    View(Operand),
+    Takes(Operand),
+    LeaveOpen(Operand),
+}
+
+impl Fact {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let Some((word, operand)) = text.strip_suffix(')').and_then(|t| t.split_once('(')) else {
+            return Some(match text {
+                "pure" => Self::Pure,
+                "fallible" => Self::Fallible,
+                "never-returns" => Self::NeverReturns,
+                "each" => Self::Each,
+                "nullable" => Self::Nullable,
+                "lookup" => Self::Lookup,
+                "null-if-empty" => Self::NullIfEmpty,
+                "opens" => Self::Opens,
+                _ => return None,
+            });
+        };
+        let operand = match operand {
+            "this" => Operand::This,
+            position => Operand::Arg(position.parse().ok()?),
+        };
+        Some(match word {
+            "returns" => Self::Returns(operand),
+            "try-get" => Self::TryGet(operand),
+            "dereferences" => Self::Dereferences(operand),
+            "requires" => Self::Requires(operand),
+            "asserts" => Self::Asserts(operand),
+            "denies" => Self::Denies(operand),
+            "is-null" => Self::IsNull(operand),
+            "is-not-null" => Self::IsNotNull(operand),
+            "true-if-null" => Self::TrueIfNull(operand),
+            "false-if-null" => Self::FalseIfNull(operand),
+            "closes" => Self::Closes(operand),
+            "wraps" => Self::Wraps(operand),
+            "view" => Self::View(operand),
+            "takes" => Self::Takes(operand),
+            "leave-open" => Self::LeaveOpen(operand),
+            _ => return None,
+        })
+    }
+}
+
+/// A property of a type, which its subtypes inherit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trait {
+    Closeable,
+    HoldsNothing,
+    Fallible,
+    Value,
+    Boxed,
+    Immutable,
+    Container,
+    Task,
+    Lazy,
+    Delegate,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Traits(u64);
+
+impl Traits {
+    pub(crate) fn has(self, wanted: Trait) -> bool {
+        self.0 & 1 << wanted as u8 != 0
+    }
+
+    pub(crate) fn with(self, added: Trait) -> Self {
+        Self(self.0 | 1 << added as u8)
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// What the first word of a method's name suggests, where nothing else is known about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Convention {
+    Opens,
+    Borrows,
+    Queries,
+    Checks,
+}

@@ -1,0 +1,112 @@
+//! Subtyping, and the types of inherited members.
+
+use restitch_core::Language;
+use restitch_ir::Name;
+
+use super::{Project, Scope};
+use crate::{Class, FieldId, MethodId, Trait, Type};
+
+/// Deeper than any real hierarchy; it ends the walk through a cyclic one.
+const MAX_DEPTH: u32 = 24;
+
+impl Project {
+    /// `class` and its known supertypes, nearest first, without `Object`.
+    pub fn lineage(&self, class: Class) -> &[Class] {
+        match class {
+            Class::Project(id) => &self[id].lineage,
+            Class::Library(id) => &self.library.ty(id).lineage,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn supertypes(&self, class: Class) -> &[Type] {
+        match class {
+            Class::Project(id) => &self[id].supertypes,
+            Class::Library(id) => &self.library.ty(id).supertypes,
+            _ => &[],
+        }
+    }
+
+    pub fn has_trait(&self, class: Class, wanted: Trait) -> bool {
+        match class {
+            Class::Project(id) => self[id].traits.has(wanted),
+            Class::Library(id) => self.library.ty(id).traits.has(wanted),
+            _ => false,
+        }
+    }
+
+    /// Whether closing it gives something back to the system.
+    pub fn needs_closing(&self, class: Class) -> bool {
+        self.has_trait(class, Trait::Closeable) && !self.has_trait(class, Trait::HoldsNothing)
+    }
+
+    /// Whether `class` is the library type of this qualified name, such as `java.util.ArrayList`.
+    pub fn is_exactly(&self, class: Class, qualified: &str) -> bool {
+        matches!(class, Class::Library(id) if self.library.ty(id).qualified == qualified)
+    }
+
+    /// Whether `class` is known to be that library type or a subtype of it.
+    pub fn is_a(&self, class: Class, qualified: &str) -> bool {
+        self.lineage(class).iter().any(|&above| self.is_exactly(above, qualified))
+    }
+
+    pub fn is_subclass(&self, class: Class, of: Class) -> bool {
+        class == of || self.lineage(class).contains(&of)
+    }
+
+    /// Whether every supertype of `class` is the project's own, so that all its members are known.
+    pub fn is_fully_known(&self, class: Class) -> bool {
+        matches!(class, Class::Project(_))
+            && self.lineage(class).iter().all(|above| matches!(above, Class::Project(_)))
+    }
+
+    /// `ty` seen as its supertype `ancestor`: `Iterable<String>` for `ArrayList<String>`.
+    pub fn upcast(&self, ty: &Type, ancestor: Class) -> Option<Type> {
+        let mut current = ty.clone();
+        for _ in 0..MAX_DEPTH {
+            if current.class == ancestor {
+                return Some(current);
+            }
+            let mut above = self.supertypes(current.class).iter();
+            let next = above.find(|above| self.is_subclass(above.class, ancestor))?;
+            current = next.substitute(&|name| self.argument(&current, name).unwrap_or_default());
+        }
+        None
+    }
+
+    /// What iterating over `ty` gives.
+    pub fn element_type(&self, ty: &Type, language: Language) -> Type {
+        let basics = self.basics(language);
+        if ty.class == basics.array {
+            return ty.arg(0);
+        }
+        self.upcast(ty, basics.iterable).map(|iterable| iterable.arg(0)).unwrap_or_default()
+    }
+
+    /// The argument that `ty` gives to its class's type parameter `name`.
+    pub(crate) fn argument(&self, ty: &Type, name: Name) -> Option<Type> {
+        let params: &[Name] = match ty.class {
+            Class::Project(id) => &self.type_decl(id).type_params,
+            Class::Library(id) => &self.library.ty(id).params,
+            _ => &[],
+        };
+        params.iter().position(|&param| param == name).map(|index| ty.arg(index))
+    }
+
+    /// As declared, with its owner's type parameters left in place.
+    pub fn field_type(&self, field: FieldId) -> Type {
+        let decl = &self[field];
+        self.resolve_type(Scope { file: field.file, ty: Some(decl.owner), method: None }, &decl.ty)
+    }
+
+    pub fn return_type(&self, method: MethodId) -> Type {
+        let returns = self[method].returns.as_ref();
+        returns.map(|ty| self.resolve_type(self.scope_of(method), ty)).unwrap_or_default()
+    }
+
+    pub fn param_type(&self, method: MethodId, position: usize) -> Type {
+        let param = self[method].params.get(position);
+        let written = param.and_then(|param| self.file(method.file)[param.local].ty.as_ref());
+        written.map(|ty| self.resolve_type(self.scope_of(method), ty)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,113 @@
+//! The type of every expression in a method, and what each name and call refers to.
+
+mod calls;
+mod exprs;
+mod stmts;
+
+use restitch_ir::{ExprId, File, LocalId, MethodIdx};
+use rustc_hash::FxHashMap;
+
+pub use calls::argument_for;
+
+use crate::{
+    Basics, Class, FieldId, LibraryMember, LibraryMemberId, MethodId, Project, Scope, Type, TypeId,
+};
+
+static UNKNOWN: Type = Type::UNKNOWN;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Target {
+    #[default]
+    Unknown,
+    /// A field, property, indexer or event of the project. For a call, the delegate that it holds.
+    Field(FieldId),
+    /// A method, constructor or local function of the project, as the static types select it.
+    Method(MethodId),
+    /// An extension method, whose first parameter takes the receiver.
+    Extension(MethodId),
+    Library(LibraryMemberId),
+    /// The expression names a type, not a value.
+    Type,
+}
+
+/// Covers one member of a type with its lambdas and local functions. The methods of an anonymous
+/// class are members of their own.
+pub struct Semantics<'a> {
+    pub project: &'a Project,
+    pub file: &'a File,
+    pub member: MethodId,
+    pub owner: TypeId,
+    basics: &'a Basics,
+    /// The method, lambda or local function being read.
+    current: MethodIdx,
+    exprs: FxHashMap<ExprId, (Type, Target)>,
+    locals: FxHashMap<LocalId, Type>,
+    local_functions: Vec<MethodIdx>,
+    /// The type of what each lambda returns.
+    results: FxHashMap<MethodIdx, Type>,
+}
+
+impl<'a> Semantics<'a> {
+    /// For a lambda or local function, the semantics of the member around it.
+    pub fn of(project: &'a Project, method: MethodId) -> Self {
+        let file = project.file(method.file);
+        let member = MethodId { index: file.member_of(method.index), ..method };
+        let mut semantics = Self {
+            project,
+            file,
+            member,
+            owner: project.owner_of(member),
+            basics: project.basics(file.language()),
+            current: member.index,
+            exprs: FxHashMap::default(),
+            locals: FxHashMap::default(),
+            local_functions: Vec::new(),
+            results: FxHashMap::default(),
+        };
+        // One expression takes about twelve bytes of source.
+        semantics.exprs.reserve(file[member.index].range.len().min(1 << 16) as usize / 12);
+        semantics.read_method(member.index);
+        semantics
+    }
+
+    pub fn type_of(&self, expr: ExprId) -> &Type {
+        self.exprs.get(&expr).map_or(&UNKNOWN, |(ty, _)| ty)
+    }
+
+    pub fn class_of(&self, expr: ExprId) -> Class {
+        self.type_of(expr).class
+    }
+
+    pub fn target(&self, expr: ExprId) -> Target {
+        self.exprs.get(&expr).map_or(Target::Unknown, |&(_, target)| target)
+    }
+
+    /// The library entry that a call, creation, property or indexer resolves to.
+    pub fn library_member(&self, expr: ExprId) -> Option<&'a LibraryMember> {
+        match self.target(expr) {
+            Target::Library(id) => Some(self.project.library().member(id)),
+            _ => None,
+        }
+    }
+
+    /// Declared, or inferred for `var`.
+    pub fn local_type(&self, local: LocalId) -> Type {
+        match (self.locals.get(&local), &self.file[local].ty) {
+            (Some(known), _) => known.clone(),
+            (None, Some(written)) => self.resolve(written),
+            (None, None) => Type::UNKNOWN,
+        }
+    }
+
+    pub fn resolve(&self, written: &restitch_ir::TypeRef) -> Type {
+        self.project.resolve_type(self.scope(), written)
+    }
+
+    pub fn basics(&self) -> &'a Basics {
+        self.basics
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.project.scope_of(MethodId { index: self.current, ..self.member })
+    }
+}

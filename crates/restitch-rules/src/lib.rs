@@ -1,0 +1,37 @@
+//! What restitch reports and how it repairs it. A rule's folder holds its check, rewrites and page.
+
+mod fault_text;
+mod null_dereference;
+mod resource_leak;
+
+use restitch_analysis::{Analysis, FileId};
+use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel};
+
+pub struct Rule {
+    pub id: &'static str,
+    pub kind: Kind,
+    pub summary: &'static str,
+    /// Markdown. Its examples are fenced as `java before`, `java after`, and the same for `csharp`.
+    pub page: &'static str,
+}
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [&null_dereference::RULE, &resource_leak::RULE].into_iter()
+}
+
+/// The built-in findings of one file, in source order and without fingerprints.
+pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
+    let mut findings = null_dereference::check(analysis, file);
+    findings.extend(resource_leak::check(analysis, file));
+    findings.sort_by_key(|finding| (finding.location.range, finding.kind));
+    findings
+}
+
+/// Candidate patches for a finding from any source, best first.
+pub fn rewrites(
+    _analysis: &Analysis,
+    finding: &Finding,
+    _level: LanguageLevel,
+) -> Result<Vec<Fix>, Declined> {
+    Err(Declined::because(format!("no rewrite covers `{}`", finding.rule)))
+}
