@@ -1,5 +1,7 @@
 //! Helpers for tests: programs that they need, and throwaway projects.
 
+pub mod http;
+
 use std::io::Write;
 use std::path::Path;
 use std::{env, fs, thread};

@@ -1,0 +1,104 @@
+//! Filling a base from InferredBugs, from exported lines or from another base.
+
+mod lines;
+mod records;
+mod remedy;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use restitch_core::Kind;
+use serde::Serialize;
+
+pub use self::lines::to_line;
+use crate::{Entry, Error, Store, Writer};
+
+/// What became of the pairs that were read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub added: usize,
+    pub duplicates: usize,
+    /// They hold no remedy for their bug: the report vanished for another reason.
+    pub not_fixes: usize,
+    /// Each record that could not be read, with the reason.
+    pub unreadable: Vec<String>,
+}
+
+impl Tally {
+    pub fn add(&mut self, writer: &mut Writer, entry: &Entry) -> Result<(), Error> {
+        *if writer.add(entry)? { &mut self.added } else { &mut self.duplicates } += 1;
+        Ok(())
+    }
+}
+
+/// Reads a folder, tar archive or git URL in InferredBugs' layout, or a `.jsonl` export.
+/// `kind_of` gives the kind of one of Infer's issue types.
+pub fn import(
+    store: &mut Store,
+    from: &str,
+    kind_of: &dyn Fn(&str) -> Kind,
+) -> Result<Tally, Error> {
+    let failed = |cause: String| Error::Import { from: without_password(from), cause };
+    let is_url = from.contains("://") || from.starts_with("git@");
+    let clone = is_url.then(|| clone(from)).transpose().map_err(failed)?;
+    let path = clone.as_ref().map_or(Path::new(from), |clone| clone.path());
+    store.write(|writer| {
+        let mut tally = Tally::default();
+        if path.extension().is_some_and(|extension| extension == "jsonl") {
+            for entry in lines::read(path).map_err(failed)? {
+                tally.add(writer, &entry.map_err(failed)?)?;
+            }
+            return Ok(tally);
+        }
+        let read = records::read(path, &mut |record| {
+            match record.to_entry(kind_of) {
+                Ok(entry) if remedy::is_fix(&entry, record.file_before()) => {
+                    tally.add(writer, &entry)?
+                }
+                Ok(_) => tally.not_fixes += 1,
+                Err(reason) => tally.unreadable.push(reason),
+            }
+            Ok(())
+        });
+        read.map_err(|error| failed(error.to_string()))?;
+        if tally == Tally::default() {
+            return Err(failed("it holds no LANGUAGE/PROJECT/NUMBER/bug.json".to_owned()));
+        }
+        Ok(tally)
+    })
+}
+
+/// Adds the fixes of `other`. Doing so twice changes nothing.
+pub fn merge(store: &mut Store, other: &Store) -> Result<Tally, Error> {
+    // Read first, since `other` may be the same file, and a reader would block the commit.
+    let mut entries = Vec::new();
+    other.for_each(|entry| {
+        entries.push(entry);
+        Ok::<_, Error>(())
+    })?;
+    store.write(|writer| {
+        let mut tally = Tally::default();
+        entries.iter().try_for_each(|entry| tally.add(writer, entry))?;
+        Ok(tally)
+    })
+}
+
+fn clone(url: &str) -> Result<tempfile::TempDir, String> {
+    let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let mut git = Command::new("git");
+    git.args(["clone", "--quiet", "--depth=1", "--", url]).arg(folder.path()).stdin(Stdio::null());
+    let output = git.output().map_err(|error| format!("git could not be run: {error}"))?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr)
+            .trim()
+            .replace(url, &without_password(url)));
+    }
+    Ok(folder)
+}
+
+fn without_password(url: &str) -> String {
+    match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
+        Some((scheme, rest)) => format!("{scheme}://{rest}"),
+        None => url.to_owned(),
+    }
+}

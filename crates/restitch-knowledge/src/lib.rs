@@ -1,0 +1,24 @@
+//! Known fixes in a SQLite file, and finding those that resemble a bug. It knows no analysis, and
+//! no model but the encoder that it is handed.
+
+mod dense;
+#[cfg(feature = "dense")]
+mod encoder;
+mod entry;
+mod error;
+mod examples;
+pub mod import;
+mod obfuscate;
+mod sparse;
+mod store;
+mod words;
+
+pub use dense::Encoder;
+#[cfg(feature = "dense")]
+pub use encoder::Transformer;
+pub use entry::{Entry, Hit, Query};
+pub use error::Error;
+pub use examples::examples_in;
+pub use obfuscate::obfuscate;
+pub use store::{Count, Store, Writer};
+pub use words::code_words;
