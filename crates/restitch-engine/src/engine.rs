@@ -1,0 +1,241 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use restitch_analysis::{Analysis, Library};
+use restitch_core::{Finding, SourceFile};
+use restitch_ir::File;
+
+use crate::generated::{is_generated, is_generated_at};
+use crate::identity::set_fingerprints;
+use crate::suppress::Suppression;
+use crate::{Skipped, Snapshot, StaleSuppression};
+
+/// One snapshot, analysed. A file's findings are worked out when they are first asked for.
+pub struct Engine {
+    snapshot: Snapshot,
+    units: BTreeMap<String, Unit>,
+    analysis: Analysis,
+    /// The files whose findings may differ from those of the engine that this one came from.
+    affected: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+struct Unit {
+    source: Arc<SourceFile>,
+    file: Result<Arc<File>, String>,
+    checked: Arc<OnceLock<Result<Checked, String>>>,
+}
+
+#[derive(Default)]
+struct Checked {
+    findings: Vec<Finding>,
+    stale: Vec<StaleSuppression>,
+}
+
+impl Engine {
+    pub fn new(snapshot: Snapshot, library: Arc<Library>) -> Self {
+        let units = lower_all(&snapshot, &BTreeMap::new());
+        let analysis = Analysis::new(files_of(&units), library);
+        Self { affected: units.keys().cloned().collect(), snapshot, units, analysis }
+    }
+
+    /// The engine of another snapshot of the project. Only what differs is done again.
+    pub fn advance(&self, snapshot: Snapshot) -> Self {
+        let mut units = lower_all(&snapshot, &self.units);
+        let analysis = self.analysis.update(files_of(&units));
+        let kept = |path: &str| {
+            let both = self.units.get(path).zip(units.get(path));
+            both.is_some_and(|(old, new)| Arc::ptr_eq(&old.checked, &new.checked))
+        };
+        let paths = self.units.keys().chain(units.keys());
+        let changed: BTreeSet<String> = paths.filter(|path| !kept(path)).cloned().collect();
+
+        let mut affected = changed.clone();
+        let project = analysis.project();
+        affected.extend(project.file_ids().map(|id| project.file(id).path().to_owned()));
+        for (path, unit) in &mut units {
+            // A trace through a changed file holds offsets into its old text.
+            if affected.contains(path) || unit.has_trace_in(&changed) {
+                unit.checked = Arc::default();
+                affected.insert(path.clone());
+            }
+        }
+        Self { snapshot, units, analysis, affected }
+    }
+
+    pub fn patched(&self, sources: impl IntoIterator<Item = SourceFile>) -> Self {
+        self.advance(self.snapshot.patched(sources))
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
+    pub fn source(&self, path: &str) -> Option<&Arc<SourceFile>> {
+        self.snapshot.source(path)
+    }
+
+    pub fn file(&self, path: &str) -> Option<&Arc<File>> {
+        self.units.get(path)?.file.as_ref().ok()
+    }
+
+    /// The files that could be lowered, sorted by path.
+    pub fn files(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.units.values().filter_map(|unit| unit.file.as_ref().ok())
+    }
+
+    /// The files whose findings may differ from those of the engine that this one advanced from.
+    pub fn affected(&self) -> impl Iterator<Item = &str> {
+        self.affected.iter().map(String::as_str)
+    }
+
+    pub fn is_generated(&self, path: &str) -> bool {
+        self.file(path).is_some_and(|file| is_generated(file))
+    }
+
+    /// The built-in findings of one file that nothing suppresses, in source order.
+    pub fn findings_in(&self, path: &str) -> &[Finding] {
+        self.checked(path).map_or(&[], |checked| &checked.findings)
+    }
+
+    /// [`Self::findings_in`] every `wanted` file, sorted by path.
+    pub fn findings(&self, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Vec<Finding> {
+        let paths = self.units.par_iter().filter(|(path, _)| wanted(path));
+        paths.flat_map_iter(|(path, _)| self.findings_in(path)).cloned().collect()
+    }
+
+    pub fn stale_suppressions(&self, path: &str) -> &[StaleSuppression] {
+        self.checked(path).map_or(&[], |checked| &checked.stale)
+    }
+
+    /// Treats findings from outside as our own: sorts them, sets their fingerprints, and drops
+    /// those that are suppressed or lie in generated code.
+    pub fn admit(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        sort(&mut findings);
+        let mut admitted = Vec::new();
+        for same_file in findings.chunk_by_mut(|a, b| a.location.file == b.location.file) {
+            let path = same_file[0].location.file.clone();
+            set_fingerprints(&self.snapshot.anchored_path(&path), same_file);
+            match self.file(&path) {
+                Some(file) if is_generated(file) => {}
+                Some(file) => admitted.extend(shown(file, &Suppression::all_in(file), same_file)),
+                None => admitted.extend_from_slice(same_file),
+            }
+        }
+        admitted
+    }
+
+    /// The built-in finding that says the same as one from outside.
+    pub fn reproduction_of(&self, finding: &Finding) -> Option<&Finding> {
+        let site = finding.location.range;
+        let alike = self.findings_in(&finding.location.file).iter();
+        let alike = alike.filter(|own| own.kind == finding.kind && own.scope == finding.scope);
+        let agrees = |own: &&Finding| {
+            own.location.range.overlaps(site)
+                || !own.subject.is_empty() && own.subject == finding.subject
+        };
+        alike.filter(agrees).min_by_key(|own| {
+            let range = own.location.range;
+            (
+                own.rule != finding.rule,
+                range.start.abs_diff(site.start) + range.end.abs_diff(site.end),
+            )
+        })
+    }
+
+    /// The files that were not analysed, or not wholly, sorted by path.
+    pub fn skipped(&self) -> Vec<Skipped> {
+        let problem = |(path, unit): (&String, &Unit)| {
+            Some(Skipped { file: path.clone(), reason: unit.problem()? })
+        };
+        let mut skipped: Vec<_> = self.units.iter().filter_map(problem).collect();
+        skipped.extend_from_slice(self.snapshot.unreadable());
+        skipped.sort();
+        skipped
+    }
+
+    fn checked(&self, path: &str) -> Option<&Checked> {
+        let (unit, file) = (self.units.get(path)?, self.file(path)?);
+        // Not `get_or_init`: a rayon thread that waits inside it may be handed this same file.
+        if unit.checked.get().is_none() {
+            unit.checked.set(guarded(|| self.check(file))).ok();
+        }
+        unit.checked.get()?.as_ref().ok()
+    }
+
+    fn check(&self, file: &File) -> Checked {
+        let id = self.analysis.project().file_id(file.path()).filter(|_| !is_generated(file));
+        let Some(id) = id else { return Checked::default() };
+        let mut all = restitch_rules::check(&self.analysis, id);
+        sort(&mut all);
+        set_fingerprints(&self.snapshot.anchored_path(file.path()), &mut all);
+        let suppressions = Suppression::all_in(file);
+        let stale = suppressions.iter().filter_map(|it| it.staleness(file, &all)).collect();
+        Checked { findings: shown(file, &suppressions, &all), stale }
+    }
+}
+
+impl Unit {
+    fn has_trace_in(&self, paths: &BTreeSet<String>) -> bool {
+        let findings = self.checked.get().into_iter().flatten().flat_map(|it| &it.findings);
+        findings.flat_map(|finding| &finding.trace).any(|step| paths.contains(&step.location.file))
+    }
+
+    fn problem(&self) -> Option<String> {
+        match (&self.file, self.checked.get()) {
+            (Err(reason), _) | (_, Some(Err(reason))) => Some(reason.clone()),
+            (Ok(file), _) => file.syntax_errors.first().map(|error| {
+                let line = self.source.line_of(error.start);
+                format!("line {line} cannot be parsed; members with such lines were not analysed")
+            }),
+        }
+    }
+}
+
+/// Runs `work`, and turns a panic into a reason, so that one bad file costs only itself.
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        format!("restitch failed on it ({text}); please report this as a bug")
+    })
+}
+
+pub(crate) fn lower(source: Arc<SourceFile>) -> Result<File, String> {
+    guarded(|| restitch_syntax::lower(source).map_err(|error| error.to_string())).flatten()
+}
+
+fn lower_all(snapshot: &Snapshot, known: &BTreeMap<String, Unit>) -> BTreeMap<String, Unit> {
+    let unit = |source: &Arc<SourceFile>| match known.get(source.path()) {
+        // `Arc` compares addresses before contents.
+        Some(unit) if unit.source == *source => unit.clone(),
+        _ => {
+            let file = lower(source.clone()).map(Arc::new);
+            Unit { source: source.clone(), file, checked: Arc::default() }
+        }
+    };
+    let sources: Vec<_> = snapshot.sources().collect();
+    sources.into_par_iter().map(|source| (source.path().to_owned(), unit(source))).collect()
+}
+
+fn files_of(units: &BTreeMap<String, Unit>) -> Vec<Arc<File>> {
+    units.values().filter_map(|unit| unit.file.clone().ok()).collect()
+}
+
+fn sort(findings: &mut [Finding]) {
+    findings.sort_by(|a, b| (&a.location, &a.rule).cmp(&(&b.location, &b.rule)));
+}
+
+fn shown(file: &File, suppressions: &[Suppression], findings: &[Finding]) -> Vec<Finding> {
+    let is_shown = |finding: &&Finding| {
+        !is_generated_at(file, finding.location.range)
+            && !suppressions.iter().any(|suppression| suppression.hides(finding))
+    };
+    findings.iter().filter(is_shown).cloned().collect()
+}

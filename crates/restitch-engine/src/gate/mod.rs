@@ -1,0 +1,167 @@
+//! The gates that need no build. A finding can go quiet for many bad reasons, so beside asking
+//! that it is gone and that no new one came, they compare the code before and after.
+
+mod change;
+mod patch;
+mod text;
+
+use std::collections::BTreeMap;
+
+pub use change::{Change, Member};
+pub use patch::Patch;
+use rayon::prelude::*;
+use restitch_core::Finding;
+
+use crate::{Engine, Step, guarded};
+
+/// Why a patch failed, as a clause about it: "it drops the call of `save`".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Rejection(pub String);
+
+/// A patch that passes may carry warnings: what it does that only its author's intent can excuse.
+pub type Verdict = Result<Vec<String>, Rejection>;
+
+/// The gates that compare the code before and after a patch. A new one joins here.
+const COMPARISONS: [fn(&Change) -> Verdict; 0] = [];
+
+/// A patch, and the finding that it is meant to mend.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub patch: &'a Patch,
+    pub finding: &'a Finding,
+    /// The built-in finding that must go quiet, if there is one; it may be `finding` itself.
+    pub witness: Option<&'a Finding>,
+}
+
+/// Judges patches of which no two clash, in one re-analysis where all pass. The step holds
+/// exactly those that pass.
+pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) {
+    let mut verdicts: Vec<_> =
+        trials.par_iter().map(|it| text::judge(engine, &it.patch.fix)).collect();
+    loop {
+        let live: Vec<_> = (0..trials.len()).filter(|&at| verdicts[at].is_ok()).collect();
+        let batch: Vec<_> = live.iter().map(|&at| trials[at]).collect();
+        if batch.is_empty() {
+            return (verdicts, None);
+        }
+        let faults = match apply(engine, &batch) {
+            Ok(step) => {
+                let own: Vec<_> = batch.par_iter().map(|it| judge_own(engine, &step, it)).collect();
+                if own.iter().all(Result::is_ok) && step.introduced.is_empty() {
+                    for (&at, warnings) in live.iter().zip(own) {
+                        verdicts[at]
+                            .iter_mut()
+                            .for_each(|all| all.extend(warnings.iter().flatten().cloned()));
+                    }
+                    return (verdicts, Some(step));
+                }
+                own.into_iter().enumerate().filter_map(|(at, it)| Some((at, it.err()?))).collect()
+            }
+            Err(_) => Vec::new(),
+        };
+        let faults = if faults.is_empty() { vec![first_culprit(engine, &batch)] } else { faults };
+        for (at, rejection) in faults {
+            verdicts[live[at]] = Err(rejection);
+        }
+    }
+}
+
+/// What anyone's patch does to the findings, and whether it does so soundly.
+pub struct Verification {
+    /// The built-in findings that are gone.
+    pub removed: Vec<Finding>,
+    pub introduced: Vec<Finding>,
+    pub verdict: Verdict,
+}
+
+/// Judges a patch that came with no finding. It is held to those that it removes, and to
+/// `claimed`: findings from outside that no analysis of ours can confirm.
+pub fn verify(engine: &Engine, patch: &Patch, claimed: &[Finding]) -> Verification {
+    let parsed = text::judge(engine, &patch.fix);
+    let applied = parsed.and_then(|warnings| Ok((warnings, step_of(engine, &[patch])?)));
+    let (warnings, step) = match applied {
+        Ok(applied) => applied,
+        Err(rejection) => {
+            return Verification {
+                removed: Vec::new(),
+                introduced: Vec::new(),
+                verdict: Err(rejection),
+            };
+        }
+    };
+    let targets = step.removed.iter().chain(claimed).collect();
+    let verdict = match step.introduced.first() {
+        Some(finding) => Err(introduces(finding)),
+        None => compare(&Change::new(engine, &step, patch, targets)),
+    };
+    let verdict = verdict.map(|more| [warnings, more].concat());
+    Verification { removed: step.removed, introduced: step.introduced, verdict }
+}
+
+fn apply(engine: &Engine, trials: &[Trial]) -> Result<Step, Rejection> {
+    step_of(engine, &trials.iter().map(|trial| trial.patch).collect::<Vec<_>>())
+}
+
+fn step_of(engine: &Engine, patches: &[&Patch]) -> Result<Step, Rejection> {
+    let fixes: Vec<_> = patches.iter().map(|patch| &patch.fix).collect();
+    let step = guarded(|| Step::new(engine, &fixes).map_err(|error| error.to_string()));
+    step.flatten().map_err(Rejection)
+}
+
+/// What can be laid at one patch's door, though `step` holds others too.
+fn judge_own(engine: &Engine, step: &Step, trial: &Trial) -> Verdict {
+    if trial.witness.is_some_and(|witness| step.follow(witness).is_some()) {
+        return Err(Rejection("the finding is still there".to_owned()));
+    }
+    let change =
+        Change::new(engine, step, trial.patch, vec![trial.witness.unwrap_or(trial.finding)]);
+    match step.introduced.iter().find(|finding| change.covers(&finding.location)) {
+        Some(finding) => Err(introduces(finding)),
+        None => compare(&change),
+    }
+}
+
+fn compare(change: &Change) -> Verdict {
+    let mut warnings = Vec::new();
+    for gate in COMPARISONS {
+        warnings.extend(guarded(|| gate(change)).map_err(Rejection)??);
+    }
+    Ok(warnings)
+}
+
+/// The patch that first spoils a batch with a finding in code that none of them touches.
+fn first_culprit(engine: &Engine, batch: &[Trial]) -> (usize, Rejection) {
+    let fault = |last: usize| match apply(engine, &batch[..=last]) {
+        Ok(step) => step.introduced.first().map(introduces),
+        Err(rejection) => Some(rejection),
+    };
+    let earlier: Vec<_> = (0..batch.len() - 1).collect();
+    let culprit = earlier.partition_point(|&last| fault(last).is_none());
+    (culprit, fault(culprit).unwrap_or_else(|| Rejection("it clashes with another patch".into())))
+}
+
+fn introduces(finding: &Finding) -> Rejection {
+    let Finding { location, message, .. } = finding;
+    Rejection(format!("it brings a new finding at {}:{}: {message}", location.file, location.line))
+}
+
+/// The items of `all` that are left when each of `others` has cancelled one equal to it.
+fn surplus<T: Ord>(all: Vec<T>, others: Vec<T>) -> Vec<T> {
+    let mut counts = BTreeMap::new();
+    others.into_iter().for_each(|item| *counts.entry(item).or_insert(0) += 1);
+    let is_left = |item: &T| {
+        counts.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
+    };
+    all.into_iter().filter(is_left).collect()
+}
+
+/// Code on one line, cut to a length that a message can hold.
+fn excerpt(code: &str) -> String {
+    const LONGEST: usize = 60;
+    let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST) {
+        Some((cut, _)) => format!("{}...", &line[..cut]),
+        None => line,
+    }
+}

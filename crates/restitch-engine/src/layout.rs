@@ -1,0 +1,260 @@
+//! Which project the user's paths belong to.
+
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs, io};
+
+use restitch_core::{Encoding, Language, SourceFile};
+
+#[derive(Debug, thiserror::Error)]
+pub enum LayoutError {
+    #[error("cannot open {}: {cause}; check the path", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is neither a folder nor a .java or .cs file", .0.display())]
+    NotSource(PathBuf),
+    #[error("the paths share no folder; run restitch once for each")]
+    Unrelated,
+}
+
+/// The folders to index, and the paths in them whose findings the user asked for.
+#[derive(Debug, Clone)]
+pub struct Layout {
+    root: PathBuf,
+    repository: Option<PathBuf>,
+    projects: Vec<PathBuf>,
+    selected: Vec<PathBuf>,
+}
+
+impl Layout {
+    /// Widens each path to the project that builds it, so that callees elsewhere are known.
+    pub fn find(paths: &[PathBuf]) -> Result<Self, LayoutError> {
+        let selected = paths.iter().map(|path| resolve(path)).collect::<Result<Vec<_>, _>>()?;
+        let projects: Vec<_> = selected.iter().map(|path| project_of(path)).collect();
+        let holds_all = |folder: &&Path| projects.iter().all(|path| path.starts_with(folder));
+        let root = projects.first().and_then(|first| first.ancestors().find(holds_all));
+        let root = root.ok_or(LayoutError::Unrelated)?.to_owned();
+        let repository = repository_of(&root).map(Path::to_owned);
+        Ok(Self { root, repository, projects, selected })
+    }
+
+    /// The same projects, named from `folder` if that lies above the root.
+    pub fn rooted_at(mut self, folder: &Path) -> Self {
+        if self.root.starts_with(folder) {
+            self.root = folder.to_owned();
+        }
+        self
+    }
+
+    /// The absolute folder that the paths of sources and findings are relative to.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The git work tree around the root.
+    pub fn repository(&self) -> Option<&Path> {
+        self.repository.as_deref()
+    }
+
+    /// The absolute paths that the user gave.
+    pub fn selected(&self) -> &[PathBuf] {
+        &self.selected
+    }
+
+    /// Whether the root only joins several projects, and holds who knows what else.
+    pub fn is_scattered(&self) -> bool {
+        !self.projects.contains(&self.root)
+    }
+
+    /// Whether the user asked about the file at `path`, relative to the root.
+    pub fn selects(&self, path: &str) -> bool {
+        let path = self.root.join(path);
+        self.selected.iter().any(|selected| path.starts_with(selected))
+    }
+
+    /// `path`, relative to the root, as it is named from the absolute `folder`.
+    pub fn path_from(&self, folder: &Path, path: &str) -> String {
+        relative_path(folder, &self.root.join(path))
+    }
+
+    pub(crate) fn projects(&self) -> &[PathBuf] {
+        &self.projects
+    }
+}
+
+/// The way from `folder` to `path`, both absolute, written with `/`.
+pub fn relative_path(folder: &Path, path: &Path) -> String {
+    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    if shared == 0 {
+        return path.to_string_lossy().replace('\\', "/");
+    }
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let parts = up.chain(path.components().skip(shared));
+    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// The text of a build file, whatever its encoding.
+pub(crate) fn read_text(path: &Path) -> Option<String> {
+    let metadata = fs::metadata(path).ok()?;
+    let fits = metadata.is_file() && metadata.len() <= SourceFile::MAX_BYTES;
+    Some(Encoding::decode(&fits.then(|| fs::read(path))?.ok()?).ok()?.1)
+}
+
+/// The entries of `folder` whose names end in one of `endings`, sorted.
+pub(crate) fn files_ending(folder: &Path, endings: &[&str]) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let wanted = |path: &PathBuf| endings.iter().any(|end| path.to_string_lossy().ends_with(end));
+    let mut found: Vec<_> = paths.filter(wanted).collect();
+    found.sort();
+    found
+}
+
+fn resolve(path: &Path) -> Result<PathBuf, LayoutError> {
+    let unreadable = |cause| LayoutError::Unreadable { path: path.to_owned(), cause };
+    let resolved = dunce::canonicalize(path).map_err(unreadable)?;
+    if resolved.is_dir() || Language::of_path(&resolved.to_string_lossy()).is_some() {
+        return Ok(resolved);
+    }
+    Err(LayoutError::NotSource(path.to_owned()))
+}
+
+fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// Climbs only to builds that claim the way down: a fixture under `tests/` or an example beside
+/// the product is a project of its own, though a build file stands above it.
+fn project_of(path: &Path) -> PathBuf {
+    let start = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    let repository = repository_of(start);
+    let shared_folders = [env::home_dir(), Some(env::temp_dir())];
+    let within = |folder: &&Path| match repository {
+        Some(repository) => folder.starts_with(repository),
+        None => !shared_folders.iter().flatten().any(|shared| shared.starts_with(folder)),
+    };
+    let (mut project, mut build) = (start, Build::in_folder(start));
+    for folder in start.ancestors().skip(1).take_while(within) {
+        let below = relative_path(folder, project);
+        let claimed = match build {
+            None => claims_sources(folder, &below),
+            Some(build) => build.is_part_of(folder, &below),
+        };
+        if claimed {
+            (project, build) = (folder, Build::in_folder(folder).or(build));
+        }
+    }
+    let loose_root = build.is_none().then(|| package_root(path)).flatten();
+    loose_root.filter(|root| within(&root.as_path())).unwrap_or_else(|| project.to_owned())
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Build {
+    Maven,
+    GradleModule,
+    Dotnet,
+    /// Gradle settings, a solution or an Ant build: nothing above includes it.
+    Whole,
+}
+
+const GRADLE_SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
+const SOLUTIONS: [&str; 2] = [".sln", ".slnx"];
+
+impl Build {
+    fn in_folder(folder: &Path) -> Option<Self> {
+        let has = |names: &[&str]| names.iter().any(|name| folder.join(name).is_file());
+        let has_any = |endings: &[&str]| !files_ending(folder, endings).is_empty();
+        let kinds = [
+            (has(&["pom.xml"]), Self::Maven),
+            (has(&GRADLE_SETTINGS) || has_any(&SOLUTIONS), Self::Whole),
+            (has_any(&[".gradle", ".gradle.kts"]), Self::GradleModule),
+            (has_any(&[".csproj"]), Self::Dotnet),
+            (has(&["build.xml"]), Self::Whole),
+        ];
+        kinds.into_iter().find_map(|(found, build)| found.then_some(build))
+    }
+
+    /// Whether the build in `folder` includes this one, which lies at `below`.
+    fn is_part_of(self, folder: &Path, below: &str) -> bool {
+        match self {
+            Self::Maven => read_text(&folder.join("pom.xml")).is_some_and(|pom| {
+                let modules = pom.split("<module>").skip(1).filter_map(|m| m.split('<').next());
+                let mut modules = modules.map(|module| module.trim().trim_start_matches("./"));
+                modules.any(|m| m.trim_end_matches("pom.xml").trim_end_matches('/') == below)
+            }),
+            Self::GradleModule => GRADLE_SETTINGS.iter().any(|name| folder.join(name).is_file()),
+            Self::Dotnet => match files_ending(folder, &SOLUTIONS).as_slice() {
+                [] => folder.join("Directory.Build.props").is_file(),
+                solutions => (solutions.iter().filter_map(|solution| read_text(solution)))
+                    .any(|text| text.replace('\\', "/").contains(&format!("\"{below}/"))),
+            },
+            Self::Whole => false,
+        }
+    }
+}
+
+/// Whether a build in `folder` compiles what lies at `below`, where no build file stands.
+fn claims_sources(folder: &Path, below: &str) -> bool {
+    let first = below.split('/').next().unwrap_or(below);
+    let mentions = |text: String| {
+        let mut words = text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c));
+        first == "src" || words.any(|word| word == first)
+    };
+    let builds = files_ending(folder, &["pom.xml", "build.xml", ".gradle", ".gradle.kts"]);
+    let solutions = files_ending(folder, &SOLUTIONS);
+    !files_ending(folder, &[".csproj"]).is_empty()
+        || builds.iter().chain(&solutions).filter_map(|build| read_text(build)).any(mentions)
+}
+
+/// The source root that the package of a loose Java file, or of one in this folder, implies.
+fn package_root(path: &Path) -> Option<PathBuf> {
+    let file = if path.is_dir() { files_ending(path, &[".java"]).pop()? } else { path.to_owned() };
+    let text = read_text(&file)?;
+    let package = text.lines().find_map(|line| line.strip_prefix("package "))?.split(';').next()?;
+    let mut folder = file.parent()?;
+    for part in package.trim().rsplit('.') {
+        folder = folder.parent().filter(|_| folder.ends_with(part))?;
+    }
+    Some(folder.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn root_of(files: &[(&str, &str)], path: &str) -> String {
+        let folder = restitch_testkit::project(files);
+        let top = dunce::canonicalize(folder.path()).unwrap();
+        relative_path(&top, Layout::find(&[top.join(path)]).unwrap().root())
+    }
+
+    #[test]
+    fn a_path_widens_to_the_build_that_includes_it() {
+        let files = [
+            ("m/pom.xml", "<project><modules><module>core</module></modules></project>"),
+            ("m/core/pom.xml", "<project/>"),
+            ("m/core/src/main/java/A.java", ""),
+            ("g/settings.gradle", "include 'app'"),
+            ("g/app/app.gradle", ""),
+            ("g/app/src/A.java", ""),
+            ("n/All.sln", r#"Project("x") = "Lib", "src\Lib\Lib.csproj""#),
+            ("n/src/Lib/Lib.csproj", ""),
+            ("n/src/Lib/Deep/A.cs", ""),
+        ];
+        assert_eq!(root_of(&files, "m/core/src/main/java/A.java"), "m");
+        assert_eq!(root_of(&files, "g/app/src"), "g");
+        assert_eq!(root_of(&files, "n/src/Lib/Deep"), "n");
+    }
+
+    #[test]
+    fn trees_that_the_build_above_does_not_claim_stand_alone() {
+        let files = [
+            (".git/HEAD", ""),
+            ("pom.xml", "<project><modules><module>core</module></modules></project>"),
+            ("examples/shop/pom.xml", "<project/>"),
+            ("cases/src/a/b/A.java", "package a.b;"),
+            ("cases/sharp/A.cs", ""),
+        ];
+        assert_eq!(root_of(&files, "examples/shop"), "examples/shop");
+        assert_eq!(root_of(&files, "cases/src"), "cases/src");
+        assert_eq!(root_of(&files, "cases/src/a/b/A.java"), "cases/src");
+        assert_eq!(root_of(&files, "cases/sharp/A.cs"), "cases/sharp");
+    }
+}

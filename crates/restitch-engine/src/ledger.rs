@@ -1,0 +1,195 @@
+//! Patches made one on top of another, kept as edits to the text that the user has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use restitch_core::{Edit, Fix, SourceFile, TextRange};
+
+use crate::Snapshot;
+
+/// Where the `offset` of a file lies after its sorted `edits`; inside one, where that starts.
+pub(crate) fn moved_offset<'a>(edits: impl IntoIterator<Item = &'a Edit>, offset: u32) -> u32 {
+    let mut moved = i64::from(offset);
+    for edit in edits.into_iter().take_while(|edit| edit.range.start <= offset) {
+        moved += match edit.range.end <= offset {
+            true => edit.text.len() as i64 - i64::from(edit.range.len()),
+            false => i64::from(edit.range.start) - i64::from(offset),
+        };
+    }
+    moved as u32
+}
+
+/// The edits of `fix` to the file at `path`.
+pub(crate) fn edits_to<'a>(fix: &'a Fix, path: &str) -> &'a [Edit] {
+    let edits = fix.edits();
+    let start = edits.partition_point(|edit| edit.file.as_str() < path);
+    &edits[start..edits.partition_point(|edit| edit.file.as_str() <= path)]
+}
+
+/// Patches are known by their numbers, which the caller gives.
+#[derive(Debug, Clone, Default)]
+pub struct Ledger {
+    files: BTreeMap<String, Vec<Segment>>,
+    dependencies: Vec<[usize; 2]>,
+}
+
+/// Patches that stand or fall together, as edits to the original text.
+#[derive(Debug, Clone)]
+pub struct Group {
+    pub patches: BTreeSet<usize>,
+    pub edits: Vec<Edit>,
+}
+
+/// One changed stretch of a file.
+#[derive(Debug, Clone)]
+struct Segment {
+    original: TextRange,
+    current: TextRange,
+    text: String,
+    patches: BTreeSet<usize>,
+}
+
+impl Ledger {
+    /// Adds disjoint, numbered patches to `snapshot`, the project as the earlier ones left it.
+    pub fn record(&mut self, patches: &[(usize, &Fix)], snapshot: &Snapshot) {
+        let numbered = patches
+            .iter()
+            .flat_map(|&(number, fix)| fix.edits().iter().map(move |edit| (number, edit)));
+        let mut edits: Vec<_> = numbered.collect();
+        edits.sort_by_key(|&(_, edit)| (&edit.file, edit.range));
+        for same_file in edits.chunk_by(|(_, a), (_, b)| a.file == b.file) {
+            if let Some(source) = snapshot.source(&same_file[0].1.file) {
+                self.record_file(source, same_file);
+            }
+        }
+    }
+
+    /// Adds sorted, numbered `edits` to `source`, the file as the earlier patches left it.
+    fn record_file(&mut self, source: &SourceFile, edits: &[(usize, &Edit)]) {
+        let earlier = self.files.remove(source.path()).unwrap_or_default();
+        let mut spans: Vec<_> = earlier.iter().map(|segment| segment.current).collect();
+        spans.extend(edits.iter().map(|(_, edit)| edit.range));
+        let (mut segments, mut old_growth, mut growth) = (Vec::new(), 0, 0);
+        for span in merge_touching(spans) {
+            let absorbed = earlier.iter().filter(|segment| span.contains(segment.current));
+            let mut patches: BTreeSet<_> =
+                absorbed.clone().flat_map(|it| &it.patches).copied().collect();
+            let (mut text, mut copied) = (String::new(), span.start);
+            for (patch, edit) in edits.iter().filter(|(_, edit)| span.contains(edit.range)) {
+                text += source.slice(TextRange::new(copied, edit.range.start));
+                text += &edit.text;
+                copied = edit.range.end;
+                patches.insert(*patch);
+            }
+            text += source.slice(TextRange::new(copied, span.end));
+
+            let start = span.start.wrapping_add_signed(-old_growth);
+            old_growth += absorbed.map(Segment::growth).sum::<i32>();
+            let original = TextRange::new(start, span.end.wrapping_add_signed(-old_growth));
+            let start = start.wrapping_add_signed(growth);
+            let current = TextRange::new(start, start + text.len() as u32);
+            let segment = Segment { original, current, text, patches };
+            growth += segment.growth();
+            segments.push(segment);
+        }
+        self.files.insert(source.path().to_owned(), segments);
+    }
+
+    pub fn patches(&self) -> BTreeSet<usize> {
+        self.files.values().flatten().flat_map(|segment| &segment.patches).copied().collect()
+    }
+
+    /// Notes that `patch` may need `earlier`, though their edits are apart.
+    pub fn depend(&mut self, patch: usize, earlier: usize) {
+        self.dependencies.push([patch, earlier]);
+    }
+
+    /// The patches that wrote any of `range` of the file as it now is.
+    pub fn patches_at(&self, path: &str, range: TextRange) -> BTreeSet<usize> {
+        let segments = self.files.get(path).into_iter().flatten();
+        let near =
+            segments.filter(|it| it.current.start <= range.end && range.start <= it.current.end);
+        near.flat_map(|segment| &segment.patches).copied().collect()
+    }
+
+    /// The edited files, sorted.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
+    /// Any choice of groups can be applied to the original text. They are ordered by first patch.
+    pub fn groups(&self) -> Vec<Group> {
+        let segments = self.files.values().flatten().map(|segment| segment.patches.clone());
+        let mut sets: Vec<BTreeSet<usize>> = Vec::new();
+        for mut linked in segments.chain(self.dependencies.iter().map(|&pair| pair.into())) {
+            let joined: Vec<_> = sets.extract_if(.., |set| !set.is_disjoint(&linked)).collect();
+            linked.extend(joined.into_iter().flatten());
+            sets.push(linked);
+        }
+        sets.sort();
+        sets.into_iter().map(|patches| Group { edits: self.edits_of(&patches), patches }).collect()
+    }
+
+    fn edits_of(&self, patches: &BTreeSet<usize>) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for (file, segments) in &self.files {
+            let own = segments.iter().filter(|segment| !segment.patches.is_disjoint(patches));
+            edits.extend(own.map(|it| Edit {
+                file: file.clone(),
+                range: it.original,
+                text: it.text.clone(),
+            }));
+        }
+        edits
+    }
+}
+
+impl Segment {
+    fn growth(&self) -> i32 {
+        self.current.len() as i32 - self.original.len() as i32
+    }
+}
+
+fn merge_touching(mut spans: Vec<TextRange>) -> Vec<TextRange> {
+    spans.sort();
+    spans.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        if touches {
+            *last = last.cover(*next);
+        }
+        touches
+    });
+    spans
+}
+
+#[cfg(test)]
+mod tests {
+    use restitch_core::{Generator, Safety};
+
+    use super::*;
+
+    fn fix(edits: Vec<Edit>) -> Fix {
+        Fix::new("", Safety::Safe, Generator::Rewrite, edits).unwrap()
+    }
+
+    #[test]
+    fn layered_patches_become_edits_to_the_original() {
+        let original = SourceFile::decode("A.java", b"one two three four").unwrap();
+        let (mut current, mut ledger) = (original.clone(), Ledger::default());
+        let steps = [("two", "(two)"), ("four", "4"), ("o) th", "o]-th"), ("one", "")];
+        for (number, (old, new)) in steps.into_iter().enumerate() {
+            let start = current.text().find(old).unwrap() as u32;
+            let range = TextRange::new(start, start + old.len() as u32);
+            let patch = fix(vec![Edit::replace(&current, range, new)]);
+            ledger.record(&[(number, &patch)], &Snapshot::of([current.clone()]));
+            current = patch.apply(&current).unwrap();
+        }
+        let alone = |group: Group| fix(group.edits).apply(&original).unwrap().text().to_owned();
+        let texts: Vec<_> = ledger.groups().into_iter().map(alone).collect();
+        assert_eq!(texts, ["one (two]-three four", "one two three 4", " two three four"]);
+        assert_eq!(ledger.patches_at("A.java", TextRange::new(2, 3)), [0, 2].into());
+
+        ledger.depend(1, 0);
+        ledger.depend(3, 1);
+        assert_eq!(ledger.groups().into_iter().map(alone).collect::<Vec<_>>(), [current.text()]);
+    }
+}

@@ -1,0 +1,137 @@
+//! The language level of a source file, from the build files above it. Where they state several,
+//! the oldest wins: code for it compiles under all.
+
+mod dotnet;
+mod java;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use restitch_core::{Language, LanguageLevel};
+
+#[derive(Debug)]
+pub(crate) struct Levels {
+    root: PathBuf,
+    known: Mutex<HashMap<(PathBuf, Language), LanguageLevel>>,
+}
+
+impl Levels {
+    pub(crate) fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), known: Mutex::default() }
+    }
+
+    pub(crate) fn of(&self, path: &str) -> LanguageLevel {
+        let file = self.root.join(path);
+        let (Some(folder), Some(language)) = (file.parent(), Language::of_path(path)) else {
+            return LanguageLevel::default();
+        };
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry((folder.to_owned(), language)).or_insert_with(|| {
+            let mut folders = folder.ancestors().take_while(|above| above.starts_with(&self.root));
+            let level = match language {
+                Language::Java => folders.find_map(java::level_in),
+                Language::CSharp => folders.find_map(dotnet::level_in),
+            };
+            level.unwrap_or_default()
+        })
+    }
+}
+
+type Properties = HashMap<String, String>;
+
+/// `text` with each known `${name}` or `$(name)` filled in.
+fn expand(text: &str, properties: &Properties, [open, close]: [&str; 2]) -> String {
+    // Properties may refer to each other in a loop.
+    const MAX_STEPS: usize = 16;
+    let mut text = text.trim().to_owned();
+    for _ in 0..MAX_STEPS {
+        let Some((before, rest)) = text.split_once(open) else { break };
+        let Some((name, after)) = rest.split_once(close) else { break };
+        let Some(value) = properties.get(name).filter(|value| value.len() < 1024) else { break };
+        text = format!("{before}{}{after}", value.trim());
+    }
+    text
+}
+
+fn parse_xml(text: &str) -> Option<roxmltree::Document<'_>> {
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    roxmltree::Document::parse_with_options(text.trim_start(), options).ok()
+}
+
+/// The number that `text` starts with.
+fn leading_number(text: &str) -> Option<u8> {
+    text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn level(files: &[(&str, &str)], path: &str) -> (Option<u8>, Option<u8>, bool) {
+        let level = Levels::new(restitch_testkit::project(files).path()).of(path);
+        (level.version, level.runtime, level.nullable)
+    }
+
+    #[test]
+    fn maven_inherits_and_overrides_properties() {
+        let parent = "<project><artifactId>top</artifactId><properties><jdk>1.6</jdk></properties>
+            <build><pluginManagement><plugins><plugin><artifactId>maven-compiler-plugin</artifactId>
+            <configuration><source>${jdk}</source></configuration></plugin></plugins>
+            </pluginManagement></build></project>";
+        let child = |more| {
+            format!("<project><parent><artifactId>top</artifactId></parent>{more}</project>")
+        };
+        let (plain, newer) = (child(""), child("<properties><jdk>11</jdk></properties>"));
+        let files = [("pom.xml", parent), ("a/pom.xml", &plain), ("b/pom.xml", &newer)];
+        assert_eq!(level(&files, "a/src/A.java").0, Some(6));
+        assert_eq!(level(&files, "b/src/A.java").0, Some(11));
+        let looping = "<project><properties><java.version>${java.version}</java.version></properties></project>";
+        assert_eq!(level(&[("pom.xml", looping)], "A.java").0, None);
+    }
+
+    #[test]
+    fn gradle_and_ant() {
+        for (name, text, version) in [
+            ("build.gradle", "// sourceCompatibility = 5\nsourceCompatibility = '1.7'", 7),
+            ("build.gradle", "java { sourceCompatibility JavaVersion.VERSION_1_8 }", 8),
+            ("build.gradle.kts", "JavaLanguageVersion.of(21)\noptions.release.set(11)", 11),
+            (
+                "build.xml",
+                r#"<project><property name="v" value="1.5"/><javac source="${v}"/></project>"#,
+                5,
+            ),
+        ] {
+            assert_eq!(level(&[(name, text)], "app/src/A.java").0, Some(version), "{text}");
+        }
+    }
+
+    #[test]
+    fn dotnet_takes_the_oldest_framework_and_shared_properties() {
+        let group =
+            |inner: &str| format!("<Project><PropertyGroup>{inner}</PropertyGroup></Project>");
+        let shared = group("<Main>net8.0</Main><Nullable>enable</Nullable>");
+        for (inner, expected) in [
+            ("<TargetFramework>$(Main)</TargetFramework>", (Some(12), Some(8), true)),
+            (
+                "<TargetFrameworks>net10.0;netstandard2.0</TargetFrameworks>",
+                (Some(7), Some(0), true),
+            ),
+            (
+                "<TargetFramework>net48</TargetFramework><LangVersion>9.0</LangVersion>",
+                (Some(9), Some(0), true),
+            ),
+            (
+                "<TargetFramework>netcoreapp3.1</TargetFramework><Nullable>disable</Nullable>",
+                (Some(8), Some(3), false),
+            ),
+            (
+                "<TargetFrameworkVersion>v4.5</TargetFrameworkVersion><LangVersion>5</LangVersion>",
+                (Some(5), Some(0), true),
+            ),
+        ] {
+            let files = [("Directory.Build.props", &*shared), ("a/A.csproj", &group(inner))];
+            assert_eq!(level(&files, "a/b/A.cs"), expected, "{inner}");
+        }
+    }
+}

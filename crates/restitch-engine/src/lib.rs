@@ -1,0 +1,23 @@
+//! From a snapshot of a project to its findings, incrementally, and the gates that judge a patch
+//! without building it. It starts no build, and knows nothing of models, forges or output.
+
+mod baseline;
+mod engine;
+pub mod gate;
+mod generated;
+mod identity;
+mod layout;
+mod ledger;
+mod level;
+mod snapshot;
+mod step;
+mod suppress;
+
+pub use baseline::{Baseline, BaselineError};
+pub use engine::{Engine, guarded};
+pub use identity::pair_findings;
+pub use layout::{Layout, LayoutError, relative_path};
+pub use ledger::{Group, Ledger};
+pub use snapshot::{Exclude, GitError, Skipped, Snapshot};
+pub use step::Step;
+pub use suppress::StaleSuppression;

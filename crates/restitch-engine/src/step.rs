@@ -1,0 +1,88 @@
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use restitch_core::{
+    Edit, EditError, Finding, Fix, Generator, Location, Origin, Safety, TextRange,
+};
+
+use crate::ledger::{edits_to, moved_offset};
+use crate::{Engine, pair_findings};
+
+/// Disjoint patches applied together, and what became of the built-in findings.
+pub struct Step {
+    pub after: Engine,
+    pub removed: Vec<Finding>,
+    pub introduced: Vec<Finding>,
+    all: Fix,
+    /// By the fingerprints from before, for the affected files only.
+    successors: HashMap<String, Option<Finding>>,
+}
+
+impl Step {
+    pub fn new(before: &Engine, fixes: &[&Fix]) -> Result<Self, EditError> {
+        let edits = fixes.iter().flat_map(|fix| fix.edits()).cloned().collect();
+        let all = Fix::new("", Safety::Review, Generator::Rewrite, edits)?;
+        let patch = |path: &str| {
+            all.apply(before.source(path).ok_or_else(|| EditError::OutOfBounds(path.to_owned()))?)
+        };
+        let after = before.patched(all.files().map(patch).collect::<Result<Vec<_>, _>>()?);
+
+        let (mut removed, mut introduced, mut successors) = (vec![], vec![], HashMap::new());
+        let affected: Vec<_> = after.affected().collect();
+        let both = |path| (path, before.findings_in(path), after.findings_in(path));
+        for (path, old, new) in affected.into_par_iter().map(both).collect::<Vec<_>>() {
+            let pairs =
+                pair_findings(old, new, &|offset| moved_offset(edits_to(&all, path), offset));
+            let unpaired = (0..new.len()).filter(|index| !pairs.contains(&Some(*index)));
+            introduced.extend(unpaired.map(|index| new[index].clone()));
+            for (finding, pair) in old.iter().zip(pairs) {
+                removed.extend(pair.is_none().then(|| finding.clone()));
+                successors.insert(finding.fingerprint.clone(), pair.map(|at| new[at].clone()));
+            }
+        }
+        Ok(Self { after, removed, introduced, all, successors })
+    }
+
+    /// `finding` as it stands in the patched snapshot. `None` if a built-in one is gone, or if
+    /// the site of one from outside was rewritten.
+    pub fn follow(&self, finding: &Finding) -> Option<Finding> {
+        if finding.origin == Origin::Builtin {
+            let successor = self.successors.get(&finding.fingerprint).cloned();
+            return successor.unwrap_or_else(|| Some(finding.clone()));
+        }
+        let site = finding.location.range;
+        let rewrites = |edit: &Edit| {
+            // A line that a long site spans may just be indented further.
+            edit.range.overlaps(site) && (edit.text.is_empty() || !edit.text.trim().is_empty())
+        };
+        if edits_to(&self.all, &finding.location.file).iter().any(rewrites) {
+            return None;
+        }
+        let mut moved = finding.clone();
+        self.relocate(&mut moved.location);
+        moved.trace.iter_mut().for_each(|step| self.relocate(&mut step.location));
+        Some(moved)
+    }
+
+    /// `fix`, which was made before this step and lies apart from its edits, as it now applies.
+    pub fn carry(&self, fix: &Fix) -> Result<Fix, EditError> {
+        let moved =
+            |edit: &Edit| Edit { range: self.moved(&edit.file, edit.range), ..edit.clone() };
+        Fix::new(&fix.title, fix.safety, fix.generator, fix.edits().iter().map(moved).collect())
+    }
+
+    /// Where `range` of the file at `path` now lies, without what was inserted at its ends.
+    fn moved(&self, path: &str, range: TextRange) -> TextRange {
+        let edits = edits_to(&self.all, path);
+        let start = moved_offset(edits, range.start);
+        let inside = edits.iter().filter(|edit| edit.range.start < range.end);
+        TextRange::new(start, moved_offset(inside, range.end).max(start))
+    }
+
+    fn relocate(&self, location: &mut Location) {
+        let edited = !edits_to(&self.all, &location.file).is_empty();
+        if let Some(source) = self.after.source(&location.file).filter(|_| edited) {
+            *location = Location::new(source, self.moved(&location.file, location.range));
+        }
+    }
+}

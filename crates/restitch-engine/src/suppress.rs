@@ -1,0 +1,197 @@
+//! What a file's comments, annotations and pragmas ask not to be told.
+
+use restitch_core::{Finding, Kind, Location, TextRange};
+use restitch_ir::{Annotation, File, Node, StmtKind};
+
+const MARKER: &str = "restitch-ignore";
+const ANNOTATIONS: [&str; 5] = [
+    "SuppressWarnings",
+    "SuppressFBWarnings",
+    "SuppressLint",
+    "SuppressMessage",
+    "UnconditionalSuppressMessage",
+];
+
+/// Other tools' names for our kinds: whoever silenced those has already judged the code.
+const ALIASES: [(Kind, &[&str]); 3] = [
+    (
+        Kind::Null,
+        &[
+            "NullAway",
+            "ConstantConditions",
+            "DataFlowIssue",
+            "java:S2259",
+            "squid:S2259",
+            "CS8602",
+            "CS8629",
+        ],
+    ),
+    (
+        Kind::Leak,
+        &["resource", "StreamResourceLeak", "java:S2095", "squid:S2095", "CA2000", "CA2213"],
+    ),
+    (Kind::Race, &["GuardedBy", "IS2_INCONSISTENT_SYNC", "THREAD_SAFETY_VIOLATION"]),
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Suppression {
+    name: String,
+    covers: TextRange,
+    /// Our own comment, if it is one. Only those can be stale: the rest also serve other tools.
+    comment: Option<TextRange>,
+}
+
+/// A suppression comment that does nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StaleSuppression {
+    pub location: Location,
+    pub message: String,
+}
+
+impl Suppression {
+    pub(crate) fn all_in(file: &File) -> Vec<Self> {
+        let mut found = Vec::new();
+        if file.source.text().contains(MARKER) {
+            found.extend(file.comments.iter().flat_map(|&comment| of_comment(file, comment)));
+        }
+        if file.source.text().contains("Suppress") {
+            found.extend(of_annotations(file));
+        }
+        found.extend(of_pragmas(file));
+        found
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn hides(&self, finding: &Finding) -> bool {
+        let name = self.name.trim_start_matches("restitch:");
+        let aliases = ALIASES.iter().filter(|(kind, _)| *kind == finding.kind);
+        self.covers.contains_offset(finding.location.range.start)
+            && (["all", "restitch", finding.kind.name(), &finding.rule].contains(&name)
+                // A pragma's identifier cannot hold a hyphen.
+                || name.replace('_', "-") == finding.rule
+                || aliases.flat_map(|(_, names)| *names).any(|alias| *alias == name))
+    }
+
+    /// `findings` are all that the built-in rules raise in `file`, suppressed or not.
+    pub(crate) fn staleness(&self, file: &File, findings: &[Finding]) -> Option<StaleSuppression> {
+        let (comment, name) = (self.comment?, self.name.as_str());
+        let rule = restitch_rules::all().find(|rule| rule.id == name);
+        let message = match rule.map(|rule| rule.kind).or(Kind::from_name(name)) {
+            _ if findings.iter().any(|finding| self.hides(finding)) => return None,
+            None if name.is_empty() => format!("`{MARKER}` names no rule, so it does nothing"),
+            None if name.chars().all(|c| c.is_ascii_lowercase() || c == '-') && name != "all" => {
+                format!("`{name}` is no rule; `restitch rules` lists them")
+            }
+            // These may be meant for the findings of a report or a profile.
+            None | Some(Kind::Perf | Kind::Other) => return None,
+            Some(_) => format!("no `{name}` finding is left here; remove the suppression"),
+        };
+        Some(StaleSuppression { location: Location::new(&file.source, comment), message })
+    }
+}
+
+/// `// restitch-ignore RULE, RULE: reason`, or `restitch-ignore-file`.
+fn of_comment(file: &File, comment: TextRange) -> Vec<Suppression> {
+    let text = file.source.slice(comment).trim_start_matches(['/', '*', ' ', '\t']);
+    let Some(rest) = text.trim_end_matches("*/").strip_prefix(MARKER) else { return Vec::new() };
+    let (rest, covers) = match rest.strip_prefix("-file") {
+        Some(rest) => (rest, TextRange::new(0, u32::MAX)),
+        None => (rest, covered_by(file, comment)),
+    };
+    let mut names = Vec::new();
+    for part in rest.trim_start_matches(':').split(',') {
+        let mut words = part.split_whitespace();
+        let word = words.next().unwrap_or_default();
+        names.push(word.trim_end_matches(':').to_owned());
+        if word.ends_with(':') || words.next().is_some() {
+            break;
+        }
+    }
+    names.into_iter().map(|name| Suppression { name, covers, comment: Some(comment) }).collect()
+}
+
+/// After code, a comment covers its own line; alone, the declaration or statement that follows.
+/// Of a statement with a body it covers the first line only.
+fn covered_by(file: &File, comment: TextRange) -> TextRange {
+    let source = &file.source;
+    let line_at = |offset| source.line_range(source.line_of(offset)).unwrap_or(comment);
+    if !source
+        .slice(TextRange::new(source.line_start(comment.start), comment.start))
+        .trim()
+        .is_empty()
+    {
+        return line_at(comment.start);
+    }
+    let after =
+        |end: u32| (source.text().len() - source.text()[end as usize..].trim_start().len()) as u32;
+    let mut next = after(comment.end);
+    while let Some(further) = file.comments.iter().find(|further| further.start == next) {
+        next = after(further.end);
+    }
+    let simple = file.stmts.iter().filter(|&(id, stmt)| {
+        let mut has_body = stmt.range.start != next;
+        file.for_each_child(id, &mut |child| has_body |= matches!(child, Node::Stmt(_)));
+        !has_body
+    });
+    let ranges = declarations(file).map(|(range, _)| range).chain(simple.map(|(_, it)| it.range));
+    ranges.filter(|range| range.start == next).fold(line_at(next), TextRange::cover)
+}
+
+fn declarations(file: &File) -> impl Iterator<Item = (TextRange, &[Annotation])> {
+    let types = file.types.iter().map(|(_, it)| (it.range, &*it.annotations));
+    let fields = file.fields.iter().map(|(_, it)| (it.range, &*it.annotations));
+    types.chain(fields).chain(file.methods.iter().map(|(_, it)| (it.range, &*it.annotations)))
+}
+
+fn of_annotations(file: &File) -> Vec<Suppression> {
+    let mut marked = Vec::new();
+    for (range, annotations) in declarations(file) {
+        let marks = annotations.iter().filter(|mark| ANNOTATIONS.contains(&mark.name.as_str()));
+        marked.extend(marks.map(|mark| (range, file.source.slice(mark.arguments))));
+    }
+    // A local variable's annotations are only in its text.
+    for (_, stmt) in file.stmts.iter() {
+        let StmtKind::Declare { variables, .. } = &stmt.kind else { continue };
+        let Some(first) = variables.first() else { continue };
+        let head = stmt.range.start as usize..file[first.local].name_range.start as usize;
+        let head = file.source.text().get(head).unwrap_or_default();
+        marked.extend(head.split_once("@SuppressWarnings").map(|(_, rest)| (stmt.range, rest)));
+    }
+    let mut found = Vec::new();
+    for (covers, arguments) in marked {
+        for quoted in arguments.split('"').skip(1).step_by(2) {
+            // `SuppressMessage` writes `CA2000:Dispose objects before losing scope`.
+            let titled = quoted.split_once(':').filter(|(id, _)| id.ends_with(char::is_numeric));
+            let name = titled.map_or(quoted, |(id, _)| id).to_owned();
+            found.push(Suppression { name, covers, comment: None });
+        }
+    }
+    found
+}
+
+fn of_pragmas(file: &File) -> Vec<Suppression> {
+    let mut found: Vec<Suppression> = Vec::new();
+    for &directive in &file.directives {
+        let code = file.source.slice(directive).split("//").next().unwrap_or_default();
+        let words: Vec<_> = code.split([' ', '\t', ',', '#']).filter(|w| !w.is_empty()).collect();
+        let ["pragma", "warning", action, ids @ ..] = words.as_slice() else { continue };
+        let full =
+            |id: &&str| if id.parse::<u32>().is_ok() { format!("CS{id}") } else { (*id).into() };
+        let names: Vec<String> = ids.iter().map(full).collect();
+        if *action == "disable" {
+            let names = if names.is_empty() { vec!["all".to_owned()] } else { names };
+            let covers = TextRange::new(directive.end, u32::MAX);
+            found.extend(names.into_iter().map(|name| Suppression { name, covers, comment: None }));
+        } else {
+            for open in
+                found.iter_mut().filter(|open| names.is_empty() || names.contains(&open.name))
+            {
+                open.covers.end = open.covers.end.min(directive.start);
+            }
+        }
+    }
+    found
+}
