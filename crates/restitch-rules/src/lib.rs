@@ -1,8 +1,10 @@
 //! What restitch reports and how it repairs it. A rule's folder holds its check, rewrites and page.
 
+pub mod edit;
 mod fault_text;
 mod null_dereference;
 mod resource_leak;
+pub mod site;
 
 use restitch_analysis::{Analysis, FileId};
 use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel};

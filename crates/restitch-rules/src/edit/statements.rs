@@ -1,0 +1,204 @@
+//! Adding, wrapping and deleting statements.
+
+use restitch_core::{Declined, TextRange};
+use restitch_ir::{MethodKind, StmtId};
+
+use super::{Patch, Role};
+
+impl Patch<'_> {
+    /// Adds statements just before `stmt`, below its comments. An unbraced branch gets braces, and
+    /// an expression body becomes a block.
+    pub fn insert_before(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+        let start = self.site.file.range(stmt).start;
+        let indent = self.open_up(stmt)?;
+        let text = self.layout.indent_later_lines(&format!("{code}\n"), &indent);
+        self.push(TextRange::empty(start), Role::Leading, text);
+        Ok(())
+    }
+
+    /// The same, but above the comment lines that introduce `stmt`.
+    pub fn insert_above(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+        let start = self.start_with_comments(stmt);
+        if start == self.site.file.range(stmt).start {
+            return self.insert_before(stmt, code);
+        }
+        let indent = self.open_up(stmt)?;
+        let text = self.layout.indent_later_lines(&format!("{code}\n"), &indent);
+        self.push(TextRange::empty(start), Role::Leading, text);
+        Ok(())
+    }
+
+    /// Adds statements after `stmt` and the comment at the end of its line.
+    pub fn insert_after(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+        let indent = self.open_up(stmt)?;
+        let text = self.layout.indent_later_lines(&format!("\n{code}"), &indent);
+        self.push(TextRange::empty(self.end_of(stmt)), Role::Trailing, text);
+        Ok(())
+    }
+
+    /// Puts the neighbours `first..=last` in `header { ... }trailer`. The header may start with
+    /// whole statements; the trailer is empty, or made of [`Layout::clause`](super::Layout::clause).
+    /// What is inserted before `first` or after `last` lies inside.
+    pub fn wrap(
+        &mut self,
+        first: StmtId,
+        last: StmtId,
+        header: &str,
+        trailer: &str,
+    ) -> Result<(), Declined> {
+        let indent = self.open_up(first)?;
+        let range = TextRange::new(self.start_with_comments(first), self.end_of(last));
+        let opening = format!("{}\n", self.layout.open(header));
+        self.enclose(range, &indent, &opening, trailer)
+    }
+
+    /// Opens a block after `head`, which the caller turns into its header, and closes it after the
+    /// later neighbour `last`, or at once if that is `head`. `ending` replaces the `;` of `head`.
+    pub fn wrap_after(
+        &mut self,
+        head: StmtId,
+        ending: &str,
+        last: StmtId,
+        trailer: &str,
+    ) -> Result<(), Declined> {
+        let indent = self.open_up(head)?;
+        let end = self.site.file.range(head).end;
+        let (same_line, next_line) = match self.layout.brace_on_own_line {
+            true => (ending.to_owned(), "\n{"),
+            false => (self.layout.open(ending), ""),
+        };
+        self.push(TextRange::new(end - 1, end), Role::Plain, same_line);
+        if head == last {
+            let text = format!("{next_line}\n}}{trailer}");
+            let text = self.layout.indent_later_lines(&text, &indent);
+            self.push(TextRange::empty(self.end_of(head)), Role::Trailing, text);
+            return Ok(());
+        }
+        let range = TextRange::new(self.end_of(head), self.end_of(last));
+        self.enclose(range, &indent, next_line, trailer)
+    }
+
+    /// Removes `stmt` and its line. Comments in and beside it stay. Wrap first, then delete.
+    pub fn delete(&mut self, stmt: StmtId) {
+        match self.site.siblings(stmt) {
+            Some(_) => self.delete_range(self.site.file.range(stmt)),
+            None => self.replace(stmt, "{ }"),
+        }
+    }
+
+    /// Removes whole statements or a clause, as [`Self::delete`] does.
+    pub fn delete_range(&mut self, range: TextRange) {
+        let text = self.source.text();
+        let inside = self.site.file.comments.iter().filter(|&&comment| range.contains(comment));
+        let kept: Vec<_> = inside.map(|&comment| self.code_at(comment)).collect();
+        let rest = text[range.end as usize..].trim_start_matches([' ', '\t']);
+        let next = (text.len() - rest.len()) as u32;
+        if !kept.is_empty() {
+            let break_line = if rest.starts_with(['\r', '\n']) { "" } else { "\n" };
+            let range = TextRange::new(range.start, next);
+            return self.replace_range(range, &(kept.join("\n") + break_line));
+        }
+        if !rest.starts_with(['\r', '\n']) {
+            return self.replace_range(TextRange::new(range.start, next), "");
+        }
+        // The line break before it goes, and with it the blank lines that would be left dangling.
+        let before = &text[..range.start as usize];
+        let following = rest.split_once('\n').map_or("", |(_, following)| following);
+        let following = following.trim_start_matches([' ', '\t']);
+        let is_last = self.pieces.iter().any(|piece| {
+            matches!(piece.role, Role::Close(_)) && (range.end..=next).contains(&piece.range.start)
+        });
+        let kept = match is_last || following.starts_with(['\r', '\n', '}']) {
+            true => before.trim_end(),
+            false => {
+                let line = before.trim_end_matches([' ', '\t']);
+                line.strip_suffix('\n').map_or(line, |line| line.trim_end_matches('\r'))
+            }
+        };
+        let taken =
+            self.pieces.iter().map(|piece| piece.range.end).filter(|&end| end < range.start);
+        let start = taken.fold(kept.len() as u32, u32::max);
+        self.replace_range(TextRange::new(start, next), "");
+    }
+
+    /// Refuses a range whose ends lie in different `#if` branches, or that holds
+    /// code which the analysis has not seen.
+    pub fn check_directives(&self, range: TextRange) -> Result<(), Declined> {
+        let file = self.site.file;
+        let mut depth = 0;
+        let mut balanced = !file.inactive.iter().any(|unread| unread.overlaps(range));
+        for &line in file.directives.iter().filter(|&&line| range.overlaps(line)) {
+            let word = self.source.slice(line).trim_start_matches(['#', ' ', '\t']);
+            if word.starts_with("if") {
+                depth += 1;
+            } else if word.starts_with("el") || word.starts_with("endif") {
+                balanced &= depth > 0;
+                depth -= i32::from(word.starts_with("endif"));
+            }
+        }
+        match balanced && depth == 0 {
+            true => Ok(()),
+            false => Err(Declined::because("the change would cross an `#if` branch")),
+        }
+    }
+
+    /// Where `stmt` ends, with the comment that ends its line.
+    pub fn end_of(&self, stmt: StmtId) -> u32 {
+        let file = self.site.file;
+        let mut end = file.range(stmt).end;
+        if let Some(method) =
+            self.expression_body(stmt).filter(|&m| file[m].kind != MethodKind::Lambda)
+        {
+            end = file[method].range.end;
+        }
+        let text = self.source.text();
+        let mut last = end;
+        loop {
+            let rest = text[last as usize..].trim_start_matches([' ', '\t']);
+            let next = (text.len() - rest.len()) as u32;
+            match file.comments.iter().find(|comment| comment.start == next) {
+                Some(comment) => {
+                    last = comment.end - u32::from(self.source.slice(*comment).ends_with('\r'))
+                }
+                None if rest.is_empty() || rest.starts_with(['\r', '\n']) => return next,
+                None => return end,
+            }
+        }
+    }
+
+    /// Where the comment lines directly above `stmt` start, or else `stmt`.
+    fn start_with_comments(&self, stmt: StmtId) -> u32 {
+        let mut start = self.site.file.range(stmt).start;
+        if self.site.siblings(stmt).is_none() || self.expression_body(stmt).is_some() {
+            return start;
+        }
+        let indent = self.source.indent_at(start);
+        for comment in self.site.file.comments.iter().rev() {
+            let Some(gap) = self.source.text().get(comment.end as usize..start as usize) else {
+                continue;
+            };
+            let adjacent = gap.trim().is_empty() && gap.matches('\n').count() == 1;
+            let aligned = self.source.indent_at(comment.start) == indent;
+            if !adjacent || !aligned || !self.starts_line(comment.start) {
+                break;
+            }
+            start = comment.start;
+        }
+        start
+    }
+
+    fn enclose(
+        &mut self,
+        range: TextRange,
+        indent: &str,
+        opening: &str,
+        trailer: &str,
+    ) -> Result<(), Declined> {
+        self.check_directives(range)?;
+        let opening = self.layout.indent_later_lines(opening, indent);
+        let closing = self.layout.indent_later_lines(&format!("\n}}{trailer}"), indent);
+        self.push(TextRange::empty(range.start), Role::Open(range.end), opening);
+        self.push(TextRange::empty(range.end), Role::Close(range.start), closing);
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! What new code may use.
+
+use restitch_ir::{BinaryOp, Disposal, ExprKind, File, Pattern, StmtKind};
+
+use super::Site;
+
+const DEFAULT_JAVA: u8 = 8;
+/// What a project for .NET Framework gets unless it asks for more.
+const DEFAULT_CSHARP: u8 = 7;
+
+impl Site<'_> {
+    /// The major language version: the stated one, else the oldest in common use that accepts
+    /// the syntax of this file.
+    pub fn version(&self) -> u8 {
+        self.level.version.unwrap_or_else(|| match self.is_java() {
+            true => java_version(self.file),
+            false => csharp_version(self.file),
+        })
+    }
+
+    /// The oldest .NET that the file targets, counted as in [`restitch_core::LanguageLevel`]. If
+    /// it is not stated, the one that came with the C# that the file is written in.
+    pub fn runtime(&self) -> u8 {
+        self.level.runtime.unwrap_or_else(|| match csharp_version(self.file) {
+            10.. => 6,
+            9 => 5,
+            8 => 3,
+            _ => 0,
+        })
+    }
+
+    /// Whether C# nullable reference types are on at the site.
+    pub fn nullable(&self) -> bool {
+        let start = self.file.range(self.expr).start;
+        let before = self.file.directives.iter().rev().filter(|range| range.start < start);
+        let mut settings = before.filter_map(|&range| {
+            let line = self.file.source.slice(range).trim_start_matches(['#', ' ', '\t']);
+            line.strip_prefix("nullable")?.split_whitespace().next()
+        });
+        match settings.next() {
+            Some("enable") => true,
+            Some("disable") => false,
+            _ => self.level.nullable,
+        }
+    }
+}
+
+fn java_version(file: &File) -> u8 {
+    let of_exprs = file.exprs.iter().map(|(_, expr)| match &expr.kind {
+        ExprKind::Is { pattern, .. } => match **pattern {
+            Pattern::Object { binding: Some(_), .. } => 16,
+            _ => 0,
+        },
+        ExprKind::Switch(_) => 14,
+        _ => 0,
+    });
+    let of_stmts = file.stmts.iter().map(|(_, stmt)| match &stmt.kind {
+        StmtKind::Declare { variables, .. }
+            if variables.iter().any(|variable| file[variable.local].ty.is_none()) =>
+        {
+            10
+        }
+        _ => 0,
+    });
+    let of_types = file.types.iter().map(|(_, ty)| if ty.is_record { 16 } else { 0 });
+    of_exprs.chain(of_stmts).chain(of_types).fold(DEFAULT_JAVA, u8::max)
+}
+
+fn csharp_version(file: &File) -> u8 {
+    let is_bracketed = |code: &str| code.starts_with('[') && code.ends_with(']');
+    let of_exprs = file.exprs.iter().map(|(_, expr)| match &expr.kind {
+        ExprKind::Array { .. } if is_bracketed(file.source.slice(expr.range)) => 12,
+        ExprKind::New(new) if new.ty.is_none() && !new.anonymous => 9,
+        ExprKind::Is { pattern, .. } if matches!(**pattern, Pattern::Not(_)) => 9,
+        ExprKind::Switch(_) | ExprKind::Assign { op: Some(BinaryOp::Coalesce), .. } => 8,
+        _ => 0,
+    });
+    let of_stmts = file.stmts.iter().map(|(_, stmt)| match stmt.kind {
+        StmtKind::Declare { using: Some(_), .. }
+        | StmtKind::Using { disposal: Disposal::Async, .. }
+        | StmtKind::ForEach { is_await: true, .. } => 8,
+        _ => 0,
+    });
+    let of_types = file.types.iter().map(|(_, ty)| if ty.is_record { 9 } else { 0 });
+    let of_lines = file.source.text().lines().map(|line| match line.trim() {
+        line if line.starts_with("namespace ") && line.ends_with(';') => 10,
+        line if line.starts_with("#nullable ") => 8,
+        _ => 0,
+    });
+    of_exprs.chain(of_stmts).chain(of_types).chain(of_lines).fold(DEFAULT_CSHARP, u8::max)
+}
