@@ -1,0 +1,113 @@
+//! Ends child processes and removes scratch folders, also when a signal ends restitch.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{fs, thread, time::Duration};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static PENDING: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Leftover {
+    ProcessGroup(u32),
+    Folder(PathBuf),
+}
+
+/// Clears its leftover when dropped.
+pub(crate) struct Guard(Leftover);
+
+/// Makes something and registers it as one step, so that no signal falls between the two.
+pub(crate) fn guarded<T, E>(
+    make: impl FnOnce() -> Result<(T, Leftover), E>,
+) -> Result<(T, Guard), E> {
+    static WATCH: Once = Once::new();
+    WATCH.call_once(watch_signals);
+    let mut pending = pending();
+    let (made, leftover) = make()?;
+    pending.push(leftover.clone());
+    Ok((made, Guard(leftover)))
+}
+
+pub(crate) fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        self.0.clear();
+        pending().retain(|leftover| *leftover != self.0);
+    }
+}
+
+fn pending() -> MutexGuard<'static, Vec<Leftover>> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Leftover {
+    fn clear(&self) {
+        match self {
+            Self::ProcessGroup(leader) => end_group(*leader),
+            Self::Folder(folder) => remove(folder),
+        }
+    }
+}
+
+/// Tries again, since a dying process may still write, and builds leave read-only folders.
+fn remove(folder: &Path) {
+    for _ in 0..3 {
+        if fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+            return;
+        }
+        let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_dir()) {
+            crate::files::make_writable(entry.path());
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[cfg(unix)]
+fn end_group(leader: u32) {
+    // SAFETY: `killpg` touches no memory, and the group is one that this process started.
+    unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
+}
+
+#[cfg(not(unix))]
+fn end_group(leader: u32) {
+    let arguments = ["/T", "/F", "/PID", &leader.to_string()];
+    let _ = std::process::Command::new("taskkill").args(arguments).output();
+}
+
+#[cfg(unix)]
+fn watch_signals() {
+    use libc::{SIGHUP, SIGINT, SIGTERM};
+
+    // Under `nohup` a hang-up must stay ignored.
+    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let watched = [SIGINT, SIGTERM].into_iter().chain(hang_up);
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
+    thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        INTERRUPTED.store(true, Ordering::SeqCst);
+        // Held to the end, so that nothing new starts. Sorting puts processes before folders.
+        let mut pending = pending();
+        pending.sort();
+        pending.iter().for_each(Leftover::clear);
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    });
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and a null new action only reads the current one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// The console already sends Ctrl-C to every child.
+#[cfg(not(unix))]
+fn watch_signals() {}

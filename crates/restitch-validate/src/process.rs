@@ -1,0 +1,277 @@
+//! Runs other programs: with a time limit, without secrets, and leaving no child behind.
+
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use crate::cleanup::{self, Leftover};
+
+/// Of a longer stream only the end is kept.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+
+const SECRETS: &[&str] = &[
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AZURE_DEVOPS_EXT_PAT",
+    "AZURE_DEVOPS_TOKEN",
+    "AZURE_OPENAI_AD_TOKEN",
+    "AZURE_OPENAI_KEY",
+    "CI_JOB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITHUB_TOKEN",
+    "GITLAB_TOKEN",
+    "HF_TOKEN",
+    "SYSTEM_ACCESSTOKEN",
+];
+
+static HIDDEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("interrupted")]
+    Interrupted,
+    #[error("`{program}` was not found: install it, or put it on PATH")]
+    NotFound { program: String },
+    #[error("cannot run `{program}`: {cause}")]
+    Io { program: String, cause: io::Error },
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Output {
+    /// None if a signal or the time limit ended the program.
+    pub code: Option<i32>,
+    pub timed_out: bool,
+    pub stdout: String,
+    pub stderr: String,
+    pub elapsed: Duration,
+}
+
+impl Output {
+    pub fn success(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    /// Standard output, then standard error.
+    pub fn text(&self) -> String {
+        format!("{}\n{}", self.stdout.trim_end(), self.stderr).trim().to_owned()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Command {
+    program: OsString,
+    arguments: Vec<OsString>,
+    folder: Option<PathBuf>,
+    variables: Vec<(OsString, Option<OsString>)>,
+    time_limit: Duration,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self {
+            program: program.as_ref().to_owned(),
+            arguments: Vec::new(),
+            folder: None,
+            variables: Vec::new(),
+            time_limit: crate::Options::default().time_limit,
+        }
+    }
+
+    /// A command line for the system's shell.
+    pub fn shell(line: &str) -> Self {
+        match cfg!(windows) {
+            true => Self::new("cmd").args(["/C", line]),
+            false => Self::new("/bin/sh").args(["-c", line]),
+        }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self
+    }
+
+    pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.folder = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name.as_ref().to_owned(), Some(value.as_ref().to_owned())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name.as_ref().to_owned(), None));
+        self
+    }
+
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = limit;
+        self
+    }
+
+    /// Waits for the program, then ends whatever it left running in its process group.
+    pub fn run(&self) -> Result<Output, Error> {
+        let start = Instant::now();
+        let (mut child, group) = cleanup::guarded(|| {
+            let child = self.prepare().spawn()?;
+            let group = Leftover::ProcessGroup(child.id());
+            Ok((child, group))
+        })
+        .map_err(|cause| self.error(cause))?;
+        let (stdout, stderr) = (Capture::of(child.stdout.take()), Capture::of(child.stderr.take()));
+        let (sender, exit) = mpsc::channel();
+        thread::spawn(move || sender.send(child.wait()));
+        let status = exit.recv_timeout(self.time_limit).ok();
+        let elapsed = start.elapsed();
+        drop(group);
+        if interrupted() {
+            return Err(Error::Interrupted);
+        }
+        let status = status.transpose().map_err(|cause| self.error(cause))?;
+        Ok(Output {
+            code: status.and_then(|status| status.code()),
+            timed_out: status.is_none(),
+            stdout: stdout.finish(),
+            stderr: stderr.finish(),
+            elapsed,
+        })
+    }
+
+    fn prepare(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.program);
+        command.args(&self.arguments);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder).env("PWD", folder);
+        }
+        for name in secret_names(&env::vars_os().collect::<Vec<_>>()) {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command
+    }
+
+    fn error(&self, cause: io::Error) -> Error {
+        let program = self.program.to_string_lossy().into_owned();
+        let folder_exists = self.folder.as_deref().is_none_or(Path::exists);
+        match cause.kind() {
+            io::ErrorKind::NotFound if folder_exists => Error::NotFound { program },
+            _ => Error::Io { program, cause },
+        }
+    }
+}
+
+/// Keeps one more variable from every program started from now on.
+pub fn hide_variable(name: &str) {
+    HIDDEN.lock().unwrap_or_else(PoisonError::into_inner).push(name.to_owned());
+}
+
+/// Whether Ctrl-C or another signal is ending restitch.
+pub fn interrupted() -> bool {
+    cleanup::interrupted()
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
+    env::split_paths(&env::var_os("PATH")?)
+        .flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{name}{end}"))))
+        .find(|path| crate::files::is_executable(path))
+        .and_then(|path| std::path::absolute(path).ok())
+}
+
+/// The variables that are secrets by name, and those that repeat one's value, as a URL may.
+fn secret_names(variables: &[(OsString, OsString)]) -> Vec<OsString> {
+    // A shorter value is a placeholder, and could well be part of PATH.
+    const SHORTEST_KEY: usize = 16;
+    let hidden = HIDDEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_secret = |name: &OsStr| {
+        let name = name.to_string_lossy().to_uppercase();
+        SECRETS.contains(&name.as_str())
+            || hidden.iter().any(|hidden| hidden.eq_ignore_ascii_case(&name))
+            || name.ends_with("_API_KEY")
+            || name.starts_with("RESTITCH_") && (name.ends_with("KEY") || name.ends_with("TOKEN"))
+    };
+    let keys: Vec<_> = variables
+        .iter()
+        .filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_KEY)
+        .map(|(_, value)| value.to_string_lossy())
+        .collect();
+    let holds_key = |value: &OsStr| keys.iter().any(|key| value.to_string_lossy().contains(&**key));
+    let secrets = variables.iter().filter(|(name, value)| is_secret(name) || holds_key(value));
+    secrets.map(|(name, _)| name.clone()).collect()
+}
+
+/// Drains a pipe on a thread of its own, so that the child never blocks on it.
+struct Capture {
+    bytes: Arc<Mutex<VecDeque<u8>>>,
+    closed: mpsc::Receiver<()>,
+}
+
+impl Capture {
+    fn of(pipe: Option<impl Read + Send + 'static>) -> Self {
+        let bytes = Arc::new(Mutex::new(VecDeque::new()));
+        let (sender, closed) = mpsc::channel();
+        let shared = Arc::clone(&bytes);
+        thread::spawn(move || {
+            let mut pipe = pipe?;
+            let mut chunk = [0; 16 << 10];
+            while let Ok(count @ 1..) = pipe.read(&mut chunk) {
+                let mut bytes = shared.lock().ok()?;
+                bytes.extend(&chunk[..count]);
+                let excess = bytes.len().saturating_sub(MAX_OUTPUT_BYTES);
+                bytes.drain(..excess);
+            }
+            sender.send(()).ok()
+        });
+        Self { bytes, closed }
+    }
+
+    fn finish(self) -> String {
+        // A daemon that left the process group may hold the pipe open for good.
+        let _ = self.closed.recv_timeout(Duration::from_secs(5));
+        let mut bytes = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        String::from_utf8_lossy(bytes.make_contiguous()).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_by_name_and_by_value() {
+        hide_variable("OUR_GATEWAY");
+        let variables = [
+            ("PATH", "/usr/bin"),
+            ("OPENAI_API_KEY", "bin"),
+            ("RESTITCH_FORGE_TOKEN", "t"),
+            ("OUR_GATEWAY", "g"),
+            ("CI_JOB_TOKEN", "0123456789abcdef"),
+            ("CI_REPOSITORY_URL", "https://ci:0123456789abcdef@example.com/a.git"),
+            ("MAVEN_OPTS", "-Xmx1g"),
+        ]
+        .map(|(name, value)| (name.into(), value.into()));
+        let names: Vec<_> = variables[1..6].iter().map(|(name, _)| OsString::clone(name)).collect();
+        assert_eq!(secret_names(&variables), names);
+    }
+}

@@ -1,0 +1,149 @@
+//! A private copy of the repository, in which patches are laid and taken back.
+
+mod copy;
+mod git;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use crate::cleanup::{self, Guard, Leftover};
+use crate::process::{self, Command, Output};
+use crate::{Error, FileChange, files};
+
+/// What a file holds; none if it does not exist.
+type Contents = Option<Vec<u8>>;
+
+/// Where things lie in a scratch copy. All paths are absolute and free of links.
+#[derive(Debug, Clone)]
+pub(crate) struct Layout {
+    /// The copy of the repository.
+    pub(crate) tree: PathBuf,
+    /// The copy of the project's root: `tree` or a folder in it.
+    pub(crate) root: PathBuf,
+    /// For our own argument files and compiler output, beside the tree.
+    pub(crate) work: PathBuf,
+}
+
+pub(crate) struct Scratch {
+    pub(crate) layout: Layout,
+    /// The files that differ from the user's, each with its original and its present contents.
+    laid: BTreeMap<PathBuf, (Contents, Contents)>,
+    _removal: Guard,
+}
+
+impl Scratch {
+    pub(crate) fn of(root: &Path) -> Result<Self, Error> {
+        let root = root.canonicalize().map_err(Error::io("read", root))?;
+        let repository = repository_of(&root);
+        let (folder, removal) = cleanup::guarded(|| {
+            let folder = tempfile::Builder::new().prefix("restitch-").tempdir()?.keep();
+            Ok((folder.canonicalize()?, Leftover::Folder(folder)))
+        })
+        .map_err(Error::io("make a folder in", &env::temp_dir()))?;
+        // Gradle names a project after its folder, so the copy keeps the name.
+        let tree = folder.join("tree").join(repository.file_name().unwrap_or("root".as_ref()));
+        let work = folder.join("work");
+        fs::create_dir(&work).map_err(Error::io("create", &work))?;
+        copy::repository(repository, &root, &tree, &folder)?;
+        let root = files::normalize(&tree.join(files::relative(&root, repository)));
+        Ok(Self { layout: Layout { tree, root, work }, laid: BTreeMap::new(), _removal: removal })
+    }
+
+    /// Where a path of the project lies in the copy. Refuses one that leads out of it.
+    pub(crate) fn locate(&self, path: &str) -> Result<PathBuf, Error> {
+        let named = files::normalize(&self.layout.root.join(path));
+        let existing = named.ancestors().find(|path| path.symlink_metadata().is_ok());
+        let located = existing.and_then(|existing| {
+            let rest = named.strip_prefix(existing).ok()?;
+            Some(files::normalize(&existing.canonicalize().ok()?.join(rest)))
+        });
+        located
+            .filter(|located| located.starts_with(&self.layout.tree))
+            .ok_or_else(|| Error::patch(path, "it lies outside the repository"))
+    }
+
+    /// Makes the copy differ from the user's tree by exactly `changes`; the last of a path wins.
+    pub(crate) fn lay<'a>(
+        &mut self,
+        changes: impl IntoIterator<Item = &'a FileChange>,
+    ) -> Result<(), Error> {
+        let mut wanted: BTreeMap<PathBuf, Contents> = self
+            .laid
+            .iter()
+            .map(|(path, (original, _))| (path.clone(), original.clone()))
+            .collect();
+        for change in changes {
+            wanted.insert(self.locate(&change.path)?, change.bytes.clone());
+        }
+        for (path, contents) in wanted {
+            let (_, present) = self.laid.entry(path.clone()).or_insert_with(|| {
+                let original = fs::read(&path).ok();
+                (original.clone(), original)
+            });
+            // An unchanged file keeps its time, which spares incremental builds.
+            if *present != contents {
+                store(&path, &contents).map_err(Error::io("write", &path))?;
+                *present = contents;
+            }
+        }
+        Ok(())
+    }
+
+    /// A program that cannot be started counts as one that failed. The output names files as
+    /// the user knows them.
+    pub(crate) fn run(&self, command: Command, limit: Duration) -> Result<Output, Error> {
+        match git::detached(command).time_limit(limit).run() {
+            Ok(output) => Ok(Output {
+                stdout: self.in_user_terms(&output.stdout),
+                stderr: self.in_user_terms(&output.stderr),
+                ..output
+            }),
+            Err(process::Error::Interrupted) => Err(Error::Interrupted),
+            Err(error) => Ok(Output { stderr: error.to_string(), ..Output::default() }),
+        }
+    }
+
+    fn in_user_terms(&self, text: &str) -> String {
+        let Layout { tree, root, .. } = &self.layout;
+        let prefix = |folder: &Path| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR);
+        text.replace(&prefix(root), "")
+            .replace(&prefix(tree), &format!("{}/", files::relative(tree, root)))
+    }
+}
+
+fn store(path: &Path, contents: &Contents) -> std::io::Result<()> {
+    match contents {
+        Some(bytes) => {
+            fs::create_dir_all(files::folder_of(path))?;
+            fs::write(path, bytes)
+        }
+        None if path.exists() => fs::remove_file(path),
+        None => Ok(()),
+    }
+}
+
+/// The git work tree around `root`; without one, the outermost folder that has a build file.
+fn repository_of(root: &Path) -> &Path {
+    // A home folder under version control is not the project's repository.
+    let shared: Vec<_> = [env::home_dir(), Some(env::temp_dir())]
+        .into_iter()
+        .filter_map(|folder| folder?.canonicalize().ok())
+        .collect();
+    let candidates = || {
+        root.ancestors().take_while(|folder| {
+            *folder == root || folder.parent().is_some() && !shared.iter().any(|s| s == folder)
+        })
+    };
+    let has_build_file = |folder: &&Path| {
+        let names = ["pom.xml", "Directory.Build.props", "Directory.Build.targets", "global.json"];
+        files::holds_any(folder, &names)
+            || files::holds_any(folder, crate::steps::GRADLE_FILES)
+            || !files::children(folder, &["sln", "slnx", "csproj"]).is_empty()
+    };
+    candidates()
+        .find(|folder| folder.join(".git").exists())
+        .or_else(|| candidates().filter(has_build_file).last())
+        .unwrap_or(root)
+}

@@ -1,0 +1,199 @@
+//! Sources without a build file, handed straight to `javac` or to the SDK's C# compiler.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{fs, io};
+
+use restitch_core::Language;
+
+use super::{Step, Steps, describe, dotnet, installed, jvm_system};
+use crate::process::Command;
+use crate::scratch::Layout;
+use crate::tools::DotnetSdk;
+use crate::{compiled, files};
+
+const IMPLICIT_USINGS: &str = "global using System;
+global using System.Collections.Generic;
+global using System.IO;
+global using System.Linq;
+global using System.Net.Http;
+global using System.Threading;
+global using System.Threading.Tasks;
+";
+
+pub(super) fn java(layout: &Layout, changed: Vec<PathBuf>) -> Steps {
+    Loose::whole(layout, Language::Java, changed)
+}
+
+pub(super) fn csharp(layout: &Layout, changed: Vec<PathBuf>) -> Steps {
+    Loose::whole(layout, Language::CSharp, changed)
+}
+
+#[derive(Clone)]
+struct Loose {
+    layout: Layout,
+    language: Language,
+    changed: Vec<PathBuf>,
+    /// Compiles only the files directly in this folder, where the whole does not compile.
+    folder: Option<PathBuf>,
+    implicit_usings: bool,
+    /// Top-level statements compile only into a program.
+    program: bool,
+}
+
+impl Loose {
+    fn whole(layout: &Layout, language: Language, changed: Vec<PathBuf>) -> Steps {
+        if changed.is_empty() {
+            return Vec::new();
+        }
+        let layout = layout.clone();
+        let step = Self {
+            layout,
+            language,
+            changed,
+            folder: None,
+            implicit_usings: false,
+            program: false,
+        };
+        vec![Rc::new(step)]
+    }
+
+    /// Listed for each build, as a patch may add or delete files.
+    fn sources(&self) -> BTreeSet<PathBuf> {
+        let extension = if self.language == Language::Java { "java" } else { "cs" };
+        let mut found = match &self.folder {
+            Some(folder) => files::children(folder, &[extension]),
+            None => files::find(&self.layout.root, &[extension]),
+        };
+        let mut loose_folders = BTreeMap::new();
+        found.retain(|file| {
+            let folder = files::folder_of(file).to_owned();
+            let is_loose = *loose_folders.entry(folder).or_insert_with(|| match self.language {
+                Language::Java => jvm_system(&self.layout, file).is_none(),
+                Language::CSharp => !dotnet::has_build_file(&self.layout, file),
+            });
+            is_loose && !file.ends_with("module-info.java")
+        });
+        found.into_iter().chain(self.changed.iter().filter(|file| file.exists()).cloned()).collect()
+    }
+
+    fn javac(&self, output: &Path) -> io::Result<Command> {
+        let sources = self.sources();
+        let is_utf8 = |file| fs::read(file).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok());
+        let encoding = if sources.iter().all(is_utf8) { "UTF-8" } else { "ISO-8859-1" };
+        let roots: BTreeSet<_> = self.changed.iter().filter_map(|file| source_root(file)).collect();
+        let jars = files::find(&self.layout.root, &["jar"]).into_iter().chain([output.to_owned()]);
+        let mut arguments = vec![
+            "-sourcepath".into(),
+            std::env::join_paths(roots).map_err(io::Error::other)?,
+            "-classpath".into(),
+            std::env::join_paths(jars).map_err(io::Error::other)?,
+        ];
+        arguments.extend(sources.into_iter().map(PathBuf::into_os_string));
+        let quoted = arguments.iter().map(|argument| {
+            format!("\"{}\"", argument.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+        });
+        // The optimising JIT compiler costs more than it gains in a run this short.
+        let command = installed("javac")
+            .args(["-J-XX:TieredStopAtLevel=1", "-J-Duser.language=en", "-nowarn", "-proc:none"])
+            .args(["-encoding", encoding, "-d"]);
+        Ok(command.arg(output).arg(argument_file(output, quoted)?))
+    }
+
+    fn csc(&self, output: &Path) -> io::Result<Command> {
+        let sdk = DotnetSdk::find().ok_or_else(|| {
+            io::Error::other("no .NET SDK was found: install one, or put `dotnet` on PATH")
+        })?;
+        let mut sources = self.sources();
+        if self.implicit_usings {
+            fs::write(output.join("Usings.cs"), IMPLICIT_USINGS)?;
+            sources.insert(output.join("Usings.cs"));
+        }
+        let references = sdk.references.iter().map(|path| format!("-r:\"{}\"", path.display()));
+        let sources = sources.iter().map(|path| format!("\"{}\"", path.display()));
+        let versions = (5..=sdk.runtime).map(|version| format!(";NET{version}_0_OR_GREATER"));
+        let command = installed("dotnet")
+            .arg(&sdk.compiler)
+            .args(["-nologo", "-noconfig", "-warn:0", "-unsafe", "-preferreduilang:en"])
+            .arg(format!("-define:DEBUG;TRACE;NET;NETCOREAPP{}", versions.collect::<String>()))
+            .arg(if self.program { "-target:exe" } else { "-target:library" })
+            .arg(format!("-out:{}", output.join("loose.dll").display()));
+        Ok(command.arg(argument_file(output, references.chain(sources))?))
+    }
+}
+
+impl Step for Loose {
+    fn name(&self) -> String {
+        let compiler = if self.language == Language::Java { "javac" } else { "csc" };
+        let extent = match &self.folder {
+            Some(folder) => format!("the files directly in {}", describe(&self.layout, [folder])),
+            None => "the loose sources".to_owned(),
+        };
+        let program = if self.program { " as a program" } else { "" };
+        let usings = if self.implicit_usings { " and implicit usings" } else { "" };
+        format!("{extent}{program} with {compiler}{usings}")
+    }
+
+    fn covers(&self, file: &Path) -> bool {
+        self.changed.iter().any(|changed| changed == file)
+    }
+
+    fn build(&self) -> io::Result<Command> {
+        let output = self.layout.work.join("loose");
+        if output.exists() {
+            fs::remove_dir_all(&output)?;
+        }
+        fs::create_dir(&output)?;
+        let command = match self.language {
+            Language::Java => self.javac(&output)?,
+            Language::CSharp => self.csc(&output)?,
+        };
+        Ok(command.dir(&self.layout.root))
+    }
+
+    fn fallbacks(&self, output: &str) -> Steps {
+        let names_are_missing = ["CS0246", "CS0103", "CS1061"].iter().any(|id| output.contains(id));
+        if !self.program && output.contains("CS8805") {
+            return vec![Rc::new(Self { program: true, ..self.clone() })];
+        }
+        if !self.implicit_usings && names_are_missing {
+            return vec![Rc::new(Self { implicit_usings: true, ..self.clone() })];
+        }
+        if self.folder.is_some() || !output.contains("error") {
+            return Vec::new();
+        }
+        let folders: BTreeSet<_> = self.changed.iter().map(|file| files::folder_of(file)).collect();
+        let step = |folder: &Path| {
+            let changed = self.changed.iter().filter(|file| file.parent() == Some(folder));
+            let (changed, folder) = (changed.cloned().collect(), Some(folder.to_owned()));
+            Rc::new(Self { changed, folder, program: false, ..self.clone() }) as _
+        };
+        folders.into_iter().map(step).collect()
+    }
+
+    fn caveat(&self) -> Option<String> {
+        let note = "callers in other folders were not compiled: the sources do not all compile \
+                    together untouched";
+        self.folder.is_some().then(|| note.to_owned())
+    }
+
+    fn lists_sources(&self) -> bool {
+        true
+    }
+}
+
+/// The folder from which a Java file's package leads to it.
+fn source_root(file: &Path) -> Option<PathBuf> {
+    let package = compiled::package_folder(&files::text(file));
+    let folder = files::folder_of(file);
+    let root = folder.ancestors().nth(package.components().count())?;
+    folder.ends_with(&package).then(|| root.to_owned())
+}
+
+/// Spares the command line, whose length is limited.
+fn argument_file(folder: &Path, lines: impl Iterator<Item = String>) -> io::Result<String> {
+    let path = folder.join("arguments.txt");
+    fs::write(&path, lines.collect::<Vec<_>>().join("\n"))?;
+    Ok(format!("@{}", path.display()))
+}

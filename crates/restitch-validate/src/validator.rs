@@ -1,0 +1,112 @@
+use std::path::{Path, PathBuf};
+
+use restitch_core::{Fix, SourceFile, Speed};
+
+use crate::baseline::Workbench;
+use crate::patches::Patches;
+use crate::trial::Trial;
+use crate::{Error, FileChange, Level, Options, Verdict, bench, files};
+
+/// Builds and tests patches. It copies the repository when first needed, and keeps the copy and
+/// its baselines until dropped.
+pub struct Validator {
+    root: PathBuf,
+    options: Options,
+    kept: Vec<FileChange>,
+    bench: Option<Workbench>,
+    /// A second copy, which stays unpatched while a benchmark runs on both.
+    control: Option<Workbench>,
+    problem: Option<String>,
+}
+
+impl Validator {
+    /// `root` is the folder that patched paths are relative to.
+    pub fn new(root: &Path, options: Options) -> Self {
+        let root = root.to_owned();
+        Self { root, options, kept: Vec::new(), bench: None, control: None, problem: None }
+    }
+
+    /// One verdict for each fix. The fixes must not overlap, and `sources` holds the files that
+    /// they edit. Those that pass did so together; none stays applied.
+    pub fn validate(
+        &mut self,
+        fixes: &[&Fix],
+        sources: &[&SourceFile],
+    ) -> Result<Vec<Verdict>, Error> {
+        if self.options.level == Level::Analysis || fixes.is_empty() {
+            return Ok(vec![Verdict::default(); fixes.len()]);
+        }
+        self.judge(&Patches::Fixes { fixes, sources })
+    }
+
+    /// Judges one patch, given as whole files of any type.
+    pub fn validate_files(&mut self, files: &[FileChange]) -> Result<Verdict, Error> {
+        if self.options.level == Level::Analysis || files.is_empty() {
+            return Ok(Verdict::default());
+        }
+        let bench = self.workbench()?;
+        bench.lay(&[])?;
+        let before = files.iter().map(|file| Ok(files::text(&bench.scratch.locate(&file.path)?)));
+        let before = before.collect::<Result<_, Error>>()?;
+        Ok(self.judge(&Patches::Files { files, before })?.remove(0))
+    }
+
+    /// Makes accepted patches part of the project that every later call starts from.
+    pub fn keep(&mut self, files: &[FileChange]) {
+        self.kept.retain(|old| files.iter().all(|new| new.path != old.path));
+        self.kept.extend_from_slice(files);
+    }
+
+    /// Why the untouched project does not build and what to try, once a call has found it so.
+    pub fn baseline_problem(&self) -> Option<&str> {
+        self.problem.as_deref()
+    }
+
+    /// Calls `run` with the scratch copy of the root, patched with `files`.
+    pub fn with_files<T>(
+        &mut self,
+        files: &[FileChange],
+        run: impl FnOnce(&Path) -> T,
+    ) -> Result<T, Error> {
+        let bench = self.workbench()?;
+        bench.lay(files)?;
+        // The caller may clean or replace the build's output.
+        bench.built.clear();
+        Ok(run(&bench.scratch.layout.root))
+    }
+
+    /// Runs the benchmark command with and without `files`. The inner error says why no ratio
+    /// could be measured.
+    pub fn benchmark(&mut self, files: &[FileChange]) -> Result<Result<Speed, String>, Error> {
+        let Some(line) = &self.options.bench_command else {
+            return Ok(Err("no --bench-command was given".to_owned()));
+        };
+        let before = prepared(&mut self.control, &self.root, &self.options, &self.kept)?;
+        let after = prepared(&mut self.bench, &self.root, &self.options, &self.kept)?;
+        bench::measure(line, before, after, files)
+    }
+
+    fn judge(&mut self, patches: &Patches) -> Result<Vec<Verdict>, Error> {
+        let (verdicts, problem) = Trial::judge(self.workbench()?, patches)?;
+        self.problem = self.problem.take().or(problem);
+        Ok(verdicts)
+    }
+
+    fn workbench(&mut self) -> Result<&mut Workbench, Error> {
+        prepared(&mut self.bench, &self.root, &self.options, &self.kept)
+    }
+}
+
+fn prepared<'a>(
+    slot: &'a mut Option<Workbench>,
+    root: &Path,
+    options: &Options,
+    kept: &[FileChange],
+) -> Result<&'a mut Workbench, Error> {
+    let bench = match slot {
+        Some(bench) => bench,
+        None => slot.insert(Workbench::new(root, options)?),
+    };
+    bench.kept = kept.to_vec();
+    Ok(bench)
+}
