@@ -9,6 +9,7 @@ mod identity;
 mod layout;
 mod ledger;
 mod level;
+pub mod outside;
 mod snapshot;
 mod step;
 mod suppress;

@@ -50,7 +50,7 @@ fn convert(record: Record) -> Reported {
         subjects: infer_message::subjects(&record.qualifier),
         message: record.qualifier,
         place: Some(place(record.file, record.line, record.column)),
-        method: record.procedure.as_deref().and_then(infer_message::method_name),
+        method: record.procedure.as_deref().map(infer_message::method),
         trace: steps.filter(|step| !step.message.is_empty()).collect(),
         suppressed: record.suppressed == Some(true)
             || record.censored_reason.is_some_and(|reason| !reason.is_empty()),

@@ -20,9 +20,9 @@ pub(super) fn subjects(message: &str) -> Vec<Subject> {
     subjects.into_iter().filter(|subject| *subject != Subject::default()).collect()
 }
 
-/// The method that a `procedure` field or a call in a message names, as the source spells it.
-pub(super) fn method_name(signature: &str) -> Option<String> {
-    let head = signature.split('(').next()?.replace("::", ".");
+/// The method that a `procedure` field or a call in a message names.
+pub(super) fn method(signature: &str) -> Frame {
+    let head = signature.split('(').next().unwrap_or_default().replace("::", ".");
     // Without the return type, whose type arguments may hold spaces too.
     let mut depth = 0;
     let return_type_end = head.rfind(|character| {
@@ -30,8 +30,11 @@ pub(super) fn method_name(signature: &str) -> Option<String> {
         character == ' ' && depth == 0
     });
     let head = &head[return_type_end.map_or(0, |at| at + 1)..];
-    let frame = Frame::parse(&without_type_arguments(head));
-    Some(frame.source_name().to_owned()).filter(|name| !name.is_empty())
+    Frame::parse(&without_type_arguments(head))
+}
+
+fn method_name(signature: &str) -> Option<String> {
+    Some(method(signature).source_name().to_owned()).filter(|name| !name.is_empty())
 }
 
 /// Drops `<T>` after a name, and keeps the `<M>` that starts a generated one.
@@ -81,9 +84,12 @@ fn resource(message: &str) -> Subject {
 fn dotnet_resource(text: &str) -> Subject {
     let (value, rest) = text.split_once(" of type ").unwrap_or((text, ""));
     let ty = rest.split([',', ' ']).next().map(simple_name).filter(|ty| !ty.is_empty());
+    // What leaks in `client.Net.Client.socket` is for the method to mend through `client`.
+    let holder = if value.starts_with("this.") { Some(value) } else { value.split('.').next() };
+    let made_by = ["(returned from ", "(output of "];
     Subject {
-        name: Some(value).filter(|value| !value.starts_with('(')).and_then(variable_name),
-        returned_by: value.strip_prefix("(returned from ").and_then(method_name),
+        name: holder.filter(|holder| !holder.starts_with('(')).and_then(variable_name),
+        returned_by: made_by.iter().find_map(|it| value.strip_prefix(it)).and_then(method_name),
         passed_to: None,
         ty: ty.map(str::to_owned),
         origin_line: number_after(value, " at Line "),
@@ -187,8 +193,8 @@ mod tests {
                 "type FileReader line 43",
             ),
             (
-                "Leaked resource a of type S.Table, Leaked resource (output of S.Set::.ctor() at Line 12) of type S.Set, Leaked resource (returned from S.Stream S.File::Open(S.String) at Line 13) of type S.Stream in method \"Void A.F()\".",
-                "a type Table; type Set line 12; from Open type Stream line 13",
+                "Leaked resource a.S.Owner.rows of type S.Table, Leaked resource (output of S.Set::.ctor() at Line 12) of type S.Set, Leaked resource (returned from S.Stream S.File::Open(S.String) at Line 13) of type S.Stream in method \"Void A.F()\".",
+                "a type Table; from Set type Set line 12; from Open type Stream line 13",
             ),
             (
                 "Read/Write race. Non-private method `C.m()` reads without synchronization from `this.p.C.count`. Potentially races with write in method `C.n()`.",

@@ -15,6 +15,7 @@ use restitch_core::Encoding;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::Frame;
 pub use kinds::RuleKinds;
 pub use place::{Columns, Place};
 
@@ -56,8 +57,8 @@ pub struct Reported {
     pub categories: Vec<String>,
     pub message: String,
     pub place: Option<Place>,
-    /// The name of the method that holds it, as the source spells it.
-    pub method: Option<String>,
+    /// The method that holds it.
+    pub method: Option<Frame>,
     /// What it is about. One result may name several leaked resources.
     pub subjects: Vec<Subject>,
     pub trace: Vec<Step>,
@@ -69,7 +70,7 @@ pub struct Reported {
 pub struct Subject {
     /// A variable or field.
     pub name: Option<String>,
-    /// The method that returned it.
+    /// The method that returned it, or the type whose constructor made it.
     pub returned_by: Option<String>,
     /// The method that it is given to, and that dereferences it.
     pub passed_to: Option<String>,

@@ -70,7 +70,7 @@ fn convert(bug: Node) -> Reported {
         categories: bug.attribute("category").map(str::to_owned).into_iter().collect(),
         message: message.unwrap_or(rule).to_owned(),
         place: places.iter().find(|place| place.line.is_some()).or(places.first()).cloned(),
-        method: primary(bug, "Method").and_then(method_name),
+        method: primary(bug, "Method").and_then(method),
         subjects: Some(subject(bug)).filter(|it| *it != Subject::default()).into_iter().collect(),
         trace: steps.collect(),
         suppressed: false,
@@ -91,9 +91,12 @@ fn subject(bug: Node) -> Subject {
     }
 }
 
-fn method_name(method: Node) -> Option<String> {
-    let frame = Frame::java(method.attribute("classname")?, method.attribute("name")?);
-    Some(frame.source_name().to_owned())
+fn method(element: Node) -> Option<Frame> {
+    Some(Frame::java(element.attribute("classname")?, element.attribute("name")?))
+}
+
+fn method_name(element: Node) -> Option<String> {
+    Some(method(element)?.source_name().to_owned())
 }
 
 fn place(line: Node) -> Option<Place> {

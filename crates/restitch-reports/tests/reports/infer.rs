@@ -19,10 +19,8 @@ fn a_record_reads_the_same_alone_and_in_a_report() {
     let race = &alone.results[0];
     let place = race.place.as_ref().unwrap();
     assert_eq!((&*race.tool, place.line, place.column), ("Infer", Some(61), None));
-    assert_eq!(
-        (race.method.as_deref(), race.subjects[0].name.as_deref()),
-        (Some("idle"), Some("idle"))
-    );
+    assert_eq!(race.method.as_ref().unwrap().to_string(), "net.demo.Pool.idle");
+    assert_eq!(race.subjects[0].name.as_deref(), Some("idle"));
     assert_eq!(
         race.trace.iter().map(|step| step.place.line.unwrap()).collect::<Vec<_>>(),
         [61, 308]

@@ -80,7 +80,7 @@ fn spotbugs_in_each_format() {
         let lazy = find(&results, "LI_LAZY_INIT_UPDATE_STATIC");
         assert_eq!(lazy.place.as_ref().unwrap().end_line, Some(33));
         let concatenation = find(&results, "SBSC_USE_STRINGBUFFER_CONCATENATION");
-        assert_eq!(concatenation.method.as_deref(), Some("join"));
+        assert_eq!(concatenation.method.as_ref().unwrap().method, "join");
     }
 }
 

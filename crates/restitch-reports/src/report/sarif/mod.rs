@@ -76,7 +76,7 @@ impl Run {
             categories: rule.map(|rule| rule.properties.categories()).unwrap_or_default(),
             message,
             place: location.and_then(|location| self.place(location)),
-            method: logical(&["function"]).and_then(infer_message::method_name),
+            method: logical(&["function"]).map(infer_message::method),
             subjects,
             trace: steps.collect(),
             suppressed: is_suppressed(outcome),
