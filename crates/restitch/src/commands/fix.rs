@@ -1,0 +1,139 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use restitch_core::{Check, Safety};
+use restitch_validate::{Level, Options};
+
+use crate::args::{FindingArgs, Format, FormatArgs, RepairArgs, ValidateArgs};
+use crate::console::{Console, count};
+use crate::output::{self, text};
+use crate::repair::{Outcome, Repairer};
+use crate::report::{Repair, Report};
+use crate::session::{Session, Setup};
+use crate::{Status, apply, sources};
+
+#[derive(Args)]
+pub(crate) struct FixArgs {
+    /// Files or folders to repair; the whole project around them is read
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Write the accepted patches into the files
+    #[arg(long)]
+    apply: bool,
+    /// What --apply writes: safe patches, or those that need review too [default: safe]
+    #[arg(long, value_name = "GRADE", value_parser = safety_parser())]
+    accept: Option<Safety>,
+    #[command(flatten)]
+    findings: FindingArgs,
+    #[command(flatten)]
+    repair: RepairArgs,
+    #[command(flatten)]
+    validation: ValidateArgs,
+    #[command(flatten)]
+    output: FormatArgs,
+}
+
+pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
+    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let session = setup.open()?;
+    let mut report = Report::new(&session, sources::collect(&session, &args.findings)?);
+    let options = setup.validation(&args.validation);
+    let need_build = options.level != Level::Analysis;
+    let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
+
+    let mut repairer = repairer(&session, &args.repair, options)?;
+    repairer.safe_apart = args.apply && accept == Safety::Safe;
+    let outcome = repairer.repair(&report.findings())?;
+    report.entries = outcome.entries.clone();
+    // The patches are printed even if writing them fails.
+    let written =
+        if args.apply { write(&mut report, &outcome, accept, need_build) } else { Ok(()) };
+
+    output::print(&report, args.output.format, || output::diff::whole(&report, &outcome))?;
+    if args.output.format == Format::Text {
+        for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
+            console.stderr(&format!("\n{}", text::diagnostic(&report, entry, true)));
+        }
+    }
+    console.note(&format!(
+        "\n{}{}",
+        text::summary(&report),
+        summary(&report, args.apply, accept, need_build)
+    ));
+    written?;
+    Ok(Status::clean_if(repairs(&report).filter(|it| it.applied).count() == report.entries.len()))
+}
+
+/// The pipeline that the flags ask for.
+pub(crate) fn repairer<'a>(
+    session: &'a Session<'a>,
+    args: &RepairArgs,
+    options: Options,
+) -> Result<Repairer<'a>> {
+    let mut repairer = Repairer::new(session, options)?;
+    repairer.candidates = args.candidates.map_or(1, |wanted| wanted.get().into());
+    Ok(repairer)
+}
+
+fn write(report: &mut Report, outcome: &Outcome, accept: Safety, need_build: bool) -> Result<()> {
+    let session = report.session;
+    let mut obstacles = BTreeMap::new();
+    let mut writable = |path: &str| {
+        obstacles.entry(path.to_owned()).or_insert_with(|| apply::obstacle(session, path)).is_none()
+    };
+    if let Some((fix, mended)) = outcome.choose(accept, need_build, &mut writable) {
+        apply::write(session, &fix)?;
+        for index in mended {
+            report.entries[index].repair.iter_mut().for_each(|repair| repair.applied = true);
+        }
+    }
+    let refusals: Vec<_> = obstacles.into_values().flatten().collect();
+    if !refusals.is_empty() {
+        bail!(refusals.join("\n"));
+    }
+    Ok(())
+}
+
+fn repairs<'a>(report: &'a Report) -> impl Iterator<Item = &'a Repair> {
+    report.entries.iter().filter_map(|entry| entry.repair.as_ref())
+}
+
+/// What became of the findings, and what the user can do next.
+fn summary(report: &Report, apply: bool, accept: Safety, need_build: bool) -> String {
+    if report.entries.is_empty() {
+        return String::new();
+    }
+    let tally = |wanted: &dyn Fn(&Repair) -> bool| repairs(report).filter(|it| wanted(it)).count();
+    let (safe, review) =
+        (tally(&|it| it.fix.safety == Safety::Safe), tally(&|it| it.fix.safety == Safety::Review));
+    let declined = report.entries.len() - safe - review;
+    let mut lines =
+        vec![format!("Patches: {safe} safe, {review} to review; {declined} not fixed.")];
+    if apply {
+        lines.push(format!("Wrote the patches for {}.", count(tally(&|it| it.applied), "finding")));
+    } else if safe > 0 {
+        lines.push("--apply writes the safe ones.".to_owned());
+    }
+    if review > 0 && !(apply && accept == Safety::Review) {
+        lines.push("--apply --accept review also writes those that need review.".to_owned());
+    }
+    let unbuilt = tally(&|it| need_build && it.evidence.build != Check::Passed);
+    if unbuilt > 0 {
+        lines.push(format!(
+            "{unbuilt} could not be built; only --validate analysis lets --apply write them."
+        ));
+    }
+    if !report.diffs_start_here() {
+        lines
+            .push(format!("The diff applies in {}.", report.session.setup.layout.root().display()));
+    }
+    lines.iter().map(|line| format!("\n{line}")).collect()
+}
+
+fn safety_parser() -> impl TypedValueParser<Value = Safety> {
+    let names = PossibleValuesParser::new(["safe", "review"]);
+    names.map(|name| if name == "safe" { Safety::Safe } else { Safety::Review })
+}

@@ -1,0 +1,8 @@
+//! One module for each command: its own flags, and what it does.
+
+pub(crate) mod check;
+pub(crate) mod completions;
+pub(crate) mod doctor;
+pub(crate) mod fix;
+pub(crate) mod rules;
+pub(crate) mod verify;

@@ -1,0 +1,93 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use serde::Serialize;
+
+use crate::args::{FindingArgs, Format, FormatArgs, ValidateArgs};
+use crate::console::{Console, printable};
+use crate::output::{self, json, text};
+use crate::repair::late_gates;
+use crate::report::Report;
+use crate::session::Setup;
+use crate::verification::{Verified, Verifier};
+use crate::{Status, sources};
+
+#[derive(Args)]
+pub(crate) struct VerifyArgs {
+    /// The folder that the patch's paths are relative to
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// A unified diff with `a/` and `b/` paths; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    patch: PathBuf,
+    #[command(flatten)]
+    findings: FindingArgs,
+    #[command(flatten)]
+    validation: ValidateArgs,
+    #[command(flatten)]
+    output: FormatArgs,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    report: json::Document<'a>,
+    verdict: &'a Verified,
+}
+
+pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
+    let unusable = || format!("cannot use the patch {}", args.patch.display());
+    let diff = read_patch(&args.patch).with_context(unusable)?;
+    let files = restitch_core::diff::parse(&diff).with_context(unusable)?;
+    let setup =
+        Setup::new(std::slice::from_ref(&args.path), args.findings.config.as_deref(), console)?;
+    let session = setup.open()?;
+    // A patch for a finding that the baseline holds is as welcome as any.
+    let selection = FindingArgs { no_baseline: true, ..args.findings.clone() };
+    let mut report = Report::new(&session, sources::collect(&session, &selection)?);
+
+    let options = setup.validation(&args.validation);
+    let verifier = Verifier { session: &session, late_gates: late_gates(&options), options };
+    let verified = verifier.verify(&files, &report.findings()).with_context(unusable)?;
+    report.entries = verified.entries.clone();
+    if args.output.format == Format::Json {
+        console.print(json::pretty(&Document {
+            report: json::document(&report),
+            verdict: &verified,
+        })?)?;
+        text::warn_of_gaps(&report);
+    } else {
+        output::print(&report, args.output.format, || {
+            Ok(describe(&report, &verified).into_bytes())
+        })?;
+    }
+    if verified.unbuilt {
+        bail!("the patch could not be built; --validate analysis judges it without a build");
+    }
+    Ok(Status::clean_if(verified.passed))
+}
+
+fn read_patch(path: &Path) -> io::Result<Vec<u8>> {
+    if path != "-" {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn describe(report: &Report, verified: &Verified) -> String {
+    let mut lines = vec![match &verified.reason {
+        None => "passed".to_owned(),
+        Some(reason) => format!("not passed: {reason}"),
+    }];
+    for finding in report.entries.iter().map(|entry| &entry.finding) {
+        let (file, line) = (report.display(&finding.location.file), finding.location.line);
+        lines.push(format!("  finding: {file}:{line}: {}: {}", finding.rule, finding.message));
+    }
+    lines.extend(text::evidence_lines(&verified.evidence).iter().map(|line| format!("  {line}")));
+    printable(&(lines.join("\n") + "\n"))
+}

@@ -1,0 +1,76 @@
+//! All patches as one diff. `git apply` passes over the `#` lines before each file.
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use restitch_core::diff::FileDiff;
+
+use super::text::{evidence_lines, safety_name};
+use crate::console::printable;
+use crate::repair::Outcome;
+use crate::report::{Entry, Repair, Report};
+
+pub(crate) fn whole(report: &Report, outcome: &Outcome) -> Result<Vec<u8>> {
+    let colored = report.session.setup.console.is_colored();
+    let mut out = Vec::new();
+    for after in outcome.patched() {
+        let path = after.path();
+        let before = report.session.engine.source(path).context("a patch names an unknown file")?;
+        let mut header = String::from(if out.is_empty() { "" } else { "\n" });
+        for entry in &report.entries {
+            let repair = entry.repair.as_ref().filter(|it| it.fix.files().next() == Some(path));
+            header.extend(repair.map(|repair| describe(report, entry, repair)));
+        }
+        let label = |lines| {
+            let patches = outcome.patches_in(after, lines).into_iter();
+            let mut labels: Vec<_> = patches
+                .map(|(safety, title)| format!("{}: {title}", safety_name(safety)))
+                .collect();
+            labels.dedup();
+            labels.join("; ")
+        };
+        let name = report.diff_path(path);
+        let diff = FileDiff::new(&name, before, after).labelled(&label);
+        out.extend(match colored {
+            true => color(&(header + &diff.text())).into_bytes(),
+            false => [header.into_bytes(), diff.bytes()?].concat(),
+        });
+    }
+    Ok(out)
+}
+
+fn describe(report: &Report, entry: &Entry, repair: &Repair) -> String {
+    let finding = &entry.finding;
+    let (file, line) = (report.display(&finding.location.file), finding.location.line);
+    let mut text = format!("{file}:{line}: {}: {}\n", finding.rule, finding.message);
+    text += &account(repair);
+    for (index, other) in repair.alternatives.iter().enumerate() {
+        text += &format!("  alternative {}, not part of this diff:\n{}", index + 1, account(other));
+        text.extend(report.diff(&other.fix).lines().map(|line| format!("    {line}\n")));
+    }
+    printable(&text).lines().map(|line| format!("# {line}\n")).collect()
+}
+
+fn account(repair: &Repair) -> String {
+    let written = if repair.applied { " (written)" } else { "" };
+    let title = format!("{}: {}{written}", safety_name(repair.fix.safety), repair.fix.title);
+    let lines = [title].into_iter().chain(evidence_lines(&repair.evidence));
+    lines.map(|line| format!("  {line}\n")).collect()
+}
+
+fn color(diff: &str) -> String {
+    let mut in_hunks = false;
+    let mut paint = |line: &str| {
+        in_hunks |= line.starts_with("@@");
+        let style = match line.bytes().next() {
+            Some(b'#') if line.starts_with("#   review") => AnsiColor::Yellow.on_default(),
+            Some(b'#') if line.starts_with("#  ") => Style::new(),
+            _ if !in_hunks => Style::new().bold(),
+            Some(b'@') => AnsiColor::Cyan.on_default(),
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            _ => Style::new(),
+        };
+        format!("{style}{line}{style:#}\n")
+    };
+    printable(diff).lines().map(&mut paint).collect()
+}

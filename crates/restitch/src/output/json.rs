@@ -1,0 +1,137 @@
+//! The JSON format. Fields may be added; none may be removed or change its meaning.
+
+use anyhow::Result;
+use restitch_core::{Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
+use serde::Serialize;
+
+use crate::report::{Counts, Entry, Repair, Report};
+
+#[derive(Serialize)]
+pub(crate) struct Document<'a> {
+    version: u32,
+    findings: Vec<Finding<'a>>,
+    skipped: Vec<Skipped<'a>>,
+    stale_suppressions: Vec<Remark<'a>>,
+    stats: Counts,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Finding<'a> {
+    kind: Kind,
+    rule: &'a str,
+    #[serde(flatten)]
+    place: Place,
+    scope: &'a str,
+    message: &'a str,
+    fingerprint: &'a str,
+    source: &'a str,
+    trace: Vec<Remark<'a>>,
+    hotspot: Option<&'a Hotspot>,
+    declined: Option<&'a str>,
+    fix: Option<Fix<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    file: String,
+    line: u32,
+    /// Unknown where a report's line is not that of the site.
+    column: Option<u32>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Remark<'a> {
+    #[serde(flatten)]
+    place: Place,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Skipped<'a> {
+    file: String,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    safety: Safety,
+    generator: Generator,
+    diff: String,
+    evidence: &'a Evidence,
+    applied: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    alternatives: Vec<Fix<'a>>,
+}
+
+pub(crate) fn document<'a>(report: &'a Report) -> Document<'a> {
+    let skipped = report
+        .skipped
+        .iter()
+        .map(|it| Skipped { file: report.display(&it.file), reason: &it.reason });
+    Document {
+        version: 1,
+        findings: report.entries.iter().map(|entry| finding(report, entry)).collect(),
+        skipped: skipped.collect(),
+        stale_suppressions: report
+            .stale
+            .iter()
+            .map(|it| remark(report, &it.location, &it.message))
+            .collect(),
+        stats: report.counts,
+    }
+}
+
+pub(crate) fn finding<'a>(report: &Report, entry: &'a Entry) -> Finding<'a> {
+    let finding = &entry.finding;
+    Finding {
+        kind: finding.kind,
+        rule: &finding.rule,
+        place: place(report, &finding.location),
+        scope: &finding.scope,
+        message: &finding.message,
+        fingerprint: &finding.fingerprint,
+        source: match &finding.origin {
+            Origin::Builtin => "builtin",
+            Origin::Report { tool } | Origin::Analyzer { tool } => tool,
+            Origin::HotLine if finding.hotspot.is_some() => "profile",
+            Origin::HotLine => "at",
+        },
+        trace: finding.trace.iter().map(|it| remark(report, &it.location, &it.message)).collect(),
+        hotspot: finding.hotspot.as_ref(),
+        declined: entry.declined.as_deref(),
+        fix: entry.repair.as_ref().map(|repair| fix(report, repair)),
+    }
+}
+
+pub(crate) fn pretty(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+fn remark<'a>(report: &Report, location: &Location, message: &'a str) -> Remark<'a> {
+    Remark { place: place(report, location), message }
+}
+
+fn place(report: &Report, location: &Location) -> Place {
+    let (start, line) = (location.range.start, location.line);
+    let source = report.source_at(location).filter(|source| source.line_of(start) == line);
+    Place {
+        file: report.display(&location.file),
+        line,
+        column: source.map(|it| it.column_of(start)),
+    }
+}
+
+fn fix<'a>(report: &Report, repair: &'a Repair) -> Fix<'a> {
+    Fix {
+        title: &repair.fix.title,
+        safety: repair.fix.safety,
+        generator: repair.fix.generator,
+        diff: report.diff(&repair.fix),
+        evidence: &repair.evidence,
+        applied: repair.applied,
+        alternatives: repair.alternatives.iter().map(|other| fix(report, other)).collect(),
+    }
+}

@@ -1,0 +1,27 @@
+//! One module for each format.
+
+pub(crate) mod diff;
+pub(crate) mod json;
+mod sarif;
+pub(crate) mod text;
+
+use anyhow::Result;
+
+use crate::args::Format;
+use crate::report::Report;
+
+/// Prints `report` to stdout, and its warnings to stderr. Each command has its own `text`.
+pub(crate) fn print(
+    report: &Report,
+    format: Format,
+    text: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<()> {
+    let console = &report.session.setup.console;
+    console.print(match format {
+        Format::Text => text()?,
+        Format::Json => json::pretty(&json::document(report))?,
+        Format::Sarif => json::pretty(&sarif::log(report))?,
+    })?;
+    text::warn_of_gaps(report);
+    Ok(())
+}

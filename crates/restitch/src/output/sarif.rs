@@ -1,0 +1,191 @@
+//! SARIF 2.1.0, within the limits of GitHub code scanning.
+
+use std::collections::{BTreeMap, HashMap};
+
+use restitch_core::{Encoding, Finding, Fix, Kind, Location, SourceFile, TextRange};
+use serde_json::{Value, json};
+
+use crate::report::{Entry, Report};
+
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const MAX_RESULTS: usize = 25_000;
+const MAX_FLOW_STEPS: usize = 1000;
+const MAX_DESCRIPTION: usize = 1024;
+
+pub(super) fn log(report: &Report) -> Value {
+    let entries = &report.entries[..report.entries.len().min(MAX_RESULTS)];
+    let mut rules: BTreeMap<&str, Value> = BTreeMap::new();
+    rules
+        .extend(restitch_rules::all().map(|it| (it.id, rule(it.id, it.kind, it.summary, it.page))));
+    for Finding { rule: id, kind, .. } in entries.iter().map(|entry| &entry.finding) {
+        let summary = format!("{id}: a finding of kind {}", kind.name());
+        rules.entry(id).or_insert_with(|| rule(id, *kind, &summary, &summary));
+    }
+    let mut hashes = HashMap::new();
+    let results = entries.iter().map(|entry| {
+        let index = rules.keys().position(|id| *id == entry.finding.rule);
+        result(report, entry, index, &mut hashes)
+    });
+    let results: Vec<_> = results.collect();
+    let rules: Vec<_> = rules.into_values().collect();
+    json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "restitch", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications(report)}],
+            "columnKind": "utf16CodeUnits",
+            "results": results,
+        }],
+    })
+}
+
+fn rule(id: &str, kind: Kind, summary: &str, page: &str) -> Value {
+    let description: String = summary.chars().take(MAX_DESCRIPTION).collect();
+    json!({
+        "id": id,
+        "shortDescription": {"text": description},
+        "fullDescription": {"text": description},
+        "help": {"text": page, "markdown": page},
+        "defaultConfiguration": {"level": level(kind)},
+        "properties": {"tags": [kind.name()]},
+    })
+}
+
+fn level(kind: Kind) -> &'static str {
+    if kind == Kind::Perf { "warning" } else { "error" }
+}
+
+fn result<'a>(
+    report: &Report,
+    entry: &'a Entry,
+    rule_index: Option<usize>,
+    hashes: &mut HashMap<&'a str, Vec<String>>,
+) -> Value {
+    let finding = &entry.finding;
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": level(finding.kind),
+        "message": message(&finding.message),
+        "locations": [{"physicalLocation": physical(report, &finding.location)}],
+        "partialFingerprints": {"restitch/v1": finding.fingerprint},
+        "properties": {"kind": finding.kind},
+    });
+    if let Some(source) = report.source_at(&finding.location) {
+        let lines = hashes.entry(&finding.location.file).or_insert_with(|| line_hashes(source));
+        if let Some(hash) = lines.get(source.line_of(finding.location.range.start) as usize - 1) {
+            result["partialFingerprints"]["primaryLocationLineHash"] = json!(hash);
+        }
+    }
+    if !finding.trace.is_empty() {
+        let steps = finding.trace.iter().take(MAX_FLOW_STEPS).map(|step| {
+            let place = physical(report, &step.location);
+            json!({"location": {"physicalLocation": place, "message": message(&step.message)}})
+        });
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}]);
+    }
+    if let Some(repair) = &entry.repair {
+        let all = [repair].into_iter().chain(&repair.alternatives);
+        result["fixes"] = all.map(|repair| fix(report, &repair.fix)).collect();
+        result["properties"]["safety"] = json!(repair.fix.safety);
+        result["properties"]["evidence"] = json!(repair.evidence);
+    }
+    if let Some(reason) = &entry.declined {
+        result["properties"]["declined"] = json!(reason);
+    }
+    result
+}
+
+/// `[words](target)` would be read as a link, so its brackets are escaped.
+fn message(text: &str) -> Value {
+    let text = match text.trim() {
+        "" => "(no message)".to_owned(),
+        text if text.contains("](") => {
+            text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")
+        }
+        text => text.to_owned(),
+    };
+    json!({"text": text})
+}
+
+fn notifications(report: &Report) -> Vec<Value> {
+    let note = |text: &str, place: Value| json!({"level": "warning", "message": message(text), "locations": [{"physicalLocation": place}]});
+    let skipped = report.skipped.iter().map(|it| {
+        note(
+            &format!("skipped: {}", it.reason),
+            json!({"artifactLocation": artifact(report, &it.file)}),
+        )
+    });
+    let stale = report.stale.iter().map(|it| note(&it.message, physical(report, &it.location)));
+    let cut = (report.entries.len() > MAX_RESULTS).then(|| {
+        let text =
+            format!("only the first {MAX_RESULTS} of {} findings are listed", report.entries.len());
+        json!({"level": "warning", "message": message(&text)})
+    });
+    skipped.chain(stale).chain(cut).collect()
+}
+
+fn fix(report: &Report, fix: &Fix) -> Value {
+    let changes = fix.edits().chunk_by(|a, b| a.file == b.file).filter_map(|edits| {
+        let source = report.session.engine.source(&edits[0].file)?;
+        let replacements = edits.iter().map(|edit| match edit.text.as_str() {
+            "" => json!({"deletedRegion": region(source, edit.range)}),
+            text => json!({"deletedRegion": region(source, edit.range), "insertedContent": {"text": text}}),
+        });
+        let replacements: Vec<_> = replacements.collect();
+        Some(json!({"artifactLocation": artifact(report, source.path()), "replacements": replacements}))
+    });
+    json!({"description": message(&fix.title), "artifactChanges": changes.collect::<Vec<_>>()})
+}
+
+fn physical(report: &Report, location: &Location) -> Value {
+    let line = location.line.max(1);
+    let region = match report.source_at(location) {
+        Some(source) => region(source, location.range),
+        None => json!({"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 1}),
+    };
+    json!({"artifactLocation": artifact(report, &location.file), "region": region})
+}
+
+fn region(source: &SourceFile, range: TextRange) -> Value {
+    json!({
+        "startLine": source.line_of(range.start),
+        "startColumn": source.column_of(range.start),
+        "endLine": source.line_of(range.end),
+        "endColumn": source.column_of(range.end),
+    })
+}
+
+/// From the top of the repository, as code scanning needs; outside one, from the current folder.
+fn artifact(report: &Report, path: &str) -> Value {
+    let setup = report.session.setup;
+    let path = match setup.layout.repository() {
+        Some(top) => setup.layout.path_from(top, path),
+        None if setup.is_below_current_folder("") => setup.display(path),
+        None => path.to_owned(),
+    };
+    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    json!({"uri": path.bytes().map(escape).collect::<String>(), "uriBaseId": "%SRCROOT%"})
+}
+
+/// GitHub's fingerprint of each line: a hash of the 100 units from its start, blanks left out,
+/// and which of the lines with that hash it is.
+fn line_hashes(source: &SourceFile) -> Vec<String> {
+    const WINDOW: usize = 100;
+    let mark = if source.encoding() == Encoding::Utf8WithMark { "\u{FEFF}" } else { "" };
+    let text = source.text().replace("\r\n", "\n").replace('\r', "\n").replace([' ', '\t'], "");
+    let units: Vec<u16> =
+        mark.encode_utf16().chain(text.encode_utf16()).chain([u16::MAX]).collect();
+    let starts = (0..units.len()).filter(|&at| at == 0 || units[at - 1] == u16::from(b'\n'));
+    let mut seen = HashMap::new();
+    let hash_from = |start: usize| {
+        let window = units[start..].iter().copied().chain(std::iter::repeat(0)).take(WINDOW);
+        let hash = window.fold(0u64, |hash, unit| hash.wrapping_mul(37).wrapping_add(unit.into()));
+        format!("{hash:x}:{}", seen.entry(hash).and_modify(|count| *count += 1).or_insert(1))
+    };
+    starts.map(hash_from).collect()
+}

@@ -1,0 +1,163 @@
+//! Findings as a compiler would print them.
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use restitch_core::{Evidence, Kind, Location, Safety};
+
+use crate::console::{count, printable};
+use crate::report::{Entry, Report};
+
+/// Every finding of `report`, with its excerpt and trace.
+pub(crate) fn diagnostics(report: &Report) -> Vec<u8> {
+    let colored = report.session.setup.console.is_colored();
+    let each = report.entries.iter().map(|entry| diagnostic(report, entry, colored) + "\n\n");
+    each.collect::<String>().into_bytes()
+}
+
+pub(crate) fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
+    let finding = &entry.finding;
+    let level = if finding.kind == Kind::Perf { Level::WARNING } else { Level::ERROR };
+    let title = level.primary_title(&finding.message).id(printable(&finding.rule));
+    let numbered = finding.trace.len() > 1;
+    let steps = finding.trace.iter().enumerate().map(|(index, step)| {
+        let number = if numbered { format!("{}. ", index + 1) } else { String::new() };
+        (&step.location, number + &printable(&step.message))
+    });
+    let mut marks: Vec<(&Location, String)> = steps.take(MAX_STEPS).collect();
+    let is_site =
+        |at: &Location| (&at.file, at.range) == (&finding.location.file, finding.location.range);
+    if !marks.iter().any(|(at, _)| is_site(at)) {
+        marks.push((&finding.location, String::new()));
+    }
+
+    let mut group = Group::with_title(title);
+    let mut files = vec![&finding.location.file];
+    for (at, _) in &marks {
+        files.extend((!files.contains(&&at.file)).then_some(&at.file));
+    }
+    for file in files {
+        let in_file: Vec<_> = marks.iter().filter(|(at, _)| at.file == *file).collect();
+        group = excerpt(report, group, &in_file, &is_site);
+    }
+    let notes = notes(entry)
+        .into_iter()
+        .map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text)));
+    let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
+    renderer.render(&[group.elements(notes)])
+}
+
+/// Some analyzers' traces run to thousands of steps; JSON and SARIF hold them all.
+const MAX_STEPS: usize = 24;
+
+/// Adds the lines of one file that `marks` point at.
+fn excerpt<'a>(
+    report: &'a Report,
+    mut group: Group<'a>,
+    marks: &[&(&Location, String)],
+    is_site: &dyn Fn(&Location) -> bool,
+) -> Group<'a> {
+    let (shown, unshown): (Vec<_>, Vec<_>) =
+        marks.iter().copied().partition(|(at, _)| report.source_at(at).is_some());
+    if let Some((first, source)) =
+        shown.first().and_then(|(at, _)| Some((at, report.source_at(at)?)))
+    {
+        // A long site is marked on its first line only.
+        let line_end = |offset| {
+            source.line_range(source.line_of(offset)).map_or(offset, |line| line.end.max(offset))
+        };
+        let starts = || shown.iter().map(|(at, _)| at.range.start);
+        let start = source.line_start(starts().min().unwrap_or(0));
+        let end = line_end(starts().max().unwrap_or(0));
+        let annotation = |(at, label): &&(&Location, String)| -> Annotation<'a> {
+            let kind = if is_site(at) { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let span = at.range.start - start..at.range.end.min(line_end(at.range.start)) - start;
+            kind.span(span.start as usize..span.end as usize)
+                .label((!label.is_empty()).then(|| label.clone()))
+        };
+        let snippet = Snippet::source(&source.text()[start as usize..end as usize])
+            .line_start(source.line_of(start) as usize)
+            .path(printable(&report.display(&first.file)));
+        group = group.element(snippet.annotations(shown.iter().map(annotation)));
+    }
+    for (at, label) in unshown {
+        group = group
+            .element(Origin::path(printable(&report.display(&at.file))).line(at.line as usize));
+        group = group.elements((!label.is_empty()).then(|| Level::NOTE.message(label.clone())));
+    }
+    group
+}
+
+fn notes(entry: &Entry) -> Vec<(&'static str, String)> {
+    let finding = &entry.finding;
+    let mut notes = Vec::new();
+    if finding.trace.len() > MAX_STEPS {
+        notes
+            .push(("note", format!("the trace has {} steps; JSON holds all", finding.trace.len())));
+    }
+    if let Some(hot) = &finding.hotspot {
+        let share = hot.share * 100.0;
+        notes.push((
+            "profile",
+            format!("{share:.1}% in {}, called from {}", hot.callee, hot.caller),
+        ));
+    }
+    notes.extend(entry.declined.clone().map(|reason| ("not fixed", reason)));
+    notes.push(("fingerprint", finding.fingerprint.clone()));
+    notes
+}
+
+pub(crate) fn safety_name(safety: Safety) -> &'static str {
+    match safety {
+        Safety::Safe => "safe",
+        Safety::Review => "review",
+    }
+}
+
+/// The checks on one line, then each note on its own.
+pub(crate) fn evidence_lines(evidence: &Evidence) -> Vec<String> {
+    let Evidence { analysis, build, tests, speed, notes } = evidence;
+    let checks =
+        format!("analysis {}, build {}, tests {}", analysis.name(), build.name(), tests.name());
+    [checks].into_iter().chain(speed.iter().map(ToString::to_string)).chain(notes.clone()).collect()
+}
+
+/// Tells of what the results do not cover.
+pub(crate) fn warn_of_gaps(report: &Report) {
+    const MAX_LISTED: usize = 20;
+    let console = &report.session.setup.console;
+    for skipped in report.skipped.iter().take(MAX_LISTED) {
+        console.warn(&format!("skipped {}: {}", report.display(&skipped.file), skipped.reason));
+    }
+    if report.skipped.len() > MAX_LISTED {
+        console.warn(&format!(
+            "skipped {} in all; JSON lists them",
+            count(report.skipped.len(), "file")
+        ));
+    }
+    for stale in &report.stale {
+        let (file, line) = (report.display(&stale.location.file), stale.location.line);
+        console.warn(&format!("{file}:{line}: {}", stale.message));
+    }
+}
+
+/// "3 findings (2 null, 1 leak) in 40 files"
+pub(crate) fn summary(report: &Report) -> String {
+    let of_kind = |kind: Kind| {
+        let found = report.entries.iter().filter(|entry| entry.finding.kind == kind).count();
+        (found > 0).then(|| format!("{found} {}", kind.name()))
+    };
+    let kinds: Vec<_> = Kind::ALL.into_iter().filter_map(of_kind).collect();
+    let findings = match report.entries.len() {
+        0 => "No findings".to_owned(),
+        found => format!("{} ({})", count(found, "finding"), kinds.join(", ")),
+    };
+    let counts = report.counts;
+    let mut asides =
+        vec![format!("{}, {} cut short", count(counts.methods, "method"), counts.cut_short)];
+    asides.extend(
+        (counts.generated > 0).then(|| count(counts.generated, "generated file") + " not checked"),
+    );
+    asides.extend(
+        (counts.baselined > 0).then(|| format!("{} more in the baseline", counts.baselined)),
+    );
+    format!("{findings} in {} ({}).", count(counts.files, "file"), asides.join("; "))
+}

@@ -1,0 +1,58 @@
+use anyhow::Result;
+use rayon::prelude::*;
+use restitch_core::{Declined, Finding, Fix};
+use restitch_engine::{Engine, guarded};
+
+/// A source of candidate patches.
+pub(crate) trait Proposer {
+    /// For each request its candidates, best first, as edits to the sources of `engine`.
+    ///
+    /// A finding is asked about again when its candidates have all failed, or when other patches
+    /// have made them stale, until the answer is a refusal. An error ends the whole run.
+    fn propose(&mut self, engine: &Engine, requests: &[Request]) -> Result<Vec<Proposal>>;
+}
+
+pub(crate) type Proposal = Result<Vec<Fix>, Declined>;
+
+pub(crate) struct Request<'a> {
+    /// As it stands in the sources that the proposer is given.
+    pub(crate) finding: &'a Finding,
+    /// The built-in finding that says the same, if there is one.
+    pub(crate) witness: Option<&'a Finding>,
+    /// Every proposer's candidates that have failed, oldest first.
+    pub(crate) rejected: &'a [Rejected],
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Rejected {
+    /// As it was proposed; other patches may since have moved its offsets.
+    pub(crate) fix: Fix,
+    /// The gate's, the compiler's or the test's words.
+    pub(crate) reason: String,
+}
+
+impl Rejected {
+    fn is(&self, fix: &Fix) -> bool {
+        let shape = |fix: &Fix| -> Vec<_> {
+            fix.edits().iter().map(|edit| (edit.range.len(), edit.text.clone())).collect()
+        };
+        self.fix.title == fix.title && shape(&self.fix) == shape(fix)
+    }
+}
+
+pub(super) struct Rewrites;
+
+impl Proposer for Rewrites {
+    fn propose(&mut self, engine: &Engine, requests: &[Request]) -> Result<Vec<Proposal>> {
+        Ok(requests.par_iter().map(|request| rewrite(engine, request)).collect())
+    }
+}
+
+fn rewrite(engine: &Engine, request: &Request) -> Proposal {
+    let finding = request.witness.unwrap_or(request.finding);
+    let level = engine.snapshot().level(&finding.location.file);
+    let rewrites = guarded(|| restitch_rules::rewrites(engine.analysis(), finding, level));
+    let mut fixes = rewrites.map_err(Declined)??;
+    fixes.retain(|fix| !request.rejected.iter().any(|rejected| rejected.is(fix)));
+    Ok(fixes)
+}

@@ -1,0 +1,193 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use restitch_core::{Evidence, Finding, Fix, Origin, Safety};
+use restitch_engine::gate::Patch;
+use restitch_engine::{Engine, Ledger, Step};
+
+use super::Rejected;
+use crate::report::Repair;
+
+/// The project with the patches so far, and what is left to do.
+#[derive(Clone)]
+pub(super) struct Tree {
+    pub(super) engine: Arc<Engine>,
+    /// One for each finding, in their order.
+    pub(super) tasks: Vec<Task>,
+    /// A patch's number in the ledgers is its index here.
+    pub(super) landed: Vec<Landed>,
+    /// All patches, against the user's tree.
+    pub(super) ledger: Ledger,
+    /// The safe patches alone, against the user's tree.
+    pub(super) safe: Ledger,
+    /// The patches since the last build, against the tree that it built.
+    pub(super) unbuilt: Ledger,
+}
+
+#[derive(Clone)]
+pub(super) struct Task {
+    /// As it now stands, as does the witness.
+    pub(super) finding: Finding,
+    /// The built-in finding that must go quiet.
+    pub(super) witness: Option<Finding>,
+    pub(super) state: State,
+    /// The untried candidates, as proposed and as cut down.
+    pub(super) queue: VecDeque<(Fix, Patch)>,
+    pub(super) rejected: Vec<Rejected>,
+    /// Why each proposer gave up.
+    pub(super) refusals: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Open,
+    /// The present stage has nothing more to offer.
+    Spent,
+    Mended(usize),
+    /// A patch for another finding rewrote its site, and no analysis can find it again.
+    Lost,
+}
+
+#[derive(Clone)]
+pub(super) struct Landed {
+    pub(super) task: usize,
+    pub(super) proposed: Fix,
+    pub(super) patch: Patch,
+    pub(super) safety: Safety,
+    pub(super) evidence: Evidence,
+    pub(super) alternatives: Vec<Repair>,
+}
+
+impl Task {
+    pub(super) fn reject(&mut self, fix: Fix, reason: String) {
+        self.rejected.push(Rejected { fix, reason });
+    }
+}
+
+impl Tree {
+    pub(super) fn new(engine: Arc<Engine>, findings: &[Finding]) -> Self {
+        let task = |finding: &Finding| Task {
+            finding: finding.clone(),
+            witness: match finding.origin {
+                Origin::Builtin => Some(finding.clone()),
+                Origin::HotLine => None,
+                _ => engine.reproduction_of(finding).cloned(),
+            },
+            state: State::Open,
+            queue: VecDeque::new(),
+            rejected: Vec::new(),
+            refusals: Vec::new(),
+        };
+        let tasks = findings.iter().map(task).collect();
+        let [ledger, safe, unbuilt] = Default::default();
+        Self { engine, tasks, landed: Vec::new(), ledger, safe, unbuilt }
+    }
+
+    pub(super) fn begin_stage(&mut self) {
+        for task in &mut self.tasks {
+            task.queue.clear();
+            if task.state == State::Spent {
+                task.state = State::Open;
+            }
+        }
+    }
+
+    /// Takes in the `patches` that `step` applied. With `reconsider`, findings that were given up
+    /// in a file that changed are opened again.
+    pub(super) fn advance(&mut self, patches: Vec<Landed>, step: Step, reconsider: bool) {
+        let first = self.landed.len();
+        self.landed.extend(patches);
+        self.ledger = self.recorded(&self.ledger, first..self.landed.len());
+        self.unbuilt = self.recorded(&self.unbuilt, first..self.landed.len());
+        let successors: Vec<_> =
+            (0..self.tasks.len()).map(|at| self.successor(at, first, &step)).collect();
+        self.tasks = successors;
+        for task in self.tasks.iter_mut().filter(|task| reconsider && task.state == State::Spent) {
+            let mut files = self.landed[first..].iter().flat_map(|landed| landed.patch.fix.files());
+            if files.any(|path| path == task.finding.location.file) {
+                task.state = State::Open;
+            }
+        }
+        self.engine = Arc::new(step.after);
+    }
+
+    /// `ledger` with the landed patches of these numbers, which edit the engine's sources.
+    fn recorded(&self, ledger: &Ledger, numbers: std::ops::Range<usize>) -> Ledger {
+        let patches: Vec<_> = numbers.map(|number| (number, &self.landed[number].patch)).collect();
+        self.with_patches(ledger, &patches)
+    }
+
+    /// `ledger` with one round's numbered `patches`, tied to the earlier ones that they may need.
+    pub(super) fn with_patches(&self, ledger: &Ledger, patches: &[(usize, &Patch)]) -> Ledger {
+        let mut next = ledger.clone();
+        let fixes: Vec<_> = patches.iter().map(|&(number, patch)| (number, &patch.fix)).collect();
+        next.record(&fixes, self.engine.snapshot());
+        for earlier in ledger.patches() {
+            let needing = patches.iter().filter(|(_, it)| it.may_need(&self.landed[earlier].patch));
+            needing.for_each(|&(number, _)| next.depend(number, earlier));
+        }
+        next
+    }
+
+    /// What a task becomes through `step`, which applied the patches from number `first` on.
+    fn successor(&self, index: usize, first: usize, step: &Step) -> Task {
+        let mut task = self.tasks[index].clone();
+        let mut numbers = first..self.landed.len();
+        if let Some(own) = numbers.clone().find(|&number| self.landed[number].task == index) {
+            task.state = State::Mended(own);
+        }
+        if !matches!(task.state, State::Open | State::Spent) {
+            return task;
+        }
+        let witness = task.witness.as_ref().map(|witness| step.follow(witness));
+        match (step.follow(&task.finding), witness) {
+            (_, Some(None)) => task.state = State::Mended(self.credit(&task, first)),
+            (followed, Some(Some(witness))) => {
+                task.finding = followed.unwrap_or_else(|| witness.clone());
+                task.witness = Some(witness);
+            }
+            (Some(followed), None) => task.finding = followed,
+            (None, None) => {
+                let same_site = |number: &usize| {
+                    let (own, other) =
+                        (&task.finding, &self.tasks[self.landed[*number].task].finding);
+                    (own.kind, &own.location.file) == (other.kind, &other.location.file)
+                        && own.location.range.overlaps(other.location.range)
+                };
+                task.state = numbers.find(same_site).map_or(State::Lost, State::Mended);
+            }
+        }
+        task.queue = self.carried(&task, first, step).unwrap_or_default();
+        task
+    }
+
+    /// The untried candidates of `task`, unless the step made any of them stale.
+    fn carried(&self, task: &Task, first: usize, step: &Step) -> Option<VecDeque<(Fix, Patch)>> {
+        let carry = |(proposed, patch): &(Fix, Patch)| {
+            if self.landed[first..].iter().any(|landed| patch.may_need(&landed.patch)) {
+                return None;
+            }
+            Some((proposed.clone(), Patch::new(&step.after, &step.carry(&patch.fix).ok()?).ok()?))
+        };
+        task.queue.iter().map(carry).collect()
+    }
+
+    /// Which of the patches from number `first` on removed a finding that it was not made for.
+    fn credit(&self, task: &Task, first: usize) -> usize {
+        let witness = task.witness.as_ref().unwrap_or(&task.finding);
+        let numbers = || first..self.landed.len();
+        let patch = |number: usize| &self.landed[number].patch;
+        let at_site = numbers().find(|&it| patch(it).touches(&self.engine, &witness.location));
+        let removes = |&number: &usize| {
+            let alone = Step::new(&self.engine, &[&patch(number).fix]);
+            alone.is_ok_and(|step| step.follow(witness).is_none())
+        };
+        let on_trace = |&number: &usize| {
+            let mut places =
+                witness.trace.iter().map(|step| &step.location).chain([&witness.location]);
+            places.any(|place| patch(number).fix.files().any(|path| path == place.file))
+        };
+        let (near, far): (Vec<_>, Vec<_>) = numbers().partition(on_trace);
+        at_site.or_else(|| near.into_iter().chain(far).find(removes)).unwrap_or(first)
+    }
+}

@@ -1,0 +1,109 @@
+//! The result of a run, which every format prints.
+
+use restitch_core::diff::FileDiff;
+use restitch_core::{Evidence, Finding, Fix, Location, SourceFile};
+use restitch_engine::{Skipped, StaleSuppression};
+use serde::Serialize;
+
+use crate::session::Session;
+use crate::sources::Found;
+
+pub(crate) struct Report<'a> {
+    pub(crate) session: &'a Session<'a>,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) skipped: Vec<Skipped>,
+    pub(crate) stale: Vec<StaleSuppression>,
+    pub(crate) counts: Counts,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub(crate) finding: Finding,
+    pub(crate) repair: Option<Repair>,
+    /// Why there is no repair, if one was sought.
+    pub(crate) declined: Option<String>,
+}
+
+/// A validated patch. Findings that one patch mends each hold a copy.
+#[derive(Debug, Clone)]
+pub(crate) struct Repair {
+    /// Edits to the user's own tree, with those of any other patch that this one builds on.
+    pub(crate) fix: Fix,
+    pub(crate) evidence: Evidence,
+    /// Other validated patches, each to be applied in its place.
+    pub(crate) alternatives: Vec<Repair>,
+    pub(crate) applied: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) struct Counts {
+    /// Read under the user's paths, generated ones included.
+    pub(crate) files: usize,
+    pub(crate) generated: usize,
+    /// In the whole project, as are those cut short.
+    pub(crate) methods: usize,
+    pub(crate) cut_short: usize,
+    pub(crate) baselined: usize,
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn new(session: &'a Session<'a>, found: Found) -> Self {
+        let (engine, layout) = (&session.engine, &session.setup.layout);
+        let paths = engine.files().map(|file| file.path()).filter(|path| layout.selects(path));
+        let paths: Vec<_> = paths.collect();
+        let checked = paths.iter().filter(|_| found.builtin);
+        let stale = checked.flat_map(|path| engine.stale_suppressions(path)).cloned().collect();
+        let stats = engine.analysis().stats();
+        let counts = Counts {
+            files: paths.len(),
+            generated: paths.iter().filter(|path| engine.is_generated(path)).count(),
+            methods: stats.methods,
+            cut_short: stats.cut_short,
+            baselined: found.baselined,
+        };
+        let entry = |finding| Entry { finding, repair: None, declined: None };
+        Self {
+            session,
+            entries: found.findings.into_iter().map(entry).collect(),
+            skipped: engine.skipped().into_iter().filter(|it| layout.selects(&it.file)).collect(),
+            stale,
+            counts,
+        }
+    }
+
+    pub(crate) fn findings(&self) -> Vec<Finding> {
+        self.entries.iter().map(|entry| entry.finding.clone()).collect()
+    }
+
+    /// The source of `location`, if the project has it and the range fits it.
+    pub(crate) fn source_at(&self, location: &Location) -> Option<&SourceFile> {
+        let source = self.session.engine.source(&location.file)?;
+        source.text().get(location.range.as_usize()).map(|_| &**source)
+    }
+
+    /// A source's path as the user sees it.
+    pub(crate) fn display(&self, path: &str) -> String {
+        self.session.setup.display(path)
+    }
+
+    /// Whether diffs name files from the current folder. Else they do from the project's root.
+    pub(crate) fn diffs_start_here(&self) -> bool {
+        let repairs = self.entries.iter().filter_map(|entry| entry.repair.as_ref());
+        let mut paths = repairs.flat_map(|repair| repair.fix.files());
+        let setup = self.session.setup;
+        setup.is_below_current_folder("") || paths.all(|path| setup.is_below_current_folder(path))
+    }
+
+    pub(crate) fn diff_path(&self, path: &str) -> String {
+        if self.diffs_start_here() { self.display(path) } else { path.to_owned() }
+    }
+
+    /// `fix` as a diff against the user's tree.
+    pub(crate) fn diff(&self, fix: &Fix) -> String {
+        let of_file = |path: &str| {
+            let before = self.session.engine.source(path)?;
+            Some(FileDiff::new(&self.diff_path(path), before, &fix.apply(before).ok()?).text())
+        };
+        fix.files().filter_map(of_file).collect()
+    }
+}
