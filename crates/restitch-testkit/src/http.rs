@@ -7,6 +7,7 @@ use tiny_http::{Header, Server};
 
 #[derive(Debug, Clone)]
 pub struct Request {
+    pub method: String,
     /// With its query.
     pub path: String,
     /// `Null` if it is not JSON.
@@ -67,7 +68,8 @@ impl Mock {
                     headers.map(|header| (header.field.to_string(), header.value.to_string()));
                 let mut requests = requests.lock().unwrap();
                 let (path, number) = (incoming.url().to_owned(), requests.len());
-                let request = Request { path, body, number, headers: headers.collect() };
+                let method = incoming.method().to_string();
+                let request = Request { method, path, body, number, headers: headers.collect() };
                 requests.push(request.clone());
                 let answer = Arc::clone(&answer);
                 std::thread::spawn(move || {
