@@ -64,13 +64,18 @@ impl Workbench {
         Ok(())
     }
 
+    /// The user's build command, or else the steps that the build files around `changed` give.
+    pub(crate) fn steps(&self, changed: &[PathBuf]) -> Steps {
+        match &self.options.build_command {
+            Some(line) => vec![self.user_step(line)],
+            None => steps::detect(&self.scratch.layout, changed),
+        }
+    }
+
     /// Finds the steps that build `changed` untouched, narrowing those that fail.
     pub(crate) fn plan(&mut self, changed: &[PathBuf]) -> Result<Plan, Error> {
         self.lay(&[])?;
-        let mut queue: VecDeque<_> = match &self.options.build_command {
-            Some(line) => vec![self.user_step(line)].into(),
-            None => steps::detect(&self.scratch.layout, changed).into(),
-        };
+        let mut queue = VecDeque::from(self.steps(changed));
         let (mut plan, mut seen) = (Plan::default(), HashSet::new());
         while let Some(step) = queue.pop_front() {
             let name = step.name();

@@ -3,6 +3,7 @@
 //! It knows build tools and their reports, and nothing of findings or of how a patch was made.
 
 mod advice;
+mod analyzers;
 mod baseline;
 mod bench;
 mod cleanup;
@@ -26,6 +27,7 @@ use std::{fmt, io};
 use restitch_core::{Check, Evidence};
 use serde::{Deserialize, Serialize};
 
+pub use analyzers::{Analyzer, AnalyzerRun};
 pub use patches::FileChange;
 pub use tools::{Tool, tools};
 pub use validator::Validator;

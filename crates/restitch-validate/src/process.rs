@@ -117,6 +117,13 @@ impl Command {
         self
     }
 
+    /// The same command, given as the last arguments of another program.
+    pub(crate) fn through(mut self, program: PathBuf, options: Vec<&OsStr>) -> Self {
+        let inner = std::mem::replace(&mut self.program, program.into());
+        self.arguments.splice(..0, options.into_iter().map(OsStr::to_owned).chain([inner]));
+        self
+    }
+
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = limit;
         self

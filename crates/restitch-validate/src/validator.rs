@@ -5,7 +5,9 @@ use restitch_core::{Fix, SourceFile, Speed};
 use crate::baseline::Workbench;
 use crate::patches::Patches;
 use crate::trial::Trial;
-use crate::{Error, FileChange, Level, Options, Verdict, bench, files};
+use crate::{
+    Analyzer, AnalyzerRun, Error, FileChange, Level, Options, Verdict, analyzers, bench, files,
+};
 
 /// Builds and tests patches. It copies the repository when first needed, and keeps the copy and
 /// its baselines until dropped.
@@ -73,6 +75,20 @@ impl Validator {
         // The caller may clean or replace the build's output.
         bench.built.clear();
         Ok(run(&bench.scratch.layout.root))
+    }
+
+    /// Runs an outside analyzer on the parts of the project that hold `sources`, patched with `files`.
+    pub fn analyze(
+        &mut self,
+        analyzer: Analyzer,
+        sources: &[&str],
+        files: &[FileChange],
+    ) -> Result<AnalyzerRun, Error> {
+        let bench = self.workbench()?;
+        bench.lay(files)?;
+        // The analyzer may clean or replace the build's output.
+        bench.built.clear();
+        analyzers::run(bench, analyzer, sources)
     }
 
     /// Runs the benchmark command with and without `files`. The inner error says why no ratio

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-use super::{GRADLE_FILES, Step, Steps, describe, launcher, nearest};
+use super::{GRADLE_FILES, Step, Steps, System, describe, launcher, nearest};
 use crate::files;
 use crate::process::Command;
 use crate::scratch::Layout;
@@ -52,6 +52,10 @@ impl Step for Gradle {
     fn name(&self) -> String {
         let extent = if self.dependents { "" } else { " alone" };
         format!("{}{extent} with Gradle", describe(&self.layout, &self.projects))
+    }
+
+    fn system(&self) -> Option<System> {
+        Some(System::Gradle)
     }
 
     fn covers(&self, file: &Path) -> bool {

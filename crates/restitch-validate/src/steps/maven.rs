@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-use super::{Step, Steps, describe, folders_around, launcher, nearest};
+use super::{Step, Steps, System, describe, folders_around, launcher, nearest};
 use crate::files;
 use crate::process::Command;
 use crate::scratch::Layout;
@@ -71,6 +71,10 @@ impl Step for Maven {
                 format!("{} with Maven", names.collect::<Vec<_>>().join(", "))
             }
         }
+    }
+
+    fn system(&self) -> Option<System> {
+        Some(System::Maven)
     }
 
     fn covers(&self, file: &Path) -> bool {

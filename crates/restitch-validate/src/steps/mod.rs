@@ -50,6 +50,11 @@ pub(crate) trait Step {
         None
     }
 
+    /// What builds it, where Java analyzers must know.
+    fn system(&self) -> Option<System> {
+        None
+    }
+
     /// Whether we hand the compiler every covered file ourselves.
     fn lists_sources(&self) -> bool {
         false
@@ -87,7 +92,7 @@ pub(crate) fn detect(layout: &Layout, changed: &[PathBuf]) -> Steps {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum System {
+pub(crate) enum System {
     Maven,
     Gradle,
     Dotnet,
