@@ -141,8 +141,13 @@ impl Library {
             None => (pattern, None),
         };
         let (name, leading) = split_arguments(signature, '(', ')');
-        let leading = leading.iter().map(|ty| self.read_type(language, owner, ty).class).collect();
-        Ok((name.into(), Selector { leading, arity }))
+        let prefix = leading.first().and_then(|first| first.strip_prefix('\'')?.strip_suffix("*'"));
+        let types = prefix
+            .map(|_| "_")
+            .into_iter()
+            .chain(leading.into_iter().skip(usize::from(prefix.is_some())));
+        let leading = types.map(|ty| self.read_type(language, owner, ty).class).collect();
+        Ok((name.into(), Selector { leading, prefix: prefix.map(Name::from), arity }))
     }
 
     fn add_member(&mut self, member: LibraryMember) {
@@ -151,7 +156,11 @@ impl Library {
         self.members.push(member);
         overloads.sort_by_key(|id| {
             let selector = &self.members[id.0 as usize].selector;
-            std::cmp::Reverse((selector.leading.len(), selector.arity.is_some()))
+            std::cmp::Reverse((
+                selector.prefix.is_some(),
+                selector.leading.len(),
+                selector.arity.is_some(),
+            ))
         });
     }
 

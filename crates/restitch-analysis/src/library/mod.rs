@@ -1,5 +1,7 @@
 //! Facts about types that the project uses but does not declare.
 
+#[cfg(test)]
+mod builtin_tests;
 mod facts;
 mod load;
 
@@ -57,6 +59,8 @@ pub struct LibraryMember {
 pub(crate) struct Selector {
     /// The classes of the first arguments; `Unknown` matches any.
     pub(crate) leading: Vec<Class>,
+    /// The first argument is a string literal that starts with this.
+    pub(crate) prefix: Option<Name>,
     pub(crate) arity: Option<usize>,
 }
 
