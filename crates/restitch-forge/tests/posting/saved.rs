@@ -1,0 +1,43 @@
+use restitch_forge::{ForgeError, Review};
+use restitch_mock_forge::Kind;
+use serde_json::{Value, json};
+
+use crate::scene::{FILE, Scene};
+
+#[test]
+fn a_saved_review_is_read_back_and_a_damaged_one_is_refused() {
+    let review = Scene::usual(Kind::GitHub).usual_review();
+    let saved = serde_json::to_string(&review).unwrap();
+    assert_eq!(Review::read(saved.as_bytes()).unwrap(), review);
+
+    let refusal = |text: &str| Review::read(text.as_bytes()).unwrap_err().to_string();
+    let with = |pointer: &str, value: Value| {
+        let mut review: Value = serde_json::from_str(&saved).unwrap();
+        *review.pointer_mut(pointer).unwrap() = value;
+        review.to_string()
+    };
+    let cases = [
+        (saved[..saved.len() / 2].to_owned(), "is not a file that"),
+        (r#"{"version": 2}"#.to_owned(), "version 2"),
+        (with("/head", json!("../../issues")), "is not a commit"),
+        (with("/introduced/0/patches", json!([5])), "no patch 5"),
+        (with("/patches/0/edits/0/end", json!(99_999)), "does not fit"),
+        (with("/patches/0/edits/0/end", json!(0)), "ends before"),
+        (with("/patches/0/edits/0/file", json!("B.java")), "text is missing"),
+        (saved.replace(FILE, "../A.java"), "not a path in the repository"),
+        (saved.replace(FILE, "/A.java"), "not a path in the repository"),
+        (saved.replace(FILE, ".github/workflows/ci.yml"), "neither a .java nor a .cs"),
+    ];
+    for (text, cause) in cases {
+        assert!(refusal(&text).contains(cause), "{} lacks {cause}", refusal(&text));
+    }
+}
+
+#[test]
+fn the_review_of_another_commit_is_not_posted() {
+    let scene = Scene::usual(Kind::GitHub);
+    let review = scene.usual_review();
+    scene.repository.commit(&[]);
+    assert!(matches!(scene.try_post(&review), Err(ForgeError::OtherCommit { .. })));
+    assert_eq!(scene.forge.requests().len(), 0);
+}
