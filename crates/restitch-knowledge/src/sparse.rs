@@ -13,6 +13,8 @@ use crate::{Error, Hit, Query, Store, obfuscate};
 const THRESHOLD: f32 = 0.15;
 const RUN_LENGTHS: [usize; 3] = [1, 4, 8];
 const FIXES_PER_TERM: usize = 200;
+/// A fix's id and its number of terms.
+const POSTING_BYTES: usize = 6;
 const CANDIDATES: usize = 50;
 /// How many postings a writer holds in memory.
 const FLUSH_AT: usize = 4_000_000;
@@ -64,8 +66,9 @@ impl Store {
             let weight = (1.0 + (size - count as f32 + 0.5) / (count as f32 + 0.5)).ln();
             weights.of_term.insert(term, weight);
             weights.total += weight;
-            for id in fixes.as_chunks().0 {
-                *nominated.entry(u32::from_le_bytes(*id)).or_default() += weight;
+            for &[a, b, c, d, low, high] in fixes.as_chunks().0 {
+                let share = weights.length_factor(u16::from_le_bytes([low, high]).into());
+                *nominated.entry(u32::from_le_bytes([a, b, c, d])).or_default() += weight * share;
             }
         }
         Ok((weights, nominated))
@@ -84,8 +87,13 @@ impl Weights {
     /// A fix's BM25 score as a share of the query's own.
     fn similarity(&self, terms: &[i64]) -> f32 {
         let shared: f32 = terms.iter().filter_map(|term| self.of_term.get(term)).sum();
-        let longer = (terms.len() as f32 / self.length as f32).max(1.0);
-        shared / self.total * (K1 + 1.0) / (1.0 + K1 * (1.0 - B + B * longer))
+        shared / self.total * self.length_factor(terms.len())
+    }
+
+    /// A fix with more terms than the query shares more of them by chance.
+    fn length_factor(&self, length: usize) -> f32 {
+        let longer = (length as f32 / self.length as f32).max(1.0);
+        (K1 + 1.0) / (1.0 + K1 * (1.0 - B + B * longer))
     }
 }
 
@@ -112,9 +120,9 @@ fn read_term(connection: &Connection, term: i64) -> Result<(u32, Vec<u8>), Error
     Ok(row.optional()?.unwrap_or_default())
 }
 
-/// Terms and the fixes that hold them, on their way to the file.
+/// Terms, the fixes that hold them and how many terms those have, on their way to the file.
 #[derive(Default)]
-pub(crate) struct Postings(Vec<(i64, u32)>);
+pub(crate) struct Postings(Vec<(i64, u32, u16)>);
 
 impl Postings {
     pub(crate) fn add(
@@ -124,8 +132,10 @@ impl Postings {
         key: &str,
         id: u32,
     ) -> Result<(), Error> {
+        let terms = terms(shelf, key);
+        let length = terms.len().try_into().unwrap_or(u16::MAX);
         // Every fix holds the shelf's own term, whose count is thus the shelf's size.
-        self.0.extend(terms(shelf, key).into_iter().chain([hash(shelf)]).map(|term| (term, id)));
+        self.0.extend(terms.into_iter().chain([hash(shelf)]).map(|term| (term, id, length)));
         if self.0.len() >= FLUSH_AT { self.flush(to) } else { Ok(()) }
     }
 
@@ -135,8 +145,10 @@ impl Postings {
         for postings in self.0.chunk_by(|a, b| a.0 == b.0) {
             let term = postings[0].0;
             let (count, mut fixes) = read_term(to, term)?;
-            fixes.extend(postings.iter().flat_map(|(_, id)| id.to_le_bytes()));
-            let latest = &fixes[fixes.len().saturating_sub(FIXES_PER_TERM * size_of::<u32>())..];
+            for (_, id, length) in postings {
+                fixes.extend(id.to_le_bytes().into_iter().chain(length.to_le_bytes()));
+            }
+            let latest = &fixes[fixes.len().saturating_sub(FIXES_PER_TERM * POSTING_BYTES)..];
             write.execute(params![term, count + postings.len() as u32, latest])?;
         }
         self.0.clear();
