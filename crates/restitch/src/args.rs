@@ -9,6 +9,7 @@ use restitch_core::Kind;
 use restitch_validate::Level;
 
 use crate::commands;
+use crate::outside::SourceArgs;
 
 /// Finds null dereferences, resource leaks, data races and slow API use in Java and C#, repairs
 /// them, and proves each patch.
@@ -72,6 +73,8 @@ pub(crate) struct FindingArgs {
     /// Read this file in place of the nearest restitch.toml
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) sources: SourceArgs,
 }
 
 #[derive(Args, Debug, Clone, Default)]

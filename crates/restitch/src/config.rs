@@ -1,6 +1,7 @@
 //! `restitch.toml`. It comes with the analysed code, so it can name no endpoint and no key, and
 //! no file outside its own folder.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -26,6 +27,7 @@ pub(crate) struct Config {
     pub(crate) baseline: Option<PathBuf>,
     pub(crate) kinds: Vec<Kind>,
     pub(crate) disable: Vec<String>,
+    pub(crate) rule_kinds: BTreeMap<Kind, Vec<String>>,
     pub(crate) accept: Option<Safety>,
     pub(crate) validate: Option<Level>,
     pub(crate) build_command: Option<String>,

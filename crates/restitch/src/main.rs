@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod console;
 mod output;
+mod outside;
 mod repair;
 mod report;
 mod session;

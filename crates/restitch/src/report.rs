@@ -61,11 +61,12 @@ impl<'a> Report<'a> {
             cut_short: stats.cut_short,
             baselined: found.baselined,
         };
+        let unread = engine.skipped().into_iter().filter(|it| layout.selects(&it.file));
         let entry = |finding| Entry { finding, repair: None, declined: None };
         Self {
             session,
             entries: found.findings.into_iter().map(entry).collect(),
-            skipped: engine.skipped().into_iter().filter(|it| layout.selects(&it.file)).collect(),
+            skipped: unread.chain(found.skipped).collect(),
             stale,
             counts,
         }

@@ -1,27 +1,65 @@
 //! Where findings come from, and which of them the user asked for.
 
 use anyhow::{Context, Result, bail};
-use restitch_core::Finding;
-use restitch_engine::Baseline;
+use restitch_core::{Finding, Origin};
+use restitch_engine::outside::{HOT_LINE, merge_duplicates};
+use restitch_engine::{Baseline, Skipped};
+use restitch_validate::Options;
 
-use crate::args::FindingArgs;
+use crate::args::{FindingArgs, ValidateArgs};
 use crate::config::read_text;
+use crate::outside::{self, Driver};
+use crate::repair::LateGate;
 use crate::session::{Session, Setup};
 
+#[derive(Default)]
 pub(crate) struct Found {
-    /// Sorted by place.
+    /// Hot spots by share, then the rest by place.
     pub(crate) findings: Vec<Finding>,
     /// How many more the baseline holds.
     pub(crate) baselined: usize,
     /// Whether the built-in analysis was among the sources.
     pub(crate) builtin: bool,
+    /// The sources, and the results of sources, that could not be used.
+    pub(crate) skipped: Vec<Skipped>,
+    drivers: Vec<Driver>,
+}
+
+impl Found {
+    /// The gates that run the outside analyzers again.
+    pub(crate) fn take_gates<'a>(&mut self) -> Vec<Box<dyn LateGate + 'a>> {
+        self.drivers.drain(..).map(|driver| Box::new(driver) as _).collect()
+    }
 }
 
 pub(crate) fn collect(session: &Session, args: &FindingArgs) -> Result<Found> {
+    collect_with(session, args, &session.setup.validation(&ValidateArgs::default()))
+}
+
+/// `options` say how to build the project for an outside analyzer.
+pub(crate) fn collect_with(
+    session: &Session,
+    args: &FindingArgs,
+    options: &Options,
+) -> Result<Found> {
     let selection = Selection::new(session.setup, args)?;
-    let layout = &session.setup.layout;
-    let findings = session.engine.findings(&|path| layout.selects(path));
-    selection.narrow(findings, true)
+    let (engine, layout) = (&session.engine, &session.setup.layout);
+    let builtin = args.sources.wants_builtin();
+    let mut gathered = outside::gather(session, &args.sources, options)?;
+    let mut findings = engine.findings(&|path| builtin && layout.selects(path));
+    if !gathered.findings.is_empty() {
+        findings.append(&mut gathered.findings);
+        // A fault that two rules report must stay under the one that the user named.
+        findings.retain(|it| args.rule.is_empty() || args.rule.contains(&it.rule));
+        let merged = merge_duplicates(findings).into_iter();
+        let (own, others): (Vec<_>, _) = merged.partition(|it| it.origin == Origin::Builtin);
+        findings = [own, engine.admit(others)].concat();
+        let share = |it: &Finding| it.hotspot.as_ref().map_or(0.0, |hot| hot.share);
+        findings.sort_by(|a, b| share(b).total_cmp(&share(a)).then(a.location.cmp(&b.location)));
+    }
+    let found = selection.narrow(findings, builtin)?;
+    gathered.settle_failures(!found.findings.is_empty())?;
+    Ok(Found { skipped: gathered.skipped, drivers: gathered.drivers, ..found })
 }
 
 /// The flags and settings that choose among findings, whatever their source.
@@ -52,7 +90,7 @@ impl<'a> Selection<'a> {
         let wanted = findings.len();
         // Naming a finding outweighs the baseline.
         findings.retain(|finding| !self.args.only.is_empty() || !self.baseline.contains(finding));
-        Ok(Found { baselined: wanted - findings.len(), findings, builtin })
+        Ok(Found { baselined: wanted - findings.len(), findings, builtin, ..Found::default() })
     }
 
     fn wants(&self, finding: &Finding) -> bool {
@@ -69,7 +107,8 @@ impl<'a> Selection<'a> {
     /// A misspelt name would otherwise pass for a clean project.
     fn check_names(&self, findings: &[Finding]) -> Result<()> {
         let is_known = |id: &&String| {
-            restitch_rules::all().any(|rule| rule.id == *id)
+            *id == HOT_LINE
+                || restitch_rules::all().any(|rule| rule.id == *id)
                 || findings.iter().any(|it| it.rule == **id)
         };
         // Other tools' rules, such as `CA2000`, are known only once they are reported.

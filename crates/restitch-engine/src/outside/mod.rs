@@ -2,6 +2,7 @@
 
 mod callee;
 mod code;
+mod difference;
 mod hot;
 mod report;
 mod site;
@@ -11,6 +12,7 @@ mod user_code;
 
 use std::collections::HashSet;
 
+pub use difference::{Difference, difference};
 pub use hot::{HOT_LINE, HotSpots, LineError, hot_line, hot_spots};
 pub use report::place;
 use restitch_core::{Finding, Kind, Origin};

@@ -39,12 +39,15 @@ pub(crate) struct FixArgs {
 pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
     let session = setup.open()?;
-    let mut report = Report::new(&session, sources::collect(&session, &args.findings)?);
     let options = setup.validation(&args.validation);
+    let mut found = sources::collect_with(&session, &args.findings, &options)?;
+    let analyzers = found.take_gates();
+    let mut report = Report::new(&session, found);
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
 
     let mut repairer = repairer(&session, &args.repair, options)?;
+    repairer.late_gates.splice(..0, analyzers);
     repairer.safe_apart = args.apply && accept == Safety::Safe;
     let outcome = repairer.repair(&report.findings())?;
     report.entries = outcome.entries.clone();

@@ -47,10 +47,13 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let session = setup.open()?;
     // A patch for a finding that the baseline holds is as welcome as any.
     let selection = FindingArgs { no_baseline: true, ..args.findings.clone() };
-    let mut report = Report::new(&session, sources::collect(&session, &selection)?);
-
     let options = setup.validation(&args.validation);
-    let verifier = Verifier { session: &session, late_gates: late_gates(&options), options };
+    let mut found = sources::collect_with(&session, &selection, &options)?;
+    let mut gates = found.take_gates();
+    gates.extend(late_gates(&options));
+    let mut report = Report::new(&session, found);
+
+    let verifier = Verifier { session: &session, late_gates: gates, options };
     let verified = verifier.verify(&files, &report.findings()).with_context(unusable)?;
     report.entries = verified.entries.clone();
     if args.output.format == Format::Json {

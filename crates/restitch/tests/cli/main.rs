@@ -1,6 +1,8 @@
 //! The binary, run as a user runs it. This file holds the helpers that all modules share.
 
 mod bad_input;
+mod profiles;
+mod reports;
 
 use std::fs;
 use std::path::{Path, PathBuf};
