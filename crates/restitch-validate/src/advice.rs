@@ -18,6 +18,11 @@ const KNOWN: &[(&[&str], &str)] = &[
         "The project needs a newer JDK than this one. Point JAVA_HOME at it.",
     ),
     (
+        &["unmappable character"],
+        "Some sources are not in the encoding that the compiler assumes. Name theirs; for Maven: \
+         --build-command \"mvn -B -Dencoding=ISO-8859-1 test-compile\"",
+    ),
+    (
         &["Unsupported class file major version"],
         "The build tool or a plugin is too old for this JDK. Point JAVA_HOME at an older one.",
     ),

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use restitch_core::{Edit, Fix, Generator, Safety, SourceFile, TextRange};
-use similar::{DiffTag, TextDiff};
+use restitch_core::{Edit, Fix, Generator, Safety, SourceFile, TextRange, diff};
 
 use crate::Error;
 
@@ -105,15 +104,14 @@ fn edited(
 
 fn replaced(file: &FileChange, before: &str) -> Option<Patched> {
     let source = SourceFile::decode(&file.path, file.bytes.as_ref()?).ok()?;
-    let offset = |line: usize| {
-        source.line_range(line as u32 + 1).map_or(source.text().len() as u32, |range| range.start)
-    };
-    let changes = TextDiff::from_lines(before, source.text())
-        .ops()
-        .iter()
-        .filter(|change| change.tag() != DiffTag::Equal)
-        .map(|change| change.new_range())
-        .map(|lines| (0, TextRange::new(offset(lines.start), offset(lines.end))))
+    let ends = source.text().split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len() as u32;
+        Some(*end)
+    });
+    let starts: Vec<u32> = [0].into_iter().chain(ends).collect();
+    let changes = diff::changed_lines(before, source.text())
+        .into_iter()
+        .map(|lines| (0, TextRange::new(starts[lines.new.start], starts[lines.new.end])))
         .collect();
     Some(Patched { source, changes })
 }
