@@ -31,9 +31,12 @@ pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
 
 /// Candidate patches for a finding from any source, best first.
 pub fn rewrites(
-    _analysis: &Analysis,
+    analysis: &Analysis,
     finding: &Finding,
-    _level: LanguageLevel,
+    level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
-    Err(Declined::because(format!("no rewrite covers `{}`", finding.rule)))
+    match finding.kind {
+        Kind::Null => null_dereference::rewrites(analysis, finding, level),
+        _ => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
+    }
 }

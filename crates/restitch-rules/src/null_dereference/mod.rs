@@ -1,7 +1,22 @@
 mod check;
+mod dependents;
+mod idioms;
+mod inverted;
+mod late;
+mod maps;
+mod naming;
+mod predicate;
+mod refuse;
+mod rewrite;
+mod siblings;
+mod skip;
+mod suspect;
+mod value;
+mod words;
 
 pub(crate) use check::check;
 use restitch_core::Kind;
+pub(crate) use rewrite::rewrites;
 
 use crate::Rule;
 

@@ -1,0 +1,211 @@
+//! Mistakes with one well-known remedy: `equals(null)`, an `equals` that fails on null, and a
+//! delegate that is called with nobody behind it.
+
+use restitch_analysis::{Target, Trait};
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, FieldKind, Node, StmtKind, UnaryOp};
+
+use super::naming::stands_alone;
+use super::siblings::is_statement;
+use super::suspect::{Source, Suspect};
+use super::value::{Usage, is_harmless, is_null, with_casts};
+use crate::edit::Patch;
+
+pub(super) fn is_equals(name: &str) -> bool {
+    matches!(name, "equals" | "Equals")
+}
+
+/// `x.equals(null)` becomes `x == null`.
+pub(super) fn equals_null(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, (user, call)) = (suspect.site, suspect.file, suspect.call()?);
+    matches!(&*call.args, [arg] if is_equals(&call.name) && is_null(file, arg.value))
+        .then_some(())?;
+    let is_not =
+        |&parent: &ExprId| matches!(file[parent].kind, ExprKind::Unary { op: UnaryOp::Not, .. });
+    let negation = site.parent_expr(user).filter(is_not);
+    let whole = negation.unwrap_or(user);
+    let mut patch = Patch::new(site);
+    (!patch.has_comment(file.range(whole))).then_some(())?;
+    let test = suspect.test_for(&patch.code(call.receiver?), negation.is_none());
+    let is_operand = site.parent_expr(whole).is_some_and(|parent| {
+        use BinaryOp::{And, Or};
+        matches!(
+            file[parent].kind,
+            ExprKind::Binary { op: And | Or, .. } | ExprKind::Conditional { .. }
+        )
+    });
+    let is_bare = is_operand || stands_alone(site, whole);
+    patch.replace(whole, &if is_bare { test } else { format!("({test})") });
+    suspect.finish(patch, "Compare with null directly", Safety::Safe).ok()
+}
+
+/// The contract of `equals` dictates false for null, and for an object of another type.
+pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, method) = (suspect.site, suspect.file, suspect.method());
+    let [param] = &*method.params else { return None };
+    let compared = match file[suspect.origin].kind {
+        ExprKind::As { value, .. } => value,
+        _ => suspect.origin,
+    };
+    let returns_bool = matches!(&*method.returns.as_ref()?.name, "boolean" | "bool");
+    if !is_equals(&method.name)
+        || !returns_bool
+        || site.local_of(compared) != Some(param.local)
+        || !suspect.value.is_path()
+    {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    let name = patch.code(suspect.value.expr);
+    let is_plain = |expr: ExprId| {
+        let kind = &file[expr].kind;
+        !matches!(
+            kind,
+            ExprKind::Conditional { .. }
+                | ExprKind::Binary { op: BinaryOp::Or | BinaryOp::Coalesce, .. }
+        )
+    };
+    let is_last = site.statements(site.body()).last() == Some(&site.stmt);
+    match file[site.stmt].kind {
+        StmtKind::Return(Some(result)) if is_plain(result) && is_last => {
+            patch.insert(
+                file.range(result).start,
+                &format!("{} && ", suspect.test_for(&name, false)),
+            );
+        }
+        _ => {
+            let top =
+                site.statements(site.body()).into_iter().find(|&s| site.contains(s, site.expr))?;
+            let is_declared =
+                suspect.source == Source::Parameter || !site.contains(top, suspect.origin);
+            let header = patch.layout.header("if", &suspect.test_for(&name, true));
+            let code = patch.layout.branch(&header, "return false;");
+            patch.insert_above(if is_declared { top } else { site.stmt }, &code).ok()?;
+        }
+    }
+    suspect
+        .finish(patch, "Return false for null, as the contract of equals demands", Safety::Safe)
+        .ok()
+}
+
+/// In `equals` and `hashCode`, a null field is a value like any other.
+pub(super) fn equality_of_field(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, (user, call)) = (suspect.site, suspect.file, suspect.call()?);
+    if suspect.source != Source::Field
+        || call.name != suspect.method().name
+        || site.version() < if site.is_java() { 7 } else { 6 }
+        || !suspect.value.later_uses(None).is_empty()
+    {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    (!patch.has_comment(file.range(user))).then_some(())?;
+    let ours = patch.code(call.receiver?);
+    let code = match (call.name.as_str(), &*call.args) {
+        ("equals", [theirs]) => {
+            let theirs = patch.code(theirs.value);
+            format!("{}.equals({ours}, {theirs})", patch.spell_named("java.util.Objects"))
+        }
+        ("hashCode", []) => format!("{}.hashCode({ours})", patch.spell_named("java.util.Objects")),
+        ("Equals", [theirs])
+            if site.semantics.class_of(site.expr) == site.semantics.basics().string =>
+        {
+            format!("string.Equals({ours}, {})", patch.code(theirs.value))
+        }
+        ("GetHashCode", []) if stands_alone(site, user) => format!("{ours}?.GetHashCode() ?? 0"),
+        ("GetHashCode", []) => format!("({ours}?.GetHashCode() ?? 0)"),
+        _ => return None,
+    };
+    patch.replace(user, &code);
+    let title = format!("Let {} be null in `{}`", suspect.quoted(), call.name);
+    suspect.finish(patch, &title, Safety::Safe).ok()
+}
+
+/// A C# call of an event or delegate that may be null: the call, and the delegate's text.
+pub(super) fn delegate_call(suspect: &Suspect) -> Option<(ExprId, TextRange)> {
+    let (site, file) = (suspect.site, suspect.file);
+    let is_field = matches!(site.semantics.target(site.expr), Target::Field(_));
+    match (&file[site.expr].kind, suspect.usage) {
+        _ if site.is_java() => None,
+        (ExprKind::Call(call), usage)
+            if is_field && (usage == Usage::Other || suspect.cause.is_some()) =>
+        {
+            Some((site.expr, TextRange::new(file.range(site.expr).start, call.name_range.end)))
+        }
+        (_, Usage::Receiver(user)) => {
+            let is_call = match &file[user].kind {
+                ExprKind::Call(call) => call.name == "Invoke" && is_delegate(suspect),
+                kind => matches!(kind, ExprKind::Invoke { .. }),
+            };
+            is_call.then(|| (user, file.range(with_casts(site, site.expr))))
+        }
+        _ => None,
+    }
+}
+
+fn is_delegate(suspect: &Suspect) -> bool {
+    let site = suspect.site;
+    is_event(suspect) || site.project.has_trait(site.semantics.class_of(site.expr), Trait::Delegate)
+}
+
+fn is_event(suspect: &Suspect) -> bool {
+    matches!(suspect.site.semantics.target(suspect.origin),
+        Target::Field(field) if suspect.site.project[field].kind == FieldKind::Event)
+}
+
+/// `Changed(this, e)` becomes `Changed?.Invoke(this, e)`.
+pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Result<Fix, Declined> {
+    let (site, file) = (suspect.site, suspect.file);
+    let name = crate::fault_text::quote(file.source.slice(delegate));
+    let awaited =
+        site.parent_expr(call).filter(|&outer| matches!(file[outer].kind, ExprKind::Await(_)));
+    if !is_statement(site, awaited.unwrap_or(call)) {
+        return Err(Declined::because(format!("the result of {name} is used, and has no default")));
+    }
+    let mut has_effects = false;
+    file.for_each_child(call, &mut |child| {
+        let Node::Expr(child) = child else { return };
+        has_effects |=
+            file.range(child).start > delegate.end && !is_argument_harmless(suspect, child);
+    });
+    if has_effects {
+        return Err(Declined::because(format!(
+            "skipping {name} would skip an effect of its arguments"
+        )));
+    }
+    let mut patch = Patch::new(site);
+    let code = patch.code_at(delegate);
+    if awaited.is_some() || site.version() < 6 {
+        let is_local = site.local_of(site.expr).is_some();
+        let handler = if is_local { code.clone() } else { patch.fresh_name(&["handler"]) };
+        let mut header = patch.layout.header("if", &suspect.test_for(&handler, false));
+        if !is_local {
+            header = format!("var {handler} = {code};\n{header}");
+            patch.replace_range(delegate, &handler);
+        }
+        patch.wrap(site.stmt, site.stmt, &header, "")?;
+    } else {
+        let is_spelt_out =
+            file.source.text()[delegate.end as usize..].trim_start().starts_with('.');
+        let start = delegate.end - u32::from(code.ends_with('!'));
+        let operator = if is_spelt_out { "?" } else { "?.Invoke" };
+        patch.replace_range(TextRange::new(start, delegate.end), operator);
+    }
+    let is_dictated = is_event(suspect) || suspect.is_optional();
+    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
+    suspect.finish(patch, &format!("Call {name} only if it is set"), safety)
+}
+
+/// Creating the arguments of an event is no effect worth keeping.
+fn is_argument_harmless(suspect: &Suspect, argument: ExprId) -> bool {
+    let file = suspect.file;
+    let is_out = suspect.site.is_written(argument);
+    match &file[argument].kind {
+        ExprKind::New(new) => {
+            let initial = new.initializers.iter().map(|entry| entry.value);
+            let mut given = new.args.iter().map(|arg| arg.value).chain(initial);
+            given.all(|value| is_argument_harmless(suspect, value))
+        }
+        _ => !is_out && is_harmless(suspect.site, argument),
+    }
+}

@@ -1,0 +1,187 @@
+//! The method already has an answer to null, but gives it too late.
+
+use restitch_analysis::{Fact, Trait};
+use restitch_core::{Fix, Safety, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
+
+use super::siblings::variable_of;
+use super::suspect::Suspect;
+use super::value::{Usage, Value, chain_end, is_harmless, operand, step_is_harmless, usage};
+use crate::edit::Patch;
+
+/// Moves the statement that deals with null above the dereference.
+pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let (list, first) = site.siblings(site.stmt).filter(|_| site.runs_once(site.expr))?;
+    let mut later = list.iter().enumerate().skip(first + 1);
+    let (at, test, only_for_null) =
+        later.find_map(|(at, &stmt)| Some((at, stmt, handles_null(suspect, stmt)?)))?;
+    let passed = &list[first..at];
+    let is_inert = |&stmt: &StmtId| {
+        matches!(file[stmt].kind, StmtKind::Declare { using: None, .. })
+            && file.exprs_in(stmt).into_iter().all(|expr| step_is_harmless(site, expr))
+    };
+    let range = file.range(site.stmt).cover(file.range(passed[passed.len() - 1]));
+    let is_set_above = |local: LocalId| {
+        range.contains(file[local].name_range)
+            || site.writes_of(local).into_iter().any(|write| range.contains(file.range(write)))
+    };
+    let needs_value = |stmt: &StmtId| {
+        let mut locals = file.exprs_in(*stmt).into_iter().filter_map(|expr| site.local_of(expr));
+        (!value.mentions_in(*stmt).is_empty() || locals.any(is_set_above))
+            && site.statements_in(*stmt).len() == 1
+    };
+    if !passed.iter().all(|stmt| is_inert(stmt) || (only_for_null && needs_value(stmt)))
+        || file.exprs_in(test).into_iter().filter_map(|expr| site.local_of(expr)).any(is_set_above)
+        || value.changes_between(range.start, range.end)
+    {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    patch.check_directives(range.cover(file.range(test))).ok()?;
+    let moved = TextRange::new(patch.end_of(list[at - 1]), patch.end_of(test));
+    let start = moved.end - file.source.slice(moved).trim_start().len() as u32;
+    patch.insert_above(site.stmt, &patch.code_at(TextRange::new(start, moved.end))).ok()?;
+    patch.replace_range(moved, "");
+    let title = format!("Test {} for null before using it", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Safe).ok()
+}
+
+/// For a statement that no null gets past, whether it does nothing for any other value.
+fn handles_null(suspect: &Suspect, stmt: StmtId) -> Option<bool> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    match file[stmt].kind {
+        StmtKind::If { condition, then, otherwise: None } => {
+            let is_exact = value.test(condition).is_some();
+            let replaces = value.mentions_in(then).into_iter().any(|expr| site.is_written(expr));
+            (value.when_null(condition, None)?
+                && is_harmless(site, condition)
+                && (!site.completes(then) || (is_exact && replaces)))
+                .then_some(is_exact)
+        }
+        StmtKind::Expr(expr) => match file[expr].kind {
+            ExprKind::Assign { op, target, value: given } if value.is(target) => {
+                let keeps = matches!(file[given].kind,
+                    ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } if value.is(left));
+                (op == Some(BinaryOp::Coalesce) || (op.is_none() && keeps)).then_some(true)
+            }
+            _ => {
+                let facts = &site.semantics.library_member(expr)?.facts;
+                let requires = |fact: &Fact| matches!(*fact, Fact::Requires(at) if operand(file, expr, at).is_some_and(|given| value.is(given)));
+                facts.iter().any(requires).then_some(false)
+            }
+        },
+        _ => None,
+    }
+}
+
+/// A variable is computed from the value, but read only once the value has passed a null test.
+pub(super) fn defer_use(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let StmtKind::Declare { variables, using: None } = &file[site.stmt].kind else { return None };
+    let [variable] = &**variables else { return None };
+    let (initializer, uses) = (variable.value?, site.uses_of(variable.local));
+    let end = file.range(*uses.last()?).start;
+    let is_own = |expr| step_is_harmless(site, expr) || site.contains(expr, site.expr);
+    if !value.is_path()
+        || !uses.iter().all(|&read| value.is_guarded_at(read, None))
+        || !site.runs_once(site.expr)
+        || !file.exprs_in(initializer).into_iter().all(is_own)
+        || !site.declared_in(initializer).is_empty()
+        || value.changes_between(file.range(site.stmt).start, end)
+        || !value.later_uses(None).iter().all(|&later| site.contains(initializer, later))
+    {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    if let Some(branch) = guarded_block(suspect)
+        .filter(|&(block, _)| uses.iter().all(|&read| site.contains(block, read)))
+        && !patch
+            .has_comment(file.range(site.stmt).cover(TextRange::empty(file.range(branch.0).start)))
+    {
+        patch.insert_above(branch.1, &patch.code(site.stmt)).ok()?;
+        patch.delete(site.stmt);
+    } else {
+        let test = suspect.test_for(&patch.code(value.expr), true);
+        let unread = placeholder(suspect, variable.local)?;
+        patch.insert(file.range(initializer).start, &format!("{test} ? {unread} : "));
+    }
+    let title = format!("Use {} only where it is not null", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Safe).ok()
+}
+
+/// The block of an `if (value != null)` that directly follows the site, and its first statement.
+fn guarded_block(suspect: &Suspect) -> Option<(StmtId, StmtId)> {
+    let (list, at) = suspect.site.siblings(suspect.site.stmt)?;
+    let StmtKind::If { condition, then, .. } = suspect.file[*list.get(at + 1)?].kind else {
+        return None;
+    };
+    let StmtKind::Block(inner) = &suspect.file[then].kind else { return None };
+    (suspect.value.test(condition) == Some(false)).then_some((then, *inner.first()?))
+}
+
+/// A value of the variable's type, which nothing will read.
+fn placeholder(suspect: &Suspect, local: LocalId) -> Option<&'static str> {
+    let site = suspect.site;
+    let (class, basics) = (site.semantics.local_type(local).class, site.semantics.basics());
+    let name = site.project.class_name(class)?;
+    Some(match name.to_lowercase().as_str() {
+        _ if class == basics.string => "\"\"",
+        _ if site.project.has_trait(class, Trait::Boxed) => return None,
+        "boolean" => "false",
+        "int" | "long" | "float" | "double" | "int32" | "int64" | "single" | "decimal" => "0",
+        _ if site.project.has_trait(class, Trait::Value) || site.nullable() => return None,
+        _ => "null",
+    })
+}
+
+/// What is read from the value is itself allowed to be null: `x.Name ?? "none"`, or a variable
+/// that is tested before each use.
+pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    matches!(suspect.usage, Usage::Receiver(_)).then_some(())?;
+    let end = chain_end(site, value.expr);
+    let has_fallback = site.parent_expr(end).is_some_and(|outer| {
+        matches!(file[outer].kind, ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } if left == end)
+    });
+    let is_expected =
+        has_fallback || variable_of(site, end).is_some_and(|local| is_nullable(suspect, local));
+    if !is_expected || !is_harmless_after(suspect, end) || !value.later_uses(None).is_empty() {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    if !super::skip::make_conditional(suspect, &mut patch) {
+        (!has_fallback && site.with_parens(value.expr) == value.expr).then_some(())?;
+        let held = super::naming::hold(suspect, &mut patch, |name| {
+            format!("{name} == null ? null : {name}")
+        });
+        held.ok()?.declare(suspect, &mut patch).ok()?;
+    }
+    let title = format!("Let a null {} take the existing fallback", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Review).ok()
+}
+
+fn is_nullable(suspect: &Suspect, local: LocalId) -> bool {
+    let site = suspect.site;
+    let uses = site.uses_of(local);
+    let Some(derived) = uses.first().map(|&first| Value::new(site, first)) else { return false };
+    let is_checked_first =
+        site.parent_expr(derived.expr).is_some_and(|test| derived.when_null(test, None).is_some());
+    let is_replaced = |read: ExprId| derived.changes_between(0, suspect.file.range(read).start);
+    is_checked_first
+        && uses.iter().all(|&read| {
+            usage(site, read).is_none() || derived.is_guarded_at(read, None) || is_replaced(read)
+        })
+}
+
+/// Whether the arguments along the chain from the value to `end` have no effects.
+pub(super) fn is_harmless_after(suspect: &Suspect, end: ExprId) -> bool {
+    let (site, mut harmless) = (suspect.site, true);
+    suspect.file.walk(end, &mut |node| {
+        let Node::Expr(expr) = node else { return true };
+        let is_link = site.contains(expr, suspect.value.expr);
+        harmless &= is_link || (step_is_harmless(site, expr) && !site.is_written(expr));
+        expr != suspect.value.expr
+    });
+    harmless
+}

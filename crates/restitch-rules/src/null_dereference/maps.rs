@@ -1,0 +1,253 @@
+//! A map that has no entry yet: a counter that starts at zero, or a collection to create.
+
+use restitch_core::{Fix, Safety, TextRange};
+use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
+
+use super::siblings::{Coping, is_portable, variable_of};
+use super::suspect::{Source, Suspect};
+use super::value::{is_harmless, same_value};
+use super::words;
+use crate::edit::Patch;
+
+/// The read of an entry that the null comes from.
+struct Entry<'a> {
+    call: &'a Call,
+    map: ExprId,
+    key: ExprId,
+}
+
+fn entry<'a>(suspect: &Suspect<'a>) -> Option<Entry<'a>> {
+    let ExprKind::Call(call) = &suspect.file[suspect.origin].kind else { return None };
+    let (map, key) = (call.receiver?, call.args.first()?.value);
+    let is_read = match suspect.source {
+        Source::Lookup => matches!(call.name.as_str(), "get" | "GetValueOrDefault"),
+        source => source == Source::TryGet && call.name == "TryGetValue",
+    };
+    let is_sole = suspect.origin == suspect.value.expr || suspect.sole_definition().is_some();
+    let refuses_unknown = suspect.copings.iter().any(|c| matches!(c, Coping::Throws { .. }));
+    let is_repeatable = is_harmless(suspect.site, map) && is_harmless(suspect.site, key);
+    (is_read && is_sole && is_repeatable && !refuses_unknown && !suspect.value.is_tested())
+        .then_some(Entry { call, map, key })
+}
+
+/// The calls on the same map throughout the type.
+fn calls_on<'a>(suspect: &Suspect<'a>, map: ExprId) -> Vec<&'a Call> {
+    let owner = suspect.file[suspect.method().owner].range;
+    let calls = suspect.file.exprs.iter().filter_map(|(_, expr)| match &expr.kind {
+        ExprKind::Call(call) if owner.contains(expr.range) => Some(&**call),
+        _ => None,
+    });
+    calls
+        .filter(|call| call.receiver.is_some_and(|other| same_value(suspect.site, map, other)))
+        .collect()
+}
+
+/// `map.put(key, map.get(key) + 1)` starts from zero.
+pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, entry) = (suspect.site, suspect.file, entry(suspect)?);
+    let class = site.semantics.class_of(suspect.origin);
+    let zero = match site.project.class_name(class).filter(|_| site.is_java())?.as_str() {
+        "Integer" => "0".to_owned(),
+        "Long" => "0L".to_owned(),
+        "Double" => "0.0".to_owned(),
+        "Float" => "0f".to_owned(),
+        big @ ("BigDecimal" | "BigInteger") => {
+            file.source.text().contains(&format!("{big}>")).then(|| format!("{big}.ZERO"))?
+        }
+        _ => return None,
+    };
+    // `int count = map.get(key);` unboxes at once, and adds later.
+    let reads =
+        variable_of(site, suspect.origin).map_or(vec![suspect.origin], |local| site.uses_of(local));
+    let (sum, step) = reads.iter().find_map(|&read| addition(suspect, read))?;
+    let holders = [
+        variable_of(site, sum),
+        variable_of(site, suspect.origin).filter(|_| site.is_written(reads[0])),
+    ];
+    let stores_sum = |call: &&Call| {
+        let [key, stored] = &*call.args else { return false };
+        let is_held =
+            site.local_of(stored.value).is_some_and(|local| holders.contains(&Some(local)));
+        call.name == "put"
+            && same_value(site, key.value, entry.key)
+            && (site.contains(stored.value, sum) || is_held)
+    };
+    calls_on(suspect, entry.map).iter().any(stores_sum).then_some(())?;
+    let mut patch = Patch::new(site);
+    if site.version() >= 8 {
+        patch.replace_range(entry.call.name_range, "getOrDefault");
+        patch.insert(file.range(entry.key).end, &format!(", {zero}"));
+    } else {
+        let (map, key, read) =
+            (patch.code(entry.map), patch.code(entry.key), patch.code(suspect.origin));
+        let (open, close) =
+            if super::naming::stands_alone(site, suspect.origin) { ("", "") } else { ("(", ")") };
+        patch.replace(
+            suspect.origin,
+            &format!("{open}{map}.containsKey({key}) ? {read} : {zero}{close}"),
+        );
+    }
+    let counts =
+        step.is_none_or(|step| matches!(file[step].kind, ExprKind::Literal(Literal::Int(1))));
+    let is_usual = suspect
+        .copings
+        .iter()
+        .any(|c| matches!(*c, Coping::Substitutes(v) if file.text(v) == zero));
+    let safety = if counts || is_usual { Safety::Safe } else { Safety::Review };
+    suspect.finish(patch, "Start a missing entry from zero", safety).ok()
+}
+
+/// The expression that adds to `read`, and what it adds unless it is `++`.
+fn addition(suspect: &Suspect, read: ExprId) -> Option<(ExprId, Option<ExprId>)> {
+    let (file, sum) = (suspect.file, suspect.site.parent_expr(read)?);
+    let step = match &file[sum].kind {
+        &ExprKind::Binary { op: BinaryOp::Add, left, right } => {
+            Some(if file.peel(left) == read { right } else { left })
+        }
+        &ExprKind::Assign { op: Some(BinaryOp::Add), target, value } if target == read => {
+            Some(value)
+        }
+        ExprKind::Unary { op: UnaryOp::PreIncrement | UnaryOp::PostIncrement, .. } => None,
+        ExprKind::Call(call) if call.name == "add" && call.receiver == Some(read) => {
+            Some(call.args.first()?.value)
+        }
+        _ => return None,
+    };
+    Some((sum, step))
+}
+
+/// `map.get(key).add(item)` creates the collection first.
+pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, entry) = (suspect.site, suspect.file, entry(suspect)?);
+    let adds = |read| {
+        site.parent_expr(read).is_some_and(|user| match &file[user].kind {
+            ExprKind::Call(call) => call.receiver == Some(read) && words::is_mutator(&call.name),
+            ExprKind::Index { object, .. } => *object == read && site.is_written(user),
+            _ => false,
+        })
+    };
+    let mut reads = std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None));
+    reads.any(adds).then_some(())?;
+    let mut patch = Patch::new(site);
+    let (calls, siblings) = (calls_on(suspect, entry.map), sibling_creation(suspect, entry.map));
+    let creation = match siblings {
+        Some(creation) => patch.code(creation),
+        None => usual_creation(suspect, &entry, &mut patch)?,
+    };
+    let (map, key) = (patch.code(entry.map), patch.code(entry.key));
+    let is_concurrent = site
+        .project
+        .class_name(site.semantics.class_of(entry.map))
+        .is_some_and(|name| name.starts_with("Concurrent"));
+    if site.is_java() && site.version() >= 8 {
+        let unused = patch.fresh_name(&["k", "key", "absent"]);
+        patch.replace_range(entry.call.name_range, "computeIfAbsent");
+        patch.insert(file.range(entry.key).end, &format!(", {unused} -> {creation}"));
+    } else {
+        let local = site.local_of(suspect.value.expr).filter(|_| !is_concurrent)?;
+        let (name, definition) = (file[local].name, suspect.sole_definition()?);
+        (!site.is_java() || !(site.is_captured(local) || file[local].is_final)).then_some(())?;
+        let store = if site.is_java() {
+            format!("{map}.put({key}, {name});")
+        } else {
+            format!("{map}[{key}] = {name};")
+        };
+        let body = format!("{name} = {creation};\n{store}");
+        if suspect.source == Source::TryGet {
+            matches!(file[definition].kind, StmtKind::Expr(call) if call == suspect.origin)
+                .then_some(())?;
+            (!patch.has_comment(file.range(definition)) && site.siblings(definition).is_some())
+                .then_some(())?;
+            let header = patch.layout.header("if", &format!("!{}", patch.code(suspect.origin)));
+            patch.replace(definition, &patch.layout.block(&header, &body));
+        } else {
+            let header = patch.layout.header("if", &suspect.test_for(&name, true));
+            patch.insert_after(definition, &patch.layout.block(&header, &body)).ok()?;
+        }
+    }
+    let is_usual = siblings.is_some() && calls.iter().any(|call| call.name == "computeIfAbsent");
+    let safety = if is_usual { Safety::Safe } else { Safety::Review };
+    suspect.finish(patch, "Create the missing entry", safety).ok()
+}
+
+/// An empty collection that the type puts into the map elsewhere.
+fn sibling_creation(suspect: &Suspect, map: ExprId) -> Option<ExprId> {
+    let file = suspect.file;
+    let stores = |call: &&Call| {
+        matches!(call.name.as_str(), "put" | "putIfAbsent" | "computeIfAbsent" | "Add" | "TryAdd")
+    };
+    let stored =
+        calls_on(suspect, map).into_iter().filter(stores).filter_map(|call| call.args.get(1));
+    stored.flat_map(|arg| file.exprs_in(arg.value).into_iter().take(2)).find(|&expr| {
+        matches!(&file[expr].kind, ExprKind::New(new) if new.initializers.is_empty() && new.ty.is_some())
+            && is_portable(suspect, expr)
+            && is_collection(suspect)
+    })
+}
+
+fn is_collection(suspect: &Suspect) -> bool {
+    let class = suspect.site.semantics.class_of(suspect.value.expr);
+    matches!(class, restitch_analysis::Class::Library(_))
+}
+
+/// The collection that is usual for the declared type of the map's values.
+fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option<String> {
+    let site = suspect.site;
+    let ty = site.semantics.type_of(suspect.value.expr);
+    let name = site.project.class_name(ty.class).filter(|_| is_collection(suspect))?;
+    let declared = declaration_text(suspect, entry.map).unwrap_or_default();
+    // Whoever shares the map between threads must choose what is safe to share.
+    let is_shared = declared.contains("Concurrent") || declared.contains("synchronized");
+    if declared.contains("ReadOnly")
+        || declared.contains('?') && site.is_java()
+        || (is_shared && !name.starts_with("Atomic"))
+    {
+        return None;
+    }
+    if !site.is_java() {
+        let args: Vec<_> = ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?;
+        let concrete = match name.as_str() {
+            "IList" | "ICollection" => "List",
+            "ISet" => "HashSet",
+            "IDictionary" => "Dictionary",
+            name if name.starts_with('I') => return None,
+            _ => return Some(format!("new {}()", patch.spell(ty)?)),
+        };
+        patch.import_namespace("System.Collections.Generic");
+        return Some(format!("new {concrete}<{}>()", args.join(", ")));
+    }
+    let concrete = match name.as_str() {
+        "List" | "Collection" | "ArrayList" => "ArrayList",
+        "Set" | "HashSet" => "HashSet",
+        "Map" | "HashMap" => "HashMap",
+        "Queue" | "Deque" | "ArrayDeque" => "ArrayDeque",
+        "SortedSet" | "NavigableSet" | "TreeSet" => "TreeSet",
+        own @ ("LinkedList" | "LinkedHashSet" | "LinkedHashMap" | "TreeMap") => own,
+        "StringBuilder" | "AtomicInteger" | "AtomicLong" | "LongAdder" => {
+            return Some(format!("new {}()", patch.spell(ty)?));
+        }
+        _ => return None,
+    };
+    let args: Vec<_> = match site.version() {
+        7.. => Vec::new(),
+        _ => ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?,
+    };
+    Some(format!(
+        "new {}<{}>()",
+        patch.spell_named(&format!("java.util.{concrete}")),
+        args.join(", ")
+    ))
+}
+
+fn declaration_text<'a>(suspect: &Suspect<'a>, map: ExprId) -> Option<&'a str> {
+    let site = suspect.site;
+    if let restitch_analysis::Target::Field(field) = site.semantics.target(map) {
+        return Some(site.project.file(field.file).source.slice(site.project[field].range));
+    }
+    let local = site.local_of(map)?;
+    let range: TextRange = match site.declaration_of(local) {
+        Some((stmt, _)) => suspect.file.range(stmt),
+        None => suspect.file[local].ty.as_ref()?.range,
+    };
+    Some(suspect.file.source.slice(range))
+}

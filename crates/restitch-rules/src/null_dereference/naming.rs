@@ -1,0 +1,174 @@
+//! Gives the value a name where a test must not evaluate it again.
+
+use restitch_analysis::{Class, Target};
+use restitch_core::Declined;
+use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtKind};
+
+use super::suspect::{Source, Suspect};
+use super::value::{is_harmless, last_name, with_casts};
+use super::words;
+use crate::edit::Patch;
+use crate::site::Site;
+
+/// How new code refers to the value.
+pub(super) struct Held {
+    pub(super) name: String,
+    /// To go before the site's statement, unless the value is a variable or path already.
+    pub(super) declaration: Option<String>,
+}
+
+impl Held {
+    pub(super) fn declare(&self, suspect: &Suspect, patch: &mut Patch) -> Result<(), Declined> {
+        self.declaration.iter().try_for_each(|code| patch.insert_before(suspect.site.stmt, code))
+    }
+
+    /// `code` after the declaration, if there is one.
+    pub(super) fn followed_by(&self, code: &str) -> String {
+        self.declaration.as_ref().map_or(code.to_owned(), |first| format!("{first}\n{code}"))
+    }
+}
+
+/// Names the value, and puts `in_place` of that name where the value stood.
+pub(super) fn hold(
+    suspect: &Suspect,
+    patch: &mut Patch,
+    in_place: impl Fn(&str) -> String,
+) -> Result<Held, Declined> {
+    let (site, value) = (suspect.site, suspect.value.expr);
+    if suspect.value.is_path() {
+        let name = patch.code(value);
+        if in_place(&name) != name {
+            patch.replace(value, &in_place(&name));
+        }
+        return Ok(Held { name, declaration: None });
+    }
+    let outer = with_casts(site, value);
+    let whole = suspect.file.peel(outer);
+    if !can_go_first(suspect, whole) || patch.has_comment(suspect.file.range(outer)) {
+        let reason = "cannot be evaluated ahead of its statement";
+        return Err(Declined::because(format!("{} {reason}", suspect.quoted())));
+    }
+    let Some(ty) = spell_type(site, patch, whole) else {
+        return Err(Declined::because(format!("the type of {} is not known", suspect.quoted())));
+    };
+    let mut noun = noun(suspect).into_iter();
+    let capitalised = |word: String| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    let wanted = noun.next().unwrap_or_default() + &noun.map(capitalised).collect::<String>();
+    let name = patch.fresh_name(&[&wanted, "found"]);
+    let declaration = Some(format!("{ty} {name} = {};", patch.code(whole)));
+    patch.replace(outer, &in_place(&name));
+    Ok(Held { name, declaration })
+}
+
+/// Whether evaluating `expr` before the rest of its statement makes no difference.
+fn can_go_first(suspect: &Suspect, expr: ExprId) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    // A library call, such as `poll`, assigns none of the project's fields.
+    let leaves_fields = is_harmless(site, expr) || site.semantics.library_member(expr).is_some();
+    let is_unaffected = |earlier: ExprId| {
+        let is_fixed = |part: ExprId| match (&file[part].kind, site.semantics.target(part)) {
+            (ExprKind::Call(_) | ExprKind::Index { .. }, _) => false,
+            (ExprKind::Member { object, .. }, target)
+                if !matches!(file[*object].kind, ExprKind::This(_)) =>
+            {
+                site.semantics.target(*object) == Target::Type || target == Target::Type
+            }
+            (_, Target::Field(field)) => {
+                leaves_fields || site.project[field].modifiers.has(Modifiers::FINAL)
+            }
+            _ => true,
+        };
+        let is_plain_target = site.parent_expr(earlier).is_some_and(|parent| {
+            matches!(file[parent].kind, ExprKind::Assign { op: None, target, .. } if target == earlier)
+        }) && matches!(file[earlier].kind, ExprKind::Name(_) | ExprKind::Local(_));
+        is_plain_target
+            || (is_harmless(site, earlier)
+                && (is_harmless(site, expr) || file.exprs_in(earlier).into_iter().all(is_fixed)))
+    };
+    let own = site.declared_in(site.stmt);
+    let inner = site.declared_in(expr);
+    let needs_statement =
+        |part| site.local_of(part).is_some_and(|l| own.contains(&l) && !inner.contains(&l));
+    site.runs_once(expr)
+        && earlier_operands(site, expr).into_iter().all(is_unaffected)
+        && !file.exprs_in(expr).into_iter().any(needs_statement)
+        && !is_in_constructor_call(site)
+}
+
+pub(super) fn earlier_operands(site: &Site, expr: ExprId) -> Vec<ExprId> {
+    let mut earlier = site.evaluated_before(expr);
+    // The variable of a `foreach` stands first, but is assigned last.
+    if let StmtKind::ForEach { target, .. } = site.file[site.stmt].kind {
+        earlier.retain(|&operand| operand != target);
+    }
+    earlier
+}
+
+/// Nothing may come before `this(..)` and `super(..)`.
+pub(super) fn is_in_constructor_call(site: &Site) -> bool {
+    site.ancestors(site.expr).into_iter().any(|node| {
+        matches!(node, Node::Expr(expr) if matches!(site.file[expr].kind, ExprKind::ConstructorCall { .. }))
+    })
+}
+
+fn spell_type(site: &Site, patch: &mut Patch, expr: ExprId) -> Option<String> {
+    if !site.is_java() {
+        return Some("var".to_owned());
+    }
+    if let ExprKind::Cast { ty, .. } = &site.file[expr].kind {
+        return Some(patch.code_at(ty.range));
+    }
+    let ty = site.semantics.type_of(expr);
+    // Types stand without their wildcards here, so one that may have had any cannot be spelt.
+    let has_wildcard = |text: &str| text.contains("<?") || text.contains(", ?");
+    let may_be_wild = !ty.args().is_empty()
+        && ty.class != site.semantics.basics().array
+        && match site.semantics.target(expr) {
+            Target::Method(method) => has_wildcard(site.project.file(method.file).source.text()),
+            _ => has_wildcard(site.file.source.text()),
+        };
+    let spelt = if may_be_wild { None } else { patch.spell(ty) };
+    spelt.or_else(|| (site.version() >= 10).then(|| "var".to_owned()))
+}
+
+/// What the value is, in words: `["shipping", "zone"]`.
+pub(super) fn noun(suspect: &Suspect) -> Vec<String> {
+    let (site, file) = (suspect.site, suspect.file);
+    let class = site.semantics.class_of(with_casts(site, suspect.value.expr));
+    let of_type = site.project.class_name(class).map(|name| words::words(&name));
+    let of_type = of_type.filter(|_| matches!(class, Class::Project(_) | Class::Foreign(_)));
+    let of_type = of_type.map(|mut words| {
+        // The prefix of a C# interface.
+        if class_is_interface_name(site, class) {
+            words[0].remove(0);
+        }
+        words
+    });
+    let of_variable =
+        site.local_of(suspect.value.expr).map(|local| words::words(&file[local].name));
+    let of_origin = last_name(file, suspect.origin).map(|name| words::object_of(&name));
+    let of_origin = of_origin.filter(|_| !matches!(suspect.source, Source::Empty | Source::Lookup));
+    let general = if suspect.source == Source::Empty { "element" } else { "value" };
+    let tells = |words: &Vec<String>| words.concat().len() > 2;
+    let mut choices = [of_type, of_variable, of_origin].into_iter().flatten();
+    choices.find(tells).unwrap_or_else(|| vec![general.to_owned()])
+}
+
+fn class_is_interface_name(site: &Site, class: Class) -> bool {
+    let name = site.project.class_name(class).unwrap_or_default();
+    !site.is_java() && matches!(name.as_bytes(), [b'I', b'A'..=b'Z', b'a'..=b'z', ..])
+}
+
+/// Whether any expression could stand in place of `expr` without parentheses.
+pub(super) fn stands_alone(site: &Site, expr: ExprId) -> bool {
+    let Some(Node::Expr(parent)) = site.parents.of(expr) else { return true };
+    match &site.file[parent].kind {
+        ExprKind::Paren(_) | ExprKind::New(_) | ExprKind::Array { .. } => true,
+        ExprKind::Assign { value, .. } => *value == expr,
+        ExprKind::Call(call) => call.receiver != Some(expr),
+        _ => false,
+    }
+}

@@ -1,0 +1,347 @@
+//! The last resort: where the value is needed, give up in a way that the caller understands.
+
+use restitch_analysis::Trait;
+use restitch_core::{Declined, Fix, Safety};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, MethodKind, StmtId, StmtKind};
+
+use super::naming::{earlier_operands, hold, is_in_constructor_call, noun};
+use super::siblings::{Coping, is_portable};
+use super::suspect::{Source, Suspect};
+use super::value::{
+    Value, is_harmless, is_null, is_path, last_name, link, step_is_harmless, with_casts,
+};
+use super::words;
+use crate::edit::Patch;
+
+/// A method that already answers "nothing" with null does so for this null too.
+pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, method) = (suspect.site, suspect.file, suspect.method());
+    let returns_null = |&stmt: &StmtId| matches!(file[stmt].kind, StmtKind::Return(Some(result)) if is_null(file, result));
+    let is_declared = method.returns.as_ref()?.nullable
+        || method.annotations.iter().any(|annotation| annotation.name == "Nullable");
+    let is_absence =
+        !matches!(suspect.source, Source::Parameter | Source::Other) || suspect.is_optional();
+    let has_later_effect = file.exprs_in(site.body()).into_iter().any(|expr| {
+        file.range(expr).start >= file.range(site.stmt).end
+            && !step_is_harmless(site, expr)
+            && !matches!(file[expr].kind, ExprKind::New(_))
+    });
+    if !(is_declared || site.statements_in(site.body()).iter().any(returns_null))
+        || !is_absence
+        || has_later_effect
+        || suspect.innermost_loop().is_some()
+        || suspect.copings.iter().any(|coping| matches!(coping, Coping::Throws { .. }))
+        || method.params.iter().any(|param| param.mode == restitch_ir::ParamMode::Out)
+    {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    leave(suspect, &mut patch, "return null;").ok()?;
+    let title = format!("Return null when {} is null, as the method may", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Review).ok()
+}
+
+pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
+    let (site, file, method) = (suspect.site, suspect.file, suspect.method());
+    if suspect.handler().is_some() {
+        return Err(Declined::because(
+            "a new exception in a handler would hide the one being handled",
+        ));
+    }
+    let never_throws =
+        ["toString", "ToString", "hashCode", "GetHashCode", "equals", "Equals", "Dispose"];
+    if never_throws.contains(&method.name.as_str()) || method.kind == MethodKind::Finalizer {
+        return Err(Declined::because(
+            "its method should not throw, and the code suggests no default",
+        ));
+    }
+    let mut patch = Patch::new(site);
+    let copied = sibling_exception(suspect, &patch);
+    let Some(exception) = copied.or_else(|| exception(suspect, &mut patch)) else {
+        let reason = "the code suggests no default, and an exception would tell no more than the present one";
+        return Err(Declined::because(reason));
+    };
+    let is_inline = !site.is_java()
+        && site.version() >= 7
+        && method.kind != MethodKind::Lambda
+        && (method.expression_bodied || !site.runs_once(site.expr) || is_in_constructor_call(site))
+        && site.semantics.class_of(site.expr) != site.semantics.basics().nullable
+        && suspect.value.later_uses(None).is_empty();
+    if is_inline {
+        let value = file.peel(with_casts(site, suspect.value.expr));
+        patch.replace(
+            site.with_parens(value),
+            &format!("({} ?? throw {exception})", patch.code(value)),
+        );
+    } else {
+        leave(suspect, &mut patch, &format!("throw {exception};"))?;
+    }
+    let title = format!("Say what is missing when {} is null", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Review)
+}
+
+/// Runs `exit` for null, after all the effects that come before the dereference.
+fn leave(suspect: &Suspect, patch: &mut Patch, exit: &str) -> Result<(), Declined> {
+    let (site, file) = (suspect.site, suspect.file);
+    let is_loop_test = match &file[site.stmt].kind {
+        StmtKind::For(parts) => parts
+            .condition
+            .is_some_and(|test| site.contains(test, site.expr) && is_first_in(suspect, test)),
+        StmtKind::While { condition, .. } => is_first_in(suspect, *condition),
+        _ => false,
+    };
+    let range = file.range(site.stmt);
+    let is_steady = is_loop_test
+        && suspect.value.is_path()
+        && !suspect.value.changes_between(range.start, range.end);
+    if !(site.runs_once(site.expr) || is_steady) || is_in_constructor_call(site) {
+        return Err(Declined::because(
+            "no test ahead of the statement would run exactly when the dereference does",
+        ));
+    }
+    if !earlier_operands(site, site.expr).into_iter().all(|earlier| is_harmless(site, earlier)) {
+        return Err(Declined::because(
+            "a test ahead of the statement would skip an effect within it",
+        ));
+    }
+    let held = hold(suspect, patch, str::to_owned)?;
+    let header = patch.layout.header("if", &suspect.test_for(&held.name, true));
+    let code = held.followed_by(&patch.layout.branch(&header, exit));
+    match quiet_definition(suspect) {
+        Some(definition) => patch.insert_after(definition, &code),
+        None => patch.insert_above(site.stmt, &code),
+    }
+}
+
+/// Whether no operator of `condition` can cut the value off.
+fn is_first_in(suspect: &Suspect, condition: ExprId) -> bool {
+    suspect.file.exprs_in(condition).into_iter().all(|expr| match suspect.file[expr].kind {
+        ExprKind::Binary {
+            op: BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce, right, ..
+        } => !suspect.site.contains(right, suspect.site.expr),
+        ExprKind::Conditional { .. } => false,
+        _ => true,
+    })
+}
+
+/// The statement that assigns the variable, if only harmless declarations lie between it and the site.
+fn quiet_definition(suspect: &Suspect) -> Option<StmtId> {
+    let (site, file) = (suspect.site, suspect.file);
+    let (definition, (list, at)) = (suspect.sole_definition()?, site.siblings(site.stmt)?);
+    let start = list[..at].iter().position(|&stmt| stmt == definition)?;
+    let is_quiet = |&stmt: &StmtId| {
+        matches!(file[stmt].kind, StmtKind::Declare { .. })
+            && file.exprs_in(stmt).into_iter().all(|expr| step_is_harmless(site, expr))
+    };
+    list[start + 1..at].iter().all(is_quiet).then_some(definition)
+}
+
+/// The exception that a sibling throws for the same null, with our key in place of its own.
+fn sibling_exception(suspect: &Suspect, patch: &Patch) -> Option<String> {
+    let (site, file) = (suspect.site, suspect.file);
+    suspect.copings.iter().find_map(|coping| {
+        let &Coping::Throws { exception, origin } = coping else { return None };
+        let ExprKind::New(new) = &file[exception].kind else { return None };
+        let ty = new.ty.as_ref()?;
+        let is_unchecked =
+            site.project.is_a(site.semantics.resolve(ty).class, "java.lang.RuntimeException")
+                || matches!(
+                    ty.name.as_str(),
+                    "IllegalStateException" | "IllegalArgumentException" | "NoSuchElementException"
+                );
+        let is_declared = suspect.method().throws.iter().any(|thrown| thrown.name == ty.name);
+        (!site.is_java() || is_unchecked || is_declared).then_some(())?;
+        let their_key = first_argument(suspect, origin).and_then(|key| site.local_of(key));
+        let (start, mut code) = (file.range(exception).start, file.text(exception).to_owned());
+        (!code.contains('\n') && !code.contains("nameof")).then_some(())?;
+        for part in file.exprs_in(exception).into_iter().rev() {
+            match file[part].kind {
+                ExprKind::Local(local) if Some(local) == their_key => {
+                    let range = file.range(part);
+                    let key = key(suspect).filter(|&key| is_path(site, key))?;
+                    code.replace_range(
+                        (range.start - start) as usize..(range.end - start) as usize,
+                        &patch.code(key),
+                    );
+                }
+                ExprKind::Local(_) => return None,
+                ExprKind::Name(_) if !is_portable(suspect, part) => return None,
+                _ => {}
+            }
+        }
+        Some(code)
+    })
+}
+
+fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
+    let (site, file) = (suspect.site, suspect.file);
+    if suspect.source == Source::Parameter {
+        let name = patch.code(suspect.value.expr);
+        return match () {
+            () if suspect.value.is_tested() || suspect.cause.is_some() => None,
+            () if site.is_java() => {
+                Some(format!("new IllegalArgumentException(\"{name} must not be null\")"))
+            }
+            () => {
+                let label = if site.version() >= 6 {
+                    format!("nameof({name})")
+                } else {
+                    format!("\"{name}\"")
+                };
+                Some(format!("new {}({label})", patch.spell_named("System.ArgumentNullException")))
+            }
+        };
+    }
+    let (text, detail) = message(suspect)?;
+    let params = &suspect.method().params;
+    let is_given = |detail| {
+        site.local_of(detail).is_some_and(|local| params.iter().any(|param| param.local == local))
+    };
+    let reads_input = suspect.source == Source::Library
+        && matches!(
+            last_name(file, suspect.origin).as_deref(),
+            Some("readLine" | "list" | "listFiles")
+        )
+        && suspect.method().throws.iter().any(|thrown| thrown.name == "IOException");
+    let ty = match (site.is_java(), detail.is_some_and(is_given)) {
+        (true, _) if reads_input => "IOException".to_owned(),
+        (true, true) => "IllegalArgumentException".to_owned(),
+        (true, false) => "IllegalStateException".to_owned(),
+        (false, true) => patch.spell_named("System.ArgumentException"),
+        (false, false) => patch.spell_named("System.InvalidOperationException"),
+    };
+    let Some(detail) = detail.map(|detail| patch.code(detail)) else {
+        return Some(format!("new {ty}(\"{text}\")"));
+    };
+    let plain = detail.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Some(match plain.filter(|inner| !inner.contains('"')) {
+        Some(inner) => format!("new {ty}(\"{text} {inner}\")"),
+        None if !site.is_java() && site.version() >= 6 && !detail.contains(['"', ':']) => {
+            format!("new {ty}($\"{text} '{{{detail}}}'\")")
+        }
+        None => format!("new {ty}(\"{text} \" + {detail})"),
+    })
+}
+
+/// What is missing, and the expression that tells which one.
+fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
+    let (site, file, origin) = (suspect.site, suspect.file, suspect.origin);
+    let noun = noun(suspect).join(" ");
+    let name = last_name(file, origin).unwrap_or_default();
+    let receiver = link(file, origin)
+        .map(|(receiver, _)| receiver)
+        .filter(|&receiver| is_path(site, receiver));
+    let holder = receiver
+        .filter(|&r| !matches!(file[r].kind, ExprKind::This(_)))
+        .and_then(|r| last_name(file, r));
+    if let Some(key) = key(suspect) {
+        let text = match holder.filter(|_| noun == "value" && suspect.source == Source::Lookup) {
+            Some(map) => format!("No entry in {map} for"),
+            None => format!("No {noun} for"),
+        };
+        return Some((text, Some(key)));
+    }
+    let has_arguments = first_argument(suspect, origin).is_some();
+    Some(match (suspect.source, name.as_str(), &file[origin].kind) {
+        (Source::Library, "readLine" | "ReadLine" | "ReadLineAsync", _) => {
+            ("Unexpected end of input".to_owned(), None)
+        }
+        (Source::Library, "list" | "listFiles", _) if receiver.is_some() => {
+            ("Cannot list".to_owned(), receiver)
+        }
+        (Source::Cast, _, ExprKind::As { ty, value }) => {
+            let what =
+                last_name(file, *value).map_or("the value".to_owned(), |name| name.to_string());
+            (format!("Expected {what} to be of type {}", ty.name), None)
+        }
+        (Source::Field, ..) if !name.is_empty() => (format!("{name} has not been set"), None),
+        (Source::Empty, ..) if !has_arguments && holder.is_some() => {
+            (format!("No {noun} is available in {}", holder?), None)
+        }
+        (Source::Empty | Source::Lookup | Source::TryGet, ..) => {
+            (format!("No matching {noun} was found"), None)
+        }
+        (Source::Unset, ..) if is_searched_for(suspect) => {
+            (format!("No matching {noun} was found"), None)
+        }
+        (Source::Callee | Source::Library, ..) if noun != "value" => {
+            (format!("No {noun} is available"), None)
+        }
+        _ => return None,
+    })
+}
+
+fn assignments(suspect: &Suspect) -> Vec<ExprId> {
+    suspect
+        .site
+        .local_of(suspect.value.expr)
+        .map_or(Vec::new(), |local| suspect.site.writes_of(local))
+}
+
+fn is_searched_for(suspect: &Suspect) -> bool {
+    let site = suspect.site;
+    let is_in_other_loop = |write| {
+        site.enclosing(write)
+            .into_iter()
+            .any(|outer| site.is_loop(outer) && !site.contains(outer, site.expr))
+    };
+    assignments(suspect).into_iter().any(is_in_other_loop)
+}
+
+fn first_argument(suspect: &Suspect, call: ExprId) -> Option<ExprId> {
+    match &suspect.file[call].kind {
+        ExprKind::Call(call) => call.args.first().map(|arg| arg.value),
+        ExprKind::Index { args, .. } => args.first().map(|arg| arg.value),
+        _ => None,
+    }
+}
+
+/// What was looked for, if it can be shown in a message at the site.
+fn key(suspect: &Suspect) -> Option<ExprId> {
+    let (site, file) = (suspect.site, suspect.file);
+    let candidates = match suspect.source {
+        Source::Unset => {
+            let selector = |outer: StmtId| match &file[outer].kind {
+                _ if site.contains(outer, site.expr) => None,
+                StmtKind::Switch(switch) => Some(switch.value),
+                StmtKind::If { condition, .. } => Some(*condition),
+                _ => None,
+            };
+            let write = *assignments(suspect).first()?;
+            file.exprs_in(site.enclosing(write).into_iter().find_map(selector)?)
+        }
+        Source::Cast | Source::Field | Source::Parameter | Source::Other => return None,
+        _ => file.exprs_in(first_argument(suspect, suspect.origin)?),
+    };
+    let is_visible = |part| {
+        site.local_of(part).is_none_or(|local| {
+            let scope = match site.declaration_of(local) {
+                Some((stmt, _)) => site.parents.of(stmt),
+                None => site
+                    .enclosing(part)
+                    .into_iter()
+                    .rfind(|&outer| site.declared_in(outer).contains(&local) && site.is_loop(outer))
+                    .map(Into::into),
+            };
+            let home = &file[file[local].method];
+            let is_parameter = home.params.iter().any(|param| param.local == local);
+            (is_parameter && home.range.contains(file.range(site.expr)))
+                || scope.is_some_and(|scope| site.contains(scope, site.expr))
+        })
+    };
+    let is_direct = |key| Some(key) == first_argument(suspect, suspect.origin);
+    candidates.into_iter().find(|&key| {
+        let (class, basics) = (site.semantics.class_of(key), site.semantics.basics());
+        let is_enum = matches!(class, restitch_analysis::Class::Project(id) if site.project.type_decl(id).kind == restitch_ir::TypeKind::Enum);
+        let prints_well = class == basics.string || is_enum
+            || (class != basics.boolean && [Trait::Value, Trait::Boxed].iter().any(|&wanted| site.project.has_trait(class, wanted)));
+        let is_literal = matches!(file[key].kind, ExprKind::Literal(Literal::String | Literal::Int(_)));
+        let (start, end) = (file.range(key).end, file.range(site.expr).start);
+        prints_well
+            && ((is_literal && is_direct(key)) || (is_path(site, key) && is_harmless(site, key)))
+            && (is_direct(key) || site.local_of(key).is_some())
+            && (is_literal || !words::is_secret(file.text(key)))
+            && file.exprs_in(key).into_iter().all(is_visible)
+            && !Value::new(site, key).changes_between(start, end)
+    })
+}

@@ -1,0 +1,76 @@
+//! Chooses the remedy: what the code dictates, else the smallest guard, else a better exception.
+
+use restitch_analysis::Analysis;
+use restitch_core::{Declined, Finding, Fix, LanguageLevel};
+use restitch_ir::MethodKind;
+
+use super::dependents::Refusal;
+use super::suspect::Suspect;
+use super::value::is_null;
+use super::{idioms, inverted, late, maps, predicate, refuse, siblings, skip};
+use crate::site::Site;
+
+/// The most specific first.
+const REMEDIES: &[fn(&Suspect) -> Option<Fix>] = &[
+    inverted::eager_operator,
+    inverted::late_operand,
+    late::move_test_up,
+    late::defer_use,
+    idioms::equals_contract,
+    idioms::equality_of_field,
+    predicate::constant_first,
+    maps::counter,
+    maps::get_or_create,
+    late::pass_null_on,
+    siblings::imitate,
+    predicate::answer_for_null,
+];
+
+pub(crate) fn rewrites(
+    analysis: &Analysis,
+    finding: &Finding,
+    level: LanguageLevel,
+) -> Result<Vec<Fix>, Declined> {
+    let site = Site::new(analysis, finding, level)?;
+    Ok(vec![rewrite(&Suspect::new(&site))?])
+}
+
+fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
+    let (site, name) = (suspect.site, suspect.quoted());
+    if suspect.is_caught_as(&["NullPointerException", "NullReferenceException"]) {
+        return Err(Declined::because("the code around it catches the exception on purpose"));
+    }
+    if let Some(fix) = idioms::equals_null(suspect) {
+        return Ok(fix);
+    }
+    if let Some(test) = suspect.value.proof_of_null(site.expr) {
+        let fix = inverted::wrong_operator(suspect, test);
+        return fix.or_else(|| inverted::wrong_comparison(suspect, test)).ok_or_else(|| {
+            Declined::because(format!("{name} is always null here, and what was meant is unclear"))
+        });
+    }
+    if is_null(suspect.file, suspect.value.expr)
+        || (is_null(suspect.file, suspect.origin) && suspect.sole_definition().is_some())
+    {
+        return Err(Declined::because(format!("{name} never has a value here")));
+    }
+    if suspect.value.is_guarded_at(site.expr, None) {
+        return Err(Declined::because(format!("{name} has passed a null test here already")));
+    }
+    if let Some((call, delegate)) = idioms::delegate_call(suspect) {
+        return idioms::raise(suspect, call, delegate);
+    }
+    if let Some(fix) = REMEDIES.iter().find_map(|remedy| remedy(suspect)) {
+        return Ok(fix);
+    }
+    if suspect.method().kind == MethodKind::Initializer && !suspect.method().name.is_empty() {
+        return Err(Declined::because("a field's initialiser has no room for a test"));
+    }
+    match skip::guard(suspect) {
+        Ok(fix) => Ok(fix),
+        Err(Refusal::Declined(reason)) => Err(reason),
+        Err(Refusal::Needed) => {
+            refuse::return_null(suspect).map_or_else(|| refuse::throw(suspect), Ok)
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Leaves out the statements that need the value, and no others.
+
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind};
+
+use super::dependents::{self, Group, Refusal};
+use super::naming::{Held, hold};
+use super::siblings::{Coping, is_statement};
+use super::suspect::{Source, Suspect};
+use super::value::{Usage, chain_end, last_name, with_casts};
+use super::words;
+use crate::edit::Patch;
+
+/// Past this many lines, leaving early reads better than another level of indentation.
+const MAX_INDENTED_LINES: usize = 3;
+
+pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
+    let is_cleanup = is_cleanup(suspect);
+    if !is_cleanup && !may_do_without(suspect) {
+        return Err(Refusal::Needed);
+    }
+    let groups = if is_cleanup { cleanup_groups(suspect) } else { None };
+    let groups = groups.map_or_else(|| dependents::groups(suspect), Ok)?;
+    let only_calls = groups.iter().flatten().all(|&stmt| is_call_on_value(suspect, stmt));
+    if suspect.handler().is_some() && !only_calls {
+        return Err(Declined::because("a guard would skip part of the handling of an error").into());
+    }
+    let mut patch = Patch::new(suspect.site);
+    let is_one_call = matches!(&groups[..], [group] if group.len() == 1 && only_calls);
+    let is_direct = is_statement(suspect.site, chain_end(suspect.site, suspect.value.expr));
+    let is_call =
+        matches!(suspect.file[chain_end(suspect.site, suspect.value.expr)].kind, ExprKind::Call(_));
+    if !(is_one_call && is_direct && is_call && make_conditional(suspect, &mut patch)) {
+        let mut held = hold(suspect, &mut patch, str::to_owned)?;
+        if held.declaration.is_some() && groups.len() > 1 {
+            return Err(Declined::because("the value is evaluated again further down").into());
+        }
+        for group in &groups {
+            enclose(suspect, &mut patch, group, &held)?;
+            held.declaration = None;
+        }
+    }
+    let others_skip = suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
+    let is_dictated = only_calls && (is_cleanup || others_skip);
+    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
+    let title = format!("Skip what needs {} when it is null", suspect.quoted());
+    Ok(suspect.finish(patch, &title, safety)?)
+}
+
+fn may_do_without(suspect: &Suspect) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let others_throw = suspect.copings.iter().any(|c| matches!(c, Coping::Throws { .. }));
+    let reports_success = site.statements(site.body()).last().is_some_and(|&last| {
+        matches!(file[last].kind, StmtKind::Return(Some(result))
+            if matches!(file[result].kind, ExprKind::Literal(Literal::Bool(true))))
+    });
+    let is_given = matches!(suspect.source, Source::Parameter | Source::Field | Source::Other);
+    let tells = suspect.call().is_some_and(|(_, call)| words::is_notice(&call.name));
+    suspect.value.is_tested()
+        || (!others_throw
+            && (suspect.is_optional()
+                || !(reports_success || (is_given && !tells && suspect.usage != Usage::Iteration))))
+}
+
+/// Releasing what was never acquired, or what a `try` failed to assign.
+fn is_cleanup(suspect: &Suspect) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let is_assigned_in_try = suspect.handler().is_some_and(|stmt| {
+        let StmtKind::Try(parts) = &file[stmt].kind else { return false };
+        suspect.value.mentions_in(parts.body).into_iter().any(|mention| site.is_written(mention))
+    });
+    let releases = last_name(file, chain_end(site, suspect.value.expr))
+        .is_some_and(|name| words::is_cleanup(&name));
+    let may_be_absent =
+        matches!(suspect.source, Source::Unset | Source::Field) || suspect.value.is_tested();
+    is_call_on_value(suspect, site.stmt)
+        && (is_assigned_in_try || (releases && may_be_absent && suspect.is_optional_or_unset()))
+}
+
+impl Suspect<'_> {
+    fn is_optional_or_unset(&self) -> bool {
+        self.source == Source::Unset || self.is_optional()
+    }
+}
+
+/// The calls on the value in a handler, whatever they are named.
+fn cleanup_groups(suspect: &Suspect) -> Option<Vec<Group>> {
+    let site = suspect.site;
+    suspect.handler()?;
+    let mut groups: Vec<Group> = Vec::new();
+    for mention in std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)) {
+        let stmt =
+            site.parents.statement_of(mention).filter(|&stmt| is_call_on_value(suspect, stmt))?;
+        let before = site.siblings(stmt).and_then(|(list, at)| list.get(at.checked_sub(1)?));
+        match groups.last_mut() {
+            Some(group) if group.last() == Some(&stmt) => {}
+            Some(group) if group.last() == before => group.push(stmt),
+            _ => groups.push(vec![stmt]),
+        }
+    }
+    super::late::is_harmless_after(suspect, chain_end(site, suspect.value.expr)).then_some(groups)
+}
+
+/// Whether `stmt` is a chain that starts with the value, awaited or not.
+fn is_call_on_value(suspect: &Suspect, stmt: StmtId) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let StmtKind::Expr(expr) = file[stmt].kind else { return false };
+    let call = if let ExprKind::Await(task) = file[expr].kind { task } else { expr };
+    let mut mentions = suspect.value.mentions_in(stmt).into_iter();
+    mentions.any(|mention| mention != call && chain_end(site, mention) == call)
+}
+
+/// Turns C#'s `x.M` into `x?.M`, if that is allowed here.
+pub(super) fn make_conditional(suspect: &Suspect, patch: &mut Patch) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let outer = with_casts(site, suspect.value.expr);
+    let is_struct = site.semantics.class_of(outer) == site.semantics.basics().nullable;
+    // Such a lambda may be an expression tree.
+    let is_lambda =
+        suspect.method().kind == MethodKind::Lambda && suspect.method().expression_bodied;
+    if site.is_java() || site.version() < 6 || is_struct || is_lambda {
+        return false;
+    }
+    let end = file.range(outer).end;
+    let next = file.source.text()[end as usize..].trim_start();
+    if file.text(outer).ends_with('!') || !next.starts_with('.') {
+        patch.replace_range(
+            TextRange::new(end - u32::from(file.text(outer).ends_with('!')), end),
+            "?",
+        );
+    } else {
+        patch.insert((file.source.text().len() - next.len()) as u32, "?");
+    }
+    true
+}
+
+fn enclose(
+    suspect: &Suspect,
+    patch: &mut Patch,
+    group: &Group,
+    held: &Held,
+) -> Result<(), Declined> {
+    let (site, file) = (suspect.site, suspect.file);
+    let (first, last) = (group[0], group[group.len() - 1]);
+    let lines = file.source.slice(file.range(first).cover(file.range(last))).lines().count();
+    let exit = match () {
+        () if lines > 1 && ends_loop_body(suspect, group) => Some("continue;"),
+        () if lines > MAX_INDENTED_LINES && ends_procedure(suspect, last) => Some("return;"),
+        () => None,
+    };
+    let header = patch.layout.header("if", &suspect.test_for(&held.name, exit.is_some()));
+    let is_bare = !patch.layout.braces_branches
+        && lines == 1
+        && held.declaration.is_none()
+        && matches!(file[first].kind, StmtKind::Expr(_))
+        && site.siblings(first).is_some()
+        && !suspect.method().expression_bodied
+        && first == last;
+    match exit {
+        Some(exit) => {
+            patch.insert_above(first, &held.followed_by(&patch.layout.branch(&header, exit)))
+        }
+        None if is_bare => {
+            patch.insert(file.range(first).start, &format!("{header}\n{}", patch.layout.unit));
+            Ok(())
+        }
+        None => {
+            // Code that was not read may use what the guard takes out of scope.
+            if group.iter().any(|&stmt| matches!(file[stmt].kind, StmtKind::Declare { .. })) {
+                patch.check_directives(TextRange::new(
+                    file.range(first).start,
+                    file.range(site.body()).end,
+                ))?;
+            }
+            patch.wrap(first, last, &held.followed_by(&header), "")
+        }
+    }
+}
+
+pub(super) fn ends_loop_body(suspect: &Suspect, group: &[StmtId]) -> bool {
+    let (site, last) = (suspect.site, group[group.len() - 1]);
+    let block = site.parents.of(last);
+    site.siblings(last).is_some_and(|(list, at)| at + 1 == list.len())
+        && matches!(block.and_then(|block| site.parents.of(block)), Some(Node::Stmt(outer)) if site.is_loop(outer))
+        && matches!(block, Some(Node::Stmt(block)) if matches!(suspect.file[block].kind, StmtKind::Block(_)))
+}
+
+fn ends_procedure(suspect: &Suspect, last: StmtId) -> bool {
+    let method = suspect.method();
+    matches!(method.kind, MethodKind::Method | MethodKind::Setter)
+        && method.returns.is_none()
+        && !method.expression_bodied
+        && method.params.iter().all(|param| param.mode != ParamMode::Out)
+        && suspect.site.statements(suspect.site.body()).last() == Some(&last)
+}

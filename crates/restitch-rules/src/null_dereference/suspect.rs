@@ -1,0 +1,242 @@
+//! The dereference that a finding names, and where its null comes from.
+
+use restitch_analysis::{Fact, FaultKind, NullCause, Target};
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{
+    ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, Node, StmtId, StmtKind, TypeRef,
+};
+
+use super::siblings::{self, Coping};
+use super::value::{Usage, Value, is_null, link, uncast, usage};
+use crate::edit::Patch;
+use crate::site::Site;
+
+pub(super) struct Suspect<'a> {
+    pub(super) site: &'a Site<'a>,
+    pub(super) file: &'a File,
+    pub(super) value: Value<'a>,
+    pub(super) usage: Usage,
+    pub(super) source: Source,
+    /// What gives the null: the value itself, or what was assigned to it.
+    pub(super) origin: ExprId,
+    /// What the flow analysis says, if it has the same finding.
+    pub(super) cause: Option<NullCause>,
+    /// How the rest of the type copes with null from the same source.
+    pub(super) copings: Vec<Coping>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Lookup,
+    /// The `out` argument of the origin.
+    TryGet,
+    Empty,
+    /// Any other library call that returns null.
+    Library,
+    Callee,
+    Cast,
+    Field,
+    Parameter,
+    /// A variable that starts as null and is assigned on some paths.
+    Unset,
+    Other,
+}
+
+impl<'a> Suspect<'a> {
+    pub(super) fn new(site: &'a Site<'a>) -> Self {
+        let (file, value) = (site.file, Value::new(site, site.expr));
+        let faults = site.analysis.faults(site.method.file).iter();
+        let cause = faults.filter(|fault| fault.site == site.expr).find_map(|f| match f.kind {
+            FaultKind::Null { cause, .. } => Some(cause),
+            _ => None,
+        });
+        let (source, origin) = match site.local_of(value.expr) {
+            Some(local) => source_of_variable(site, local, value.expr),
+            None => (source_of(site, value.expr), value.expr),
+        };
+        let is_argument = || {
+            let parent = site.parent_expr(site.expr).map(|parent| &file[parent].kind);
+            matches!(parent, Some(ExprKind::Call(_) | ExprKind::New(_)))
+        };
+        let usage = usage(site, value.expr)
+            .unwrap_or_else(|| if is_argument() { Usage::Argument } else { Usage::Other });
+        let copings = siblings::copings(site, source, origin);
+        Self { site, file, value, usage, source, origin, cause, copings }
+    }
+
+    pub(super) fn method(&self) -> &'a MethodDecl {
+        &self.file[self.site.method.index]
+    }
+
+    /// The call that is made on the value, if that is its use.
+    pub(super) fn call(&self) -> Option<(ExprId, &'a restitch_ir::Call)> {
+        let Usage::Receiver(user) = self.usage else { return None };
+        if let ExprKind::Call(call) = &self.file[user].kind { Some((user, call)) } else { None }
+    }
+
+    /// The statement that gives the value, a variable, its one and only value.
+    pub(super) fn sole_definition(&self) -> Option<StmtId> {
+        let local = self.site.local_of(self.value.expr)?;
+        let initializer = self.site.declaration_of(local).and_then(|(_, value)| value);
+        let is_declared_in_place = self.site.declared_in(self.origin).contains(&local);
+        let count = self.site.writes_of(local).len()
+            + usize::from(initializer.is_some() || is_declared_in_place);
+        let stmt = self.site.parents.statement_of(self.origin);
+        stmt.filter(|_| count == 1 && self.origin != self.value.expr)
+    }
+
+    /// Whether the code shows that doing without the value is a normal case.
+    pub(super) fn is_optional(&self) -> bool {
+        self.source == Source::Cast
+            || self.value.is_tested()
+            || (self.source == Source::Field && self.cause == Some(NullCause::OptionalField))
+            || self.copings.contains(&Coping::Skips)
+    }
+
+    pub(super) fn innermost_loop(&self) -> Option<StmtId> {
+        let enclosing = self.site.enclosing(self.site.stmt);
+        enclosing.into_iter().find(|&outer| self.site.is_loop(outer))
+    }
+
+    /// Whether a loop that went on after the null could get null again for ever, as at the end of
+    /// a stream.
+    pub(super) fn could_spin(&self) -> bool {
+        let is_open_ended = |&stmt: &StmtId| match &self.file[stmt].kind {
+            StmtKind::While { .. } | StmtKind::DoWhile { .. } => true,
+            StmtKind::For(parts) => parts.update.is_empty() || parts.condition.is_none(),
+            _ => false,
+        };
+        let mut loops = self.site.enclosing(self.site.expr).into_iter().filter(is_open_ended);
+        loops.any(|stmt| match (&self.file[stmt].kind, self.source) {
+            (_, Source::Library | Source::Empty) => true,
+            (StmtKind::While { condition, .. }, _) if self.site.completes(stmt) => {
+                self.file.text(*condition) == "true"
+            }
+            _ => true,
+        })
+    }
+
+    /// The `try` statement in whose `catch` or `finally` the site stands.
+    pub(super) fn handler(&self) -> Option<StmtId> {
+        self.site.enclosing(self.site.stmt).into_iter().find(|&outer| {
+            matches!(&self.file[outer].kind, StmtKind::Try(parts)
+                if self.file.range(parts.body).end <= self.file.range(self.site.expr).start)
+        })
+    }
+
+    /// Whether a `try` around the site catches one of these types. A bare `catch` is `Exception`.
+    pub(super) fn is_caught_as(&self, names: &[&str]) -> bool {
+        let is_named =
+            |ty: &TypeRef| ty.name.rsplit('.').next().is_some_and(|n| names.contains(&n));
+        self.site.enclosing(self.site.expr).into_iter().any(|outer| {
+            let StmtKind::Try(parts) = &self.file[outer].kind else { return false };
+            self.site.contains(parts.body, self.site.expr)
+                && parts.catches.iter().any(|catch| match &*catch.types {
+                    [] => names.contains(&"Exception"),
+                    types => types.iter().any(is_named),
+                })
+        })
+    }
+
+    /// A fix is not safe where the exception is caught, since that run did not fail before.
+    pub(super) fn finish(
+        &self,
+        patch: Patch,
+        title: &str,
+        safety: Safety,
+    ) -> Result<Fix, Declined> {
+        let caught = ["Exception", "RuntimeException", "SystemException", "Throwable"];
+        let is_cleanup = self.handler().is_some();
+        let safety =
+            if self.is_caught_as(&caught) && !is_cleanup { Safety::Review } else { safety };
+        patch.finish(title, safety)
+    }
+
+    /// `name == null` or its opposite, as the file writes such tests.
+    pub(super) fn test_for(&self, name: &str, null: bool) -> String {
+        let count = |words: &str| self.file.source.text().matches(words).count();
+        let by_pattern = !self.site.is_java()
+            && count(" is null") + count(" is not null") > count("= null)") + count("= null ");
+        let has_pattern = |operator: &str| {
+            let mut exprs = self.file.exprs.iter();
+            exprs.any(|(id, expr)| {
+                matches!(expr.kind, ExprKind::Is { .. }) && self.file.text(id).ends_with(operator)
+            })
+        };
+        let (pattern, plain) =
+            if null { ("is null", "== null") } else { ("is not null", "!= null") };
+        format!("{name} {}", if by_pattern && has_pattern(pattern) { pattern } else { plain })
+    }
+
+    /// The text between two nodes.
+    pub(super) fn gap(&self, left: impl Into<Node>, right: impl Into<Node>) -> TextRange {
+        TextRange::new(self.file.range(left).end, self.file.range(right).start)
+    }
+
+    pub(super) fn quoted(&self) -> String {
+        crate::fault_text::quote(self.file.text(self.value.expr))
+    }
+}
+
+fn source_of_variable(site: &Site, local: LocalId, mention: ExprId) -> (Source, ExprId) {
+    let file = site.file;
+    let is_out_argument = |call: ExprId, variable| {
+        matches!(&file[call].kind, ExprKind::Call(call)
+            if call.args.iter().any(|arg| arg.value == variable && arg.mode == ArgMode::Out))
+    };
+    let declares = |(id, expr): (ExprId, &restitch_ir::Expr)| {
+        matches!(expr.kind, ExprKind::Declare(declared) if declared == local).then_some(id)
+    };
+    let targets = file.exprs.iter().filter_map(declares).chain(site.writes_of(local));
+    let assigned = targets.filter_map(|target| {
+        let write = site.parent_expr(target)?;
+        let given = match file[write].kind {
+            ExprKind::Assign { op: None, value, .. } => (source_of(site, value), value),
+            _ if is_out_argument(write, target) => (Source::TryGet, write),
+            _ => (Source::Other, write),
+        };
+        (file.range(write).end <= file.range(mention).start).then_some(given)
+    });
+    let initializer = site.declaration_of(local).and_then(|(_, value)| value);
+    let mut given: Vec<_> =
+        initializer.map(|value| (source_of(site, value), value)).into_iter().collect();
+    given.extend(assigned);
+    let always_runs = |value| {
+        let list = site.parents.statement_of(value).and_then(|stmt| site.parents.of(stmt));
+        list.is_some_and(|list| site.contains(list, mention))
+    };
+    let is_parameter = file[file[local].method].params.iter().any(|param| param.local == local);
+    match given[..] {
+        [] if is_parameter => (Source::Parameter, mention),
+        [.., (source, value)] if always_runs(value) => (source, bare(file, value)),
+        [(source, value)] if !is_parameter => (source, bare(file, value)),
+        [(_, first), ..] if is_null(file, first) => (Source::Unset, first),
+        _ => (Source::Other, mention),
+    }
+}
+
+/// Without casts and `await`.
+fn bare(file: &File, expr: ExprId) -> ExprId {
+    let expr = uncast(file, expr);
+    let ExprKind::Await(task) = file[expr].kind else { return expr };
+    match &file[task].kind {
+        ExprKind::Call(call) if call.name == "ConfigureAwait" => call.receiver.unwrap_or(task),
+        _ => task,
+    }
+}
+
+fn source_of(site: &Site, expr: ExprId) -> Source {
+    let (file, expr) = (site.file, bare(site.file, expr));
+    let has = |fact| site.semantics.library_member(expr).is_some_and(|member| member.has(fact));
+    match (&file[expr].kind, site.semantics.target(expr)) {
+        _ if is_null(file, expr) => Source::Unset,
+        _ if link(file, expr).is_some() && site.may_skip(expr) => Source::Other,
+        _ if has(Fact::Lookup) => Source::Lookup,
+        _ if has(Fact::NullIfEmpty) => Source::Empty,
+        (ExprKind::As { .. }, _) => Source::Cast,
+        (_, Target::Library(_)) => Source::Library,
+        (_, Target::Field(_)) | (ExprKind::Name(_) | ExprKind::Member { .. }, _) => Source::Field,
+        (ExprKind::Call(_), _) => Source::Callee,
+        _ => Source::Other,
+    }
+}

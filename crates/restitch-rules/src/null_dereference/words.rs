@@ -1,0 +1,91 @@
+//! What names suggest. A guess from here only chooses between remedies that need review, or rules
+//! one out.
+
+/// The words of identifiers in `code`, in lower case.
+pub(super) fn words(code: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut after_lower = false;
+    for letter in code.chars() {
+        if !letter.is_alphanumeric() || (letter.is_uppercase() && after_lower) {
+            words.push(String::new());
+        }
+        if let (true, Some(word)) = (letter.is_alphanumeric(), words.last_mut()) {
+            word.extend(letter.to_lowercase());
+        }
+        after_lower = letter.is_lowercase();
+    }
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+fn starts_with_any(name: &str, list: &str) -> bool {
+    words(name).first().is_some_and(|first| list.split(' ').any(|word| word == first))
+}
+
+fn holds_any(code: &str, list: &str) -> bool {
+    words(code).iter().any(|found| list.split(' ').any(|word| word == found))
+}
+
+/// A method that has nothing to do where there is no object.
+pub(super) fn is_cleanup(name: &str) -> bool {
+    starts_with_any(
+        name,
+        "close dispose release shutdown stop cancel abort abandon rollback destroy disconnect \
+         terminate interrupt kill free recycle unsubscribe unregister detach clear flush",
+    )
+}
+
+/// A method that adds to a collection, builder or counter.
+pub(super) fn is_mutator(name: &str) -> bool {
+    starts_with_any(name, "add put push offer enqueue append insert increment union")
+}
+
+/// A method that tells somebody, so that there may be nothing to tell.
+pub(super) fn is_notice(name: &str) -> bool {
+    starts_with_any(
+        name,
+        "accept invoke send notify on fire raise publish emit post mail email alert remind log \
+         trace debug info print println printf show display report track",
+    )
+}
+
+/// A method whose silent omission lets something through, or loses money or data.
+pub(super) fn is_vital(name: &str) -> bool {
+    starts_with_any(
+        name,
+        "assert check require ensure verify validate authorize authorise authenticate demand \
+         lock acquire wait await begin commit save persist store withdraw deposit debit credit \
+         charge pay refund transfer reserve deduct encrypt sign",
+    )
+}
+
+/// A test that fails open if it is taken as false.
+pub(super) fn is_refusal(code: &str) -> bool {
+    holds_any(
+        code,
+        "not no non banned blocked locked expired revoked disabled suspended denied deny invalid \
+         forbidden frozen restricted blacklist blacklisted blocklist rejected unsafe guest \
+         anonymous exceeded exceeds overdue failed error errors requires needs",
+    )
+}
+
+/// A value that must stay out of messages.
+pub(super) fn is_secret(code: &str) -> bool {
+    holds_any(
+        code,
+        "password passwd pwd passphrase secret token credential credentials pin ssn session cookie api card",
+    )
+}
+
+/// What a method such as `findLastOrder` returns: `last order`.
+pub(super) fn object_of(name: &str) -> Vec<String> {
+    let mut words = words(name);
+    let verbs = "get find lookup look up load fetch read list resolve try poll peek select query \
+                 parse create open take remove";
+    while words.first().is_some_and(|word| starts_with_any(word, verbs)) {
+        words.remove(0);
+    }
+    let ends = |word: &String| starts_with_any(word, "by for or as from of in with at async");
+    words.truncate(words.iter().position(ends).unwrap_or(words.len()));
+    words
+}
