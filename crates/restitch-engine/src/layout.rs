@@ -44,6 +44,11 @@ impl Layout {
         self
     }
 
+    /// Reads no source outside the user's paths, though their project is wider.
+    pub fn confine(&mut self) {
+        self.projects.clone_from(&self.selected);
+    }
+
     /// The absolute folder that the paths of sources and findings are relative to.
     pub fn root(&self) -> &Path {
         &self.root

@@ -2,6 +2,7 @@
 //! without building it. It starts no build, and knows nothing of models, forges or output.
 
 mod baseline;
+mod compare;
 mod engine;
 pub mod gate;
 mod generated;
@@ -15,10 +16,11 @@ mod step;
 mod suppress;
 
 pub use baseline::{Baseline, BaselineError};
+pub use compare::Comparison;
 pub use engine::{Engine, guarded};
 pub use identity::pair_findings;
 pub use layout::{Layout, LayoutError, relative_path};
 pub use ledger::{Group, Ledger};
-pub use snapshot::{Exclude, GitError, Skipped, Snapshot};
+pub use snapshot::{Exclude, GitError, Skipped, Snapshot, git};
 pub use step::Step;
 pub use suppress::StaleSuppression;

@@ -42,7 +42,7 @@ impl Workbench {
     pub(crate) fn new(root: &Path, options: &Options) -> Result<Self, Error> {
         options.report("copying the repository");
         Ok(Self {
-            scratch: Scratch::of(root)?,
+            scratch: Scratch::of(root, options.revision.as_deref())?,
             options: options.clone(),
             kept: Vec::new(),
             builds: HashMap::new(),

@@ -80,6 +80,8 @@ pub struct Options {
     pub bench_command: Option<String>,
     /// For each command.
     pub time_limit: Duration,
+    /// The git commit or tree to validate against, where that is not what the work tree holds.
+    pub revision: Option<String>,
     /// Told of each long step as it starts.
     pub progress: Option<Progress>,
 }
@@ -92,6 +94,7 @@ impl Default for Options {
             test_command: None,
             bench_command: None,
             time_limit: Duration::from_secs(20 * 60),
+            revision: None,
             progress: None,
         }
     }
@@ -143,6 +146,8 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot patch {path}: {reason}")]
     Patch { path: String, reason: String },
+    #[error("cannot check out {revision} in the scratch copy: {reason}")]
+    Checkout { revision: String, reason: String },
 }
 
 impl Error {

@@ -83,6 +83,7 @@ impl Setup {
             test_command: args.test_command.clone().or(config.test_command.clone()),
             bench_command: args.bench_command.clone().or(config.bench_command.clone()),
             time_limit: seconds.map_or(defaults.time_limit, Duration::from_secs),
+            revision: None,
             progress: Some(Arc::new(move |message| console.progress(message))),
         }
     }

@@ -96,7 +96,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn git(folder: &Path, args: &[&str], input: &str) -> Result<Vec<u8>, GitError> {
+/// Runs git in `folder`, and returns what it prints.
+pub fn git(folder: &Path, args: &[&str], input: &str) -> Result<Vec<u8>, GitError> {
     let mut command = Command::new("git");
     command.args(args).current_dir(folder);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use git::GitError;
+pub use git::{GitError, git};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use restitch_core::{LanguageLevel, SourceFile};
 

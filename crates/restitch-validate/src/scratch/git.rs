@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::files;
-use crate::process::Command;
+use crate::process::{self, Command};
+use crate::{Error, files};
 
 /// Objects are borrowed; the rest is large, runs code, or points at the user's work trees.
 const NOT_COPIED: &[&str] =
@@ -27,6 +27,24 @@ pub(super) fn ignored_folders(repository: &Path) -> HashSet<PathBuf> {
     let listing = detached(Command::new("git")).args(arguments).dir(repository).run();
     let listing = listing.map(|output| output.stdout).unwrap_or_default();
     listing.split('\0').filter_map(|path| Some(repository.join(path.strip_suffix('/')?))).collect()
+}
+
+/// Turns the copy at `tree` into `revision`. Ignored files and submodules stay as they are.
+pub(super) fn check_out(tree: &Path, revision: &str) -> Result<(), Error> {
+    let run = |arguments: &[&str]| {
+        // With its folder named, git cannot take a repository around the copy for the copy's own.
+        let git = detached(Command::new("git")).args(["--git-dir=.git", "--work-tree=."]);
+        let reason = match git.args(arguments).dir(tree).run() {
+            Ok(output) if output.success() => return Ok(()),
+            Ok(output) => output.text(),
+            Err(process::Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::Checkout { revision: revision.to_owned(), reason })
+    };
+    run(&["update-index", "-q", "--unmerged", "--refresh"])?;
+    run(&["read-tree", "--reset", "-u", revision])?;
+    run(&["clean", "-fdq"])
 }
 
 /// Makes `to` an independent git folder, whether `from` is one or only names one, as in a

@@ -34,7 +34,7 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) fn of(root: &Path) -> Result<Self, Error> {
+    pub(crate) fn of(root: &Path, revision: Option<&str>) -> Result<Self, Error> {
         let root = root.canonicalize().map_err(Error::io("read", root))?;
         let repository = repository_of(&root);
         let (folder, removal) = cleanup::guarded(|| {
@@ -47,6 +47,9 @@ impl Scratch {
         let work = folder.join("work");
         fs::create_dir(&work).map_err(Error::io("create", &work))?;
         copy::repository(repository, &root, &tree, &folder)?;
+        if let Some(revision) = revision {
+            git::check_out(&tree, revision)?;
+        }
         let root = files::normalize(&tree.join(files::relative(&root, repository)));
         Ok(Self { layout: Layout { tree, root, work }, laid: BTreeMap::new(), _removal: removal })
     }

@@ -1,0 +1,156 @@
+//! Which findings a change introduces, fixes or leaves as they were.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use restitch_core::diff::{Change, changes};
+use restitch_core::{Finding, Location, Origin, SourceFile};
+use restitch_syntax::{TokenKind, tokens};
+
+use crate::{Engine, Snapshot, pair_findings};
+
+/// A snapshot, and the earlier one that it was made from.
+pub struct Comparison<'a> {
+    /// The engine of the earlier snapshot.
+    pub base: Engine,
+    /// The base's built-in findings that are gone, sorted by place.
+    pub fixed: Vec<Finding>,
+    head: &'a Engine,
+    /// From a file's path at the head to its path at the base.
+    renames: &'a BTreeMap<String, String>,
+    /// The fingerprints of the head's new built-in findings.
+    introduced: BTreeSet<String>,
+}
+
+impl<'a> Comparison<'a> {
+    /// Analyses again only what differs at the `base`, and what depends on that.
+    pub fn new(head: &'a Engine, base: Snapshot, renames: &'a BTreeMap<String, String>) -> Self {
+        let (fixed, introduced) = Default::default();
+        let mut this = Self { base: head.advance(base), fixed, head, renames, introduced };
+        let affected: BTreeSet<_> = this.base.affected().collect();
+        let mut old = this.base.findings(&|path| affected.contains(path));
+        let mut new = head.findings(&|path| affected.contains(path));
+
+        for path in new.iter().map(|it| it.location.file.clone()).collect::<BTreeSet<_>>() {
+            let old_path = this.old_path(&path);
+            let mut before: Vec<_> =
+                old.extract_if(.., |it| it.location.file == old_path).collect();
+            let mut after: Vec<_> = new.extract_if(.., |it| it.location.file == path).collect();
+            this.cancel_in_file(&path, &mut before, &mut after);
+            old.append(&mut before);
+            new.append(&mut after);
+        }
+        cancel(&mut old, &mut new, |old, new| this.is_moved(old, new));
+
+        // A finding in a file that no longer parses is not known to be gone.
+        let skipped = head.skipped();
+        old.retain(|it| !skipped.iter().any(|file| this.old_path(&file.file) == it.location.file));
+        old.sort_by(|a, b| a.location.cmp(&b.location));
+        this.fixed = old;
+        this.introduced = new.into_iter().map(|finding| finding.fingerprint).collect();
+        this
+    }
+
+    /// Whether the change introduced a finding of the head. One from outside that the built-in
+    /// analysis does not reproduce counts if the change wrote its line, or a line of its trace.
+    pub fn introduces(&self, finding: &Finding) -> bool {
+        let is_own = finding.origin == Origin::Builtin;
+        match if is_own { Some(finding) } else { self.head.reproduction_of(finding) } {
+            Some(own) => self.introduced.contains(&own.fingerprint),
+            None => places(finding).any(|place| self.wrote(place)),
+        }
+    }
+
+    fn old_path<'p>(&'p self, path: &'p str) -> &'p str {
+        self.renames.get(path).map_or(path, String::as_str)
+    }
+
+    fn wrote(&self, place: &Location) -> bool {
+        let Some(new) = self.head.source(&place.file) else { return false };
+        let Some(old) = self.base.source(self.old_path(&place.file)) else { return true };
+        let line = (place.line as usize).saturating_sub(1);
+        old != new && line_changes(old, new).iter().any(|change| change.new.contains(&line))
+    }
+
+    /// Drops the findings that one file has on both sides, the surest matches first.
+    fn cancel_in_file(&self, path: &str, old: &mut Vec<Finding>, new: &mut Vec<Finding>) {
+        let sources = self.base.source(self.old_path(path)).zip(self.head.source(path));
+        let Some((before, after)) = sources else { return };
+        let changes = line_changes(before, after);
+        // An untouched line holds the same finding, though its method or class was renamed.
+        cancel(old, new, |old, new| {
+            (&old.rule, &old.subject) == (&new.rule, &new.subject)
+                && follow(&changes, old.location.line) == Ok(new.location.line)
+        });
+        let moved = |offset| {
+            let (Ok(line) | Err(line)) = follow(&changes, before.line_of(offset));
+            after.line_range(line).map_or(u32::MAX, |line| line.start)
+        };
+        let pairs = pair_findings(old, new, &moved);
+        keep_where(old, |index| pairs[index].is_none());
+        keep_where(new, |index| !pairs.contains(&Some(index)));
+        cancel(old, new, |old, new| self.is_renamed(old, new));
+    }
+
+    /// The same code in another method or file.
+    fn is_moved(&self, old: &Finding, new: &Finding) -> bool {
+        let same = |old: &Location, new| words(&self.base, old) == words(self.head, new);
+        (&old.rule, &old.subject, old.trace.len()) == (&new.rule, &new.subject, new.trace.len())
+            && places(old).zip(places(new)).all(|(old, new)| same(old, new))
+    }
+
+    /// The same code from cause to fault, but for the name of one variable.
+    fn is_renamed(&self, old: &Finding, new: &Finding) -> bool {
+        let renamed = |word| if word == old.subject { new.subject.as_str() } else { word };
+        let same = |(before, after)| {
+            words(&self.base, before).into_iter().map(renamed).eq(words(self.head, after))
+        };
+        (&old.rule, &old.scope, old.trace.len()) == (&new.rule, &new.scope, new.trace.len())
+            && places(old).zip(places(new)).all(same)
+    }
+}
+
+/// Takes each pair that is `same` out of both lists.
+fn cancel(
+    old: &mut Vec<Finding>,
+    new: &mut Vec<Finding>,
+    same: impl Fn(&Finding, &Finding) -> bool,
+) {
+    old.retain(|old| new.iter().position(|new| same(old, new)).map(|at| new.remove(at)).is_none());
+}
+
+fn keep_where(findings: &mut Vec<Finding>, wanted: impl Fn(usize) -> bool) {
+    let mut indices = 0..;
+    findings.retain(|_| indices.next().is_some_and(&wanted));
+}
+
+fn places(finding: &Finding) -> impl Iterator<Item = &Location> {
+    std::iter::once(&finding.location).chain(finding.trace.iter().map(|step| &step.location))
+}
+
+/// The code on the line of `place`, free of layout and comments.
+fn words<'e>(engine: &'e Engine, place: &Location) -> Vec<&'e str> {
+    let Some(source) = engine.source(&place.file) else { return Vec::new() };
+    let line = source.line_range(place.line).map_or("", |line| source.slice(line));
+    let code =
+        tokens(source.language(), line).into_iter().filter(|it| it.kind != TokenKind::Comment);
+    code.map(|token| &line[token.range.as_usize()]).collect()
+}
+
+/// Lines that were only indented again, or given another ending, count as unchanged.
+fn line_changes(old: &SourceFile, new: &SourceFile) -> Vec<Change> {
+    fn lines(source: &SourceFile) -> Vec<&str> {
+        let ranges = (1..).map_while(|line| source.line_range(line));
+        ranges.map(|range| source.slice(range).trim()).collect()
+    }
+    changes(&lines(old), &lines(new))
+}
+
+/// Where an old `line` now is; as an error, where the lines that replaced it start.
+fn follow(changes: &[Change], line: u32) -> Result<u32, u32> {
+    let index = line as usize - 1;
+    match changes.iter().rev().find(|change| change.old.start <= index) {
+        None => Ok(line),
+        Some(change) if change.old.contains(&index) => Err(change.new.start as u32 + 1),
+        Some(change) => Ok((index - change.old.end + change.new.end) as u32 + 1),
+    }
+}
