@@ -37,6 +37,7 @@ pub fn rewrites(
 ) -> Result<Vec<Fix>, Declined> {
     match finding.kind {
         Kind::Null => null_dereference::rewrites(analysis, finding, level),
+        Kind::Leak => resource_leak::rewrites(&site::Site::new(analysis, finding, level)?),
         _ => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
     }
 }

@@ -87,6 +87,11 @@ impl Library {
         &self.members[id.0 as usize]
     }
 
+    /// What the type itself declares, without what it inherits.
+    pub fn members_of(&self, owner: LibraryTypeId) -> impl Iterator<Item = &LibraryMember> {
+        self.members.iter().filter(move |member| member.owner == owner)
+    }
+
     /// By its qualified name, such as `java.util.Map`.
     pub fn find(&self, language: Language, qualified: Name) -> Option<LibraryTypeId> {
         self.qualified.get(&(language, qualified)).copied()

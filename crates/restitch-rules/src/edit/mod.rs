@@ -3,6 +3,7 @@
 //! New code is written from column zero with `\n`, by [`Layout`] and [`Patch::code`]. The patch
 //! gives it its indentation and the file's line ending.
 
+mod deletion;
 mod layout;
 mod names;
 mod render;
@@ -24,6 +25,8 @@ pub struct Patch<'a> {
     pieces: Vec<Piece>,
     /// Statements that this patch has put on lines of their own, with their new indentation.
     opened: Vec<(StmtId, String)>,
+    /// Left to the end, when it is known what comes to stand around them.
+    deleted: Vec<TextRange>,
     names: Vec<String>,
     imports: Vec<String>,
 }
@@ -36,6 +39,7 @@ impl<'a> Patch<'a> {
             layout: Layout::of(site.file),
             pieces: Vec::new(),
             opened: Vec::new(),
+            deleted: Vec::new(),
             names: Vec::new(),
             imports: Vec::new(),
         }
@@ -64,6 +68,19 @@ impl<'a> Patch<'a> {
         self.replace_range(TextRange::empty(at), code);
     }
 
+    /// The same for code that belongs to what ends at `at`, and so precedes anything added after that.
+    pub fn append(&mut self, at: u32, code: &str) {
+        let text = self.layout.indent_later_lines(code, self.source.indent_at(at));
+        self.push(TextRange::empty(at), Role::Suffix, text);
+    }
+
+    /// Whether this patch already changes something within `range`.
+    pub fn is_edited(&self, range: TextRange) -> bool {
+        self.pieces
+            .iter()
+            .any(|piece| piece.range.start < range.end && range.start < piece.range.end)
+    }
+
     /// Whether `range` holds a comment, which replacing it would lose.
     pub fn has_comment(&self, range: TextRange) -> bool {
         self.site.file.comments.iter().any(|comment| comment.overlaps(range))
@@ -75,6 +92,7 @@ impl<'a> Patch<'a> {
 
     /// For a fix that joins patches to several files or members.
     pub fn edits(mut self) -> Result<Vec<Edit>, Declined> {
+        self.write_deletions();
         let mut replaced = self.pieces.iter().map(|piece| piece.range);
         let directives = &self.site.file.directives;
         if replaced.any(|range| directives.iter().any(|line| range.overlaps(*line))) {

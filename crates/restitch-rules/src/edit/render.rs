@@ -13,6 +13,8 @@ pub(super) struct Piece {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
+    /// Completes the code before it.
+    Suffix,
     /// Belongs to the code before it, and so lies within a wrap that ends here.
     Trailing,
     /// Ends a wrap that starts at this offset.
@@ -21,6 +23,8 @@ pub(super) enum Role {
     Open(u32),
     /// Whole statements, which precede any change to the statement that starts here.
     Leading,
+    /// The keyword that an expression body gets in a block.
+    Return,
     Plain,
 }
 
@@ -32,11 +36,13 @@ pub(super) fn edits(
 ) -> Result<Vec<Edit>, EditError> {
     let mut pieces: Vec<_> = (0_i64..).zip(pieces).collect();
     pieces.sort_by_key(|&(order, ref piece)| match piece.role {
+        Role::Suffix => (piece.range.start, -1, 0, order),
         Role::Trailing => (piece.range.start, 0, 0, order),
         Role::Close(start) => (piece.range.start, 1, -i64::from(start), -order),
         Role::Open(end) => (piece.range.start, 2, -i64::from(end), order),
         Role::Leading => (piece.range.start, 3, 0, order),
-        Role::Plain => (piece.range.start, 4, i64::from(piece.range.end), order),
+        Role::Return => (piece.range.start, 4, 0, order),
+        Role::Plain => (piece.range.start, 5, i64::from(piece.range.end), order),
     });
     let (mut edits, mut copied) = (Vec::new(), 0);
     let (mut start, mut text, mut depth, mut depths) = (0, String::new(), 0_usize, Vec::new());

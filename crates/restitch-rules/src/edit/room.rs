@@ -137,7 +137,7 @@ impl Patch<'_> {
         let opening = self.layout.indent_later_lines(&self.layout.open(""), outer);
         self.push(head, Role::Plain, format!("{opening}\n{indent}"));
         if returns {
-            self.insert_raw(range.start, "return ".to_owned());
+            self.push(TextRange::empty(range.start), Role::Return, "return ".to_owned());
         }
         if is_lambda {
             self.push(TextRange::empty(range.end), Role::Trailing, ";".to_owned());
@@ -161,7 +161,7 @@ impl Patch<'_> {
     }
 
     /// Where the last token before `at` ends, comments aside.
-    fn code_before(&self, at: u32) -> u32 {
+    pub fn code_before(&self, at: u32) -> u32 {
         let end = self.source.text()[..at as usize].trim_end().len() as u32;
         let mut comments = self.site.file.comments.iter();
         match comments.find(|comment| comment.contains_offset(end.saturating_sub(1))) {

@@ -1,7 +1,7 @@
 //! Adding, wrapping and deleting statements.
 
 use restitch_core::{Declined, TextRange};
-use restitch_ir::{MethodKind, StmtId};
+use restitch_ir::{MethodKind, StmtId, StmtKind};
 
 use super::{Patch, Role};
 
@@ -78,7 +78,81 @@ impl Patch<'_> {
         self.enclose(range, &indent, next_line, trailer)
     }
 
-    /// Removes `stmt` and its line. Comments in and beside it stay. Wrap first, then delete.
+    /// Puts the neighbours after `previous`, up to `last`, in a clause such as `finally`. `previous`
+    /// ends in a brace, or is the last statement of a wrap.
+    pub fn wrap_in_clause(
+        &mut self,
+        previous: StmtId,
+        last: StmtId,
+        header: &str,
+    ) -> Result<(), Declined> {
+        let indent = self.open_up(last)?;
+        let (start, end) = (self.end_of(previous), self.end_of(last));
+        let is_wrapped = self
+            .pieces
+            .iter()
+            .any(|piece| matches!(piece.role, Role::Close(_)) && piece.range.start == start);
+        let follows_brace = is_wrapped || start == self.site.file.range(previous).end;
+        let joint = if self.layout.cuddled && follows_brace { " " } else { "\n" };
+        let opening = format!("{joint}{}", self.layout.open(header));
+        self.enclose(TextRange::new(start, end), &indent, &opening, "")?;
+        self.deleted.push(TextRange::empty(start));
+        Ok(())
+    }
+
+    /// Adds a [`Layout::clause`](super::Layout::clause) to a statement that ends in a brace.
+    pub fn append_clause(&mut self, stmt: StmtId, clause: &str) {
+        self.append(self.site.file.range(stmt).end, clause);
+    }
+
+    /// Moves the opening of `later`, up to the brace of its `block`, to before its neighbour `first`.
+    pub fn start_block_at(
+        &mut self,
+        first: StmtId,
+        later: StmtId,
+        block: StmtId,
+    ) -> Result<(), Declined> {
+        let file = self.site.file;
+        let indent = self.open_up(first)?;
+        let opening = TextRange::new(file.range(later).start, file.range(block).start + 1);
+        let start = self.start_with_comments(first);
+        self.check_directives(TextRange::new(start, opening.end))?;
+        if self.has_comment(opening) {
+            return Err(Declined::because("a comment stands in the way"));
+        }
+        let text = self.layout.indent_later_lines(&(self.code_at(opening) + "\n"), &indent);
+        let line = self.source.text()[..opening.start as usize].trim_end().len() as u32;
+        self.push(TextRange::empty(start), Role::Open(opening.end), text);
+        self.push(TextRange::new(line, opening.end), Role::Close(start), String::new());
+        Ok(())
+    }
+
+    /// Puts statements in a block that has none.
+    pub fn fill_block(&mut self, block: StmtId, code: &str) {
+        let range = self.site.file.range(block);
+        let inner = self.source.slice(TextRange::new(range.start, range.end - 1)).trim_end();
+        let space = TextRange::new(range.start + inner.len() as u32, range.end - 1);
+        let code = format!("\n{}\n", self.layout.indent(code));
+        let text = self.layout.indent_later_lines(&code, self.source.indent_at(range.end - 1));
+        self.push(space, Role::Plain, text);
+    }
+
+    /// Turns `return e;`, or the `=> e` that stands for it, into `e;`.
+    pub fn drop_return(&mut self, stmt: StmtId) -> Result<(), Declined> {
+        let StmtKind::Return(Some(value)) = self.site.file[stmt].kind else { return Ok(()) };
+        let keyword =
+            TextRange::new(self.site.file.range(stmt).start, self.site.file.range(value).start);
+        if self.has_comment(keyword) {
+            return Err(Declined::because("a comment stands in the way"));
+        }
+        self.open_up(stmt)?;
+        self.pieces
+            .retain(|piece| piece.role != Role::Return || piece.range.start != keyword.start);
+        self.push(keyword, Role::Plain, String::new());
+        Ok(())
+    }
+
+    /// Removes `stmt` and its line. Comments in and beside it stay.
     pub fn delete(&mut self, stmt: StmtId) {
         match self.site.siblings(stmt) {
             Some(_) => self.delete_range(self.site.file.range(stmt)),
@@ -88,37 +162,7 @@ impl Patch<'_> {
 
     /// Removes whole statements or a clause, as [`Self::delete`] does.
     pub fn delete_range(&mut self, range: TextRange) {
-        let text = self.source.text();
-        let inside = self.site.file.comments.iter().filter(|&&comment| range.contains(comment));
-        let kept: Vec<_> = inside.map(|&comment| self.code_at(comment)).collect();
-        let rest = text[range.end as usize..].trim_start_matches([' ', '\t']);
-        let next = (text.len() - rest.len()) as u32;
-        if !kept.is_empty() {
-            let break_line = if rest.starts_with(['\r', '\n']) { "" } else { "\n" };
-            let range = TextRange::new(range.start, next);
-            return self.replace_range(range, &(kept.join("\n") + break_line));
-        }
-        if !rest.starts_with(['\r', '\n']) {
-            return self.replace_range(TextRange::new(range.start, next), "");
-        }
-        // The line break before it goes, and with it the blank lines that would be left dangling.
-        let before = &text[..range.start as usize];
-        let following = rest.split_once('\n').map_or("", |(_, following)| following);
-        let following = following.trim_start_matches([' ', '\t']);
-        let is_last = self.pieces.iter().any(|piece| {
-            matches!(piece.role, Role::Close(_)) && (range.end..=next).contains(&piece.range.start)
-        });
-        let kept = match is_last || following.starts_with(['\r', '\n', '}']) {
-            true => before.trim_end(),
-            false => {
-                let line = before.trim_end_matches([' ', '\t']);
-                line.strip_suffix('\n').map_or(line, |line| line.trim_end_matches('\r'))
-            }
-        };
-        let taken =
-            self.pieces.iter().map(|piece| piece.range.end).filter(|&end| end < range.start);
-        let start = taken.fold(kept.len() as u32, u32::max);
-        self.replace_range(TextRange::new(start, next), "");
+        self.deleted.push(range);
     }
 
     /// Refuses a range whose ends lie in different `#if` branches, or that holds

@@ -1,9 +1,25 @@
 mod check;
+mod closing;
+mod deferred;
+mod extent;
+mod failure;
+mod finally;
+mod header;
+mod leave_open;
+mod naming;
+mod owner;
+mod release;
+mod resource;
+mod scope;
+mod variable;
 
 pub(crate) use check::check;
-use restitch_core::Kind;
+use resource::{Holder, Resource};
+use restitch_analysis::{FaultKind, Handover};
+use restitch_core::{Declined, Fix, Kind};
 
 use crate::Rule;
+use crate::site::Site;
 
 pub(crate) const RULE: Rule = Rule {
     id: "resource-leak",
@@ -11,3 +27,53 @@ pub(crate) const RULE: Rule = Rule {
     summary: "A resource is not closed on every path",
     page: include_str!("page.md"),
 };
+
+pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
+    let resource = Resource::of(site)?;
+    let fix = match resource.holder {
+        Holder::Field(..) if is_lost_on_failure(site) => failure::rewrite(&resource),
+        Holder::Field(_, field) => owner::rewrite(&resource, field),
+        _ => within_method(&resource),
+    };
+    Ok(vec![fix?])
+}
+
+fn within_method(resource: &Resource) -> Result<Fix, Declined> {
+    let lifetime = &resource.lifetime;
+    if !lifetime.complete {
+        return Err(resource.declined("has more paths than the analysis could follow"));
+    }
+    if let Some(field) = owner::forgotten_field(resource) {
+        return owner::rewrite(resource, field);
+    }
+    let has = |kinds: &[Handover]| lifetime.handovers.iter().any(|(_, kind)| kinds.contains(kind));
+    if has(&[Handover::Captured, Handover::ViewKept]) {
+        return Err(resource.declined("is used by something that outlives the method"));
+    }
+    if has(&[Handover::ViewReturned, Handover::TaskOutlives]) {
+        return deferred::rewrite(resource);
+    }
+    if !lifetime.handovers.is_empty() {
+        return failure::rewrite(resource);
+    }
+    if resource.works_in_background() {
+        return Err(resource.declined("may have work to do after the method has returned"));
+    }
+    let Some(local) = resource.local() else { return scope::rewrite(resource) };
+    match finally::closing_finally(resource, local) {
+        Some((stmt, closing)) => variable::rewrite(resource, local)
+            .or_else(|_| finally::rewrite(resource, stmt, &closing)),
+        None => scope::rewrite(resource).or_else(|reason| {
+            match resource.site.writes_of(local).is_empty() {
+                true => Err(reason),
+                false => variable::rewrite(resource, local),
+            }
+        }),
+    }
+}
+
+/// Whether the analysis blames the method that fills the field, and not the one that should close it.
+fn is_lost_on_failure(site: &Site) -> bool {
+    let mut faults = site.analysis.faults(site.method.file).iter();
+    faults.any(|fault| fault.site == site.expr && matches!(fault.kind, FaultKind::Leak { .. }))
+}

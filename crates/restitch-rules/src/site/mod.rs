@@ -125,6 +125,11 @@ impl<'a> Site<'a> {
         switch.cases.iter().filter(|case| case.falls_through).find_map(|case| find(&case.body))
     }
 
+    /// The same, where a statement without neighbours is a list of one.
+    pub fn list_around(&self, stmt: StmtId) -> (Vec<StmtId>, usize) {
+        self.siblings(stmt).map_or((vec![stmt], 0), |(list, at)| (list.to_vec(), at))
+    }
+
     /// The statements of a block, or `stmt` alone if it is none.
     pub fn statements(&self, stmt: StmtId) -> Vec<StmtId> {
         match &self.file[stmt].kind {

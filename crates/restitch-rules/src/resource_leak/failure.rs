@@ -1,0 +1,341 @@
+//! A resource that is returned or stored must stay open, unless the method fails before that.
+
+use restitch_core::{Declined, Fix, Safety};
+use restitch_ir::{ExprId, MethodKind, StmtId, StmtKind};
+
+use super::closing::Closing;
+use super::extent::Extent;
+use super::finally::may_fail;
+use super::naming::introduce;
+use super::release::guarded;
+use super::resource::{Holder, Resource};
+use super::{scope, variable};
+use crate::edit::Patch;
+
+pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
+    let site = resource.site;
+    if resource.lifetime.wraps_borrowed {
+        return Err(resource.declined("wraps something that this method did not open"));
+    }
+    let mut patch = Patch::new(site);
+    let handovers: Vec<_> = resource.lifetime.handovers.iter().map(|&(expr, _)| expr).collect();
+    let extent = extent_of(resource, &handovers)?;
+    let is_unnamed = resource.holder == Holder::Unnamed;
+    let variable = is_unnamed.then(|| introduce(&mut patch, resource, None)).transpose()?;
+    let name = variable.as_ref().map_or(resource.name().unwrap_or_default(), |it| &it.name);
+    let prelude = variable.as_ref().map_or(String::new(), |it| format!("{};\n", it.declaration));
+    let mut safety = resource.safety();
+    if resource.lifetime.leaks_on_normal_path {
+        safety = safety.max(close_at_exits(&mut patch, resource, &extent, &handovers, name)?);
+    }
+    if resource.lifetime.leaks_on_exception || is_unnamed || !resource.lifetime.leaks_on_normal_path
+    {
+        guard(&mut patch, resource, &extent, &prelude, name)?;
+    }
+    patch.finish(format!("Close {} unless it is handed on", resource.label()), safety)
+}
+
+/// Closes the resource if a statement of `extent` throws.
+pub(super) fn guard(
+    patch: &mut Patch,
+    resource: &Resource,
+    extent: &Extent,
+    prelude: &str,
+    name: &str,
+) -> Result<(), Declined> {
+    let (site, release) = (resource.site, &resource.release);
+    let (Some(&first), Some(&last)) = (extent.inside().first(), extent.inside().last()) else {
+        return Err(resource.declined("is handed on as soon as it is acquired"));
+    };
+    let inner: Vec<_> = extent.inside().iter().flat_map(|&stmt| site.statements_in(stmt)).collect();
+    if inner.iter().any(|&stmt| matches!(site.file[stmt].kind, StmtKind::YieldReturn(_))) {
+        return Err(Declined::because("C# allows no `yield return` under a `catch`"));
+    }
+    let before_throw = closes_before_throw(resource, &inner);
+    let mut kept = resource.lifetime.closes.iter().filter(|&&close| extent.holds(site, close));
+    let is_final = |close: ExprId| {
+        let (list, at) = site.list_around(site.parents.statement_of(close).unwrap_or(first));
+        list.get(at + 1).is_some_and(|&next| super::extent::is_trivial(site, next))
+    };
+    if !release.is_idempotent
+        && kept.any(|&close| {
+            !is_final(close) && !before_throw.iter().any(|&s| site.contains(s, close))
+        })
+    {
+        return Err(resource.declined("is closed on some paths, and closing it twice may do harm"));
+    }
+    let mut hoisted = extent.hoist(patch, site)?;
+    if !hoisted.is_empty() && first != resource.stmt {
+        patch.insert_above(resource.stmt, std::mem::take(&mut hoisted).trim_end())?;
+    }
+    let may_be_null = resource.may_be_null();
+    if site.is_java() && site.version() < 7 {
+        return guard_with_flag(patch, resource, extent, &(hoisted + prelude), name);
+    }
+    let clause = if site.is_java() {
+        let failure = patch.fresh_name(&["e", "t", "failure"]);
+        let close = if release.throws_checked() {
+            let second = patch.fresh_name(&["suppressed"]);
+            release.attempt(
+                patch,
+                site,
+                name,
+                &second,
+                &format!("{failure}.addSuppressed({second});"),
+            )
+        } else {
+            release.call(patch, site, name, false)
+        };
+        let handler = format!("{}\nthrow {failure};", guarded(patch, name, may_be_null, close));
+        patch
+            .layout
+            .clause(&patch.layout.header("catch", &format!("Throwable {failure}")), &handler)
+    } else {
+        patch.layout.clause("catch", &(release.call(patch, site, name, may_be_null) + "\nthrow;"))
+    };
+    patch.wrap(first, last, &format!("{hoisted}{prelude}try"), &clause)?;
+    before_throw.into_iter().for_each(|stmt| patch.delete(stmt));
+    Ok(())
+}
+
+/// Java 6 cannot rethrow what it has caught as `Throwable`.
+fn guard_with_flag(
+    patch: &mut Patch,
+    resource: &Resource,
+    extent: &Extent,
+    prelude: &str,
+    name: &str,
+) -> Result<(), Declined> {
+    let (site, inside) = (resource.site, extent.inside());
+    let (first, last) = (inside[0], inside[inside.len() - 1]);
+    let flag = patch.fresh_name(&["failed", "incomplete"]);
+    let done = format!("{flag} = false;");
+    for exit in inside.iter().flat_map(|&stmt| site.exits(stmt)) {
+        match site.file[exit].kind {
+            StmtKind::Return(Some(value)) if !super::extent::is_trivial(site, exit) => {
+                let Some(ty) = &site.file[site.method.index].returns else {
+                    return Err(resource.declined("is returned from a lambda"));
+                };
+                let result = patch.fresh_name(&["result"]);
+                let head = restitch_core::TextRange::new(
+                    site.file.range(exit).start,
+                    site.file.range(value).start,
+                );
+                patch.replace_range(head, &format!("{} {result} = ", patch.code_at(ty.range)));
+                patch.insert_after(exit, &format!("{done}\nreturn {result};"))?;
+            }
+            _ => patch.insert_before(exit, &done)?,
+        }
+    }
+    if site.all_complete(inside) {
+        patch.insert_after(last, &done)?;
+    }
+    let (close, _) =
+        resource.release.statement(patch, site, first, (name, resource.may_be_null()), true);
+    let handler = patch.layout.branch(&patch.layout.header("if", &flag), &close);
+    let header = format!("{prelude}boolean {flag} = true;\ntry");
+    patch.wrap(first, last, &header, &patch.layout.clause("finally", &handler))
+}
+
+/// From the acquisition to the last handover, after which nothing in it may fail.
+fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declined> {
+    let (site, file) = (resource.site, resource.site.file);
+    let (list, at) = site.list_around(resource.stmt);
+    let start = at + usize::from(resource.holder != Holder::Unnamed);
+    if let Holder::Field(..) = resource.holder {
+        return rest_of_constructor(resource, list, start);
+    }
+    let place = |&handover: &ExprId| list.iter().position(|&stmt| site.contains(stmt, handover));
+    let places: Option<Vec<_>> = handovers.iter().map(place).collect();
+    let Some(places) = places.filter(|places| places.iter().all(|&place| place >= start)) else {
+        return Err(resource.declined("is handed on outside the block that acquires it"));
+    };
+    let is_unconditional = |(handover, place): &(&ExprId, usize)| {
+        site.parents.statement_of(**handover) == Some(list[*place])
+    };
+    let certain = handovers
+        .iter()
+        .zip(places.iter().copied())
+        .filter(is_unconditional)
+        .map(|(_, place)| place)
+        .min();
+    let last = certain.or(places.into_iter().max()).unwrap_or(start);
+    let is_plain_store =
+        !may_fail(site, list[last]) && matches!(file[list[last]].kind, StmtKind::Expr(_));
+    let mut extent =
+        Extent { start, end: last + usize::from(!is_plain_store), list, closing: None };
+    if is_plain_store && !extent.outliving(site).is_empty() {
+        let stores = extent.list[last..]
+            .iter()
+            .take_while(|&&stmt| !may_fail(site, stmt) || super::extent::is_trivial(site, stmt));
+        extent.end = last + stores.count();
+    }
+    let ends_extent = |handover: ExprId| {
+        let around =
+            site.enclosing(handover).into_iter().take_while(|&stmt| !extent.list.contains(&stmt));
+        let mut around =
+            around.chain(extent.list.iter().copied().filter(|&stmt| site.contains(stmt, handover)));
+        let is_quiet = |rest: &[StmtId]| {
+            rest.iter().all(|&s| !may_fail(site, s) || super::extent::is_trivial(site, s))
+        };
+        for stmt in &mut around {
+            let (list, at) = site.list_around(stmt);
+            let rest = if extent.list.contains(&stmt) {
+                &extent.list[at + 1..extent.end]
+            } else {
+                &list[at + 1..]
+            };
+            if matches!(file[stmt].kind, StmtKind::Return(_))
+                || is_quiet(rest) && !site.all_complete(rest)
+            {
+                return true;
+            }
+            if site.is_loop(stmt) || !is_quiet(rest) {
+                return false;
+            }
+        }
+        true
+    };
+    if !handovers.iter().all(|&handover| !extent.holds(site, handover) || ends_extent(handover)) {
+        return Err(resource.declined("has another owner on some paths that can still fail"));
+    }
+    check_handlers(resource)?;
+    match resource.local() {
+        Some(local) if variable::is_overwritten_in(site, local, &extent) => {
+            Err(resource.declined("is given another value before it is handed on"))
+        }
+        _ => Ok(extent),
+    }
+}
+
+/// Nobody can close an object whose constructor throws.
+fn rest_of_constructor(
+    resource: &Resource,
+    list: Vec<StmtId>,
+    start: usize,
+) -> Result<Extent, Declined> {
+    let site = resource.site;
+    let in_constructor = site.file[site.method.index].kind == MethodKind::Constructor;
+    let is_statement = matches!(site.file[resource.stmt].kind, StmtKind::Expr(expr) if site.parent_expr(resource.expr) == Some(expr));
+    let end = list.iter().rposition(|&stmt| may_fail(site, stmt)).map_or(0, |last| last + 1);
+    if !in_constructor || !is_statement || end <= start {
+        return Err(resource.declined("belongs to its object, which decides when to close it"));
+    }
+    check_handlers(resource)?;
+    let mut extent = Extent { list, start, end, closing: None };
+    if !extent.outliving(site).is_empty() {
+        extent.end = extent.list.len();
+    }
+    Ok(extent)
+}
+
+/// A handler further out would find the resource closed, or close it again.
+fn check_handlers(resource: &Resource) -> Result<(), Declined> {
+    let site = resource.site;
+    let (list, _) = site.list_around(resource.stmt);
+    let is_inside = |&need: &ExprId| list.iter().any(|&stmt| site.contains(stmt, need));
+    match resource.needs().iter().all(is_inside) {
+        true => Ok(()),
+        false => Err(resource.declined("may be in use after the block that acquires it")),
+    }
+}
+
+/// Closes it before each way out that neither closes it nor hands it on.
+fn close_at_exits(
+    patch: &mut Patch,
+    resource: &Resource,
+    extent: &Extent,
+    handovers: &[ExprId],
+    name: &str,
+) -> Result<Safety, Declined> {
+    let (site, file) = (resource.site, resource.site.file);
+    let settles = |stmt: StmtId| {
+        let mut settling = handovers.iter().chain(&resource.lifetime.closes);
+        settling.any(|&expr| site.contains(stmt, expr))
+    };
+    let is_settled = |exit: StmtId| {
+        let around = std::iter::once(exit).chain(site.enclosing(exit));
+        let mut earlier = around.flat_map(|stmt| {
+            let (list, at) = site.list_around(stmt);
+            list.into_iter().take(at)
+        });
+        settles(exit)
+            || earlier.any(|stmt| {
+                settles(stmt)
+                    && (matches!(file[stmt].kind, StmtKind::Expr(_))
+                        || Closing::of(site, stmt).is_some())
+            })
+    };
+    let is_null_branch = |exit: StmtId| {
+        site.enclosing(exit).into_iter().any(|outer| {
+        matches!(file[outer].kind, StmtKind::If { condition, then, .. }
+            if site.contains(then, exit) && resource.local().is_some_and(|local| variable::is_null_test(site, condition, local)))
+    })
+    };
+    let exits = extent.list[extent.start..].iter().flat_map(|&stmt| site.exits(stmt));
+    let open: Vec<_> = exits.filter(|&exit| !is_settled(exit) && !is_null_branch(exit)).collect();
+    let subject = (name, resource.may_be_null());
+    let mut safety = Safety::Safe;
+    for &exit in &open {
+        let is_partly_settled = extent.list[extent.start..].iter().any(|&stmt| {
+            file.range(stmt).end <= file.range(exit).start
+                && settles(stmt)
+                && !leaves_when_settled(resource, stmt, handovers)
+        });
+        if resource.is_in(exit) || is_partly_settled {
+            return Err(
+                resource.declined("is handed on only on some paths, and used on the others")
+            );
+        }
+        let (code, grade) = resource.release.statement(patch, site, exit, subject, false);
+        patch.insert_before(exit, &code)?;
+        safety = safety.max(grade);
+    }
+    let last = extent.list[extent.list.len() - 1];
+    match file[last].kind {
+        StmtKind::If { then, otherwise: None, .. }
+            if settles(then) && file.text(then).ends_with('}') =>
+        {
+            let is_certain = site.statements(then).into_iter().any(|s| {
+                settles(s) && !matches!(file[s].kind, StmtKind::If { .. }) && !site.is_loop(s)
+            });
+            if !is_certain {
+                return Err(resource.declined("is handed on only on some paths"));
+            }
+            let (code, grade) = resource.release.statement(patch, site, last, subject, false);
+            let clause = patch.layout.clause("else", &code);
+            patch.append_clause(last, &clause);
+            Ok(safety.max(grade))
+        }
+        _ if open.is_empty() => Err(resource.declined("is handed on only on some paths")),
+        _ => Ok(safety),
+    }
+}
+
+/// Whether each handover or close in `stmt` is followed by a jump, so that none reaches its end.
+fn leaves_when_settled(resource: &Resource, stmt: StmtId, handovers: &[ExprId]) -> bool {
+    let site = resource.site;
+    let settling = handovers.iter().chain(&resource.lifetime.closes);
+    settling.filter(|&&expr| site.contains(stmt, expr)).all(|&expr| {
+        let (list, at) = site.list_around(site.parents.statement_of(expr).unwrap_or(stmt));
+        let leaves = |&later: &StmtId| {
+            matches!(site.file[later].kind, StmtKind::Throw(_)) || site.exits(stmt).contains(&later)
+        };
+        list[at..].iter().any(leaves)
+    })
+}
+
+/// The closes that the new handler makes needless.
+fn closes_before_throw(resource: &Resource, statements: &[StmtId]) -> Vec<StmtId> {
+    let (site, Some(local)) = (resource.site, resource.local()) else { return Vec::new() };
+    let is_needless = |&stmt: &StmtId| {
+        let in_try = site.enclosing(stmt).into_iter().any(|outer| {
+            statements.contains(&outer) && matches!(site.file[outer].kind, StmtKind::Try(_))
+        });
+        let next = site.siblings(stmt).and_then(|(list, at)| list.get(at + 1));
+        !in_try
+            && Closing::of_local(site, stmt, local).is_some_and(|closing| closing.is_standard(site))
+            && next.is_some_and(|&next| scope::is_plain_throw(site, next))
+    };
+    statements.iter().copied().filter(is_needless).collect()
+}

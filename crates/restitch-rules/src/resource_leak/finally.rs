@@ -1,0 +1,226 @@
+//! A resource that a `finally` block closes, but not on every path: something can throw before the
+//! `try` is entered, or in the block before its turn.
+
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{LocalId, StmtId, StmtKind, Try};
+
+use super::closing::Closing;
+use super::extent::{Extent, declarator};
+use super::release::{Access, Release};
+use super::resource::{Resource, assignment, is_null, mentions};
+use super::{failure, header};
+use crate::edit::Patch;
+use crate::site::Site;
+
+/// The `try` around or after the acquisition whose `finally` closes `local`, and how it does.
+pub(super) fn closing_finally(resource: &Resource, local: LocalId) -> Option<(StmtId, Closing)> {
+    let site = resource.site;
+    let around = std::iter::once(resource.stmt).chain(site.enclosing(resource.stmt));
+    let candidates = around.flat_map(|stmt| {
+        let (list, at) = site.list_around(stmt);
+        list.into_iter().skip(at)
+    });
+    candidates.into_iter().find_map(|stmt| {
+        let StmtKind::Try(parts) = &site.file[stmt].kind else { return None };
+        let block = parts.finally.filter(|&block| !site.contains(block, resource.stmt))?;
+        let mut inner = site.statements_in(block).into_iter().skip(1);
+        Some((stmt, inner.find_map(|inner| Closing::of_local(site, inner, local))?))
+    })
+}
+
+pub(super) fn rewrite(
+    resource: &Resource,
+    stmt: StmtId,
+    closing: &Closing,
+) -> Result<Fix, Declined> {
+    let site = resource.site;
+    let StmtKind::Try(parts) = &site.file[stmt].kind else {
+        unreachable!("a `finally` belongs to a `try`")
+    };
+    if let Some(fix) = move_to_header(resource, stmt, parts) {
+        return fix;
+    }
+    let mut patch = Patch::new(site);
+    let (list, at) = site.list_around(resource.stmt);
+    let gap = list.iter().position(|&other| other == stmt).filter(|&end| end > at + 1);
+    let gap = gap.map(|end| Extent { list: list.clone(), start: at + 1, end, closing: None });
+    let gap = gap.filter(|gap| gap.inside().iter().any(|&stmt| may_fail(site, stmt)));
+    let is_nested = nest_closes(&mut patch, site, parts, closing)?;
+    match gap {
+        Some(gap) if can_start_earlier(site, parts, &gap) => {
+            let whole = Extent { end: gap.end + 1, list: gap.list.clone(), ..gap };
+            let hoisted = whole.hoist(&mut patch, site)?;
+            if !hoisted.is_empty() {
+                patch.insert_above(resource.stmt, hoisted.trim_end())?;
+            }
+            patch.start_block_at(whole.list[whole.start], stmt, parts.body)?;
+        }
+        Some(gap) => {
+            failure::guard(&mut patch, resource, &gap, "", resource.name().unwrap_or_default())?
+        }
+        None if is_nested => {}
+        None => {
+            return Err(resource.declined("is closed in a `finally` block, but a path avoids it"));
+        }
+    }
+    patch.finish(
+        format!("Close {} even if an earlier step fails", resource.label()),
+        resource.safety(),
+    )
+}
+
+/// A variable that a `finally` block closes, and that could be declared in the header instead.
+struct Candidate {
+    local: LocalId,
+    /// The statement that acquires it, and the one that declares it, which may be the same.
+    stmts: [StmtId; 2],
+    declaration: String,
+    access: Access,
+}
+
+/// Replaces a `finally` block that only closes what the statements next to `try` acquire.
+fn move_to_header(resource: &Resource, stmt: StmtId, parts: &Try) -> Option<Result<Fix, Declined>> {
+    let (site, file) = (resource.site, resource.site.file);
+    let mut patch = Patch::new(site);
+    let block = parts.finally?;
+    let clause = TextRange::new(file.range(parts.body).end, file.range(block).end);
+    // Handlers would now see a failure to open or close, or run after the close.
+    if !parts.catches.is_empty() || !parts.resources.is_empty() || patch.has_comment(clause) {
+        return None;
+    }
+    let closed = site.statements(block).into_iter().map(|closing| {
+        let closing = Closing::of(site, closing).filter(|closing| closing.is_standard(site))?;
+        candidate(&patch, resource, stmt, *closing.locals(site).first()?)
+    });
+    let mut closed: Vec<_> = closed.collect::<Option<_>>()?;
+    let opened_at = |candidate: &Candidate| file.range(candidate.stmts[0]).start;
+    let keeps_order = closed.iter().enumerate().all(|(at, first)| {
+        closed[at + 1..].iter().all(|then| {
+            opened_at(first) > opened_at(then)
+                || [first.access, then.access].contains(&Access::Reads)
+        })
+    });
+    closed.sort_by_key(opened_at);
+    let (list, at) = site.list_around(stmt);
+    let is_moved = |stmt: &&StmtId| closed.iter().any(|candidate| candidate.stmts.contains(stmt));
+    let body = site.statements(parts.body);
+    let adjacent: Vec<_> = list[..at]
+        .iter()
+        .rev()
+        .take_while(is_moved)
+        .chain(body.iter().take_while(is_moved))
+        .collect();
+    let is_ours = closed.iter().any(|candidate| Some(candidate.local) == resource.local());
+    let is_distinct = closed.windows(2).all(|pair| pair[0].local != pair[1].local);
+    if !is_ours
+        || !is_distinct
+        || !closed.iter().all(|candidate| adjacent.contains(&&candidate.stmts[0]))
+    {
+        return None;
+    }
+    let first = file.range(closed[0].stmts[1]);
+    patch.check_directives(first.cover(file.range(stmt))).ok()?;
+    let declarations: Vec<_> =
+        closed.iter().map(|candidate| candidate.declaration.clone()).collect();
+    if site.is_java() {
+        header::add_resources(&mut patch, site, stmt, &declarations);
+    } else {
+        let headers: Vec<_> =
+            declarations.iter().map(|it| patch.layout.header("using", it)).collect();
+        let start = file.range(stmt).start;
+        patch.replace_range(TextRange::new(start, start + 3), &headers.join("\n"));
+    }
+    patch.replace_range(clause, "");
+    let mut moved: Vec<_> = closed.iter().flat_map(|candidate| candidate.stmts).collect();
+    moved.dedup();
+    moved.into_iter().for_each(|stmt| patch.delete(stmt));
+    let safety = if keeps_order { resource.safety() } else { Safety::Review };
+    let how = if site.is_java() { "try-with-resources" } else { "`using`" };
+    Some(patch.finish(format!("Close {} with {how}", resource.label()), safety))
+}
+
+fn candidate(
+    patch: &Patch,
+    resource: &Resource,
+    stmt: StmtId,
+    local: LocalId,
+) -> Option<Candidate> {
+    let (site, file) = (resource.site, resource.site.file);
+    let (declaration, initial) = site.declaration_of(local)?;
+    let (acquiring, value) =
+        match (initial.filter(|&value| !is_null(site, value)), &site.writes_of(local)[..]) {
+            (Some(value), []) => (declaration, value),
+            (None, &[write]) if file[local].ty.is_some() => assignment(site, write)?,
+            _ => return None,
+        };
+    let lifetime = site.analysis.lifetime(site.method, file.peel(value));
+    let release =
+        Release::of(site, site.semantics.local_type(local).class, value, &lifetime).ok()?;
+    let is_alone = matches!(&file[declaration].kind, StmtKind::Declare { variables, using: None } if variables.len() == 1);
+    let is_confined = site.uses_of(local).into_iter().all(|mention| {
+        file.range(acquiring).start <= file.range(mention).start
+            && file.range(mention).end <= file.range(stmt).end
+    });
+    let has_comment =
+        [declaration, acquiring].iter().any(|&stmt| patch.has_comment(file.range(stmt)));
+    let head = patch.code_at(declarator(site, declaration, initial));
+    (release.is_scoped && !release.is_async && is_alone && is_confined && !has_comment).then(|| {
+        Candidate {
+            local,
+            stmts: [acquiring, declaration],
+            declaration: format!("{head} = {}", patch.code(value)),
+            access: release.access,
+        }
+    })
+}
+
+/// `a; close(x); close(y);` becomes `try { a; } finally { try { close(x); } finally { close(y); } }`.
+fn nest_closes(
+    patch: &mut Patch,
+    site: &Site,
+    parts: &Try,
+    closing: &Closing,
+) -> Result<bool, Declined> {
+    let Some((list, at)) = site.siblings(closing.stmt) else { return Ok(false) };
+    let is_close = |stmt: &&StmtId| Closing::of(site, **stmt).is_some();
+    let Some(first) = list[..at].iter().position(|&stmt| may_fail(site, stmt)) else {
+        return Ok(false);
+    };
+    let last = at + list[at + 1..].iter().take_while(is_close).count();
+    let guarded_from = at - list[first + 1..at].iter().rev().take_while(is_close).count();
+    let risky = Extent { list: list.to_vec(), start: first, end: guarded_from, closing: None };
+    if !risky.outliving(site).is_empty()
+        || parts.finally.is_none_or(|block| !site.exits(block).is_empty())
+    {
+        return Err(Declined::because("its `finally` block does more than can be split up"));
+    }
+    patch.wrap(list[first], list[guarded_from - 1], "try", "")?;
+    for next in guarded_from..=last {
+        patch.wrap_in_clause(list[next - 1], list[last], "finally")?;
+        if next < last {
+            patch.wrap(list[next], list[next], "try", "")?;
+        }
+    }
+    Ok(true)
+}
+
+/// Whether the statements between the acquisition and `try` can simply move inside it.
+fn can_start_earlier(site: &Site, parts: &Try, gap: &Extent) -> bool {
+    let Some(block) = parts.finally else { return false };
+    let only_closes = site.statements(block).iter().all(|&stmt| Closing::of(site, stmt).is_some());
+    let declared: Vec<_> = gap.inside().iter().flat_map(|&stmt| site.declared_in(stmt)).collect();
+    parts.catches.is_empty()
+        && parts.resources.is_empty()
+        && only_closes
+        && site.statements(block).len() == 1
+        && !declared.into_iter().any(|local| mentions(site, block, local))
+}
+
+/// Whether `stmt` can throw or leave, as far as its shape tells.
+pub(super) fn may_fail(site: &Site, stmt: StmtId) -> bool {
+    use restitch_ir::ExprKind::{Await, Call, Invoke, New, Throw};
+    let mut exprs = site.file.exprs_in(stmt).into_iter();
+    exprs.any(|expr| {
+        matches!(site.file[expr].kind, Call(_) | New(_) | Invoke { .. } | Await(_) | Throw(_))
+    }) || site.statements_in(stmt).into_iter().any(|inner| !site.completes(inner))
+}

@@ -1,0 +1,81 @@
+//! Lets a .NET wrapper be disposed without the stream that it borrowed.
+
+use restitch_core::Declined;
+use restitch_ir::{ExprId, ExprKind};
+
+use super::resource::{Resource, is_own, wrapped_argument};
+use crate::edit::Patch;
+use crate::site::Site;
+
+/// The buffer that `StreamReader` and `StreamWriter` take when none is asked for.
+const BUFFER_SIZE: &str = "1024";
+
+/// The arguments to add to a constructor call.
+pub(super) struct LeaveOpen {
+    pub(super) at: u32,
+    pub(super) arguments: String,
+}
+
+impl LeaveOpen {
+    /// `None` if closing the resource closes nothing that was not closed before.
+    pub(super) fn of(patch: &mut Patch, resource: &Resource) -> Result<Option<Self>, Declined> {
+        let site = resource.site;
+        if !resource.lifetime.wraps_borrowed || !resource.lifetime.closes.is_empty() {
+            return Ok(None);
+        }
+        let wrapper = innermost_wrapper(site, resource.expr).filter(|_| !site.is_java());
+        let found = wrapper.and_then(|wrapper| Self::for_wrapper(patch, site, wrapper));
+        let reason = "wraps something that this method did not open, and would close that too";
+        found.map(Some).ok_or_else(|| resource.declined(reason))
+    }
+
+    fn for_wrapper(patch: &mut Patch, site: &Site, wrapper: ExprId) -> Option<Self> {
+        let ExprKind::New(new) = &site.file[wrapper].kind else { return None };
+        let class = site.project.class_name(site.semantics.class_of(wrapper))?;
+        let is_flag = |at: usize| {
+            site.semantics.class_of(new.args[at].value) == site.semantics.basics().boolean
+        };
+        if new.args.iter().any(|arg| arg.label.is_some()) {
+            return None;
+        }
+        let has_defaults = site.runtime() >= 3;
+        let mut text = |name: &str| patch.spell_named(&format!("System.Text.{name}"));
+        let missing = match (class.as_str(), new.args.len()) {
+            ("GZipStream" | "DeflateStream" | "BrotliStream" | "ZLibStream", 2)
+            | ("BinaryReader" | "BinaryWriter" | "ZipArchive", 2)
+            | ("StreamWriter", 3)
+            | ("StreamReader", 4) => String::new(),
+            ("CryptoStream", 3) if has_defaults || site.level.runtime.is_none() => String::new(),
+            ("StreamReader", 2) if is_flag(1) => return None,
+            ("StreamReader" | "StreamWriter", _) if has_defaults => String::new(),
+            ("StreamReader", 1) => format!("{}.UTF8, true, {BUFFER_SIZE}, ", text("Encoding")),
+            ("StreamReader", 2) => format!("true, {BUFFER_SIZE}, "),
+            ("StreamReader", 3) | ("StreamWriter", 2) => format!("{BUFFER_SIZE}, "),
+            ("StreamWriter", 1) => {
+                format!("new {}(false, true), {BUFFER_SIZE}, ", text("UTF8Encoding"))
+            }
+            ("BinaryWriter", 1) => format!("new {}(false, true), ", text("UTF8Encoding")),
+            ("BinaryReader", 1) => format!("{}.UTF8, ", text("Encoding")),
+            ("ZipArchive", 1) => {
+                format!("{}.Read, ", patch.spell_named("System.IO.Compression.ZipArchiveMode"))
+            }
+            _ => return None,
+        };
+        let at = site.file.range(new.args.last()?.value).end;
+        Some(Self { at, arguments: format!(", {missing}leaveOpen: true") })
+    }
+}
+
+/// The link of a chain of wrappers that holds the borrowed stream itself.
+fn innermost_wrapper(site: &Site, expr: ExprId) -> Option<ExprId> {
+    let expr = site.file.peel(expr);
+    let inner = wrapped_argument(site, expr)?;
+    let value = match site.local_of(inner).filter(|&local| site.writes_of(local).is_empty()) {
+        Some(local) => site.declaration_of(local).and_then(|(_, value)| value),
+        None => Some(inner),
+    };
+    match value.filter(|&value| is_own(site, value)) {
+        Some(value) => innermost_wrapper(site, value),
+        None => Some(expr),
+    }
+}

@@ -1,0 +1,90 @@
+//! The declaration of a resource, written anew for one that has no variable.
+
+use restitch_core::{Declined, TextRange};
+use restitch_ir::{ExprKind, StmtKind};
+
+use super::leave_open::LeaveOpen;
+use super::resource::Resource;
+use crate::edit::Patch;
+
+pub(super) struct Variable {
+    pub(super) name: String,
+    /// `T name = acquisition`
+    pub(super) declaration: String,
+}
+
+/// Puts a new variable in the place of an unnamed resource. The caller declares it.
+pub(super) fn introduce(
+    patch: &mut Patch,
+    resource: &Resource,
+    leave_open: Option<&LeaveOpen>,
+) -> Result<Variable, Declined> {
+    let (site, file) = (resource.site, resource.site.file);
+    if !site.runs_once(resource.expr) {
+        return Err(resource.declined("is not acquired exactly once when its statement runs"));
+    }
+    let is_later_declarator = matches!(&file[resource.stmt].kind, StmtKind::Declare { variables, .. }
+        if variables.len() > 1);
+    let earlier = site.evaluated_before(resource.expr);
+    if is_later_declarator || !earlier.into_iter().all(|operand| site.is_effect_free(operand)) {
+        return Err(resource.declined("cannot be named without changing the order of effects"));
+    }
+    let value = file.peel(resource.expr);
+    let ty = type_name(patch, resource)
+        .ok_or_else(|| resource.declined("has a type that cannot be spelt here"))?;
+    let suggestions = suggestions(resource);
+    let name = patch.fresh_name(&suggestions.iter().map(String::as_str).collect::<Vec<_>>());
+    let range = file.range(value);
+    let code = match leave_open.filter(|extra| range.contains_offset(extra.at)) {
+        Some(extra) => {
+            let head = patch.code_at(TextRange::new(range.start, extra.at));
+            head + &extra.arguments + &patch.code_at(TextRange::new(extra.at, range.end))
+        }
+        None => patch.code(value),
+    };
+    patch.replace(resource.expr, &name);
+    Ok(Variable { declaration: format!("{ty} {name} = {code}"), name })
+}
+
+fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {
+    let (site, file) = (resource.site, resource.site.file);
+    let declarations = file.stmts.iter().filter_map(|(_, stmt)| match &stmt.kind {
+        StmtKind::Declare { variables, .. } => Some(file[variables.first()?.local].ty.is_none()),
+        _ => None,
+    });
+    let balance: i32 = declarations.map(|is_var| if is_var { 1 } else { -1 }).sum();
+    let written = match &file[file.peel(resource.expr)].kind {
+        ExprKind::New(new) => Some(file.source.slice(new.ty.as_ref()?.range)),
+        ExprKind::Cast { ty, .. } => Some(file.source.slice(ty.range)),
+        _ => None,
+    };
+    let allows_var = !site.is_java() || site.version() >= 10;
+    if allows_var && balance >= i32::from(site.is_java()) {
+        return Some("var".to_owned());
+    }
+    let spelt = match written {
+        Some(written) if !written.ends_with("<>") => Some(written.to_owned()),
+        Some(_) => None,
+        None => patch.spell(&resource.ty),
+    };
+    spelt.or_else(|| allows_var.then(|| "var".to_owned()))
+}
+
+fn suggestions(resource: &Resource) -> Vec<String> {
+    let site = resource.site;
+    let class = site.project.class_name(resource.ty.class).unwrap_or_else(|| "resource".into());
+    let last_word = class.rfind(char::is_uppercase).map_or(class.as_str(), |at| &class[at..]);
+    let mut letters = class.chars();
+    let whole = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
+    let usual: &[&str] = match &site.file[site.file.peel(resource.expr)].kind {
+        _ if class.ends_with("InputStream") => &["in", "input"],
+        _ if class.ends_with("OutputStream") => &["out", "output"],
+        _ if class.ends_with("ResultSet") => &["rows"],
+        ExprKind::Call(call) if call.name == "lines" => &["lines"],
+        ExprKind::Call(call) if ["list", "walk", "find"].contains(&call.name.as_str()) => {
+            &["paths"]
+        }
+        _ => &[],
+    };
+    usual.iter().map(|&name| name.to_owned()).chain([last_word.to_lowercase(), whole]).collect()
+}

@@ -1,0 +1,292 @@
+//! How a type is closed, and the code that does it.
+
+use restitch_analysis::{Class, Fact, Lifetime, Operand, Project, Trait};
+use restitch_core::{Declined, Safety};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKind};
+
+use crate::edit::Patch;
+use crate::site::Site;
+
+/// The types of the JDK that narrow `close` to throw no checked exception.
+const SILENT_CLOSERS: [&str; 8] = [
+    "java.io.PrintWriter",
+    "java.io.PrintStream",
+    "java.io.StringReader",
+    "java.io.CharArrayReader",
+    "java.io.CharArrayWriter",
+    "java.net.DatagramSocket",
+    "java.util.Scanner",
+    "java.util.Formatter",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    /// Closing it changes nothing that the program can see.
+    Reads,
+    /// Closing it may write what is still buffered.
+    Writes,
+    Other,
+}
+
+pub(super) struct Release {
+    pub(super) method: Name,
+    /// It can stand in try-with-resources or `using`.
+    pub(super) is_scoped: bool,
+    pub(super) is_async: bool,
+    /// A second call does no harm.
+    pub(super) is_idempotent: bool,
+    /// The type is unknown, and taken to be closeable on a report's word.
+    pub(super) is_guess: bool,
+    pub(super) access: Access,
+    /// The simple names of the checked exceptions that the call may throw.
+    thrown: Vec<Name>,
+    /// The one that a `catch` can name without being refused as unreachable.
+    catchable: &'static str,
+}
+
+impl Release {
+    pub(super) fn of(
+        site: &Site,
+        class: Class,
+        acquisition: ExprId,
+        lifetime: &Lifetime,
+    ) -> Result<Self, Declined> {
+        let project = site.project;
+        let standard = Name::from(if site.is_java() { "close" } else { "Dispose" });
+        // Executors became closeable in Java 19, with a `close` that waits for their tasks.
+        let is_executor = project.is_a(class, "java.util.concurrent.ExecutorService");
+        let is_closeable = project.has_trait(class, Trait::Closeable) && !is_executor;
+        let is_guess = matches!(class, Class::Unknown | Class::Foreign(_));
+        let method = match is_closeable || is_guess {
+            true => Some(standard),
+            false if is_executor => Some("shutdown".into()),
+            false => other_closer(project, class),
+        };
+        let Some(mut method) = method else {
+            let name = project.class_name(class).unwrap_or_default();
+            return Err(Declined::because(format!(
+                "it is held as `{name}`, which cannot be closed"
+            )));
+        };
+        let is_async = closes_asynchronously(site, class, lifetime)?;
+        if is_async {
+            method = "DisposeAsync".into();
+        }
+        let (thrown, catchable) = match site.is_java() {
+            true => thrown_by(project, class, method),
+            false => (Vec::new(), ""),
+        };
+        Ok(Self {
+            method,
+            is_scoped: match site.is_java() {
+                true => is_closeable && site.version() >= 7,
+                false => is_closeable || is_guess,
+            },
+            is_async,
+            is_idempotent: matches!(class, Class::Library(_)) && is_closeable,
+            is_guess,
+            access: access(site, class, acquisition),
+            thrown,
+            catchable,
+        })
+    }
+
+    pub(super) fn throws_checked(&self) -> bool {
+        !self.thrown.is_empty()
+    }
+
+    /// Whether a plain call compiles in the place of `stmt`.
+    pub(super) fn compiles_at(&self, site: &Site, stmt: StmtId) -> bool {
+        let file = site.file;
+        let method = site.method_of(stmt).map(|method| &file[method]);
+        let mut handled: Vec<_> = method.iter().flat_map(|method| &method.throws).collect();
+        for outer in site.enclosing(stmt) {
+            if let StmtKind::Try(parts) = &file[outer].kind
+                && file.range(stmt).end <= file.range(parts.body).end
+            {
+                handled.extend(parts.catches.iter().flat_map(|catch| &catch.types));
+            }
+        }
+        self.thrown.iter().all(|thrown| {
+            let mut names = handled.iter().filter_map(|ty| ty.name.rsplit('.').next());
+            names.any(|name| [thrown.as_str(), "Exception", "Throwable"].contains(&name))
+        })
+    }
+
+    /// `name.close();`, guarded if it may be null.
+    pub(super) fn call(&self, patch: &Patch, site: &Site, name: &str, may_be_null: bool) -> String {
+        let method = self.method;
+        if may_be_null && !site.is_java() && !self.is_async && site.version() >= 6 {
+            return format!("{name}?.{method}();");
+        }
+        let call = format!("{}{name}.{method}();", if self.is_async { "await " } else { "" });
+        guarded(patch, name, may_be_null, call)
+    }
+
+    /// The same for a place where `stmt` stands, with a handler for the checked exception if
+    /// nothing there has one. `in_passing` says that a failure to close is of no interest.
+    pub(super) fn statement(
+        &self,
+        patch: &mut Patch,
+        site: &Site,
+        at: StmtId,
+        (name, may_be_null): (&str, bool),
+        in_passing: bool,
+    ) -> (String, Safety) {
+        if self.compiles_at(site, at) {
+            return (self.call(patch, site, name, may_be_null), Safety::Safe);
+        }
+        let (variable, handler, safety) = if self.access == Access::Reads {
+            let note = "// It was only read from, so nothing is lost.";
+            (patch.fresh_name(&["ignored"]), note.to_owned(), Safety::Safe)
+        } else if in_passing {
+            let note = "// Only reached after another failure, which must not be hidden.";
+            (patch.fresh_name(&["ignored"]), note.to_owned(), Safety::Safe)
+        } else {
+            let variable = patch.fresh_name(&["e", "ex", "failure"]);
+            let handler = self.rethrow(patch, site, &variable);
+            (variable, handler, Safety::Review)
+        };
+        let attempt = self.attempt(patch, site, name, &variable, &handler);
+        (guarded(patch, name, may_be_null, attempt), safety)
+    }
+
+    /// Throws the caught `variable` as an unchecked exception.
+    pub(super) fn rethrow(&self, patch: &mut Patch, site: &Site, variable: &str) -> String {
+        let unchecked = match self.catchable == "java.io.IOException" && site.version() >= 8 {
+            true => patch.spell_named("java.io.UncheckedIOException"),
+            false => "IllegalStateException".to_owned(),
+        };
+        format!("throw new {unchecked}({variable});")
+    }
+
+    /// `try { name.close(); } catch (IOException variable) { handler }`
+    pub(super) fn attempt(
+        &self,
+        patch: &mut Patch,
+        site: &Site,
+        name: &str,
+        variable: &str,
+        handler: &str,
+    ) -> String {
+        let caught = patch.spell_named(self.catchable);
+        let header = patch.layout.header("catch", &format!("{caught} {variable}"));
+        let call = self.call(patch, site, name, false);
+        patch.layout.block("try", &call) + &patch.layout.clause(&header, handler)
+    }
+
+    /// `try`, `using` or `await using`.
+    pub(super) fn keyword(&self, site: &Site) -> &'static str {
+        match (site.is_java(), self.is_async) {
+            (true, _) => "try",
+            (false, false) => "using",
+            (false, true) => "await using",
+        }
+    }
+}
+
+pub(super) fn guarded(patch: &Patch, name: &str, may_be_null: bool, code: String) -> String {
+    match may_be_null {
+        true => patch.layout.branch(&patch.layout.header("if", &format!("{name} != null")), &code),
+        false => code,
+    }
+}
+
+/// The method of a library type, such as `Deflater.end`, that releases it in place of `close`.
+fn other_closer(project: &Project, class: Class) -> Option<Name> {
+    let library = project.library();
+    let described = project.lineage(class).iter().filter_map(|above| match above {
+        Class::Library(id) => Some(*id),
+        _ => None,
+    });
+    let members = described.flat_map(|owner| library.members_of(owner));
+    let names: Vec<_> =
+        members.filter(|member| member.has(Fact::Closes(Operand::This))).map(|m| m.name).collect();
+    super::closing::CLOSERS.iter().map(|&name| Name::from(name)).find(|name| names.contains(name))
+}
+
+fn closes_asynchronously(site: &Site, class: Class, lifetime: &Lifetime) -> Result<bool, Declined> {
+    let (project, file) = (site.project, site.file);
+    if site.is_java() || !project.is_a(class, "System.IAsyncDisposable") {
+        return Ok(false);
+    }
+    let method = &file[site.method.index];
+    let in_lock =
+        site.enclosing(site.expr).iter().any(|&s| matches!(file[s].kind, StmtKind::Lock { .. }));
+    let is_top_level = method.kind == MethodKind::Method && method.name_range.is_empty();
+    let can_await = (method.modifiers.has(Modifiers::ASYNC) || is_top_level) && !in_lock;
+    if !project.is_a(class, "System.IDisposable") {
+        let reason = "it can only be disposed asynchronously, and this code cannot await";
+        return if can_await { Ok(true) } else { Err(Declined::because(reason)) };
+    }
+    let is_async_close = |&close: &ExprId| matches!(&file[close].kind, ExprKind::Call(call) if call.name == "DisposeAsync");
+    let is_habit = lifetime.closes.is_empty() && file.source.text().contains("await using");
+    Ok(can_await && (lifetime.closes.iter().any(is_async_close) || is_habit && site.runtime() >= 3))
+}
+
+/// What `method` may throw by its nearest declaration, and the exception to catch for it.
+fn thrown_by(project: &Project, class: Class, method: Name) -> (Vec<Name>, &'static str) {
+    const ANY: &str = "java.lang.Exception";
+    let known = |qualified: &'static str| {
+        (vec![Name::from(qualified.rsplit('.').next().unwrap_or(qualified))], qualified)
+    };
+    for &above in project.lineage(class) {
+        let Class::Project(owner) = above else { continue };
+        let mut declared = project.methods_named(owner, method).iter().map(|&id| &project[id]);
+        let Some(declared) = declared.find(|declared| declared.params.is_empty()) else { continue };
+        let names = declared.throws.iter().filter_map(|ty| ty.name.rsplit('.').next());
+        return match &names.collect::<Vec<_>>()[..] {
+            ["IOException"] => known("java.io.IOException"),
+            ["SQLException"] => known("java.sql.SQLException"),
+            names => (names.iter().map(|&name| Name::from(name)).collect(), ANY),
+        };
+    }
+    let is_a = |qualified| project.is_a(class, qualified);
+    let mut described = project.lineage(class).iter().filter_map(|above| match above {
+        Class::Library(id) => Some(project.library().ty(*id).namespace),
+        _ => None,
+    });
+    let namespace = described.next().unwrap_or_default();
+    if method != "close" || namespace == "java.util.stream" || SILENT_CLOSERS.into_iter().any(is_a)
+    {
+        (Vec::new(), ANY)
+    } else if namespace == "java.sql" || namespace.starts_with("javax.sql") {
+        known("java.sql.SQLException")
+    } else if is_a("java.io.Closeable") && namespace.starts_with("java.") {
+        known("java.io.IOException")
+    } else if is_a("java.io.Closeable") {
+        (known("java.io.IOException").0, ANY)
+    } else {
+        known(ANY)
+    }
+}
+
+fn access(site: &Site, class: Class, acquisition: ExprId) -> Access {
+    const READERS: [&str; 7] = [
+        "InputStream",
+        "Reader",
+        "Scanner",
+        "ZipFile",
+        "DirectoryStream",
+        "BaseStream",
+        "ResultSet",
+    ];
+    let project = site.project;
+    let is_named = |ends: &[&str]| {
+        let described = project.lineage(class).iter().filter(|c| matches!(c, Class::Library(_)));
+        let mut names = described.filter_map(|&above| project.class_name(above));
+        names.any(|name| ends.iter().any(|end| name.ends_with(end)))
+    };
+    let code = site.file.text(acquisition);
+    let is_pipeline = site.is_java() && project.has_trait(class, Trait::Lazy);
+    let is_read_stream = is_named(&["Stream"])
+        && (code.contains("OpenRead(")
+            || code.contains("FileAccess.Read") && !code.contains("Write"));
+    if is_named(&READERS) || is_pipeline || is_read_stream {
+        Access::Reads
+    } else if is_named(&["Stream", "Writer", "Channel", "File", "Archive", "Formatter"]) {
+        Access::Writes
+    } else {
+        Access::Other
+    }
+}

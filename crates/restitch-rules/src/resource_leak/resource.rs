@@ -1,0 +1,427 @@
+//! The resource of a finding: what acquires it, what holds it, and what depends on it.
+
+use restitch_analysis::{Fact, FieldId, Lifetime, Operand, Target, Trait, Type};
+use restitch_core::{Declined, Safety};
+use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
+
+use super::release::Release;
+use crate::fault_text::quote;
+use crate::site::Site;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holder {
+    /// `T x = open();`
+    Declared(LocalId),
+    /// `x = open();`
+    Assigned(LocalId),
+    /// The target of the assignment, and its field.
+    Field(ExprId, FieldId),
+    /// An argument, or the head of a chain.
+    Unnamed,
+}
+
+pub(super) struct Resource<'a> {
+    pub(super) site: &'a Site<'a>,
+    /// The whole value that the holder gets.
+    pub(super) expr: ExprId,
+    pub(super) stmt: StmtId,
+    pub(super) holder: Holder,
+    /// As the holder is declared.
+    pub(super) ty: Type,
+    pub(super) lifetime: Lifetime,
+    pub(super) release: Release,
+    /// The other variables whose values come from it, and so may need it open.
+    pub(super) derived: Vec<LocalId>,
+}
+
+impl<'a> Resource<'a> {
+    pub(super) fn of(site: &'a Site<'a>) -> Result<Self, Declined> {
+        let (acquisition, lifetime) = outermost_wrapper(site);
+        let expr = whole_value(site, acquisition)?;
+        let stmt = site.parents.statement_of(expr).unwrap_or(site.stmt);
+        let holder = holder(site, expr)?;
+        let ty = match holder {
+            Holder::Declared(local) | Holder::Assigned(local) => site.semantics.local_type(local),
+            Holder::Field(_, field) => site.project.field_type(field),
+            Holder::Unnamed => site.semantics.type_of(expr).clone(),
+        };
+        let release = Release::of(site, ty.class, expr, &lifetime)?;
+        let mut resource =
+            Self { site, expr, stmt, holder, ty, lifetime, release, derived: vec![] };
+        resource.find_derived();
+        Ok(resource)
+    }
+
+    pub(super) fn local(&self) -> Option<LocalId> {
+        match self.holder {
+            Holder::Declared(local) | Holder::Assigned(local) => Some(local),
+            _ => None,
+        }
+    }
+
+    /// The variable or field, as the source spells it.
+    pub(super) fn name(&self) -> Option<&'a str> {
+        let file = self.site.file;
+        match self.holder {
+            Holder::Field(target, _) => Some(file.text(target)),
+            _ => Some(file.source.slice(file[self.local()?].name_range)),
+        }
+    }
+
+    /// In backticks, for titles and reasons.
+    pub(super) fn label(&self) -> String {
+        quote(self.name().unwrap_or_else(|| self.site.file.text(self.expr)))
+    }
+
+    pub(super) fn declined(&self, reason: &str) -> Declined {
+        Declined::because(format!("{} {reason}", self.label()))
+    }
+
+    /// Whether `node` mentions the resource, or a variable that depends on it.
+    pub(super) fn is_in(&self, node: impl Into<Node>) -> bool {
+        self.site.file.exprs_in(node).into_iter().any(|expr| {
+            let depends = |local| self.local() == Some(local) || self.derived.contains(&local);
+            expr == self.expr || self.site.local_of(expr).is_some_and(depends)
+        })
+    }
+
+    /// The expressions that may need this very resource open.
+    pub(super) fn needs(&self) -> Vec<ExprId> {
+        let site = self.site;
+        let own = self.local().into_iter().flat_map(|local| site.uses_of(local));
+        let own = own.filter(|&mention| !site.is_written(mention) && self.reaches(mention));
+        let derived = self.derived.iter().flat_map(|&local| site.uses_of(local));
+        let derived = derived.filter(|&mention| self.may_follow(mention));
+        let known = self.lifetime.uses.iter().chain(&self.lifetime.closes).copied();
+        own.chain(derived).chain(known.filter(|&expr| self.may_follow(expr))).collect()
+    }
+
+    /// The variables that its acquisition mentions: what it wraps, or was opened from.
+    pub(super) fn sources(&self) -> Vec<LocalId> {
+        let mut sources = Vec::new();
+        let mut pending = vec![self.expr];
+        while let Some(value) = pending.pop() {
+            for local in
+                self.site.file.exprs_in(value).into_iter().filter_map(|e| self.site.local_of(e))
+            {
+                if !sources.contains(&local) && Some(local) != self.local() {
+                    sources.push(local);
+                    pending.extend(self.site.declaration_of(local).and_then(|(_, value)| value));
+                }
+            }
+        }
+        sources
+    }
+
+    /// Whether the holder can be null after the acquisition.
+    pub(super) fn may_be_null(&self) -> bool {
+        let site = self.site;
+        let is_tested = |&mention: &ExprId| {
+            site.parent_expr(mention).is_some_and(|parent| match &site.file[parent].kind {
+                ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, .. } | ExprKind::Is { .. } => {
+                    true
+                }
+                _ => site.may_skip(parent),
+            })
+        };
+        !matches!(site.file[site.file.peel(self.expr)].kind, ExprKind::New(_))
+            && (may_give_null(site, self.expr)
+                || self.local().is_some_and(|local| site.uses_of(local).iter().any(is_tested)))
+    }
+
+    /// Review where closing it may do more than the analysis can see.
+    pub(super) fn safety(&self) -> Safety {
+        let site = self.site;
+        let is_only_held = self.local().is_some() && self.needs().is_empty();
+        let leaves = site.statements_in(site.body()).into_iter().any(|stmt| {
+            let value = match site.file[stmt].kind {
+                StmtKind::Return(Some(value)) => value,
+                StmtKind::Expr(expr) => match site.file[expr].kind {
+                    ExprKind::Assign { target, value, .. } if site.local_of(target).is_none() => {
+                        value
+                    }
+                    _ => return false,
+                },
+                _ => return false,
+            };
+            self.lifetime.handovers.is_empty() && self.is_in(value) && may_read_later(site, value)
+        });
+        match self.release.is_guess || is_only_held || leaves {
+            true => Safety::Review,
+            false => Safety::Safe,
+        }
+    }
+
+    /// A timer, watcher or listener does its work after the method has returned.
+    pub(super) fn works_in_background(&self) -> bool {
+        let site = self.site;
+        let is_callback = |arg: &Arg| {
+            site.project.has_trait(site.semantics.class_of(arg.value), Trait::Delegate)
+                || matches!(site.file[arg.value].kind, ExprKind::Lambda(_))
+        };
+        let subscribes = |&mention: &ExprId| {
+            let event = site.parent_expr(mention);
+            event.and_then(|event| site.parent_expr(event)).is_some_and(|parent| {
+                matches!(site.file[parent].kind, ExprKind::Assign { op: Some(BinaryOp::Add), target, .. }
+                    if Some(target) == event)
+            })
+        };
+        let name = site.project.class_name(self.ty.class).unwrap_or_default();
+        self.lifetime.closes.is_empty()
+            && (name.ends_with("Timer")
+                || matches!(&site.file[self.expr].kind, ExprKind::New(new)
+                    if !site.is_java() && new.args.iter().any(is_callback))
+                || self.local().is_some_and(|local| site.uses_of(local).iter().any(subscribes)))
+    }
+
+    /// Whether the variable can still hold this resource at `mention`.
+    fn reaches(&self, mention: ExprId) -> bool {
+        let (site, Some(local)) = (self.site, self.local()) else { return false };
+        let hides = |write: ExprId| {
+            let Some((stmt, value)) = assignment(site, write) else { return false };
+            let Some((list, at)) = site.siblings(stmt) else { return false };
+            let later = &list[at + 1..];
+            let Some(reader) = later.iter().position(|&s| site.contains(s, mention)) else {
+                return false;
+            };
+            stmt != self.stmt
+                && !mentions(site, value, local)
+                && !later[..=reader].iter().any(|&between| site.contains(between, self.stmt))
+        };
+        self.may_follow(mention) && !site.writes_of(local).into_iter().any(hides)
+    }
+
+    fn may_follow(&self, expr: ExprId) -> bool {
+        let site = self.site;
+        let carries_over = |outer: StmtId| {
+            site.is_loop(outer)
+                && site.contains(outer, expr)
+                && site.local_of(expr).is_some_and(|local| {
+                    !site.file.range(outer).contains(site.file[local].name_range)
+                })
+        };
+        site.file.range(expr).end > site.file.range(self.expr).end
+            || site.enclosing(self.stmt).into_iter().any(carries_over)
+    }
+
+    fn find_derived(&mut self) {
+        let (site, file) = (self.site, self.site.file);
+        let mut flows = Vec::new();
+        file.walk(site.body(), &mut |node| {
+            match node {
+                Node::Stmt(stmt) => {
+                    if let StmtKind::Declare { variables, .. } = &file[stmt].kind {
+                        flows.extend(variables.iter().filter_map(|v| Some((v.local, v.value?))));
+                    }
+                }
+                Node::Expr(expr) => {
+                    if let ExprKind::Assign { target, value, .. } = file[expr].kind {
+                        flows.extend(site.local_of(target).map(|local| (local, value)));
+                    }
+                }
+            }
+            true
+        });
+        flows.retain(|&(local, value)| {
+            Some(local) != self.local()
+                && !is_inert(site, &site.semantics.local_type(local))
+                && (site.contains(value, self.expr) || self.may_follow(value))
+        });
+        while let Some(at) = flows.iter().position(|&(_, value)| self.is_in(value)) {
+            let (local, _) = flows.swap_remove(at);
+            if !self.derived.contains(&local) {
+                self.derived.push(local);
+            }
+        }
+    }
+}
+
+/// The statement `x = value;` whose target is `write`.
+pub(super) fn assignment(site: &Site, write: ExprId) -> Option<(StmtId, ExprId)> {
+    let assign = site.parent_expr(write)?;
+    match (&site.file[assign].kind, site.parents.of(assign)?) {
+        (&ExprKind::Assign { op: None, value, .. }, Node::Stmt(stmt))
+            if matches!(site.file[stmt].kind, StmtKind::Expr(_)) =>
+        {
+            Some((stmt, value))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn mentions(site: &Site, node: impl Into<Node>, local: LocalId) -> bool {
+    site.file.exprs_in(node).into_iter().any(|expr| site.local_of(expr) == Some(local))
+}
+
+pub(super) fn is_null(site: &Site, expr: ExprId) -> bool {
+    let kind = &site.file[site.file.peel(expr)].kind;
+    matches!(kind, ExprKind::Literal(Literal::Null | Literal::Default))
+}
+
+/// Whether `value` is null, or something new that the code around it has to close.
+pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
+    let value = site.file.peel(value);
+    match &site.file[value].kind {
+        ExprKind::Conditional { then, otherwise, .. } => {
+            is_own(site, *then) && is_own(site, *otherwise)
+        }
+        ExprKind::Cast { value, .. } | ExprKind::As { value, .. } | ExprKind::Await(value) => {
+            is_own(site, *value)
+        }
+        ExprKind::New(_) => true,
+        ExprKind::Call(call) => {
+            let is_reported = || {
+                let mut faults = site.analysis.faults(site.method.file).iter();
+                faults.any(|fault| {
+                    fault.site == value
+                        && !matches!(fault.kind, restitch_analysis::FaultKind::Null { .. })
+                })
+            };
+            let is_same_call = || {
+                matches!(&site.file[site.expr].kind, ExprKind::Call(other) if other.name == call.name)
+                    && site.semantics.target(site.expr) == site.semantics.target(value)
+            };
+            site.semantics.library_member(value).is_some_and(|member| member.has(Fact::Opens))
+                || is_same_call()
+                || is_reported()
+        }
+        _ => is_null(site, value),
+    }
+}
+
+/// The argument that the library wrapper `expr` closes with itself.
+pub(super) fn wrapped_argument(site: &Site, expr: ExprId) -> Option<ExprId> {
+    let args = match &site.file[expr].kind {
+        ExprKind::New(new) => &new.args,
+        ExprKind::Call(call) => &call.args,
+        _ => return None,
+    };
+    site.semantics.library_member(expr)?.facts.iter().find_map(|fact| match *fact {
+        Fact::Wraps(Operand::Arg(at)) => args.get(usize::from(at)).map(|arg| arg.value),
+        _ => None,
+    })
+}
+
+/// Other tools point at the innermost link of a chain of wrappers.
+fn outermost_wrapper(site: &Site) -> (ExprId, Lifetime) {
+    let mut found = (site.expr, site.analysis.lifetime(site.method, site.expr));
+    while let Some(parent) = site.parent_expr(found.0)
+        && wrapped_argument(site, parent) == Some(site.with_parens(found.0))
+    {
+        let lifetime = site.analysis.lifetime(site.method, parent);
+        if !lifetime.leaks_on_normal_path && !lifetime.leaks_on_exception {
+            break;
+        }
+        found = (parent, lifetime);
+    }
+    found
+}
+
+/// `expr` with the casts, `await` and choices between new resources around it.
+fn whole_value(site: &Site, expr: ExprId) -> Result<ExprId, Declined> {
+    let expr = site.with_parens(expr);
+    let Some(parent) = site.parent_expr(expr) else { return Ok(expr) };
+    match &site.file[parent].kind {
+        ExprKind::Cast { .. } | ExprKind::Await(_) => whole_value(site, parent),
+        ExprKind::Call(call) if call.name == "ConfigureAwait" && call.receiver == Some(expr) => {
+            whole_value(site, parent)
+        }
+        ExprKind::Conditional { .. } if is_own(site, parent) => whole_value(site, parent),
+        ExprKind::Binary { op: BinaryOp::Coalesce, right, .. }
+            if matches!(site.file[*right].kind, ExprKind::Throw(_)) =>
+        {
+            whole_value(site, parent)
+        }
+        ExprKind::Conditional { .. } | ExprKind::Binary { op: BinaryOp::Coalesce, .. } => {
+            Err(Declined::because("on another path the same value may be someone else's to close"))
+        }
+        _ => Ok(expr),
+    }
+}
+
+fn holder(site: &Site, expr: ExprId) -> Result<Holder, Declined> {
+    let file = site.file;
+    match site.parents.of(expr) {
+        Some(Node::Stmt(stmt)) => {
+            let StmtKind::Declare { variables, .. } = &file[stmt].kind else {
+                return Ok(Holder::Unnamed);
+            };
+            match variables.last() {
+                Some(last) if last.value == Some(expr) => Ok(Holder::Declared(last.local)),
+                _ => Err(Declined::because("its statement goes on to declare other variables")),
+            }
+        }
+        Some(Node::Expr(parent)) => {
+            let ExprKind::Assign { target, .. } = file[parent].kind else {
+                return Ok(Holder::Unnamed);
+            };
+            match (site.local_of(target), site.semantics.target(target)) {
+                (None, Target::Field(field)) => Ok(Holder::Field(target, field)),
+                (Some(local), _) if assignment(site, target).is_some() => {
+                    Ok(Holder::Assigned(local))
+                }
+                (Some(_), _) => Err(Declined::because("it is assigned inside a larger expression")),
+                (None, _) => Ok(Holder::Unnamed),
+            }
+        }
+        None => Ok(Holder::Unnamed),
+    }
+}
+
+fn may_give_null(site: &Site, value: ExprId) -> bool {
+    let value = site.file.peel(value);
+    match (&site.file[value].kind, site.semantics.target(value)) {
+        (ExprKind::Conditional { then, otherwise, .. }, _) => {
+            may_give_null(site, *then) || may_give_null(site, *otherwise)
+        }
+        (ExprKind::Cast { value, .. } | ExprKind::Await(value), _) => may_give_null(site, *value),
+        (ExprKind::New(_), _) => false,
+        _ if site.may_skip(value) => true,
+        (_, Target::Library(id)) => site.project.library().member(id).has(Fact::Nullable),
+        (_, Target::Method(method) | Target::Extension(method)) => {
+            let file = site.project.file(method.file);
+            file[method.index].body.is_none_or(|body| {
+                let mut exprs = file.exprs_in(body).into_iter();
+                exprs.any(|expr| match &file[expr].kind {
+                    ExprKind::Call(call) => call.name.ends_with("AsStream"),
+                    kind => matches!(kind, ExprKind::Literal(Literal::Null)),
+                })
+            })
+        }
+        _ => true,
+    }
+}
+
+/// A number, a string or an array of them cannot reach back to where it was read from.
+fn is_inert(site: &Site, ty: &Type) -> bool {
+    let (project, basics) = (site.project, site.semantics.basics());
+    let has = |wanted| project.has_trait(ty.class, wanted);
+    let is_library = matches!(ty.class, restitch_analysis::Class::Library(_));
+    if has(Trait::Lazy) || has(Trait::Task) || has(Trait::Closeable) {
+        return false;
+    }
+    match ty.args() {
+        [] => {
+            ty.class == basics.string || is_library && (has(Trait::Value) || has(Trait::Immutable))
+        }
+        args => {
+            let is_eager = ty.class == basics.array
+                || ty.class == basics.nullable
+                || project.class_name(ty.class).is_some_and(|name| {
+                    ["List", "Set", "Map", "Dictionary"].iter().any(|end| name.ends_with(end))
+                });
+            is_eager && args.iter().all(|arg| is_inert(site, arg))
+        }
+    }
+}
+
+/// Whether `value` is of a kind that often goes on reading from its source.
+fn may_read_later(site: &Site, value: ExprId) -> bool {
+    let class = site.semantics.class_of(value);
+    let name = site.project.class_name(class).unwrap_or_default();
+    site.project.needs_closing(class)
+        || [Trait::Lazy, Trait::Task].into_iter().any(|kind| site.project.has_trait(class, kind))
+        || ["Iterator", "Iterable", "Enumeration", "Enumerator", "Enumerable", "Reader", "Parser"]
+            .iter()
+            .any(|end| name.ends_with(end))
+}

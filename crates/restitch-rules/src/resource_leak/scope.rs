@@ -1,0 +1,278 @@
+//! Gives a resource a scope that closes it: try-with-resources, `using`, or `finally`.
+
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{ExprKind, LocalId, Node, StmtId, StmtKind};
+
+use super::closing::Closing;
+use super::extent::{Extent, declarator, is_trivial};
+use super::leave_open::LeaveOpen;
+use super::naming::introduce;
+use super::release::Access;
+use super::resource::{Holder, Resource, is_null};
+use super::{header, variable};
+use crate::edit::Patch;
+use crate::site::Site;
+
+pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
+    let mut patch = Patch::new(resource.site);
+    let (how, safety) = enclose(&mut patch, resource, false)?;
+    patch.finish(format!("Close {} {how}", resource.label()), safety.max(resource.safety()))
+}
+
+/// Makes the edits, and says in what way they close it. `to_end` keeps it open through its block.
+pub(super) fn enclose(
+    patch: &mut Patch,
+    resource: &Resource,
+    to_end: bool,
+) -> Result<(&'static str, Safety), Declined> {
+    let (site, file) = (resource.site, resource.site.file);
+    let leave_open = LeaveOpen::of(patch, resource)?;
+    let is_unnamed = resource.holder == Holder::Unnamed;
+    if let Some(extra) = &leave_open
+        && !(is_unnamed && file.range(resource.expr).contains_offset(extra.at))
+    {
+        patch.insert(extra.at, &extra.arguments);
+    }
+    if matches!(file[resource.stmt].kind, StmtKind::Expr(expr) if expr == resource.expr) {
+        return close_at_once(patch, resource, leave_open.is_some());
+    }
+    let variable =
+        is_unnamed.then(|| introduce(patch, resource, leave_open.as_ref())).transpose()?;
+    let how = if site.is_java() { "with try-with-resources" } else { "with `using`" };
+    if let Some(variable) = &variable
+        && header::join_own_header(patch, resource, &variable.declaration)?
+    {
+        return Ok((how, Safety::Safe));
+    }
+    let mut extent = extent_of(resource, to_end)?;
+    let can_scope = resource.release.is_scoped
+        && match &extent.closing {
+            Some(closing) => closing.is_standard(site),
+            None => resource.release.compiles_at(site, resource.stmt),
+        };
+    let declaration = match (&variable, resource.local()) {
+        (Some(variable), _) => Some(variable.declaration.clone()),
+        (None, Some(local)) => own_declaration(patch, resource, &extent, local),
+        (None, None) => None,
+    };
+    if let Some(declaration) = declaration.filter(|_| can_scope) {
+        extent.grow(resource);
+        check_closes(resource, &extent)?;
+        header::open_scope(patch, resource, &extent, &declaration)?;
+        drop_early_closes(patch, resource, &extent);
+        return Ok((how, Safety::Safe));
+    }
+    if extent.closing.is_none() {
+        extent.grow(resource);
+    }
+    check_closes(resource, &extent)?;
+    let name = variable.as_ref().map_or(resource.name().unwrap_or_default(), |it| &it.name);
+    let prelude = variable.as_ref().map_or(String::new(), |it| format!("{};\n", it.declaration));
+    let safety =
+        close_in_finally(patch, resource, &extent, &prelude, (name, resource.may_be_null()))?;
+    Ok(("in a `finally` block", safety))
+}
+
+/// Wraps `extent` in `try`, with its old close or a new one in `finally`.
+pub(super) fn close_in_finally(
+    patch: &mut Patch,
+    resource: &Resource,
+    extent: &Extent,
+    prelude: &str,
+    subject: (&str, bool),
+) -> Result<Safety, Declined> {
+    let (site, work) = (resource.site, extent.work());
+    let (Some(&first), Some(&last)) = (work.first(), work.last()) else {
+        if extent.closing.is_some() {
+            return Err(resource.declined("is already closed straight after it is acquired"));
+        }
+        let (code, safety) = resource.release.statement(patch, site, resource.stmt, subject, false);
+        patch.insert_after(resource.stmt, &code)?;
+        return Ok(safety);
+    };
+    let open_try = match &site.file[first].kind {
+        StmtKind::Try(parts) => first == last && parts.finally.is_none() && prelude.is_empty(),
+        _ => false,
+    };
+    let mut hoisted = extent.hoist(patch, site)?;
+    // What can be declared before the acquisition needs no protection.
+    if !hoisted.is_empty() && extent.start > 0 && extent.list[extent.start - 1] == resource.stmt {
+        patch.insert_above(resource.stmt, std::mem::take(&mut hoisted).trim_end())?;
+    }
+    let header = format!("{hoisted}{prelude}try");
+    let mut safety = Safety::Safe;
+    if let Some(closing) = &extent.closing {
+        if subject.1 && site.contains(first, resource.stmt) && !closing.tolerates_null(site) {
+            return Err(resource.declined("may still be null where it would have to be closed"));
+        }
+        if !open_try {
+            patch.wrap(first, last, &header, "")?;
+        }
+        patch.wrap_in_clause(last, closing.stmt, "finally")?;
+    } else {
+        let in_passing =
+            !resource.lifetime.leaks_on_normal_path && has_kept_close(resource, extent);
+        let (code, grade) = resource.release.statement(patch, site, first, subject, in_passing);
+        let clause = patch.layout.clause("finally", &code);
+        safety = grade;
+        match open_try {
+            true => patch.insert(site.file.range(last).end, &clause),
+            false => patch.wrap(first, last, &header, &clause)?,
+        }
+    }
+    drop_early_closes(patch, resource, extent);
+    Ok(safety)
+}
+
+/// Refuses a scope in which the resource would be closed twice to its harm, or after its source.
+pub(super) fn check_closes(resource: &Resource, extent: &Extent) -> Result<(), Declined> {
+    let site = resource.site;
+    if !resource.release.is_idempotent && has_kept_close(resource, extent) {
+        return Err(resource.declined("is closed on some paths, and closing it twice may do harm"));
+    }
+    let sources = resource.sources();
+    let closes_source =
+        |stmt| sources.iter().any(|&local| Closing::of_local(site, stmt, local).is_some());
+    let mut inner = extent.work().into_iter().flat_map(|stmt| site.statements_in(stmt));
+    let is_closed = |stmt: StmtId| {
+        let mut closes = resource.lifetime.closes.iter().map(|&close| site.file.range(close));
+        closes.any(|close| close.end <= site.file.range(stmt).start)
+    };
+    match resource.release.access == Access::Writes
+        && inner.any(|s| closes_source(s) && !is_closed(s))
+    {
+        true => Err(resource.declined("would be closed after the stream that it writes to")),
+        false => Ok(()),
+    }
+}
+
+/// Deletes the closes that only precede a way out of the scope.
+pub(super) fn drop_early_closes(patch: &mut Patch, resource: &Resource, extent: &Extent) {
+    early_closes(resource, extent).iter().for_each(|closing| patch.delete(closing.stmt));
+}
+
+fn has_kept_close(resource: &Resource, extent: &Extent) -> bool {
+    let site = resource.site;
+    let replaced: Vec<_> =
+        early_closes(resource, extent).into_iter().chain(extent.closing.clone()).collect();
+    let mut closes = resource.lifetime.closes.iter();
+    closes.any(|&close| !replaced.iter().any(|closing| site.contains(closing.stmt, close)))
+}
+
+fn early_closes(resource: &Resource, extent: &Extent) -> Vec<Closing> {
+    let (site, file) = (resource.site, resource.site.file);
+    let (Some(local), Some(&first)) = (resource.local(), extent.inside().first()) else {
+        return Vec::new();
+    };
+    let is_direct = |stmt: StmtId| {
+        let inside = site
+            .enclosing(stmt)
+            .into_iter()
+            .filter(|&outer| file.range(outer).start >= file.range(first).start);
+        let mut kinds = inside.map(|outer| &file[outer].kind);
+        !kinds.any(|kind| {
+            matches!(kind, StmtKind::Try(_) | StmtKind::Using { .. } | StmtKind::Lock { .. })
+        })
+    };
+    let mut found = Vec::new();
+    for outer in extent.work() {
+        let exits = site.exits(outer);
+        for stmt in site.statements_in(outer).into_iter().filter(|&stmt| is_direct(stmt)) {
+            let Some((list, at)) = site.siblings(stmt) else { continue };
+            let Some(closing) = Closing::of_local(site, stmt, local) else { continue };
+            let leaves = list.get(at + 1).is_some_and(|&next| {
+                is_plain_throw(site, next) || exits.contains(&next) && is_trivial(site, next)
+            });
+            let is_same =
+                closing.is_standard(site) || closing.plain == Some(resource.release.method);
+            if leaves && is_same {
+                found.push(closing);
+            }
+        }
+    }
+    found
+}
+
+/// A `throw` that does nothing else.
+pub(super) fn is_plain_throw(site: &Site, stmt: StmtId) -> bool {
+    let StmtKind::Throw(Some(thrown)) = site.file[stmt].kind else { return false };
+    match &site.file[thrown].kind {
+        ExprKind::New(new) => new.args.iter().all(|arg| site.is_effect_free(arg.value)),
+        _ => site.local_of(thrown).is_some(),
+    }
+}
+
+fn extent_of(resource: &Resource, to_end: bool) -> Result<Extent, Declined> {
+    let site = resource.site;
+    let (list, at) = site.list_around(resource.stmt);
+    let mut needs = resource.needs();
+    if !needs.iter().all(|&need| list[at..].iter().any(|&stmt| site.contains(stmt, need))) {
+        return Err(resource.declined("may be in use after the block that acquires it"));
+    }
+    if resource.holder == Holder::Unnamed {
+        needs.push(resource.expr);
+    }
+    let start = at + usize::from(resource.holder != Holder::Unnamed);
+    let mut extent = Extent::new(resource, list, start, &needs);
+    // What is never used is held for its own sake, as a lock is.
+    if to_end || needs.is_empty() {
+        extent.end = extent.list.len();
+    }
+    match resource.local() {
+        Some(local) if variable::is_overwritten_in(site, local, &extent) => {
+            Err(resource.declined("is given another value while it is in use"))
+        }
+        _ => Ok(extent),
+    }
+}
+
+/// `T x = value`, if the variable can become that of a `try` or `using` header.
+fn own_declaration(
+    patch: &Patch,
+    resource: &Resource,
+    extent: &Extent,
+    local: LocalId,
+) -> Option<String> {
+    let (site, file) = (resource.site, resource.site.file);
+    let (declaration, value) = site.declaration_of(local)?;
+    let StmtKind::Declare { variables, using: None } = &file[declaration].kind else { return None };
+    let is_confined = site.uses_of(local).into_iter().all(|mention| {
+        let is_target =
+            site.contains(resource.stmt, mention) && !site.contains(resource.expr, mention);
+        is_target || extent.holds(site, mention) && !site.is_written(mention)
+    });
+    if variables.len() != 1 || !is_confined {
+        return None;
+    }
+    if declaration == resource.stmt {
+        let range = file.range(declaration);
+        return Some(patch.code_at(TextRange::new(range.start, range.end - 1)));
+    }
+    let is_blank = value.is_none_or(|value| is_null(site, value)) && file[local].ty.is_some();
+    let head = declarator(site, declaration, value);
+    let is_listed = matches!(site.parents.of(declaration), Some(Node::Stmt(_)))
+        && site.siblings(declaration).is_some();
+    (is_blank && is_listed && !patch.has_comment(file.range(declaration)))
+        .then(|| format!("{} = {}", patch.code_at(head), patch.code(resource.expr)))
+}
+
+/// `File.Create(path);` is called for its effect alone.
+fn close_at_once(
+    patch: &mut Patch,
+    resource: &Resource,
+    wraps_borrowed: bool,
+) -> Result<(&'static str, Safety), Declined> {
+    let (site, release) = (resource.site, &resource.release);
+    let is_primary = matches!(site.file[resource.expr].kind, ExprKind::Call(_) | ExprKind::New(_));
+    if !is_primary || wraps_borrowed || release.is_async || resource.may_be_null() {
+        return Err(resource.declined("is discarded in a way that leaves no place to close it"));
+    }
+    if !release.compiles_at(site, resource.stmt) {
+        return Err(
+            resource.declined("throws a checked exception on closing, which nothing handles")
+        );
+    }
+    patch.insert(site.file.range(resource.expr).end, &format!(".{}()", release.method));
+    // Anything but a file may have been started in order to go on running.
+    Ok(("at once", if release.access == Access::Other { Safety::Review } else { Safety::Safe }))
+}
