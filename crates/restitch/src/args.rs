@@ -9,6 +9,7 @@ use restitch_core::Kind;
 use restitch_validate::Level;
 
 use crate::commands;
+use crate::model::ModelArgs;
 use crate::outside::SourceArgs;
 
 /// Finds null dereferences, resource leaks, data races and slow API use in Java and C#, repairs
@@ -43,6 +44,10 @@ pub(crate) enum Command {
     Fix(commands::fix::FixArgs),
     /// Put anyone's patch through the gates; exit with 0 if it removes a finding and passes
     Verify(commands::verify::VerifyArgs),
+    /// Print what a model would be sent for each finding
+    Prompt(commands::prompt::PromptCommandArgs),
+    /// Fill and search the knowledge base of fixes
+    Kb(commands::kb::KbArgs),
     /// List the rules, or print the page of one
     Rules(commands::rules::RulesArgs),
     /// Show what is installed, what is missing, and how a project is read
@@ -104,6 +109,8 @@ pub(crate) struct RepairArgs {
     /// Keep up to N validated patches for each finding; the diff holds the first [default: 1]
     #[arg(long, value_name = "N")]
     pub(crate) candidates: Option<NonZeroU16>,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
 }
 
 #[derive(Args, Debug, Clone, Copy)]
@@ -120,7 +127,21 @@ pub(crate) enum Format {
     Sarif,
 }
 
-fn kind_parser() -> impl TypedValueParser<Value = Kind> {
+/// For results that are not findings.
+#[derive(Args, Debug, Clone, Copy)]
+pub(crate) struct PlainFormatArgs {
+    /// How to print the results
+    #[arg(long, default_value = "text", help_heading = "Output")]
+    pub(crate) format: PlainFormat,
+}
+
+#[derive(ValueEnum, Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PlainFormat {
+    Text,
+    Json,
+}
+
+pub(crate) fn kind_parser() -> impl TypedValueParser<Value = Kind> {
     let names = PossibleValuesParser::new(Kind::ALL.map(Kind::name));
     names.try_map(|name| Kind::from_name(&name).ok_or("no such kind"))
 }

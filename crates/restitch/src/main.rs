@@ -5,6 +5,7 @@ mod args;
 mod commands;
 mod config;
 mod console;
+mod model;
 mod output;
 mod outside;
 mod repair;
@@ -65,6 +66,8 @@ fn run(command: &Command, console: &Console) -> Result<Status> {
         Command::Check(args) => commands::check::run(args, console),
         Command::Fix(args) => commands::fix::run(args, console),
         Command::Verify(args) => commands::verify::run(args, console),
+        Command::Prompt(args) => commands::prompt::run(args, console),
+        Command::Kb(args) => commands::kb::run(args, console),
         Command::Rules(args) => commands::rules::run(args, console),
         Command::Doctor(args) => commands::doctor::run(args, console),
         Command::Completions(args) => commands::completions::run(args, console),

@@ -78,6 +78,7 @@ pub(crate) fn repairer<'a>(
 ) -> Result<Repairer<'a>> {
     let mut repairer = Repairer::new(session, options)?;
     repairer.candidates = args.candidates.map_or(1, |wanted| wanted.get().into());
+    crate::model::equip(&mut repairer, &args.model, &session.setup.console)?;
     Ok(repairer)
 }
 

@@ -4,5 +4,7 @@ pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod fix;
+pub(crate) mod kb;
+pub(crate) mod prompt;
 pub(crate) mod rules;
 pub(crate) mod verify;

@@ -13,7 +13,7 @@ mod tree;
 use anyhow::{Result, ensure};
 pub(crate) use late::{Attempt, LateGate, late_gates};
 pub(crate) use outcome::Outcome;
-pub(crate) use proposer::{Proposer, Rejected, Request};
+pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
 use restitch_core::{Finding, Fix, Generator, Safety};
 use restitch_engine::Engine;
 use restitch_validate::{FileChange, Level, Options, Validator, Verdict};
@@ -68,6 +68,7 @@ impl<'a> Repairer<'a> {
                 self.play(&mut tree, &stages, true)?;
             }
         }
+        self.proposers.iter_mut().try_for_each(|proposer| proposer.finish())?;
         if let Some(problem) = self.validator.baseline_problem() {
             self.session.setup.console.warn(problem);
         }

@@ -10,6 +10,11 @@ pub(crate) trait Proposer {
     /// A finding is asked about again when its candidates have all failed, or when other patches
     /// have made them stale, until the answer is a refusal. An error ends the whole run.
     fn propose(&mut self, engine: &Engine, requests: &[Request]) -> Result<Vec<Proposal>>;
+
+    /// Called once, after the last request.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) type Proposal = Result<Vec<Fix>, Declined>;

@@ -1,0 +1,185 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand, ValueEnum};
+use restitch_core::diff::unified;
+use restitch_core::{Encoding, Kind, Language, SourceFile};
+use restitch_knowledge::import::{self, Tally};
+use restitch_knowledge::{Hit, Store};
+use restitch_reports::{Reported, RuleKinds};
+use serde_json::json;
+
+use crate::Status;
+use crate::args::{PlainFormat, PlainFormatArgs, kind_parser};
+use crate::config::read_text;
+use crate::console::{Console, count, printable};
+use crate::model::{Knowledge, KnowledgeArgs, RetrievalArgs};
+use crate::output::json;
+
+#[derive(Args)]
+pub(crate) struct KbArgs {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    base: KnowledgeArgs,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Add the real, distinct fixes of InferredBugs, or those of an export
+    Import {
+        /// A folder, tar archive or git URL in InferredBugs' layout, or a .jsonl file
+        #[arg(value_name = "SOURCE", required = true)]
+        sources: Vec<String>,
+    },
+    /// Show the known fixes that are nearest to a method
+    Search(SearchArgs),
+    /// Count the fixes by language and kind
+    Stats(PlainFormatArgs),
+    /// Print every fix as JSON Lines
+    Export,
+    /// Add the fixes of other knowledge bases
+    Merge {
+        #[arg(value_name = "FILE", required = true)]
+        others: Vec<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+struct SearchArgs {
+    /// A file that holds the method; - reads standard input
+    file: PathBuf,
+    /// Only fixes of these kinds
+    #[arg(long, value_delimiter = ',', value_parser = kind_parser())]
+    kind: Vec<Kind>,
+    /// [default: by the file's extension]
+    #[arg(long)]
+    language: Option<LanguageName>,
+    /// How many fixes to show
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    limit: usize,
+    #[command(flatten)]
+    retrieval: RetrievalArgs,
+    #[command(flatten)]
+    output: PlainFormatArgs,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+enum LanguageName {
+    Java,
+    Csharp,
+}
+
+pub(crate) fn run(args: &KbArgs, console: &Console) -> Result<Status> {
+    match &args.action {
+        Action::Import { sources } => import_all(&args.base, sources, console)?,
+        Action::Search(search_args) => search(&args.base, search_args, console)?,
+        Action::Stats(output) => stats(&args.base, output.format, console)?,
+        Action::Export => Store::open(&args.base.path()?)?
+            .for_each(|entry| console.print(import::to_line(&entry) + "\n"))?,
+        Action::Merge { others } => {
+            let others =
+                others.iter().map(|path| Store::open(path)).collect::<Result<Vec<_>, _>>()?;
+            let mut store = Store::open_or_create(&args.base.path()?)?;
+            for other in others {
+                report(&import::merge(&mut store, &other)?, &args.base.path()?, console);
+            }
+        }
+    }
+    Ok(Status::Clean)
+}
+
+fn import_all(base: &KnowledgeArgs, sources: &[String], console: &Console) -> Result<()> {
+    let (path, kinds) = (base.path()?, RuleKinds::builtin());
+    let kind_of =
+        |rule: &str| kinds.kind_of(&Reported { rule: rule.to_owned(), ..Reported::default() });
+    let mut store = Store::open_or_create(&path)?;
+    for source in sources {
+        console.status("importing");
+        report(&import::import(&mut store, source, &kind_of)?, &path, console);
+    }
+    Ok(())
+}
+
+fn report(tally: &Tally, path: &Path, console: &Console) {
+    let Tally { added, duplicates, not_fixes, unreadable } = tally;
+    unreadable.iter().take(10).for_each(|reason| console.warn(reason));
+    console.note(&format!(
+        "Added {added} to {}; left out {}, {not_fixes} without a remedy and {} unreadable.",
+        path.display(),
+        count(*duplicates, "duplicate"),
+        unreadable.len()
+    ));
+}
+
+fn search(base: &KnowledgeArgs, args: &SearchArgs, console: &Console) -> Result<()> {
+    let language = match args.language {
+        Some(LanguageName::Java) => Language::Java,
+        Some(LanguageName::Csharp) => Language::CSharp,
+        None => Language::of_path(&args.file.to_string_lossy())
+            .context("the file's name does not tell its language; give --language")?,
+    };
+    let code = if args.file == Path::new("-") {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes)?;
+        Encoding::decode(&bytes).context("cannot read standard input")?.1
+    } else {
+        read_text(&args.file)?
+    };
+    let knowledge = Knowledge::open(base, &args.retrieval, console)?;
+    let mut hits = Vec::new();
+    for kind in
+        Kind::ALL.into_iter().filter(|kind| args.kind.is_empty() || args.kind.contains(kind))
+    {
+        hits.extend(knowledge.nearest(language, kind, &code, args.limit)?);
+    }
+    if args.kind.len() != 1 {
+        hits.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
+        hits.truncate(args.limit);
+    }
+    if hits.is_empty() {
+        console.note("No known fix is similar enough; --similarity lowers the bar.");
+    }
+    match args.output.format {
+        PlainFormat::Json => console.print(json::pretty(&json!({ "version": 1, "fixes": hits }))?),
+        PlainFormat::Text => {
+            console.print(printable(&hits.iter().map(describe).collect::<String>()))
+        }
+    }
+}
+
+fn describe(Hit { similarity, entry }: &Hit) -> String {
+    let side = |code: &str| {
+        SourceFile::new("method", entry.language, Encoding::Utf8, format!("{}\n", code.trim_end()))
+    };
+    let diff = unified(&side(&entry.before), &side(&entry.after));
+    let hunks = diff.find("@@").map_or("", |start| &diff[start..]);
+    format!(
+        "==> {similarity:.2} {} {} ({})\n{hunks}\n",
+        entry.kind.name(),
+        entry.project,
+        entry.origin
+    )
+}
+
+fn stats(base: &KnowledgeArgs, format: PlainFormat, console: &Console) -> Result<()> {
+    let counts = base.open()?.map(|store| store.counts()).transpose()?.unwrap_or_default();
+    let (path, examples) = (base.path()?, Knowledge::examples().count());
+    if format == PlainFormat::Json {
+        let stats = json!({ "version": 1, "path": path.to_string_lossy(), "counts": counts, "examples": examples });
+        return console.print(json::pretty(&stats)?);
+    }
+    let mut text = format!("{}\nlanguage  kind    fixes  projects\n", path.display());
+    for row in &counts {
+        text += &format!(
+            "{:9} {:5} {:7} {:9}\n",
+            row.language.name(),
+            row.kind.name(),
+            row.fixes,
+            row.projects
+        );
+    }
+    console
+        .print(format!("{text}Built in: {} from the rules' pages.\n", count(examples, "example")))
+}

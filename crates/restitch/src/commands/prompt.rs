@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use restitch_model::Input;
+use serde::Serialize;
+
+use crate::args::{FindingArgs, PlainFormat, PlainFormatArgs};
+use crate::console::{Console, count, printable};
+use crate::model::{PromptArgs, Prompter};
+use crate::output::json;
+use crate::session::Setup;
+use crate::{Status, sources};
+
+#[derive(Args)]
+pub(crate) struct PromptCommandArgs {
+    /// Files or folders whose findings to write prompts for
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    findings: FindingArgs,
+    #[command(flatten)]
+    prompt: PromptArgs,
+    #[command(flatten)]
+    output: PlainFormatArgs,
+}
+
+#[derive(Serialize)]
+struct Printed<'a> {
+    file: String,
+    line: u32,
+    rule: &'a str,
+    fingerprint: &'a str,
+    /// Estimated.
+    tokens: usize,
+    #[serde(flatten)]
+    input: Input,
+}
+
+pub(crate) fn run(args: &PromptCommandArgs, console: &Console) -> Result<Status> {
+    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let prompter = Prompter::new(&args.prompt, console)?;
+    let session = setup.open()?;
+    let found = sources::collect(&session, &args.findings)?;
+    let mut prompts = Vec::new();
+    for finding in &found.findings {
+        let (file, line) = (setup.display(&finding.location.file), finding.location.line);
+        let prompt = match prompter.prompt(&session.engine, finding)? {
+            Ok((_, prompt)) => prompt,
+            Err(declined) => {
+                console.warn(&format!("{file}:{line} gets no prompt: {declined}"));
+                continue;
+            }
+        };
+        let (rule, fingerprint, tokens) = (&finding.rule, &finding.fingerprint, prompt.tokens());
+        if args.output.format == PlainFormat::Text {
+            let heading = format!("==> {file}:{line} {rule} {fingerprint}, about {tokens} tokens");
+            console.print(printable(&format!("{heading}\n{prompt}")))?;
+        }
+        prompts.push(Printed { file, line, rule, fingerprint, tokens, input: prompt.input });
+    }
+    if args.output.format == PlainFormat::Json {
+        console.print(json::pretty(&serde_json::json!({ "version": 1, "prompts": prompts }))?)?;
+    }
+    console.note(&format!(
+        "{} for {}.",
+        count(prompts.len(), "prompt"),
+        count(found.findings.len(), "finding")
+    ));
+    Ok(Status::Clean)
+}

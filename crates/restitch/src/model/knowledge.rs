@@ -1,0 +1,100 @@
+//! The user's knowledge base, with the rules' own examples behind it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use restitch_core::{Kind, Language};
+use restitch_knowledge::{Encoder, Entry, Hit, Query, Store, examples_in};
+
+use super::{KnowledgeArgs, RetrievalArgs};
+use crate::console::Console;
+
+pub(crate) struct Knowledge {
+    /// In the order in which they are searched. Their similarities cannot be compared.
+    stores: Vec<Store>,
+    encoder: Option<Box<dyn Encoder>>,
+    threshold: Option<f32>,
+}
+
+impl Knowledge {
+    pub(crate) fn open(
+        base: &KnowledgeArgs,
+        retrieval: &RetrievalArgs,
+        console: &Console,
+    ) -> Result<Self> {
+        let stores =
+            base.open()?.into_iter().chain([Store::in_memory(Self::examples())?]).collect();
+        let encoder =
+            retrieval.encoder.as_deref().map(|name| encoder(name, console)).transpose()?;
+        Ok(Self { stores, encoder, threshold: retrieval.similarity.map(|least| least as f32) })
+    }
+
+    pub(crate) fn examples() -> impl Iterator<Item = Entry> {
+        restitch_rules::all().flat_map(|rule| examples_in(rule.id, rule.kind, rule.page))
+    }
+
+    pub(crate) fn nearest(
+        &self,
+        language: Language,
+        kind: Kind,
+        code: &str,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        for store in &self.stores {
+            let query = Query {
+                language,
+                kind,
+                code,
+                limit: limit - hits.len(),
+                threshold: self.threshold,
+            };
+            hits.extend(match &self.encoder {
+                _ if query.limit == 0 => break,
+                Some(encoder) => store.search_dense(&query, &**encoder)?,
+                None => store.search(&query)?,
+            });
+        }
+        Ok(hits)
+    }
+}
+
+impl KnowledgeArgs {
+    pub(crate) fn path(&self) -> Result<PathBuf> {
+        let path =
+            self.kb.clone().or_else(|| Some(dirs::data_dir()?.join("restitch").join("kb.sqlite")));
+        path.context("there is no home folder for the knowledge base; name a file with --kb")
+    }
+
+    /// One that the user named must exist; the default one need not.
+    pub(crate) fn open(&self) -> Result<Option<Store>> {
+        let path = self.path().ok().filter(|path| self.kb.is_some() || path.exists());
+        Ok(path.map(|path| Store::open(&path)).transpose()?)
+    }
+}
+
+#[cfg(feature = "dense")]
+fn encoder(name: &str, console: &Console) -> Result<Box<dyn Encoder>> {
+    use restitch_knowledge::Transformer;
+    use restitch_model::hub;
+
+    console.status(&format!("loading {name}"));
+    let mut folder = PathBuf::from(name);
+    if !folder.is_dir() {
+        anyhow::ensure!(hub::is_name(name), "`{name}` is neither a folder nor a hub name");
+        let (required, optional) = (Transformer::FILES, [Transformer::POOLING_FILE]);
+        folder = hub::download(
+            name,
+            &required,
+            &optional,
+            &super::cache_folder("hub")?,
+            &super::environment,
+        )?;
+    }
+    Ok(Box::new(Transformer::load(&folder)?))
+}
+
+#[cfg(not(feature = "dense"))]
+fn encoder(_: &str, _: &Console) -> Result<Box<dyn Encoder>> {
+    anyhow::bail!("this restitch was built without --encoder; build it with `--features dense`")
+}

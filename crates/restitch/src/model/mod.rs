@@ -1,0 +1,54 @@
+//! The model's part in a repair: its flags, its prompts, and its rounds of answers.
+
+mod args;
+mod knowledge;
+mod prompter;
+mod proposer;
+mod source;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use self::args::GeneratorChoice;
+pub(crate) use self::args::{KnowledgeArgs, ModelArgs, PromptArgs, RetrievalArgs};
+pub(crate) use self::knowledge::Knowledge;
+pub(crate) use self::prompter::Prompter;
+use self::proposer::ModelProposer;
+use self::source::Source;
+use crate::console::Console;
+use crate::repair::Repairer;
+
+/// Gives `repairer` the generators that the flags ask for.
+pub(crate) fn equip(repairer: &mut Repairer, args: &ModelArgs, console: &Console) -> Result<()> {
+    if args.generator == GeneratorChoice::Rewrite {
+        return Ok(());
+    }
+    let Some(source) = Source::new(args)? else {
+        ensure!(
+            args.generator == GeneratorChoice::Auto,
+            "--generator model needs --model or a batch file"
+        );
+        return Ok(());
+    };
+    let prompter = Prompter::new(&args.prompt, console)?;
+    repairer.rewrites = args.generator == GeneratorChoice::Auto;
+    repairer.proposers.push(Box::new(ModelProposer::new(
+        prompter,
+        source,
+        args.feedback_rounds,
+        console,
+    )));
+    Ok(())
+}
+
+fn environment(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Outside every project, so that no analysed repository can plant an answer.
+fn cache_folder(name: &str) -> Result<PathBuf> {
+    let root = environment("RESTITCH_CACHE").map(PathBuf::from);
+    let root = root.or_else(|| Some(dirs::cache_dir()?.join("restitch")));
+    Ok(root.context("there is no home folder for the cache; set RESTITCH_CACHE")?.join(name))
+}
