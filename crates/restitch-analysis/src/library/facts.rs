@@ -37,6 +37,12 @@ pub enum Fact {
 }
 
 impl Fact {
+    /// Whether it shows that `operand` may be null without a fault.
+    pub(crate) fn accepts_null(self, operand: Operand) -> bool {
+        use Fact::*;
+        matches!(self, Requires(x) | IsNull(x) | IsNotNull(x) | TrueIfNull(x) | FalseIfNull(x) if x == operand)
+    }
+
     pub(super) fn parse(text: &str) -> Option<Self> {
         let Some((word, operand)) = text.strip_suffix(')').and_then(|t| t.split_once('(')) else {
             return Some(match text {

@@ -1,0 +1,355 @@
+//! Calls, creations, properties and indexers.
+
+use restitch_core::Language;
+use restitch_ir::{self as ir, Arg, ArgMode, ExprId, ExprKind, Modifiers, Name, ParamMode};
+use smallvec::SmallVec;
+
+use super::builder::Builder;
+use super::{Argument, Call, CallForm, Op, Value, Var};
+use crate::{Class, Fact, Handover, MethodId, NullUse, Operand, Target, Trait, argument_for};
+
+/// A call whose arguments are still to be evaluated.
+struct Callee {
+    target: Target,
+    name: Name,
+    form: CallForm,
+    receiver: Option<Argument>,
+    awaited: bool,
+}
+
+impl Callee {
+    fn new(
+        target: Target,
+        name: impl Into<Name>,
+        form: CallForm,
+        receiver: Option<Argument>,
+    ) -> Self {
+        Self { target, name: name.into(), form, receiver, awaited: false }
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn call(&mut self, expr: ExprId, call: &ir::Call, awaited: bool) -> Var {
+        let target = self.semantics.target(expr);
+        if let Target::Field(_) = target {
+            let from = self.place(expr, call.receiver, call.name, call.conditional);
+            let held = self.compute(expr, |to| Op::Load { to, from });
+            if self.file.language() == Language::Java {
+                return held;
+            }
+            return self.invoke_delegate(expr, expr, held, &call.args);
+        }
+        let compares_to_null = matches!(&*call.args, [arg] if self.is_null(arg.value))
+            && call.name.eq_ignore_ascii_case("equals");
+        if let (true, Some(object), false) = (compares_to_null, call.receiver, call.conditional) {
+            let value = self.value(object);
+            self.emit(object, Op::Dereference { value, usage: NullUse::EqualsNull });
+            return self.constant(expr, Value::Unknown);
+        }
+        let receiver = self.receiver(expr, call.receiver, call.conditional);
+        let callee = Callee::new(
+            target,
+            call.name,
+            self.dispatch(call.receiver, CallForm::Virtual),
+            receiver,
+        );
+        self.finish_call(expr, Callee { awaited, ..callee }, &call.args)
+    }
+
+    pub(super) fn await_task(&mut self, task: ExprId) -> Var {
+        let (file, task) = (self.file, self.file.peel(task));
+        match &file[task].kind {
+            ExprKind::Call(call) if call.name == "ConfigureAwait" && call.receiver.is_some() => {
+                call.receiver.map_or(Var::THIS, |inner| self.await_task(inner))
+            }
+            ExprKind::Call(call) if !call.conditional => self.call(task, call, true),
+            _ => {
+                let pending = self.dereferenced(task);
+                let callee = Callee::new(
+                    Target::Unknown,
+                    "await",
+                    CallForm::Virtual,
+                    Some(self.argument(task, pending)),
+                );
+                self.finish_call(task, Callee { awaited: true, ..callee }, &[])
+            }
+        }
+    }
+
+    pub(super) fn invoke(&mut self, expr: ExprId, callee: ExprId, args: &[Arg]) -> Var {
+        let delegate = self.value(callee);
+        self.invoke_delegate(expr, callee, delegate, args)
+    }
+
+    fn invoke_delegate(
+        &mut self,
+        expr: ExprId,
+        callee: ExprId,
+        delegate: Var,
+        args: &[Arg],
+    ) -> Var {
+        self.emit(callee, Op::Dereference { value: delegate, usage: NullUse::Dereference });
+        let receiver = Some(self.argument(callee, delegate));
+        self.finish_call(
+            expr,
+            Callee::new(Target::Unknown, "Invoke", CallForm::Virtual, receiver),
+            args,
+        )
+    }
+
+    pub(super) fn chain_constructor(&mut self, expr: ExprId, args: &[Arg]) -> Var {
+        let this = Some(self.this_argument(expr));
+        self.finish_call(
+            expr,
+            Callee::new(self.semantics.target(expr), "new", CallForm::Chained, this),
+            args,
+        )
+    }
+
+    pub(super) fn create(&mut self, expr: ExprId, new: &ir::New) -> Var {
+        let callee = Callee::new(self.semantics.target(expr), "new", CallForm::New, None);
+        let created = self.finish_call(expr, callee, &new.args);
+        new.initializers.iter().for_each(|entry| self.keep(entry.value));
+        if new.body.is_some() {
+            self.capture(expr);
+        }
+        created
+    }
+
+    pub(super) fn read_property(
+        &mut self,
+        expr: ExprId,
+        object: Option<ExprId>,
+        name: Name,
+        conditional: bool,
+    ) -> Var {
+        let receiver = self.receiver(expr, object, conditional);
+        let form = self.dispatch(object, CallForm::Property);
+        self.finish_call(expr, Callee::new(self.getter(expr), name, form, receiver), &[])
+    }
+
+    pub(super) fn index(
+        &mut self,
+        expr: ExprId,
+        object: ExprId,
+        args: &[Arg],
+        conditional: bool,
+    ) -> Var {
+        let of = self.object(object, conditional);
+        if self.file.language() == Language::Java {
+            for arg in args {
+                self.unboxed(arg.value);
+            }
+            return self.compute(expr, |to| Op::Element { to, of });
+        }
+        let receiver = Some(self.argument(object, of));
+        self.finish_call(
+            expr,
+            Callee::new(self.getter(expr), "this[]", CallForm::Property, receiver),
+            args,
+        )
+    }
+
+    pub(super) fn write_index(
+        &mut self,
+        expr: ExprId,
+        object: ExprId,
+        args: &[Arg],
+        conditional: bool,
+        value: Var,
+    ) {
+        let container = self.object(object, conditional);
+        self.hand_over(expr, value, Handover::Kept);
+        let receiver = Some(self.argument(object, container));
+        self.finish_call(
+            expr,
+            Callee::new(Target::Unknown, "set[]", CallForm::Property, receiver),
+            args,
+        );
+    }
+
+    fn getter(&self, expr: ExprId) -> Target {
+        match self.semantics.target(expr) {
+            Target::Field(field) => match self.semantics.project[field].getter {
+                Some(index) => Target::Method(MethodId { file: field.file, index }),
+                None => Target::Unknown,
+            },
+            other => other,
+        }
+    }
+
+    fn dispatch(&self, receiver: Option<ExprId>, usual: CallForm) -> CallForm {
+        let through_base =
+            receiver.is_some_and(|object| matches!(self.file[object].kind, ExprKind::Super));
+        if through_base { CallForm::Direct } else { usual }
+    }
+
+    fn receiver(
+        &mut self,
+        expr: ExprId,
+        object: Option<ExprId>,
+        conditional: bool,
+    ) -> Option<Argument> {
+        let (semantics, project) = (self.semantics, self.semantics.project);
+        let target = semantics.target(expr);
+        let is_static = match target {
+            Target::Method(method) => project[method].modifiers.has(Modifiers::STATIC),
+            Target::Field(field) => project[field].modifiers.has(Modifiers::STATIC),
+            _ => false,
+        };
+        let Some(object) = object else { return (!is_static).then(|| self.this_argument(expr)) };
+        if is_static || semantics.target(object) == Target::Type {
+            return None;
+        }
+        // What cannot be resolved in C# may be an extension method, and some of those accept null.
+        let may_extend = target == Target::Unknown
+            && self.file.language() == Language::CSharp
+            && self.suggests_null_test(expr);
+        let class = semantics.class_of(object);
+        let takes_null = may_extend
+            || matches!(target, Target::Extension(_))
+            || class == semantics.basics().nullable && class != Class::Unknown
+            || semantics.library_member(expr).is_some_and(|member| {
+                member.facts.iter().any(|fact| fact.accepts_null(Operand::This))
+            });
+        let var = if takes_null {
+            self.nullable_object(object, conditional)
+        } else {
+            self.object(object, conditional)
+        };
+        Some(self.argument(object, var))
+    }
+
+    fn suggests_null_test(&self, expr: ExprId) -> bool {
+        let ExprKind::Call(call) = &self.file[expr].kind else { return false };
+        let is_check =
+            self.semantics.project.library().follows(crate::Convention::Checks, &call.name);
+        is_check || ["Null", "Empty", "Default", "Safe"].iter().any(|word| call.name.contains(word))
+    }
+
+    fn argument(&self, expr: ExprId, var: Var) -> Argument {
+        Argument {
+            var,
+            expr,
+            class: self.semantics.class_of(expr),
+            mode: ArgMode::Value,
+            label: None,
+        }
+    }
+
+    fn this_argument(&self, expr: ExprId) -> Argument {
+        Argument { class: Class::Project(self.semantics.owner), ..self.argument(expr, Var::THIS) }
+    }
+
+    fn finish_call(&mut self, expr: ExprId, callee: Callee, written: &[Arg]) -> Var {
+        let Callee { mut target, name, form, mut receiver, awaited } = callee;
+        let evaluated: SmallVec<[Argument; 2]> = written
+            .iter()
+            .enumerate()
+            .map(|(position, arg)| self.evaluate(target, position, arg))
+            .collect();
+        let args = match target {
+            Target::Extension(method) => {
+                target = Target::Method(method);
+                self.by_parameter(expr, method, receiver.take(), written, &evaluated)
+            }
+            Target::Method(method) => self.by_parameter(expr, method, None, written, &evaluated),
+            _ => evaluated.clone(),
+        };
+        let ty = self.semantics.type_of(expr);
+        let returns = if awaited { ty.arg(0).class } else { ty.class };
+        let result = self.compute(expr, |result| {
+            Op::Call(Box::new(Call {
+                result,
+                target,
+                name,
+                form,
+                receiver,
+                args,
+                returns,
+                awaited,
+            }))
+        });
+        for arg in evaluated.iter().filter(|arg| arg.mode != ArgMode::Value) {
+            self.store(arg.expr, arg.var);
+        }
+        result
+    }
+
+    fn evaluate(&mut self, target: Target, position: usize, arg: &Arg) -> Argument {
+        let (project, expr) = (self.semantics.project, arg.value);
+        let var = match arg.mode {
+            ArgMode::Out => self.constant(expr, Value::Unknown),
+            ArgMode::Ref => {
+                let current = self.value(expr);
+                self.constant(expr, Value::Copy(current))
+            }
+            ArgMode::Value if self.runs_at_once(target, expr) => {
+                for local in self.close_over(expr.into()) {
+                    let of = self.local(local);
+                    self.compute(expr, |to| Op::Element { to, of });
+                }
+                self.constant(expr, Value::NotNull)
+            }
+            ArgMode::Value => self.value_as(expr, |_| match target {
+                Target::Method(method) => project.param_type(method, position).class,
+                _ => Class::Unknown,
+            }),
+        };
+        Argument { mode: arg.mode, label: arg.label, ..self.argument(expr, var) }
+    }
+
+    /// A lambda that the callee runs before it returns, and that does not close what it uses.
+    fn runs_at_once(&self, target: Target, arg: ExprId) -> bool {
+        let (Target::Library(id), ExprKind::Lambda(_)) = (target, &self.file[arg].kind) else {
+            return false;
+        };
+        let project = self.semantics.project;
+        let member = project.library().member(id);
+        let is_lazy =
+            member.facts.iter().any(|fact| matches!(fact, Fact::View(_) | Fact::Wraps(_)));
+        let passes_on = |&inner: &ExprId| match &self.file[inner].kind {
+            ExprKind::Call(call) => {
+                let closes = self
+                    .semantics
+                    .library_member(inner)
+                    .is_none_or(|m| m.has(Fact::Closes(Operand::This)));
+                let is_resource =
+                    |expr| project.has_trait(self.semantics.class_of(expr), Trait::Closeable);
+                closes && call.receiver.is_some_and(is_resource)
+                    || call.args.iter().any(|arg| is_resource(arg.value))
+            }
+            ExprKind::New(_) | ExprKind::Lambda(_) => inner != arg,
+            _ => false,
+        };
+        member.has(Fact::Each) && !is_lazy && !self.file.exprs_in(arg).iter().any(passes_on)
+    }
+
+    /// One argument for each parameter: defaults are filled in, and variadic ones packed.
+    fn by_parameter(
+        &mut self,
+        expr: ExprId,
+        method: MethodId,
+        extended: Option<Argument>,
+        written: &[Arg],
+        evaluated: &[Argument],
+    ) -> SmallVec<[Argument; 2]> {
+        let project = self.semantics.project;
+        let (file, decl) = (project.file(method.file), &project[method]);
+        let mut args: SmallVec<[Argument; 2]> = extended.into_iter().collect();
+        let skipped = args.len();
+        for (position, param) in decl.params.iter().enumerate().skip(skipped) {
+            let given = argument_for(file, decl, written, skipped, position);
+            if let (Some(at), false) = (given, param.mode == ParamMode::Variadic) {
+                args.push(evaluated[at]);
+                continue;
+            }
+            for packed in &evaluated[given.unwrap_or(evaluated.len())..] {
+                self.hand_over(packed.expr, packed.var, Handover::Kept);
+            }
+            let var = self.constant(expr, Value::Unknown);
+            args.push(Argument { class: Class::Unknown, ..self.argument(expr, var) });
+        }
+        args
+    }
+}

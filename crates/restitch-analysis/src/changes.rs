@@ -1,0 +1,168 @@
+//! Which files of a new snapshot may resolve their names otherwise than before.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use restitch_ir::{Annotation, ExprKind, File, MethodKind, Name, TypeRef};
+use rustc_hash::{FxHashSet, FxHasher};
+
+use crate::schedule::Bodies;
+use crate::{Class, FileId, Project};
+
+/// The changed files, those that call into them, and those that mention a changed declaration.
+pub(crate) fn stale_files(old: &Project, old_bodies: &Bodies, new: &Project) -> FxHashSet<FileId> {
+    let is_changed = |id: FileId| match (old.find_file(id), new.find_file(id)) {
+        (Some(old), Some(new)) => !Arc::ptr_eq(old, new),
+        _ => true,
+    };
+    let changed: FxHashSet<FileId> =
+        old.file_ids().chain(new.file_ids()).filter(|&id| is_changed(id)).collect();
+    let (mut names, mut renumbered) = (FxHashSet::default(), FxHashSet::default());
+    let mut has_new_global_imports = false;
+    for &id in &changed {
+        let (before, after) = (old.find_file(id), new.find_file(id));
+        let [declared_before, declared_after] = [old, new].map(|project| declarations(project, id));
+        names.extend(declared_before.symmetric_difference(&declared_after).map(|&(name, _)| name));
+        if before.map(|file| method_order(file)) != after.map(|file| method_order(file)) {
+            renumbered.insert(id);
+        }
+        has_new_global_imports |= before.map_or(Vec::new(), |f| global_imports(f))
+            != after.map_or(Vec::new(), |f| global_imports(f));
+    }
+    add_names_declared_with(new, &mut names);
+    let ids: Vec<FileId> = new.file_ids().collect();
+    let is_stale = |&id: &FileId| {
+        has_new_global_imports
+            || changed.contains(&id)
+            || old_bodies.calls_into(id, |callee| renumbered.contains(&callee))
+            || !names.is_empty() && mentions(new.file(id), &names)
+    };
+    ids.into_par_iter().filter(is_stale).collect()
+}
+
+/// Each name that a file declares, with a digest of all that its users can depend on.
+fn declarations(project: &Project, id: FileId) -> FxHashSet<(Name, u64)> {
+    let Some(file) = project.find_file(id) else { return FxHashSet::default() };
+    let scope = |ty| crate::Scope { file: id, ty: Some(ty), method: None };
+    let digest =
+        |owner, written: &mut dyn Iterator<Item = &TypeRef>, rest: &dyn Fn(&mut FxHasher)| {
+            let mut hasher = FxHasher::default();
+            let ty = project.type_id(id, owner);
+            (project[ty].qualified, file[owner].kind, &file[owner].type_params).hash(&mut hasher);
+            project
+                .lineage(Class::Project(ty))
+                .iter()
+                .for_each(|&class| hash_class(project, class, &mut hasher));
+            for written in file[owner].supertypes.iter() {
+                hash_type(project, &project.resolve_type(scope(owner), written), &mut hasher);
+            }
+            for written in written {
+                written.nullable.hash(&mut hasher);
+                hash_type(project, &project.resolve_type(scope(owner), written), &mut hasher);
+            }
+            rest(&mut hasher);
+            hasher.finish()
+        };
+    let names = |annotations: &[Annotation]| annotations.iter().map(|a| a.name).collect::<Vec<_>>();
+    let types = file
+        .types
+        .iter()
+        .map(|(index, decl)| (decl.name, digest(index, &mut std::iter::empty(), &|_| {})));
+    let fields = file.fields.iter().map(|(_, decl)| {
+        let value = decl.initializer.map(|value| std::mem::discriminant(&file[value].kind));
+        let rest = (decl.kind, decl.modifiers, value, decl.getter.is_some(), decl.setter.is_some());
+        (decl.name, digest(decl.owner, &mut [&decl.ty].into_iter(), &|hasher| rest.hash(hasher)))
+    });
+    let methods = file.methods.iter().filter(|(_, decl)| decl.parent.is_none()).map(|(_, decl)| {
+        let params = decl.params.iter().filter_map(|param| file[param.local].ty.as_ref());
+        let modes: Vec<_> =
+            decl.params.iter().map(|p| (file[p.local].name, p.mode, p.default.is_some())).collect();
+        // A trace may point at a declaration that has no body.
+        let place = decl.body.is_none().then_some(decl.name_range);
+        let rest = (decl.modifiers, modes, names(&decl.annotations), decl.is_iterator, place);
+        let mut written = params.chain(&decl.returns).chain(&decl.throws);
+        (decl.name, digest(decl.owner, &mut written, &|hasher| rest.hash(hasher)))
+    });
+    types.chain(fields).chain(methods).filter(|(name, _)| !name.is_empty()).collect()
+}
+
+fn hash_type(project: &Project, ty: &crate::Type, hasher: &mut FxHasher) {
+    hash_class(project, ty.class, hasher);
+    ty.args().iter().for_each(|arg| hash_type(project, arg, hasher));
+}
+
+fn hash_class(project: &Project, class: Class, hasher: &mut FxHasher) {
+    match class {
+        Class::Project(id) => project[id].qualified.hash(hasher),
+        other => other.hash(hasher),
+    }
+}
+
+/// A changed type also changes its subtypes, and the members that return it, whose users need not name it.
+fn add_names_declared_with(project: &Project, names: &mut FxHashSet<Name>) {
+    if names.is_empty() {
+        return;
+    }
+    let is_named =
+        |class: &Class| project.class_name(*class).is_some_and(|name| names.contains(&name));
+    let subtypes: Vec<Name> = project
+        .type_ids()
+        .filter(|&id| project.lineage(Class::Project(id)).iter().any(is_named))
+        .map(|id| project[id].name)
+        .collect();
+    names.extend(subtypes.into_iter().filter(|name| !name.is_empty()));
+    let mut members = Vec::new();
+    for file in project.file_ids().map(|id| project.file(id)) {
+        let fields = file.fields.iter().map(|(_, decl)| (decl.name, Some(&decl.ty)));
+        let methods = file.methods.iter().map(|(_, decl)| (decl.name, decl.returns.as_ref()));
+        members.extend(
+            fields
+                .chain(methods)
+                .filter(|(_, ty)| ty.is_some_and(|ty| names_type(ty, names)))
+                .map(|(name, _)| name),
+        );
+    }
+    names.extend(members);
+}
+
+fn names_type(ty: &TypeRef, names: &FxHashSet<Name>) -> bool {
+    let last = ty.name.rsplit_once('.').map_or(ty.name, |(_, last)| last.into());
+    names.contains(&last) || ty.args.iter().any(|arg| names_type(arg, names))
+}
+
+fn mentions(file: &File, names: &FxHashSet<Name>) -> bool {
+    let is_named = |ty: &TypeRef| names_type(ty, names);
+    file.types.iter().any(|(_, decl)| names.contains(&decl.name))
+        || file.locals.iter().any(|(_, local)| local.ty.as_ref().is_some_and(is_named))
+        || file.methods.iter().any(|(_, decl)| decl.returns.as_ref().is_some_and(is_named))
+        || file.exprs.iter().any(|(_, expr)| match &expr.kind {
+            ExprKind::Name(name) | ExprKind::Member { name, .. } => names.contains(name),
+            ExprKind::Call(call) => {
+                names.contains(&call.name) || call.type_args.iter().any(is_named)
+            }
+            ExprKind::New(new) => new.ty.as_ref().is_some_and(is_named),
+            ExprKind::Cast { ty, .. } | ExprKind::As { ty, .. } | ExprKind::Type(ty) => {
+                is_named(ty)
+            }
+            ExprKind::Index { .. } => names.contains(&Name::from("this[]")),
+            _ => false,
+        })
+}
+
+/// Callers know a body by its position, which a new lambda or member shifts.
+fn method_order(file: &File) -> Vec<(MethodKind, Name, Vec<Option<Name>>)> {
+    let param_type = |param: &restitch_ir::Param| file[param.local].ty.as_ref().map(|ty| ty.name);
+    file.methods
+        .iter()
+        .map(|(_, decl)| (decl.kind, decl.name, decl.params.iter().map(param_type).collect()))
+        .collect()
+}
+
+fn global_imports(file: &File) -> Vec<(restitch_ir::ImportKind, Name)> {
+    file.imports
+        .iter()
+        .filter(|import| import.global)
+        .map(|import| (import.kind, import.path))
+        .collect()
+}
