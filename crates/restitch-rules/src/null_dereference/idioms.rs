@@ -3,7 +3,7 @@
 
 use restitch_analysis::{Target, Trait};
 use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, FieldKind, Node, StmtKind, UnaryOp};
+use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtKind, UnaryOp};
 
 use super::naming::stands_alone;
 use super::siblings::is_statement;
@@ -162,18 +162,10 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
     if !is_statement(site, awaited.unwrap_or(call)) {
         return Err(Declined::because(format!("the result of {name} is used, and has no default")));
     }
-    let mut has_effects = false;
-    file.for_each_child(call, &mut |child| {
-        let Node::Expr(child) = child else { return };
-        has_effects |=
-            file.range(child).start > delegate.end && !is_argument_harmless(suspect, child);
-    });
-    if has_effects {
-        return Err(Declined::because(format!(
-            "skipping {name} would skip an effect of its arguments"
-        )));
-    }
     let mut patch = Patch::new(site);
+    keep_effect_of_arguments(suspect, call, &mut patch).ok_or_else(|| {
+        Declined::because(format!("skipping {name} would skip an effect of its arguments"))
+    })?;
     let code = patch.code_at(delegate);
     if awaited.is_some() || site.version() < 6 {
         let is_local = site.local_of(site.expr).is_some();
@@ -194,6 +186,30 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
     let is_dictated = is_event(suspect) || suspect.is_optional();
     let safety = if is_dictated { Safety::Safe } else { Safety::Review };
     suspect.finish(patch, &format!("Call {name} only if it is set"), safety)
+}
+
+/// `?.` skips the arguments, so one that has an effect is evaluated first.
+fn keep_effect_of_arguments(suspect: &Suspect, call: ExprId, patch: &mut Patch) -> Option<()> {
+    let (site, file) = (suspect.site, suspect.file);
+    let args = match &file[call].kind {
+        ExprKind::Call(call) => &call.args,
+        ExprKind::Invoke { args, .. } => args,
+        _ => return None,
+    };
+    let Some(at) = args.iter().rposition(|arg| !is_argument_harmless(suspect, arg.value)) else {
+        return Some(());
+    };
+    let is_fixed =
+        |arg: &Arg| matches!(file[arg.value].kind, ExprKind::This(_) | ExprKind::Literal(_));
+    let moved = args[at].value;
+    let has_own_type = !site.semantics.type_of(moved).is_unknown()
+        || matches!(file[moved].kind, ExprKind::Call(_));
+    let is_plain = site.version() >= 6 && is_statement(site, call) && !site.is_written(moved);
+    (is_plain && has_own_type && args[..at].iter().all(is_fixed)).then_some(())?;
+    let name = patch.fresh_name(&["args", "argument"]);
+    patch.insert_before(site.stmt, &format!("var {name} = {};", patch.code(moved))).ok()?;
+    patch.replace(moved, &name);
+    Some(())
 }
 
 /// Creating the arguments of an event is no effect worth keeping.

@@ -146,10 +146,11 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
     });
     let is_expected =
         has_fallback || variable_of(site, end).is_some_and(|local| is_nullable(suspect, local));
-    if !is_expected || !is_harmless_after(suspect, end) || !value.later_uses(None).is_empty() {
+    if !is_expected || !is_harmless_after(suspect, end) {
         return None;
     }
     let mut patch = Patch::new(site);
+    super::skip::guard_later_uses(suspect, &mut patch)?;
     if !super::skip::make_conditional(suspect, &mut patch) {
         (!has_fallback && site.with_parens(value.expr) == value.expr).then_some(())?;
         let held = super::naming::hold(suspect, &mut patch, |name| {

@@ -3,10 +3,10 @@
 use restitch_core::{Fix, Safety, TextRange};
 use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
 
+use super::omission::adds_to_entry;
 use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
-use super::value::{is_harmless, same_value};
-use super::words;
+use super::value::{chain_end, is_harmless, link, same_value};
 use crate::edit::Patch;
 
 /// The read of an entry that the null comes from.
@@ -24,9 +24,9 @@ fn entry<'a>(suspect: &Suspect<'a>) -> Option<Entry<'a>> {
         source => source == Source::TryGet && call.name == "TryGetValue",
     };
     let is_sole = suspect.origin == suspect.value.expr || suspect.sole_definition().is_some();
-    let refuses_unknown = suspect.copings.iter().any(|c| matches!(c, Coping::Throws { .. }));
+
     let is_repeatable = is_harmless(suspect.site, map) && is_harmless(suspect.site, key);
-    (is_read && is_sole && is_repeatable && !refuses_unknown && !suspect.value.is_tested())
+    (is_read && is_sole && is_repeatable && !suspect.others_throw() && !suspect.value.is_tested())
         .then_some(Entry { call, map, key })
 }
 
@@ -120,11 +120,10 @@ fn addition(suspect: &Suspect, read: ExprId) -> Option<(ExprId, Option<ExprId>)>
 pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
     let (site, file, entry) = (suspect.site, suspect.file, entry(suspect)?);
     let adds = |read| {
-        site.parent_expr(read).is_some_and(|user| match &file[user].kind {
-            ExprKind::Call(call) => call.receiver == Some(read) && words::is_mutator(&call.name),
-            ExprKind::Index { object, .. } => *object == read && site.is_written(user),
-            _ => false,
-        })
+        let end = chain_end(site, read);
+        let is_element = matches!(file[end].kind, ExprKind::Index { .. }) && site.is_written(end);
+        let mut links = file.exprs_in(end).into_iter().chain(site.parent_expr(end));
+        is_element || links.any(|step| adds_to_entry(suspect, step))
     };
     let mut reads = std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None));
     reads.any(adds).then_some(())?;
@@ -170,19 +169,58 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
     suspect.finish(patch, "Create the missing entry", safety).ok()
 }
 
-/// An empty collection that the type puts into the map elsewhere.
+/// An empty value that the type puts into the map elsewhere.
 fn sibling_creation(suspect: &Suspect, map: ExprId) -> Option<ExprId> {
-    let file = suspect.file;
-    let stores = |call: &&Call| {
-        matches!(call.name.as_str(), "put" | "putIfAbsent" | "computeIfAbsent" | "Add" | "TryAdd")
-    };
-    let stored =
-        calls_on(suspect, map).into_iter().filter(stores).filter_map(|call| call.args.get(1));
-    stored.flat_map(|arg| file.exprs_in(arg.value).into_iter().take(2)).find(|&expr| {
-        matches!(&file[expr].kind, ExprKind::New(new) if new.initializers.is_empty() && new.ty.is_some())
+    let (site, file) = (suspect.site, suspect.file);
+    let owner = file[suspect.method().owner].range;
+    let stores =
+        |name: &str| matches!(name, "put" | "putIfAbsent" | "computeIfAbsent" | "Add" | "TryAdd");
+    let by_call = calls_on(suspect, map).into_iter().filter(|call| stores(&call.name));
+    let by_index = file.exprs.iter().filter_map(|(_, expr)| match expr.kind {
+        ExprKind::Assign { op: None, target, value } if owner.contains(expr.range) => {
+            link(file, target).filter(|&(object, _)| same_value(site, object, map)).map(|_| value)
+        }
+        _ => None,
+    });
+    let stored = by_call.filter_map(|call| Some(call.args.get(1)?.value)).chain(by_index);
+    stored.flat_map(|value| givers(suspect, value)).find(|&expr| {
+        matches!(&file[expr].kind, ExprKind::New(new) if new.initializers.is_empty() && new.ty.is_some()
+            && (new.args.is_empty() || is_collection(suspect)))
             && is_portable(suspect, expr)
-            && is_collection(suspect)
     })
+}
+
+/// What `value` may be: the result of a lambda, or anything assigned to a variable.
+fn givers(suspect: &Suspect, value: ExprId) -> Vec<ExprId> {
+    let (site, file) = (suspect.site, suspect.file);
+    match file[value].kind {
+        ExprKind::Lambda(lambda) if file[lambda].expression_bodied => {
+            file.exprs_in(value).into_iter().skip(1).take(1).collect()
+        }
+        ExprKind::Assign { op: None, value, .. } => vec![value],
+        ExprKind::Local(local) => {
+            let writes =
+                site.writes_of(local).into_iter().filter_map(|write| site.parent_expr(write));
+            let initializer = site.declaration_of(local).and_then(|(_, value)| value);
+            writes.flat_map(|write| givers(suspect, write)).chain(initializer).collect()
+        }
+        _ => vec![value],
+    }
+}
+
+/// Whether the method writes the entry that it failed to read, other than to take from it.
+pub(super) fn is_stored_back(suspect: &Suspect) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let Some(entry) = entry(suspect) else { return false };
+    let takes = site.parent_expr(site.expr).is_some_and(|outer| {
+        matches!(file[outer].kind, ExprKind::Binary { op: BinaryOp::Sub | BinaryOp::Lt, .. })
+    });
+    let stores = |call: &&Call| {
+        call.name == "put"
+            && suspect.method().range.contains(call.name_range)
+            && call.args.first().is_some_and(|key| same_value(site, key.value, entry.key))
+    };
+    !takes && calls_on(suspect, entry.map).iter().any(stores)
 }
 
 fn is_collection(suspect: &Suspect) -> bool {
@@ -198,7 +236,9 @@ fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option
     let declared = declaration_text(suspect, entry.map).unwrap_or_default();
     // Whoever shares the map between threads must choose what is safe to share.
     let is_shared = declared.contains("Concurrent") || declared.contains("synchronized");
-    if declared.contains("ReadOnly")
+    let fills_itself = |read| site.parent_expr(read) == Some(chain_end(site, read));
+    if !std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)).any(fills_itself)
+        || declared.contains("ReadOnly")
         || declared.contains('?') && site.is_java()
         || (is_shared && !name.starts_with("Atomic"))
     {

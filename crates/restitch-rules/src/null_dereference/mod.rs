@@ -1,10 +1,12 @@
 mod check;
 mod dependents;
 mod idioms;
+mod influence;
 mod inverted;
 mod late;
 mod maps;
 mod naming;
+mod omission;
 mod predicate;
 mod refuse;
 mod rewrite;

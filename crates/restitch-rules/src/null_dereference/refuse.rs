@@ -5,6 +5,7 @@ use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, MethodKind, StmtId, StmtKind};
 
 use super::naming::{earlier_operands, hold, is_in_constructor_call, noun};
+use super::omission::adds_to_entry;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
 use super::value::{
@@ -30,7 +31,7 @@ pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
         || !is_absence
         || has_later_effect
         || suspect.innermost_loop().is_some()
-        || suspect.copings.iter().any(|coping| matches!(coping, Coping::Throws { .. }))
+        || suspect.others_throw()
         || method.params.iter().any(|param| param.mode == restitch_ir::ParamMode::Out)
     {
         return None;
@@ -43,17 +44,8 @@ pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
 
 pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     let (site, file, method) = (suspect.site, suspect.file, suspect.method());
-    if suspect.handler().is_some() {
-        return Err(Declined::because(
-            "a new exception in a handler would hide the one being handled",
-        ));
-    }
-    let never_throws =
-        ["toString", "ToString", "hashCode", "GetHashCode", "equals", "Equals", "Dispose"];
-    if never_throws.contains(&method.name.as_str()) || method.kind == MethodKind::Finalizer {
-        return Err(Declined::because(
-            "its method should not throw, and the code suggests no default",
-        ));
+    if let Some(reason) = objection(suspect) {
+        return Err(Declined::because(reason));
     }
     let mut patch = Patch::new(site);
     let copied = sibling_exception(suspect, &patch);
@@ -78,6 +70,35 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     }
     let title = format!("Say what is missing when {} is null", suspect.quoted());
     suspect.finish(patch, &title, Safety::Review)
+}
+
+/// Why an exception is not what the code calls for.
+fn objection(suspect: &Suspect) -> Option<&'static str> {
+    let (site, method, influence) = (suspect.site, suspect.method(), suspect.influence());
+    let never_throws =
+        ["toString", "ToString", "hashCode", "GetHashCode", "equals", "Equals", "Dispose"];
+    let is_expected = match suspect.source {
+        Source::Cast => suspect.is_repeated(),
+        Source::Field => suspect.is_optional(),
+        _ => false,
+    };
+    let mut steps = suspect.file.exprs_in(site.body()).into_iter();
+    Some(if suspect.handler().is_some() {
+        "a new exception in a handler would hide the one being handled"
+    } else if never_throws.contains(&method.name.as_str()) || method.kind == MethodKind::Finalizer {
+        "its method should not throw, and the code suggests no default"
+    } else if suspect.others_throw() {
+        return None;
+    } else if is_expected {
+        "null is a normal case for it, but the code suggests no default for what it gives here"
+    } else if steps.any(|step| adds_to_entry(suspect, step)) || super::maps::is_stored_back(suspect)
+    {
+        "a missing entry may be meant to be created, and the code does not show how"
+    } else if influence.other_effect_after && (suspect.is_repeated() || !influence.on_result) {
+        "the code does not show whether the work after it should go on without the value"
+    } else {
+        return None;
+    })
 }
 
 /// Runs `exit` for null, after all the effects that come before the dereference.

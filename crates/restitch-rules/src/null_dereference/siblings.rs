@@ -207,7 +207,7 @@ pub(super) fn is_statement(site: &Site, expr: ExprId) -> bool {
 /// Copies a sibling's initialisation or fallback, if no sibling disagrees.
 pub(super) fn imitate(suspect: &Suspect) -> Option<Fix> {
     let copings = &suspect.copings;
-    if copings.iter().any(|coping| matches!(coping, Coping::Throws { .. })) {
+    if suspect.others_throw() {
         return None;
     }
     let ensuring = copings.iter().filter(|coping| matches!(coping, Coping::Ensures(_)));

@@ -1,7 +1,7 @@
 //! Leaves out the statements that need the value, and no others.
 
 use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind};
 
 use super::dependents::{self, Group, Refusal};
 use super::naming::{Held, hold};
@@ -19,10 +19,13 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
     if !is_cleanup && !may_do_without(suspect) {
         return Err(Refusal::Needed);
     }
-    let groups = if is_cleanup { cleanup_groups(suspect) } else { None };
-    let groups = groups.map_or_else(|| dependents::groups(suspect), Ok)?;
+    let uses: Vec<_> =
+        std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)).collect();
+    let groups = if is_cleanup { cleanup_groups(suspect, &uses) } else { None };
+    let groups = groups.map_or_else(|| dependents::groups(suspect, &uses), Ok)?;
     let only_calls = groups.iter().flatten().all(|&stmt| is_call_on_value(suspect, stmt));
-    if suspect.handler().is_some() && !only_calls {
+    let only_undoes = groups.iter().flatten().all(|&stmt| undoes(suspect, stmt));
+    if suspect.handler().is_some() && !only_undoes {
         return Err(Declined::because("a guard would skip part of the handling of an error").into());
     }
     let mut patch = Patch::new(suspect.site);
@@ -41,15 +44,25 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
         }
     }
     let others_skip = suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
-    let is_dictated = only_calls && (is_cleanup || others_skip);
+    let is_dictated = (is_cleanup && only_undoes) || (others_skip && only_calls);
     let safety = if is_dictated { Safety::Safe } else { Safety::Review };
     let title = format!("Skip what needs {} when it is null", suspect.quoted());
     Ok(suspect.finish(patch, &title, safety)?)
 }
 
+/// Guards the dereferences that follow the site, for a patch that lets null pass the site itself.
+pub(super) fn guard_later_uses(suspect: &Suspect, patch: &mut Patch) -> Option<()> {
+    let uses = suspect.value.later_uses(None);
+    let is_apart = |&later: &ExprId| !suspect.site.contains(suspect.site.stmt, later);
+    (uses.is_empty() || (suspect.value.is_path() && uses.iter().all(is_apart))).then_some(())?;
+    let held = Held { name: patch.code(suspect.value.expr), declaration: None };
+    let groups = dependents::groups(suspect, &uses).ok()?;
+    groups.iter().try_for_each(|group| enclose(suspect, patch, group, &held).ok())
+}
+
 fn may_do_without(suspect: &Suspect) -> bool {
     let (site, file) = (suspect.site, suspect.file);
-    let others_throw = suspect.copings.iter().any(|c| matches!(c, Coping::Throws { .. }));
+
     let reports_success = site.statements(site.body()).last().is_some_and(|&last| {
         matches!(file[last].kind, StmtKind::Return(Some(result))
             if matches!(file[result].kind, ExprKind::Literal(Literal::Bool(true))))
@@ -57,7 +70,7 @@ fn may_do_without(suspect: &Suspect) -> bool {
     let is_given = matches!(suspect.source, Source::Parameter | Source::Field | Source::Other);
     let tells = suspect.call().is_some_and(|(_, call)| words::is_notice(&call.name));
     suspect.value.is_tested()
-        || (!others_throw
+        || (!suspect.others_throw()
             && (suspect.is_optional()
                 || !(reports_success || (is_given && !tells && suspect.usage != Usage::Iteration))))
 }
@@ -71,26 +84,27 @@ fn is_cleanup(suspect: &Suspect) -> bool {
     });
     let releases = last_name(file, chain_end(site, suspect.value.expr))
         .is_some_and(|name| words::is_cleanup(&name));
-    let may_be_absent =
-        matches!(suspect.source, Source::Unset | Source::Field) || suspect.value.is_tested();
-    is_call_on_value(suspect, site.stmt)
-        && (is_assigned_in_try || (releases && may_be_absent && suspect.is_optional_or_unset()))
+    let may_be_absent = suspect.source == Source::Unset
+        || (suspect.source == Source::Field && suspect.is_optional())
+        || suspect.value.is_tested();
+    undoes(suspect, site.stmt) && (is_assigned_in_try || (releases && may_be_absent))
 }
 
-impl Suspect<'_> {
-    fn is_optional_or_unset(&self) -> bool {
-        self.source == Source::Unset || self.is_optional()
-    }
+/// A call on the value, or one that hands it back: `pool.release(value)`.
+fn undoes(suspect: &Suspect, stmt: StmtId) -> bool {
+    let file = suspect.file;
+    is_call_on_value(suspect, stmt)
+        || matches!(file[stmt].kind, StmtKind::Expr(expr)
+            if matches!(&file[expr].kind, ExprKind::Call(call) if call.args.len() == 1 && words::is_undoing(&call.name)))
 }
 
 /// The calls on the value in a handler, whatever they are named.
-fn cleanup_groups(suspect: &Suspect) -> Option<Vec<Group>> {
+fn cleanup_groups(suspect: &Suspect, uses: &[ExprId]) -> Option<Vec<Group>> {
     let site = suspect.site;
     suspect.handler()?;
     let mut groups: Vec<Group> = Vec::new();
-    for mention in std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)) {
-        let stmt =
-            site.parents.statement_of(mention).filter(|&stmt| is_call_on_value(suspect, stmt))?;
+    for &mention in uses {
+        let stmt = site.parents.statement_of(mention).filter(|&stmt| undoes(suspect, stmt))?;
         let before = site.siblings(stmt).and_then(|(list, at)| list.get(at.checked_sub(1)?));
         match groups.last_mut() {
             Some(group) if group.last() == Some(&stmt) => {}

@@ -1,11 +1,15 @@
 //! The dereference that a finding names, and where its null comes from.
 
+use std::cell::OnceCell;
+
 use restitch_analysis::{Fact, FaultKind, NullCause, Target};
 use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{
-    ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, Node, StmtId, StmtKind, TypeRef,
+    ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, MethodKind, Node, StmtId, StmtKind,
+    TypeRef,
 };
 
+use super::influence::Influence;
 use super::siblings::{self, Coping};
 use super::value::{Usage, Value, is_null, link, uncast, usage};
 use crate::edit::Patch;
@@ -23,6 +27,7 @@ pub(super) struct Suspect<'a> {
     pub(super) cause: Option<NullCause>,
     /// How the rest of the type copes with null from the same source.
     pub(super) copings: Vec<Coping>,
+    influence: OnceCell<Influence>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +66,17 @@ impl<'a> Suspect<'a> {
         let usage = usage(site, value.expr)
             .unwrap_or_else(|| if is_argument() { Usage::Argument } else { Usage::Other });
         let copings = siblings::copings(site, source, origin);
-        Self { site, file, value, usage, source, origin, cause, copings }
+        Self {
+            site,
+            file,
+            value,
+            usage,
+            source,
+            origin,
+            cause,
+            copings,
+            influence: OnceCell::new(),
+        }
     }
 
     pub(super) fn method(&self) -> &'a MethodDecl {
@@ -89,8 +104,27 @@ impl<'a> Suspect<'a> {
     pub(super) fn is_optional(&self) -> bool {
         self.source == Source::Cast
             || self.value.is_tested()
-            || (self.source == Source::Field && self.cause == Some(NullCause::OptionalField))
+            || (self.source == Source::Field
+                && matches!(self.cause, Some(NullCause::OptionalField | NullCause::Event)))
             || self.copings.contains(&Coping::Skips)
+    }
+
+    pub(super) fn others_throw(&self) -> bool {
+        self.copings.iter().any(|coping| matches!(coping, Coping::Throws { .. }))
+    }
+
+    pub(super) fn influence(&self) -> &Influence {
+        self.influence.get_or_init(|| Influence::of(self))
+    }
+
+    /// Whether the site may be one of many, in a loop or a lambda.
+    pub(super) fn is_repeated(&self) -> bool {
+        self.innermost_loop().is_some() || self.method().kind == MethodKind::Lambda
+    }
+
+    /// Whether something that has no need of the value is still to be done after the site.
+    pub(super) fn has_other_work(&self) -> bool {
+        self.is_repeated() || self.influence().other_effect_after
     }
 
     pub(super) fn innermost_loop(&self) -> Option<StmtId> {

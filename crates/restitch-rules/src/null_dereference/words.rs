@@ -40,6 +40,15 @@ pub(super) fn is_mutator(name: &str) -> bool {
     starts_with_any(name, "add put push offer enqueue append insert increment union")
 }
 
+pub(super) fn is_setter(name: &str) -> bool {
+    starts_with_any(name, "set update rename change")
+}
+
+/// A method that undoes something, given what to undo.
+pub(super) fn is_undoing(name: &str) -> bool {
+    is_cleanup(name) || starts_with_any(name, "delete remove return give discard unlock")
+}
+
 /// A method that tells somebody, so that there may be nothing to tell.
 pub(super) fn is_notice(name: &str) -> bool {
     starts_with_any(

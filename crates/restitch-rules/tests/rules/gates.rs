@@ -25,13 +25,24 @@ pub(crate) fn pass(before: &World, finding: &Finding, fix: &Fix) -> Result<World
         };
         world.findings.iter().filter(is_like).count()
     };
-    if finding.origin == Origin::Builtin && count(&after, finding) >= count(before, finding) {
+    let own = match finding.origin {
+        Origin::Builtin => Some(finding),
+        _ => before.findings.iter().find(|builtin| stands_in_for(finding, builtin)),
+    };
+    if own.is_some_and(|own| count(&after, own) >= count(before, own)) {
         return Err(format!("its finding stays:\n{}", shown()));
     }
     match after.findings.iter().find(|new| count(&after, new) > count(before, new)) {
         Some(new) => Err(format!("it gains a finding, {}:\n{}", new.message, shown())),
         None => Ok(after),
     }
+}
+
+/// Whether another tool reports what the built-in analysis finds too.
+pub(crate) fn stands_in_for(report: &Finding, builtin: &Finding) -> bool {
+    matches!(report.origin, Origin::Report { .. })
+        && (report.kind, &report.location.file) == (builtin.kind, &builtin.location.file)
+        && report.location.range.overlaps(builtin.location.range)
 }
 
 /// Comments, directives and unread branches, apart from their indentation.

@@ -113,10 +113,7 @@ impl Outcome {
         }
         for finding in unmarked {
             let Finding { rule, message, location: Location { file, line, .. }, .. } = &finding;
-            let is_reported = |(other, _): &(Finding, _)| {
-                matches!(other.origin, Origin::Report { .. })
-                    && (other.kind, &other.location) == (finding.kind, &finding.location)
-            };
+            let is_reported = |(other, _): &(Finding, _)| gates::stands_in_for(other, &finding);
             if page_of == Some(rule) {
                 marked.push((finding, None));
             } else if !marked.iter().any(is_reported) {

@@ -1,0 +1,81 @@
+//! What in a method depends on the value, through variables or through branches.
+
+use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
+
+use super::siblings::is_statement;
+use super::suspect::Suspect;
+use super::value::step_is_harmless;
+use crate::site::Site;
+
+#[derive(Default)]
+pub(super) struct Influence {
+    /// A `return` gives, or is chosen by, something that comes from the value.
+    pub(super) on_result: bool,
+    /// Effects that have no need of the value.
+    pub(super) other_effect_before: bool,
+    pub(super) other_effect_after: bool,
+}
+
+impl Influence {
+    pub(super) fn of(suspect: &Suspect) -> Self {
+        let (site, file) = (suspect.site, suspect.file);
+        let mut influence = Self::default();
+        let mut derived: Vec<LocalId> = Vec::new();
+        // Everything that starts before this offset runs only if the value says so.
+        let mut decided_until = 0;
+        for stmt in site.statements_in(site.body()) {
+            let (range, steps) = (file.range(stmt), own_steps(site, stmt));
+            let has_effect = steps.iter().any(|&step| is_effect(site, step));
+            if range.start < file.range(site.stmt).start {
+                let is_declaration = matches!(file[stmt].kind, StmtKind::Declare { .. });
+                let gives_value = site.contains(stmt, suspect.origin);
+                influence.other_effect_before |= has_effect && !is_declaration && !gives_value;
+                continue;
+            }
+            let is_derived = |step| site.local_of(step).is_some_and(|l| derived.contains(&l));
+            let reads_value = steps.iter().any(|&step| suspect.value.is(step) || is_derived(step));
+            if !reads_value && range.start >= decided_until {
+                influence.other_effect_after |= has_effect;
+                continue;
+            }
+            influence.on_result |= matches!(file[stmt].kind, StmtKind::Return(Some(_)));
+            let written = steps.iter().filter(|&&step| site.is_written(step));
+            derived.extend(written.filter_map(|&step| site.local_of(step)));
+            derived.extend(site.declared_in(stmt));
+            decided_until = decided_until.max(reach(site, stmt));
+        }
+        influence
+    }
+}
+
+/// Where the statements end whose running `stmt` decides.
+fn reach(site: &Site, stmt: StmtId) -> u32 {
+    let may_leave = site
+        .statements_in(stmt)
+        .into_iter()
+        .any(|inner| inner != stmt && matches!(site.file[inner].kind, StmtKind::Throw(_)))
+        || (site.completes(stmt) && !site.exits(stmt).is_empty());
+    let list = site.parents.of(stmt).filter(|_| may_leave);
+    list.map_or(site.file.range(stmt), |list| site.file.range(list)).end
+}
+
+/// The expressions of `stmt` outside the statements in it.
+pub(super) fn own_steps(site: &Site, stmt: StmtId) -> Vec<ExprId> {
+    let mut steps = Vec::new();
+    site.file.for_each_child(stmt, &mut |child| {
+        if let Node::Expr(expr) = child {
+            steps.extend(site.file.exprs_in(expr));
+        }
+    });
+    steps
+}
+
+/// Creating an object or declaring a variable is nothing that a caller would miss.
+pub(super) fn is_effect(site: &Site, step: ExprId) -> bool {
+    match site.file[step].kind {
+        ExprKind::New(_) | ExprKind::Declare(_) => false,
+        // A call whose result is dropped is made for its effect, if only to throw.
+        ExprKind::Call(_) if is_statement(site, step) => true,
+        _ => !step_is_harmless(site, step),
+    }
+}
