@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {
-    #[error("it cannot be read: {0}")]
+    #[error("it cannot be read")]
     Unreadable(#[from] std::io::Error),
     #[error("it is larger than {} MB", Review::MAX_BYTES >> 20)]
     TooLarge,
-    #[error("it is not a file that `restitch review --save` wrote: {0}")]
+    #[error("it is not a file that `restitch review --save` wrote")]
     Malformed(#[from] serde_json::Error),
     #[error("it has version {0}, which this restitch cannot read; use one release in both jobs")]
     Version(u64),
