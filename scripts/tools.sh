@@ -33,3 +33,22 @@ provide has_jdk lib/jvm/bin 'openjdk=17'
 provide has_maven bin --no-deps maven
 provide has_gradle bin --no-deps gradle
 provide has_dotnet lib/dotnet 'dotnet-sdk=10'
+
+# Last on PATH, so as to hide no Python of the user's.
+export PATH=$PATH:$PWD/.tools/clients/bin
+if ! command -v python-with-mcp >/dev/null; then
+    echo "installing the MCP client, pre-commit and check-jsonschema into .tools/clients" >&2
+    python3 -m venv .tools/clients &&
+        .tools/clients/bin/pip install --quiet --disable-pip-version-check \
+            mcp==2.3.0 pre-commit==4.7.0 check-jsonschema==0.39.0 &&
+        ln -s python .tools/clients/bin/python-with-mcp || missing_tools+=(mcp)
+fi
+
+# Chromium comes from the system's packages, which only a CI machine's are ours to change.
+if ! command -v chromium >/dev/null && [ -n "${CI:-}" ] && command -v apt-get >/dev/null; then
+    as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }
+    as_root apt-get update -qq &&
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+            chromium fonts-dejavu-core >/dev/null || true
+fi
+command -v chromium >/dev/null || missing_tools+=(chromium)

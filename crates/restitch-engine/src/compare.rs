@@ -89,6 +89,14 @@ impl<'a> Comparison<'a> {
         keep_where(old, |index| pairs[index].is_none());
         keep_where(new, |index| !pairs.contains(&Some(index)));
         cancel(old, new, |old, new| self.is_renamed(old, new));
+        // A call that was edited in place keeps its finding, whatever its new arguments.
+        cancel(old, new, |old, new| {
+            let [from, to] = [old, new].map(|it| it.location.line as usize - 1);
+            let holds_both = |it: &Change| it.old.contains(&from) && it.new.contains(&to);
+            (&old.rule, &old.scope, callee(old)) == (&new.rule, &new.scope, callee(new))
+                && (changes.iter().any(holds_both)
+                    || follow(&changes, old.location.line) == Ok(new.location.line))
+        });
     }
 
     /// The same code in another method or file.
@@ -98,15 +106,20 @@ impl<'a> Comparison<'a> {
             && places(old).zip(places(new)).all(|(old, new)| same(old, new))
     }
 
-    /// The same code from cause to fault, but for the name of one variable.
+    /// The same code from cause to fault, but for one name.
     fn is_renamed(&self, old: &Finding, new: &Finding) -> bool {
-        let renamed = |word| if word == old.subject { new.subject.as_str() } else { word };
-        let same = |(before, after)| {
-            words(&self.base, before).into_iter().map(renamed).eq(words(self.head, after))
-        };
-        (&old.rule, &old.scope, old.trace.len()) == (&new.rule, &new.scope, new.trace.len())
-            && places(old).zip(places(new)).all(same)
+        let before: Vec<_> = places(old).flat_map(|place| words(&self.base, place)).collect();
+        let after: Vec<_> = places(new).flat_map(|place| words(self.head, place)).collect();
+        let differences: BTreeSet<_> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
+        (&old.rule, &old.scope, before.len()) == (&new.rule, &new.scope, after.len())
+            && differences.len() == 1
+            && differences.iter().all(|(_, name)| !before.contains(name))
     }
+}
+
+/// A subject without its arguments.
+fn callee(finding: &Finding) -> &str {
+    finding.subject.split('(').next().unwrap_or_default()
 }
 
 /// Takes each pair that is `same` out of both lists.

@@ -48,6 +48,10 @@ pub(crate) enum Command {
     Prompt(commands::prompt::PromptCommandArgs),
     /// Fill and search the knowledge base of fixes
     Kb(commands::kb::KbArgs),
+    /// Repair the findings that a branch introduces, and post them on its pull request
+    Review(commands::review::ReviewArgs),
+    /// Serve findings, prompts, patches and the gates to a coding agent over stdio
+    Mcp(commands::mcp::McpArgs),
     /// List the rules, or print the page of one
     Rules(commands::rules::RulesArgs),
     /// Show what is installed, what is missing, and how a project is read
@@ -125,6 +129,7 @@ pub(crate) enum Format {
     Text,
     Json,
     Sarif,
+    Html,
 }
 
 /// For results that are not findings.

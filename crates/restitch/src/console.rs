@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
+use restitch_forge::{Runner, log};
 
 #[derive(Clone)]
 pub(crate) struct Console {
@@ -75,6 +76,9 @@ impl Console {
     /// `styled` may hold colours, which are taken out where stderr takes none.
     pub(crate) fn stderr(&self, styled: &str) {
         self.stop_spinner();
+        // A CI runner obeys commands in its log, and this text may quote a stranger's code.
+        let inert = runner().map(|_| log::inert(styled));
+        let styled = inert.as_deref().unwrap_or(styled);
         // With stderr gone there is nowhere left to complain.
         writeln!(anstream::stderr(), "{styled}").ok();
     }
@@ -89,6 +93,11 @@ impl Console {
             spinner.finish_and_clear();
         }
     }
+}
+
+/// The CI service that runs this process.
+pub(crate) fn runner() -> Option<Runner> {
+    Runner::detect(&|name| std::env::var(name).ok())
 }
 
 fn start_spinner() -> ProgressBar {

@@ -5,11 +5,13 @@ mod args;
 mod commands;
 mod config;
 mod console;
+mod mcp;
 mod model;
 mod output;
 mod outside;
 mod repair;
 mod report;
+mod review;
 mod session;
 mod sources;
 mod verification;
@@ -68,6 +70,8 @@ fn run(command: &Command, console: &Console) -> Result<Status> {
         Command::Verify(args) => commands::verify::run(args, console),
         Command::Prompt(args) => commands::prompt::run(args, console),
         Command::Kb(args) => commands::kb::run(args, console),
+        Command::Review(args) => commands::review::run(args, console),
+        Command::Mcp(args) => commands::mcp::run(args, console),
         Command::Rules(args) => commands::rules::run(args, console),
         Command::Doctor(args) => commands::doctor::run(args, console),
         Command::Completions(args) => commands::completions::run(args, console),

@@ -50,6 +50,13 @@ impl Setup {
         Ok(Self { layout, config, exclude, console, library, current_folder })
     }
 
+    /// Reads no source outside the user's one folder, and names paths from there.
+    pub(crate) fn confined(mut self) -> Self {
+        self.layout.confine();
+        self.current_folder.clone_from(&self.layout.selected()[0]);
+        self
+    }
+
     /// Reads and analyses the project. It is an error if none of the user's paths can be read.
     pub(crate) fn open(&self) -> Result<Session<'_>> {
         self.console.status("reading the project");
@@ -90,7 +97,7 @@ impl Setup {
 }
 
 impl Session<'_> {
-    fn require_sources(&self) -> Result<()> {
+    pub(crate) fn require_sources(&self) -> Result<()> {
         let layout = &self.setup.layout;
         let mut selected = self.engine.files().filter(|file| layout.selects(file.path()));
         let any_sound = selected.any(|file| {

@@ -93,7 +93,7 @@ impl<'a> Selection<'a> {
         Ok(Found { baselined: wanted - findings.len(), findings, builtin, ..Found::default() })
     }
 
-    fn wants(&self, finding: &Finding) -> bool {
+    pub(crate) fn wants(&self, finding: &Finding) -> bool {
         let (args, config) = (self.args, &self.setup.config);
         let named = !(args.rule.is_empty() && args.only.is_empty());
         let kinds = if args.kind.is_empty() && !named { &config.kinds } else { &args.kind };

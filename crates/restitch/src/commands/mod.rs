@@ -5,6 +5,8 @@ pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod fix;
 pub(crate) mod kb;
+pub(crate) mod mcp;
 pub(crate) mod prompt;
+pub(crate) mod review;
 pub(crate) mod rules;
 pub(crate) mod verify;

@@ -1,6 +1,7 @@
 //! One module for each format.
 
 pub(crate) mod diff;
+mod html;
 pub(crate) mod json;
 mod sarif;
 pub(crate) mod text;
@@ -16,12 +17,20 @@ pub(crate) fn print(
     format: Format,
     text: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<()> {
-    let console = &report.session.setup.console;
-    console.print(match format {
-        Format::Text => text()?,
-        Format::Json => json::pretty(&json::document(report))?,
-        Format::Sarif => json::pretty(&sarif::log(report))?,
-    })?;
+    report.session.setup.console.print(render(report, format, text)?)?;
     text::warn_of_gaps(report);
     Ok(())
+}
+
+pub(crate) fn render(
+    report: &Report,
+    format: Format,
+    text: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    match format {
+        Format::Text => text(),
+        Format::Json => json::pretty(&json::document(report)),
+        Format::Sarif => json::pretty(&sarif::log(report)),
+        Format::Html => Ok(html::page(report)?.into_bytes()),
+    }
 }

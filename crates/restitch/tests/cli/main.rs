@@ -1,8 +1,13 @@
 //! The binary, run as a user runs it. This file holds the helpers that all modules share.
 
 mod bad_input;
+mod comparing;
+mod html;
+mod integrations;
+mod mcp;
 mod profiles;
 mod reports;
+mod review;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +15,27 @@ use std::process::Command;
 
 use restitch_testkit::TempDir;
 use serde_json::Value;
+
+const LEAK: &str = "import java.io.*;
+
+class A {
+    int first(File file) throws IOException {
+        InputStream in = new FileInputStream(file);
+        return in.read();
+    }
+}
+";
+
+const LEAK_FIXED: &str = "import java.io.*;
+
+class A {
+    int first(File file) throws IOException {
+        try (InputStream in = new FileInputStream(file)) {
+            return in.read();
+        }
+    }
+}
+";
 
 /// A throwaway folder to run restitch in.
 struct Project(TempDir);

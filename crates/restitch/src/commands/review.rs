@@ -1,0 +1,147 @@
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use restitch_engine::{Comparison, Snapshot};
+use restitch_forge::PullRequest;
+use restitch_validate::Options;
+
+use crate::args::{FindingArgs, FormatArgs, RepairArgs, ValidateArgs};
+use crate::commands::fix;
+use crate::console::Console;
+use crate::report::Report;
+use crate::review::{Git, Reviewed, Revisions, deliver, saved};
+use crate::session::{Session, Setup};
+use crate::sources::{self, Selection};
+use crate::{Status, apply};
+
+#[derive(Args)]
+pub(crate) struct ReviewArgs {
+    /// Files or folders to review; the whole project around them is read
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// What the branch is to be merged into [default: the pull request's target]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The branch's last commit [default: the pull request's, or HEAD]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Review what is staged for a commit, against HEAD, and post nothing
+    #[arg(long, conflicts_with_all = ["head", "save", "open_pr"])]
+    staged: bool,
+    /// Print the review, and post nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write the review to this file in place of posting it; needs no token
+    #[arg(long, value_name = "FILE", conflicts_with = "open_pr")]
+    save: Option<PathBuf>,
+    /// Post a saved review; reads no project and runs nothing
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["paths", "base", "head", "staged", "save", "label", "format", "kind", "rule", "only", "ValidateArgs"])]
+    post: Option<PathBuf>,
+    /// Also offer each validated patch as a pull request into the branch
+    #[arg(long)]
+    open_pr: bool,
+    /// Keep this job's comments apart from those of another on the same paths and rules
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    #[command(flatten)]
+    findings: FindingArgs,
+    #[command(flatten)]
+    repair: RepairArgs,
+    #[command(flatten)]
+    validation: ValidateArgs,
+    #[command(flatten)]
+    output: FormatArgs,
+}
+
+pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
+    let request = PullRequest::detect(&|name| env::var(name).ok());
+    if let Some(path) = &args.post {
+        let review = saved::read(path)?;
+        saved::print(&review, console)?;
+        if !args.dry_run {
+            deliver(&request.context("cannot post the review")?, &review, args.open_pr, console)?;
+        }
+        return Ok(Status::clean_if(review.introduced.is_empty()));
+    }
+
+    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let git = Git::new(&setup.layout)?;
+    let revisions = match args.staged {
+        true => git.staged(args.base.as_deref())?,
+        false => {
+            git.branch(args.base.as_deref(), args.head.as_deref(), request.as_ref().ok(), console)?
+        }
+    };
+    console.status("reading the project");
+    let session =
+        setup.analyse(Snapshot::git(&setup.layout, &setup.exclude, &revisions.head, None)?);
+    session.require_sources()?;
+    let reviewed = examine(args, &session, revisions)?;
+    reviewed.print(args.output.format)?;
+
+    let review = || saved::assemble(&reviewed, &git, selection(args, &session));
+    match (&args.save, request) {
+        (Some(path), _) => apply::replace(path, &serde_json::to_vec(&review()?)?)?,
+        _ if args.dry_run || args.staged => {}
+        (_, Err(error @ restitch_forge::CiError::NoRunner)) => {
+            console.warn(&format!("nothing was posted: {error}; --dry-run silences this"));
+        }
+        (_, request) => {
+            deliver(
+                &request.context("cannot post the review")?,
+                &review()?,
+                args.open_pr,
+                console,
+            )?;
+        }
+    }
+    let status = Status::clean_if(reviewed.report.entries.is_empty());
+    // Freeing a large project's trees takes time, and the process is about to end.
+    std::mem::forget((reviewed, session.engine.clone()));
+    Ok(status)
+}
+
+/// Classes the findings of `session`, which holds the head, and repairs the introduced ones.
+fn examine<'a>(
+    args: &ReviewArgs,
+    session: &'a Session<'a>,
+    revisions: Revisions,
+) -> Result<Reviewed<'a>> {
+    let (setup, head) = (session.setup, &*session.engine);
+    let revision = (!revisions.is_checked_out).then(|| revisions.head.clone());
+    let options = Options { revision, ..setup.validation(&args.validation) };
+    let mut found = sources::collect_with(session, &args.findings, &options)?;
+    let analyzers = found.take_gates();
+
+    setup.console.status("comparing with the base");
+    let base =
+        Snapshot::git(&setup.layout, &setup.exclude, &revisions.base, Some(head.snapshot()))?;
+    let comparison = Comparison::new(head, base, &revisions.renames);
+    let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
+    let Comparison { base, mut fixed, .. } = comparison;
+    let selection = Selection::new(setup, &args.findings)?;
+    fixed.retain(|finding| found.builtin && selection.wants(finding));
+
+    let mut report = Report::new(session, found);
+    let mut repairer = fix::repairer(session, &args.repair, options)?;
+    repairer.late_gates.splice(..0, analyzers);
+    let outcome = repairer.repair(&report.findings())?;
+    report.entries = outcome.entries.clone();
+    let base = Session { setup, engine: base.into() };
+    Ok(Reviewed { report, outcome, base, fixed, preexisting, revisions })
+}
+
+/// What sets this job's comments apart. It is digested into them, so its form must not change.
+fn selection(args: &ReviewArgs, session: &Session) -> String {
+    let layout = &session.setup.layout;
+    let top = layout.repository().unwrap_or(layout.root());
+    let paths = layout.selected().iter().map(|path| restitch_engine::relative_path(top, path));
+    let kinds = args.findings.kind.iter().map(|kind| kind.name().to_owned());
+    let names = args.findings.rule.iter().chain(&args.findings.only).chain(&args.label).cloned();
+    let mut parts: Vec<_> = paths.chain(kinds).chain(names).collect();
+    parts.sort();
+    parts.join("\n")
+}

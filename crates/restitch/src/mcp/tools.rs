@@ -1,0 +1,220 @@
+//! The tools, which see the files as they are at each call.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use restitch_core::Kind;
+use restitch_engine::{Engine, Snapshot, guarded};
+use restitch_validate::{Level, Options};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::args::FindingArgs;
+use crate::model::{PromptArgs, Prompter};
+use crate::output::json;
+use crate::repair::{Repairer, late_gates};
+use crate::report::Report;
+use crate::session::{Session, Setup};
+use crate::sources::{self, Found};
+use crate::verification::Verifier;
+
+pub(super) const INSTRUCTIONS: &str = "Call list_findings, then get_rewrite for a finding. If that \
+    declines, call get_prompt, write a unified diff, and check it with verify_patch before you \
+    edit any file. The server writes nothing: apply a patch yourself once it has passed.";
+
+const DEFAULT_LIMIT: usize = 50;
+
+pub(crate) struct Tools<'a> {
+    setup: &'a Setup,
+    selection: &'a FindingArgs,
+    prompts: &'a PromptArgs,
+    options: Options,
+    /// Of the last call, so that the next analyses only what has changed.
+    engine: Option<Arc<Engine>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ListArguments {
+    path: Option<String>,
+    kind: Option<Kind>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PromptArguments {
+    fingerprint: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RewriteArguments {
+    fingerprint: String,
+    validate: Option<Level>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VerifyArguments {
+    patch: String,
+    validate: Option<Level>,
+}
+
+pub(super) fn descriptions() -> Vec<Value> {
+    let mut tools: Vec<Value> =
+        serde_json::from_str(include_str!("tools.json")).expect("a list of tools");
+    for tool in &mut tools {
+        tool["annotations"] = json!({"readOnlyHint": true, "openWorldHint": false});
+    }
+    tools
+}
+
+impl<'a> Tools<'a> {
+    pub(crate) fn new(
+        setup: &'a Setup,
+        selection: &'a FindingArgs,
+        prompts: &'a PromptArgs,
+        options: Options,
+    ) -> Self {
+        Self { setup, selection, prompts, options, engine: None }
+    }
+
+    /// `None` if there is no such tool.
+    pub(super) fn call(&mut self, params: &Value) -> Option<Result<Value>> {
+        let tool: fn(&mut Self, &Value) -> Result<Value> = match params["name"].as_str()? {
+            "list_findings" => |tools, given| tools.list_findings(parse(given)?),
+            "get_prompt" => |tools, given| tools.get_prompt(parse(given)?),
+            "get_rewrite" => |tools, given| tools.get_rewrite(parse(given)?),
+            "verify_patch" => |tools, given| tools.verify_patch(parse(given)?),
+            _ => return None,
+        };
+        Some(
+            guarded(|| tool(self, &params["arguments"]))
+                .unwrap_or_else(|crash| Err(anyhow!(crash))),
+        )
+    }
+
+    fn list_findings(&mut self, arguments: ListArguments) -> Result<Value> {
+        let name = arguments.path.unwrap_or_default();
+        let wanted = self.resolve(&name)?;
+        ensure!(wanted.exists(), "there is no {name} under the root");
+        let session = self.session()?;
+        let is_wanted = |file: &str| self.setup.layout.root().join(file).starts_with(&wanted);
+        let mut found = sources::collect_with(&session, self.selection, &self.options)?;
+        found.findings.retain(|it| {
+            is_wanted(&it.location.file) && arguments.kind.is_none_or(|kind| kind == it.kind)
+        });
+        let total = found.findings.len();
+        found.findings.drain(..arguments.offset.unwrap_or(0).min(total));
+        found.findings.truncate(arguments.limit.unwrap_or(DEFAULT_LIMIT));
+        let mut report = Report::new(&session, found);
+        report.skipped.retain(|it| is_wanted(&it.file));
+        let mut document = serde_json::to_value(json::document(&report))?;
+        document["total"] = total.into();
+        Ok(document)
+    }
+
+    fn get_prompt(&mut self, arguments: PromptArguments) -> Result<Value> {
+        let session = self.session()?;
+        let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
+        let prompter = Prompter::new(self.prompts, &self.setup.console)?;
+        let (_, prompt) = prompter.prompt(&session.engine, &found.findings[0])??;
+        Ok(prompt.to_string().into())
+    }
+
+    fn get_rewrite(&mut self, arguments: RewriteArguments) -> Result<Value> {
+        let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
+        let mut found = self.one_finding(&session, &arguments.fingerprint, &options)?;
+        let mut repairer = Repairer::new(&session, options)?;
+        repairer.late_gates.splice(..0, found.take_gates());
+        let entries = repairer.repair(&found.findings)?.entries;
+        let report = Report { entries, ..Report::new(&session, found) };
+        Ok(serde_json::to_value(json::finding(&report, &report.entries[0]))?)
+    }
+
+    fn verify_patch(&mut self, arguments: VerifyArguments) -> Result<Value> {
+        let files = restitch_core::diff::parse(arguments.patch.as_bytes())
+            .context("cannot use the patch")?;
+        files.iter().try_for_each(|file| self.resolve(file.path()).map(drop))?;
+        let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
+        let mut found = self.all_findings(&session, &options)?;
+        let mut gates = found.take_gates();
+        gates.extend(late_gates(&options));
+        let verifier = Verifier { session: &session, late_gates: gates, options };
+        let verified = verifier.verify(&files, &found.findings).context("cannot use the patch")?;
+        let mut verdict = serde_json::to_value(&verified)?;
+        let fingerprints = verified.entries.iter().map(|entry| entry.finding.fingerprint.as_str());
+        verdict["findings"] = fingerprints.collect();
+        Ok(verdict)
+    }
+
+    fn session(&mut self) -> Result<Session<'a>> {
+        let setup = self.setup;
+        let snapshot = Snapshot::folder(&setup.layout, &setup.exclude);
+        let session = match &self.engine {
+            Some(engine) => Session { setup, engine: Arc::new(engine.advance(snapshot)) },
+            None => setup.analyse(snapshot),
+        };
+        self.engine = Some(session.engine.clone());
+        session.require_sources()?;
+        Ok(session)
+    }
+
+    /// With those that the baseline holds: a patch for one is as welcome as any.
+    fn all_findings(&self, session: &Session, options: &Options) -> Result<Found> {
+        sources::collect_with(
+            session,
+            &FindingArgs { no_baseline: true, ..self.selection.clone() },
+            options,
+        )
+    }
+
+    fn one_finding(
+        &self,
+        session: &Session,
+        fingerprint: &str,
+        options: &Options,
+    ) -> Result<Found> {
+        let mut found = self.all_findings(session, options)?;
+        found.findings.retain(|finding| finding.fingerprint == fingerprint);
+        ensure!(
+            !found.findings.is_empty(),
+            "no finding has the fingerprint {fingerprint}; it may be fixed, so call list_findings again"
+        );
+        Ok(found)
+    }
+
+    /// An agent may ask for fewer gates than the user allows, never for more.
+    fn options_up_to(&self, level: Option<Level>) -> Options {
+        let allowed = self.options.level;
+        Options { level: level.map_or(allowed, |level| level.min(allowed)), ..self.options.clone() }
+    }
+
+    /// Where a path from the agent leads. One that leaves the root is refused before the disk is
+    /// asked about it, and so is one through a link.
+    fn resolve(&self, name: &str) -> Result<PathBuf> {
+        let root = &self.setup.layout.selected()[0];
+        let mut path = root.clone();
+        for part in Path::new(name).strip_prefix(root).unwrap_or(Path::new(name)).components() {
+            match part {
+                Component::CurDir => continue,
+                Component::Normal(part) => path.push(part),
+                _ => bail!("{name} is outside the root; give a relative path without `..`"),
+            }
+            ensure!(
+                !path.is_symlink(),
+                "{name} goes through a link, which may lead outside the root"
+            );
+        }
+        Ok(path)
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
+    let arguments = if arguments.is_null() { json!({}) } else { arguments.clone() };
+    serde_json::from_value(arguments).context("bad arguments")
+}

@@ -1,0 +1,153 @@
+//! Finding the two sides of a review in the repository.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use restitch_engine::{GitError, Layout};
+use restitch_forge::PullRequest;
+
+use crate::console::{Console, runner};
+
+/// Runs git in the project's root, which the paths given and returned start from.
+pub(crate) struct Git<'a> {
+    root: &'a Path,
+}
+
+/// Commits, or trees where there is no commit yet.
+pub(crate) struct Revisions {
+    pub(crate) base: String,
+    pub(crate) head: String,
+    /// Whether the work tree holds just the head.
+    pub(crate) is_checked_out: bool,
+    /// From a file's path at the head to its path at the base.
+    pub(crate) renames: BTreeMap<String, String>,
+}
+
+impl<'a> Git<'a> {
+    pub(crate) fn new(layout: &'a Layout) -> Result<Self> {
+        let root = layout.root();
+        ensure!(
+            layout.repository().is_some(),
+            "{} is not in a git repository; `restitch fix` needs none",
+            root.display()
+        );
+        let git = Self { root };
+        // Later failures are taken for missing commits, so git's own complaints are heard here.
+        git.run(&["rev-parse", "--git-dir"])?;
+        Ok(git)
+    }
+
+    /// A branch, from where it left its base: what the base has gained since is not its doing.
+    pub(crate) fn branch(
+        &self,
+        base: Option<&str>,
+        head: Option<&str>,
+        request: Option<&PullRequest>,
+        console: &Console,
+    ) -> Result<Revisions> {
+        let base = base.or_else(|| request?.base.as_deref());
+        let base =
+            base.context("there is no pull request to take the base from; give --base REV")?;
+        let named_head = head.or(request.map(|request| request.head.as_str()));
+        let (tip, head) = (self.commit(base)?, self.commit(named_head.unwrap_or("HEAD"))?);
+        let fork_point = self.run(&["merge-base", &tip, &head]);
+        let fork_point = fork_point
+            .map_err(|_| self.lacks(&format!("a commit that {base} and {head} share")))?;
+        let revisions = self.between(fork_point.trim(), &head)?;
+        if named_head.is_none() && !revisions.is_checked_out {
+            console.warn("uncommitted changes are not reviewed; commit them, or use --staged");
+        }
+        Ok(revisions)
+    }
+
+    pub(crate) fn staged(&self, base: Option<&str>) -> Result<Revisions> {
+        let base = match base {
+            Some(base) => self.commit(base)?,
+            // Before the first commit, everything is new.
+            None => self.commit("HEAD").or_else(|_| self.run(&["mktree"]))?,
+        };
+        self.between(base.trim(), self.run(&["write-tree"])?.trim())
+    }
+
+    /// The hunks of one file, as a forge shows them whatever the user's settings for git.
+    pub(crate) fn hunks(&self, revisions: &Revisions, path: &str) -> Result<String> {
+        let old_path = revisions.renames.get(path).map_or(path, String::as_str);
+        let (base, head) = (&revisions.base, &revisions.head);
+        Ok(self.run(&[
+            "--literal-pathspecs",
+            "diff-tree",
+            "-p",
+            "-M",
+            base,
+            head,
+            "--",
+            old_path,
+            path,
+        ])?)
+    }
+
+    pub(crate) fn is_executable(&self, revision: &str, path: &str) -> Result<bool> {
+        Ok(self
+            .run(&["--literal-pathspecs", "ls-tree", revision, "--", path])?
+            .starts_with("100755"))
+    }
+
+    fn between(&self, base: &str, head: &str) -> Result<Revisions> {
+        let options = ["-r", "-M", "-z", "--relative", "--name-status", "--diff-filter=R"];
+        let listing = self.run(&[&["diff-tree"], &options[..], &[base, head]].concat())?;
+        let fields: Vec<_> = listing.split_terminator('\0').collect();
+        let renames = fields.as_chunks().0.iter().map(|&[_, old, new]| (new.into(), old.into()));
+        let differences = [
+            "--no-optional-locks",
+            "diff",
+            "--quiet",
+            "--no-ext-diff",
+            "--no-relative",
+            head,
+            "--",
+        ];
+        let is_checked_out = self.run(&differences).is_ok();
+        Ok(Revisions {
+            base: base.into(),
+            head: head.into(),
+            is_checked_out,
+            renames: renames.collect(),
+        })
+    }
+
+    /// A checkout may know a branch only by the remote's name, or only by its own.
+    fn commit(&self, name: &str) -> Result<String> {
+        let resolve = |name: &str| {
+            self.run(&[
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{name}^{{commit}}"),
+            ])
+        };
+        let other_name = name.strip_prefix("origin/").map_or(format!("origin/{name}"), Into::into);
+        let commit = resolve(name).or_else(|_| resolve(&other_name));
+        Ok(commit.map_err(|_| self.lacks(&format!("the revision {name}")))?.trim().to_owned())
+    }
+
+    fn lacks(&self, what: &str) -> anyhow::Error {
+        let is_shallow =
+            self.run(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|it| it.trim() == "true");
+        if !is_shallow {
+            return anyhow!("the repository lacks {what}; check the name, or fetch it");
+        }
+        match runner() {
+            Some(runner) => anyhow!(
+                "the clone is shallow and lacks {what}; set {}",
+                runner.full_clone_setting()
+            ),
+            None => anyhow!("the clone is shallow and lacks {what}; run `git fetch --unshallow`"),
+        }
+    }
+
+    fn run(&self, args: &[&str]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&restitch_engine::git(self.root, args, "")?).into_owned())
+    }
+}
