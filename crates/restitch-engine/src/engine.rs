@@ -54,7 +54,7 @@ impl Engine {
 
         let mut affected = changed.clone();
         let project = analysis.project();
-        affected.extend(project.file_ids().map(|id| project.file(id).path().to_owned()));
+        affected.extend(analysis.affected().iter().map(|&id| project.file(id).path().to_owned()));
         for (path, unit) in &mut units {
             // A trace through a changed file holds offsets into its old text.
             if affected.contains(path) || unit.has_trace_in(&changed) {

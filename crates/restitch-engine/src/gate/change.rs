@@ -1,9 +1,11 @@
 use restitch_analysis::{MethodId, Semantics};
 use restitch_core::{Finding, Kind, Location};
-use restitch_ir::MethodIdx;
+use restitch_ir::{ExprId, MethodIdx};
 
-use super::Patch;
+use super::calls::called_delegate;
 use super::patch::members;
+use super::run::{Run, Suppose, spelling};
+use super::{Patch, excerpt, surplus};
 use crate::{Engine, Step};
 
 /// One patch, as the gates see it. `after` may hold other patches too, to other members.
@@ -59,10 +61,64 @@ impl<'a> Change<'a> {
         self.targets.iter().any(|target| target.kind == kind)
     }
 
+    /// How the code spells each value that a target says is null.
+    pub(super) fn null_subjects(&self) -> Vec<String> {
+        let nulls = self.targets.iter().filter(|target| target.kind == Kind::Null);
+        let site = |Finding { location, .. }: &Finding| {
+            let file = self.before.file(&location.file)?;
+            let site = file.peel(file.expr_at(location.range)?);
+            let member = semantics(self.before, &location.file, file.method_at(location.range))?;
+            Some(spelling(called_delegate(&member, site).unwrap_or(file.text(site))))
+        };
+        let mut subjects: Vec<_> = nulls.filter_map(|target| site(target)).collect();
+        subjects.sort();
+        subjects.dedup();
+        subjects
+    }
+
+    pub(super) fn old_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
+        self.members.iter().filter_map(|member| member.old.as_ref())
+    }
+
+    pub(super) fn new_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
+        self.members.iter().filter_map(|member| member.new.as_ref())
+    }
+
+    /// Before and after.
+    pub(super) fn runs(&self, subjects: &[String], suppose: Suppose) -> [Run; 2] {
+        [Run::of(self.old_side(), subjects, suppose), Run::of(self.new_side(), subjects, suppose)]
+    }
+
+    /// The `wanted` expressions that only the patched code has.
+    pub(super) fn added(&self, wanted: Wanted) -> Vec<String> {
+        surplus(matching(self.new_side(), wanted), matching(self.old_side(), wanted))
+    }
+
+    pub(super) fn removed(&self, wanted: Wanted) -> Vec<String> {
+        surplus(matching(self.old_side(), wanted), matching(self.new_side(), wanted))
+    }
+
     /// Whether `location`, in the patched snapshot, lies in a member of this change.
     pub(super) fn covers(&self, location: &Location) -> bool {
-        self.members.iter().filter_map(|member| member.new.as_ref()).any(|new| holds(new, location))
+        self.new_side().any(|new| holds(new, location))
     }
+}
+
+type Wanted<'w> = &'w dyn Fn(&Semantics, ExprId) -> bool;
+
+fn matching<'a>(members: impl Iterator<Item = &'a Semantics<'a>>, wanted: Wanted) -> Vec<String> {
+    let mut found = Vec::new();
+    for member in members {
+        let exprs = exprs_of(member).into_iter().filter(|&expr| wanted(member, expr));
+        found.extend(exprs.map(|expr| excerpt(member.file.text(expr))));
+    }
+    found
+}
+
+/// Every expression of a member, parents first.
+pub(super) fn exprs_of(member: &Semantics) -> Vec<ExprId> {
+    let body = member.file[member.member.index].body;
+    body.map(|body| member.file.exprs_in(body)).unwrap_or_default()
 }
 
 pub(super) fn holds(member: &Semantics, location: &Location) -> bool {

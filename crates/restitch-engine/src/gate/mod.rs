@@ -1,8 +1,15 @@
 //! The gates that need no build. A finding can go quiet for many bad reasons, so beside asking
 //! that it is gone and that no new one came, they compare the code before and after.
 
+mod calls;
 mod change;
+mod closing;
+mod effects;
+mod nulls;
 mod patch;
+mod resources;
+mod run;
+mod scope;
 mod text;
 
 use std::collections::BTreeMap;
@@ -23,7 +30,8 @@ pub struct Rejection(pub String);
 pub type Verdict = Result<Vec<String>, Rejection>;
 
 /// The gates that compare the code before and after a patch. A new one joins here.
-const COMPARISONS: [fn(&Change) -> Verdict; 0] = [];
+const COMPARISONS: &[fn(&Change) -> Verdict] =
+    &[scope::judge, effects::judge, nulls::judge, resources::judge];
 
 /// A patch, and the finding that it is meant to mend.
 #[derive(Clone, Copy)]
@@ -164,4 +172,21 @@ fn excerpt(code: &str) -> String {
         Some((cut, _)) => format!("{}...", &line[..cut]),
         None => line,
     }
+}
+
+/// "`a`, `b`, `c` and 2 more"; `None` for nothing.
+fn listed(mut codes: Vec<&str>) -> Option<String> {
+    const MOST: usize = 3;
+    codes.dedup();
+    let shown: Vec<_> = codes.iter().take(MOST).map(|code| format!("`{code}`")).collect();
+    match codes.len() {
+        0 => None,
+        all if all > MOST => Some(format!("{} and {} more", shown.join(", "), all - MOST)),
+        _ => Some(shown.join(", ")),
+    }
+}
+
+fn mentions(code: &str, names: &[restitch_ir::Name]) -> bool {
+    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.any(|word| names.iter().any(|name| name == word))
 }

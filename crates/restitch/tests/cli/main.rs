@@ -1,13 +1,16 @@
 //! The binary, run as a user runs it. This file holds the helpers that all modules share.
 
 mod bad_input;
+mod check;
 mod comparing;
+mod fix;
 mod html;
 mod integrations;
 mod mcp;
 mod profiles;
 mod reports;
 mod review;
+mod verify;
 
 use std::fs;
 use std::path::{Path, PathBuf};
