@@ -29,7 +29,12 @@ pub(super) fn groups(suspect: &Suspect, uses: &[ExprId]) -> Result<Vec<Group>, R
     let mut groups: Vec<Group> = Vec::new();
     for &mention in uses {
         if !groups.iter().flatten().any(|&stmt| suspect.site.contains(stmt, mention)) {
-            groups.push(walk.group_from(mention)?);
+            let group = walk.group_from(mention)?;
+            let before = suspect.site.siblings(group[0]).and_then(|(list, at)| list[..at].last());
+            match groups.last_mut() {
+                Some(last) if last.last() == before => last.extend(group),
+                _ => groups.push(group),
+            }
         }
     }
     let ends_iteration =

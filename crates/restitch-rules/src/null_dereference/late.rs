@@ -152,7 +152,8 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
     let mut patch = Patch::new(site);
     super::skip::guard_later_uses(suspect, &mut patch)?;
     if !super::skip::make_conditional(suspect, &mut patch) {
-        (!has_fallback && site.with_parens(value.expr) == value.expr).then_some(())?;
+        let is_bare = site.parent_expr(end).is_none() && site.with_parens(value.expr) == value.expr;
+        is_bare.then_some(())?;
         let held = super::naming::hold(suspect, &mut patch, |name| {
             format!("{name} == null ? null : {name}")
         });

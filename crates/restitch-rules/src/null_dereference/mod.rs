@@ -9,6 +9,7 @@ mod naming;
 mod omission;
 mod predicate;
 mod refuse;
+mod repeated;
 mod rewrite;
 mod siblings;
 mod skip;

@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Class, Target};
 use restitch_core::Declined;
-use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtKind};
+use restitch_ir::{ExprId, ExprKind, Modifiers, Name, Node, StmtKind};
 
 use super::suspect::{Source, Suspect};
 use super::value::{is_harmless, last_name, with_casts};
@@ -48,19 +48,30 @@ pub(super) fn hold(
         let reason = "cannot be evaluated ahead of its statement";
         return Err(Declined::because(format!("{} {reason}", suspect.quoted())));
     }
-    let Some(ty) = spell_type(site, patch, whole) else {
+    let (name, declaration) = declare(suspect, patch, whole)?;
+    patch.replace(outer, &in_place(&name));
+    Ok(Held { name, declaration: Some(declaration) })
+}
+
+/// A fresh name for `expr`, and the statement that declares it.
+pub(super) fn declare(
+    suspect: &Suspect,
+    patch: &mut Patch,
+    expr: ExprId,
+) -> Result<(String, String), Declined> {
+    let Some(ty) = spell_type(suspect.site, patch, expr) else {
         return Err(Declined::because(format!("the type of {} is not known", suspect.quoted())));
     };
-    let mut noun = noun(suspect).into_iter();
-    let capitalised = |word: String| {
+    let capitalised = |word: &String| {
         let mut letters = word.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
     };
-    let wanted = noun.next().unwrap_or_default() + &noun.map(capitalised).collect::<String>();
-    let name = patch.fresh_name(&[&wanted, "found"]);
-    let declaration = Some(format!("{ty} {name} = {};", patch.code(whole)));
-    patch.replace(outer, &in_place(&name));
-    Ok(Held { name, declaration })
+    let noun = noun(suspect);
+    let wanted = noun[0].clone() + &noun[1..].iter().map(capitalised).collect::<String>();
+    let other = if suspect.source == Source::Field { "current" } else { "found" };
+    let name = patch.fresh_name(&[&wanted, other]);
+    let declaration = format!("{ty} {name} = {};", patch.code(expr));
+    Ok((name, declaration))
 }
 
 /// Whether evaluating `expr` before the rest of its statement makes no difference.
@@ -134,32 +145,40 @@ fn spell_type(site: &Site, patch: &mut Patch, expr: ExprId) -> Option<String> {
     spelt.or_else(|| (site.version() >= 10).then(|| "var".to_owned()))
 }
 
-/// What the value is, in words: `["shipping", "zone"]`.
-pub(super) fn noun(suspect: &Suspect) -> Vec<String> {
-    let (site, file) = (suspect.site, suspect.file);
+/// The name of the value's type, unless it is as general as a library's.
+fn own_type(suspect: &Suspect) -> Option<Name> {
+    let site = suspect.site;
     let class = site.semantics.class_of(with_casts(site, suspect.value.expr));
-    let of_type = site.project.class_name(class).map(|name| words::words(&name));
-    let of_type = of_type.filter(|_| matches!(class, Class::Project(_) | Class::Foreign(_)));
-    let of_type = of_type.map(|mut words| {
-        // The prefix of a C# interface.
-        if class_is_interface_name(site, class) {
-            words[0].remove(0);
-        }
-        words
-    });
+    site.project
+        .class_name(class)
+        .filter(|_| matches!(class, Class::Project(_) | Class::Foreign(_)))
+}
+
+/// What the value is, in words: `["shipping", "zone"]`.
+fn noun(suspect: &Suspect) -> Vec<String> {
+    let (site, file) = (suspect.site, suspect.file);
+    let mut of_type = own_type(suspect).map(|name| words::words(&name));
+    // The prefix of a C# interface.
+    of_type.iter_mut().for_each(|words| words.retain(|word| word != "i"));
     let of_variable =
         site.local_of(suspect.value.expr).map(|local| words::words(&file[local].name));
     let of_origin = last_name(file, suspect.origin).map(|name| words::object_of(&name));
     let of_origin = of_origin.filter(|_| !matches!(suspect.source, Source::Empty | Source::Lookup));
-    let general = if suspect.source == Source::Empty { "element" } else { "value" };
+    let is_array = site.semantics.class_of(suspect.value.expr) == site.semantics.basics().array;
+    let general = match suspect.source {
+        _ if is_array => "items",
+        Source::Empty => "element",
+        _ => "value",
+    };
     let tells = |words: &Vec<String>| words.concat().len() > 2;
     let mut choices = [of_type, of_variable, of_origin].into_iter().flatten();
     choices.find(tells).unwrap_or_else(|| vec![general.to_owned()])
 }
 
-fn class_is_interface_name(site: &Site, class: Class) -> bool {
-    let name = site.project.class_name(class).unwrap_or_default();
-    !site.is_java() && matches!(name.as_bytes(), [b'I', b'A'..=b'Z', b'a'..=b'z', ..])
+/// The same for a message, where a type of several words keeps its spelling.
+pub(super) fn phrase(suspect: &Suspect) -> String {
+    let noun = noun(suspect);
+    own_type(suspect).filter(|_| noun.len() > 1).map_or(noun.join(" "), |name| name.to_string())
 }
 
 /// Whether any expression could stand in place of `expr` without parentheses.

@@ -5,7 +5,7 @@ use restitch_ir::{Call, ExprId, ExprKind, LocalId, MethodKind, Modifiers, StmtKi
 
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
-use super::value::{Value, chain_end, is_null, link, same_value};
+use super::value::{Value, chain_end, is_null, last_name, link, same_value};
 use super::words;
 
 /// `derived` are the variables that are left out with it.
@@ -67,7 +67,9 @@ fn can_stay_unassigned(suspect: &Suspect, target: ExprId) -> bool {
             let may_be_null =
                 || Value::new(site, target).is_tested() || suspect.innermost_loop().is_some();
             let initializer = site.declaration_of(*local).and_then(|(_, value)| value);
-            initializer.is_some_and(|value| !is_null(file, value) || may_be_null())
+            // What an earlier assignment left in it would be stale.
+            let is_stale = is_plainly_assigned(suspect, target) && site.writes_of(*local).len() > 1;
+            !is_stale && initializer.is_some_and(|value| !is_null(file, value) || may_be_null())
         }
         (ExprKind::Tuple(_), _) => false,
         _ if starts_with_value(suspect, target) => {
@@ -82,6 +84,11 @@ fn can_stay_unassigned(suspect: &Suspect, target: ExprId) -> bool {
     has_value && !steers_loop && suspect.is_optional()
 }
 
+fn is_plainly_assigned(suspect: &Suspect, target: ExprId) -> bool {
+    let write = suspect.site.parent_expr(target);
+    write.is_some_and(|write| matches!(suspect.file[write].kind, ExprKind::Assign { op: None, .. }))
+}
+
 fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_value: bool) -> bool {
     let (site, file) = (suspect.site, suspect.file);
     let is_on_value = starts_with_value(suspect, expr);
@@ -90,7 +97,11 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
             && site.project.has_trait(site.semantics.class_of(object), Trait::Container)
     };
     let loses_item = words::is_mutator(&call.name) && call.receiver.is_some_and(is_collection);
-    if loses_item || words::is_vital(&call.name) {
+    let is_assertion = call
+        .receiver
+        .and_then(|class| last_name(file, class))
+        .is_some_and(|name| name.ends_with("Assert"));
+    if loses_item || is_assertion || words::is_vital(&call.name) {
         return suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
     }
     // A result that is kept is judged where it is used.
@@ -99,7 +110,9 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
     let is_operand = !is_statement(site, chain_end(site, expr)) && !is_awaited;
     let is_aside = words::is_notice(&call.name) || (is_on_value && words::is_cleanup(&call.name));
     let is_part_of_more = suspect.has_other_work()
-        || (suspect.influence().other_effect_before && !words::is_setter(&call.name));
+        || (suspect.influence().other_effect_before
+            && !words::is_setter(&call.name)
+            && !words::is_mutator(&call.name));
     suspect.is_optional()
         || is_operand
         || is_aside

@@ -4,7 +4,7 @@ use restitch_analysis::Trait;
 use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, MethodKind, StmtId, StmtKind};
 
-use super::naming::{earlier_operands, hold, is_in_constructor_call, noun};
+use super::naming::{earlier_operands, hold, is_in_constructor_call, phrase};
 use super::omission::adds_to_entry;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
@@ -247,7 +247,7 @@ fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
 /// What is missing, and the expression that tells which one.
 fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
     let (site, file, origin) = (suspect.site, suspect.file, suspect.origin);
-    let noun = noun(suspect).join(" ");
+    let noun = phrase(suspect);
     let name = last_name(file, origin).unwrap_or_default();
     let receiver = link(file, origin)
         .map(|(receiver, _)| receiver)
@@ -271,13 +271,16 @@ fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
             ("Cannot list".to_owned(), receiver)
         }
         (Source::Cast, _, ExprKind::As { ty, value }) => {
-            let what =
-                last_name(file, *value).map_or("the value".to_owned(), |name| name.to_string());
+            let what = last_name(file, *value).filter(|_| is_path(site, *value));
+            let what = what.map_or("the value", |name| name.as_str());
             (format!("Expected {what} to be of type {}", ty.name), None)
         }
         (Source::Field, ..) if !name.is_empty() => (format!("{name} has not been set"), None),
         (Source::Empty, ..) if !has_arguments && holder.is_some() => {
             (format!("No {noun} is available in {}", holder?), None)
+        }
+        (Source::Lookup | Source::TryGet, ..) if noun == "value" => {
+            (format!("{} has no such entry", holder?), None)
         }
         (Source::Empty | Source::Lookup | Source::TryGet, ..) => {
             (format!("No matching {noun} was found"), None)
@@ -286,7 +289,7 @@ fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
             (format!("No matching {noun} was found"), None)
         }
         (Source::Callee | Source::Library, ..) if noun != "value" => {
-            (format!("No {noun} is available"), None)
+            (format!("{name}() returned no {noun}"), None)
         }
         _ => return None,
     })

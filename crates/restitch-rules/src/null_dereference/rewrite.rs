@@ -1,13 +1,13 @@
 //! Chooses the remedy: what the code dictates, else the smallest guard, else a better exception.
 
 use restitch_analysis::Analysis;
-use restitch_core::{Declined, Finding, Fix, LanguageLevel};
-use restitch_ir::MethodKind;
+use restitch_core::{Declined, Finding, Fix, LanguageLevel, Safety};
+use restitch_ir::{File, MethodKind};
 
 use super::dependents::Refusal;
 use super::suspect::Suspect;
 use super::value::is_null;
-use super::{idioms, inverted, late, maps, predicate, refuse, siblings, skip};
+use super::{idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
 use crate::site::Site;
 
 /// The most specific first.
@@ -32,7 +32,26 @@ pub(crate) fn rewrites(
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
     let site = Site::new(analysis, finding, level)?;
-    Ok(vec![rewrite(&Suspect::new(&site))?])
+    let fix = rewrite(&Suspect::new(&site));
+    if is_test(site.file) && !fix.as_ref().is_ok_and(|fix| fix.safety == Safety::Safe) {
+        return Err(Declined::because("in a test, the exception rightly fails the test"));
+    }
+    Ok(vec![fix?])
+}
+
+fn is_test(file: &File) -> bool {
+    let frameworks = [
+        "org.junit",
+        "junit.",
+        "org.testng",
+        "NUnit",
+        "Xunit",
+        "TUnit",
+        "Microsoft.VisualStudio.TestTools",
+    ];
+    let is_test_folder = |name: &str| matches!(name, "test" | "tests") || name.ends_with(".Tests");
+    file.imports.iter().any(|import| frameworks.iter().any(|name| import.path.starts_with(name)))
+        || file.path().split('/').any(is_test_folder)
 }
 
 fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
@@ -59,6 +78,9 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     }
     if let Some((call, delegate)) = idioms::delegate_call(suspect) {
         return idioms::raise(suspect, call, delegate);
+    }
+    if let Some(outcome) = repeated::use_tested_result(suspect) {
+        return outcome;
     }
     if let Some(fix) = REMEDIES.iter().find_map(|remedy| remedy(suspect)) {
         return Ok(fix);

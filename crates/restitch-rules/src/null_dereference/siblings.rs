@@ -1,8 +1,9 @@
 //! How the rest of a type copes with null from the same field or call, and doing the same.
 
+use restitch_analysis::Target;
 use restitch_core::{Fix, Safety, TextRange};
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, MethodKind, Modifiers, Name, Node, StmtId, StmtKind,
+    BinaryOp, Expr, ExprId, ExprKind, MethodKind, Modifiers, Name, Node, StmtId, StmtKind,
 };
 
 use super::suspect::{Source, Suspect};
@@ -13,12 +14,17 @@ use super::{naming, words};
 use crate::edit::Patch;
 use crate::site::Site;
 
+/// Each costs a reading of its method.
+const MAX_CALLERS: usize = 24;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Coping {
     /// It leaves out what needs the value.
     Skips,
     /// It throws `exception`, having got the null from `origin`.
     Throws { exception: ExprId, origin: ExprId },
+    /// Most callers in other files throw.
+    ThrowsElsewhere,
     /// It takes this in place of the null.
     Substitutes(ExprId),
     /// It assigns this to the field.
@@ -46,10 +52,46 @@ pub(super) fn copings(site: &Site, source: Source, origin: ExprId) -> Vec<Coping
             found.push(Coping::Substitutes(given.value));
             continue;
         }
-        let mentions = variable_of(site, other).map_or(vec![other], |local| site.uses_of(local));
-        found.extend(mentions.into_iter().filter_map(|mention| coping(site, mention, other)));
+        found.extend(copings_at(site, other));
+    }
+    if found.is_empty() && callers_elsewhere_throw(site, origin) {
+        found.push(Coping::ThrowsElsewhere);
     }
     found
+}
+
+fn callers_elsewhere_throw(site: &Site, origin: ExprId) -> bool {
+    let target @ Target::Method(callee) = site.semantics.target(origin) else { return false };
+    let name = site.project[callee].name;
+    let others = site.project.file_ids().filter(|&id| id != site.method.file);
+    let calls = others
+        .filter(|&id| site.project.file(id).source.text().contains(name.as_str()))
+        .flat_map(|id| {
+            let is_named =
+                move |expr: &Expr| matches!(&expr.kind, ExprKind::Call(call) if call.name == name);
+            site.project
+                .file(id)
+                .exprs
+                .iter()
+                .filter(move |(_, expr)| is_named(expr))
+                .map(move |(call, _)| (id, call))
+        });
+    let (mut throwing, mut lenient) = (0, 0);
+    for (id, call) in calls.take(MAX_CALLERS) {
+        let Ok(other) = Site::at(site.analysis, id, call, site.level) else { continue };
+        if other.semantics.target(call) == target {
+            match copings_at(&other, call).first() {
+                Some(Coping::Throws { .. }) => throwing += 1,
+                found => lenient += usize::from(found.is_some()),
+            }
+        }
+    }
+    throwing > lenient
+}
+
+fn copings_at(site: &Site, source: ExprId) -> Vec<Coping> {
+    let mentions = variable_of(site, source).map_or(vec![source], |local| site.uses_of(local));
+    mentions.into_iter().filter_map(|mention| coping(site, mention, source)).collect()
 }
 
 fn is_same_source(site: &Site, origin: ExprId, other: ExprId) -> bool {

@@ -110,7 +110,9 @@ impl<'a> Suspect<'a> {
     }
 
     pub(super) fn others_throw(&self) -> bool {
-        self.copings.iter().any(|coping| matches!(coping, Coping::Throws { .. }))
+        self.copings
+            .iter()
+            .any(|coping| matches!(coping, Coping::Throws { .. } | Coping::ThrowsElsewhere))
     }
 
     pub(super) fn influence(&self) -> &Influence {

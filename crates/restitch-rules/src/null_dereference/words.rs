@@ -4,9 +4,10 @@
 /// The words of identifiers in `code`, in lower case.
 pub(super) fn words(code: &str) -> Vec<String> {
     let mut words = vec![String::new()];
-    let mut after_lower = false;
-    for letter in code.chars() {
-        if !letter.is_alphanumeric() || (letter.is_uppercase() && after_lower) {
+    let (mut after_lower, mut letters) = (false, code.chars().peekable());
+    while let Some(letter) = letters.next() {
+        let starts_word = after_lower || letters.peek().is_some_and(|next| next.is_lowercase());
+        if !letter.is_alphanumeric() || (letter.is_uppercase() && starts_word) {
             words.push(String::new());
         }
         if let (true, Some(word)) = (letter.is_alphanumeric(), words.last_mut()) {
