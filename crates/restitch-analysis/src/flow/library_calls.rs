@@ -197,7 +197,8 @@ impl Flow<'_> {
         result: Sym,
     ) {
         let is_lazy = self.project.has_trait(site.call.returns, Trait::Lazy);
-        let view = if is_lazy && !self.project.has_trait(site.call.returns, Trait::Closeable) {
+        // Closing the stream of a reader's lines leaves the reader open.
+        let view = if is_lazy && !member.has(Fact::Wraps(Operand::This)) {
             LinkKind::Lazy
         } else {
             LinkKind::View

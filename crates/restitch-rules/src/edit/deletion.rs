@@ -47,13 +47,13 @@ impl Patch<'_> {
             || has(|role| matches!(role, Role::Open(_)), previous, previous);
         let is_last = rest.trim_start().starts_with('}')
             || has(|role| matches!(role, Role::Close(_)), range.end, next);
-        let (start, end) = if has(|role| matches!(role, Role::Open(_)), range.start, range.start)
-            && !range.is_empty()
-        {
+        let (start, end) = if range.is_empty() {
+            (previous, last_blank)
+        } else if has(|role| matches!(role, Role::Open(_)), range.start, range.start) {
             (range.start, following)
         } else if is_last {
             (previous, next)
-        } else if is_first || range.is_empty() {
+        } else if is_first {
             (previous, last_blank)
         } else if last_blank > next {
             (previous, next)

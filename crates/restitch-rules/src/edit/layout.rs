@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use restitch_core::{Language, TextRange};
-use restitch_ir::{File, StmtKind};
+use restitch_ir::{ExprKind, File, StmtKind};
 use restitch_syntax::{TokenKind, tokens};
 
 #[derive(Debug, Clone)]
@@ -17,6 +17,8 @@ pub struct Layout {
     pub cuddled: bool,
     /// `if (` rather than `if(`.
     pub space_before_paren: bool,
+    /// `Close ()` rather than `Close()`.
+    pub space_before_arguments: bool,
     /// A branch of one statement has braces.
     pub braces_branches: bool,
 }
@@ -85,6 +87,12 @@ impl Layout {
                 own_line.cast(starts_line(file.range(branch).start));
             }
         }
+        let mut spaced_calls = Votes::default();
+        for (_, expr) in file.exprs.iter() {
+            if let ExprKind::Call(call) = &expr.kind {
+                spaced_calls.cast(text[call.name_range.end as usize..].starts_with(" ("));
+            }
+        }
         let brace_on_own_line = own_line.or(bodies.or(file.language() == Language::CSharp));
         let unit = units.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, n)| n);
         let fallback = if text.contains("\n\t") { "\t" } else { "    " };
@@ -94,6 +102,7 @@ impl Layout {
             brace_on_own_line,
             cuddled: !brace_on_own_line && cuddled.or(true),
             space_before_paren: spaced.or(true),
+            space_before_arguments: spaced_calls.or(false),
             braces_branches: braced.or(true),
         }
     }
@@ -101,6 +110,11 @@ impl Layout {
     /// `keyword (inside)`
     pub fn header(&self, keyword: &str, inside: &str) -> String {
         format!("{keyword}{}({inside})", if self.space_before_paren { " " } else { "" })
+    }
+
+    /// `callee(arguments)`
+    pub fn call(&self, callee: &str, arguments: &str) -> String {
+        format!("{callee}{}({arguments})", if self.space_before_arguments { " " } else { "" })
     }
 
     /// `header {`

@@ -1,9 +1,11 @@
 //! Recognises the statements that do nothing but close something.
 
 use restitch_analysis::Target;
+use restitch_core::TextRange;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Name, Pattern, StmtId, StmtKind};
 
-use super::resource::is_null;
+use super::values::is_null;
+use crate::edit::Patch;
 use crate::site::Site;
 
 /// The methods without arguments that release their receiver, the most usual first.
@@ -86,6 +88,12 @@ impl Closing {
         is_helper
             || site.may_skip(self.call)
             || inner.any(|stmt| matches!(site.file[stmt].kind, StmtKind::If { .. }))
+    }
+
+    /// Whether it has no comment, in it or above it, that would stay behind if it moved.
+    pub(super) fn can_be_copied(&self, patch: &Patch, site: &Site) -> bool {
+        let start = patch.code_before(site.file.range(self.stmt).start);
+        !patch.has_comment(TextRange::new(start, patch.end_of(self.stmt)))
     }
 
     fn of_call(site: &Site, stmt: StmtId, expr: ExprId) -> Option<Self> {

@@ -5,9 +5,12 @@ use restitch_analysis::Trait;
 use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, ParamMode, StmtId, StmtKind};
 
-use super::naming::introduce;
-use super::resource::{Holder, Resource, is_null};
+use super::extent::Extent;
+use super::failure;
+use super::naming::Subject;
+use super::resource::Resource;
 use super::scope;
+use super::values::is_null;
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -39,64 +42,53 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     patch.finish(format!("Close {} {how}", resource.label()), Safety::Review)
 }
 
-/// Java's `Stream.onClose` and `CompletionStage.whenComplete`.
+/// Java's `Stream.onClose`.
 fn close_with_result(
     patch: &mut Patch,
     resource: &Resource,
     returns: &[Return],
 ) -> Result<&'static str, Declined> {
     let (site, file, release) = (resource.site, resource.site.file, &resource.release);
-    let returned =
-        site.project.class_name(site.project.return_type(site.method).class).unwrap_or_default();
-    let is_stream =
-        ["Stream", "IntStream", "LongStream", "DoubleStream"].contains(&returned.as_str());
-    if !is_stream && !["CompletableFuture", "CompletionStage"].contains(&returned.as_str()) {
+    if !site
+        .project
+        .is_a(site.project.return_type(site.method).class, "java.util.stream.BaseStream")
+    {
         return Err(resource.declined("is read by what the method returns, which cannot close it"));
     }
     let users: Vec<_> = returns.iter().filter(|&&(_, value)| resource.is_in(value)).collect();
     let is_chain =
         |value: ExprId| matches!(file[value].kind, ExprKind::Call(_) | ExprKind::Local(_));
     let is_final = resource.local().is_none_or(|local| site.writes_of(local).is_empty());
-    let &[&(_, value)] = &users[..] else {
+    let &[&(stmt, value)] = &users[..] else {
         return Err(resource.declined("is read by more than one result"));
     };
     if !is_chain(value) || !is_final || resource.lifetime.wraps_borrowed {
         return Err(resource.declined("cannot be closed by the result that reads from it"));
     }
-    let name = match resource.holder {
-        Holder::Unnamed => {
-            let variable = introduce(patch, resource, None)?;
-            patch.insert_before(resource.stmt, &format!("{};", variable.declaration))?;
-            variable.name
-        }
-        _ => resource.name().unwrap_or_default().to_owned(),
-    };
-    let parameters = match is_stream {
-        true => "()".to_owned(),
-        false => format!(
-            "({}, {})",
-            patch.fresh_name(&["result", "value"]),
-            patch.fresh_name(&["failure"])
-        ),
-    };
+    let Subject { name, prelude } = Subject::of(patch, resource)?;
+    if resource.lifetime.leaks_on_exception {
+        let (list, at) = site.list_around(resource.stmt);
+        let last = list.iter().position(|&outer| site.contains(outer, stmt));
+        let last = last.ok_or_else(|| resource.declined("is returned from another block"))?;
+        let start = at + usize::from(prelude.is_empty());
+        let extent = Extent { list, start, end: last + 1, closing: None };
+        failure::guard(patch, resource, &extent, &prelude, &name)?;
+    } else if !prelude.is_empty() {
+        patch.insert_before(resource.stmt, prelude.trim_end())?;
+    }
     let action = if release.throws_checked() {
         let variable = patch.fresh_name(&["e", "ex"]);
         let handler = release.rethrow(patch, site, &variable);
         let attempt = release.attempt(patch, site, &name, &variable, &handler);
-        patch.layout.block(&format!("{parameters} ->"), &attempt)
-    } else if is_stream {
-        format!("{name}::{}", release.method)
+        patch.layout.block("() ->", &attempt)
     } else {
-        format!("{parameters} -> {name}.{}()", release.method)
+        format!("{name}::{}", release.method)
     };
     let end = file.range(value).end;
     let last_line = file.source.slice(TextRange::new(file.source.line_start(end), end));
     let joint = if last_line.trim_start().starts_with('.') { "\n" } else { "" };
-    patch.insert(
-        end,
-        &format!("{joint}.{}({action})", if is_stream { "onClose" } else { "whenComplete" }),
-    );
-    Ok(if is_stream { "with the returned stream" } else { "when the returned future completes" })
+    patch.insert(end, &format!("{joint}.{}", patch.layout.call("onClose", &action)));
+    Ok("with the returned stream")
 }
 
 /// Makes the method `async`, so that a `using` lasts until its task is done.

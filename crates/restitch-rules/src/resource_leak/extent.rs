@@ -6,7 +6,8 @@ use restitch_ir::{ExprId, ExprKind, LocalId, StmtId, StmtKind};
 
 use super::closing::Closing;
 use super::release::Access;
-use super::resource::{Resource, mentions};
+use super::resource::Resource;
+use super::values::mentions;
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -90,7 +91,7 @@ impl Extent {
     }
 
     /// Declares before the block the variables that are used after it, and gives that code.
-    pub(super) fn hoist(&self, patch: &mut Patch, site: &Site) -> Result<String, Declined> {
+    fn hoist(&self, patch: &mut Patch, site: &Site) -> Result<String, Declined> {
         let file = site.file;
         let is_declaration = |&stmt: &StmtId| {
             matches!(
@@ -132,6 +133,20 @@ impl Extent {
             code.push('\n');
         }
         Ok(code)
+    }
+
+    /// Puts those declarations above the acquisition, where they need no protection. If that lies
+    /// inside, gives them to stand before the block.
+    pub(super) fn hoist_above(
+        &self,
+        patch: &mut Patch,
+        resource: &Resource,
+    ) -> Result<String, Declined> {
+        let code = self.hoist(patch, resource.site)?;
+        if code.is_empty() || self.list[..self.start].last() != Some(&resource.stmt) {
+            return Ok(code);
+        }
+        patch.insert_above(resource.stmt, code.trim_end()).map(|()| String::new())
     }
 
     /// The variables declared inside and used after.

@@ -1,16 +1,17 @@
 //! A resource that is returned or stored must stay open, unless the method fails before that.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{ExprId, MethodKind, StmtId, StmtKind};
 
 use super::closing::Closing;
-use super::extent::Extent;
+use super::extent::{Extent, is_trivial};
 use super::finally::may_fail;
-use super::naming::introduce;
+use super::naming::Subject;
 use super::release::guarded;
 use super::resource::{Holder, Resource};
 use super::{scope, variable};
 use crate::edit::Patch;
+use crate::site::Site;
 
 pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     let site = resource.site;
@@ -21,16 +22,14 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     let handovers: Vec<_> = resource.lifetime.handovers.iter().map(|&(expr, _)| expr).collect();
     let extent = extent_of(resource, &handovers)?;
     let is_unnamed = resource.holder == Holder::Unnamed;
-    let variable = is_unnamed.then(|| introduce(&mut patch, resource, None)).transpose()?;
-    let name = variable.as_ref().map_or(resource.name().unwrap_or_default(), |it| &it.name);
-    let prelude = variable.as_ref().map_or(String::new(), |it| format!("{};\n", it.declaration));
+    let Subject { name, prelude } = &Subject::of(&mut patch, resource)?;
     let mut safety = resource.safety();
     if resource.lifetime.leaks_on_normal_path {
         safety = safety.max(close_at_exits(&mut patch, resource, &extent, &handovers, name)?);
     }
     if resource.lifetime.leaks_on_exception || is_unnamed || !resource.lifetime.leaks_on_normal_path
     {
-        guard(&mut patch, resource, &extent, &prelude, name)?;
+        guard(&mut patch, resource, &extent, prelude, name)?;
     }
     patch.finish(format!("Close {} unless it is handed on", resource.label()), safety)
 }
@@ -55,7 +54,7 @@ pub(super) fn guard(
     let mut kept = resource.lifetime.closes.iter().filter(|&&close| extent.holds(site, close));
     let is_final = |close: ExprId| {
         let (list, at) = site.list_around(site.parents.statement_of(close).unwrap_or(first));
-        list.get(at + 1).is_some_and(|&next| super::extent::is_trivial(site, next))
+        list.get(at + 1).is_some_and(|&next| is_trivial(site, next))
     };
     if !release.is_idempotent
         && kept.any(|&close| {
@@ -64,10 +63,7 @@ pub(super) fn guard(
     {
         return Err(resource.declined("is closed on some paths, and closing it twice may do harm"));
     }
-    let mut hoisted = extent.hoist(patch, site)?;
-    if !hoisted.is_empty() && first != resource.stmt {
-        patch.insert_above(resource.stmt, std::mem::take(&mut hoisted).trim_end())?;
-    }
+    let hoisted = extent.hoist_above(patch, resource)?;
     let may_be_null = resource.may_be_null();
     if site.is_java() && site.version() < 7 {
         return guard_with_flag(patch, resource, extent, &(hoisted + prelude), name);
@@ -112,15 +108,13 @@ fn guard_with_flag(
     let done = format!("{flag} = false;");
     for exit in inside.iter().flat_map(|&stmt| site.exits(stmt)) {
         match site.file[exit].kind {
-            StmtKind::Return(Some(value)) if !super::extent::is_trivial(site, exit) => {
+            StmtKind::Return(Some(value)) if !is_trivial(site, exit) => {
                 let Some(ty) = &site.file[site.method.index].returns else {
                     return Err(resource.declined("is returned from a lambda"));
                 };
                 let result = patch.fresh_name(&["result"]);
-                let head = restitch_core::TextRange::new(
-                    site.file.range(exit).start,
-                    site.file.range(value).start,
-                );
+                let head =
+                    TextRange::new(site.file.range(exit).start, site.file.range(value).start);
                 patch.replace_range(head, &format!("{} {result} = ", patch.code_at(ty.range)));
                 patch.insert_after(exit, &format!("{done}\nreturn {result};"))?;
             }
@@ -139,73 +133,75 @@ fn guard_with_flag(
 
 /// From the acquisition to the last handover, after which nothing in it may fail.
 fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declined> {
-    let (site, file) = (resource.site, resource.site.file);
+    let site = resource.site;
     let (list, at) = site.list_around(resource.stmt);
     let start = at + usize::from(resource.holder != Holder::Unnamed);
     if let Holder::Field(..) = resource.holder {
         return rest_of_constructor(resource, list, start);
     }
-    let place = |&handover: &ExprId| list.iter().position(|&stmt| site.contains(stmt, handover));
-    let places: Option<Vec<_>> = handovers.iter().map(place).collect();
-    let Some(places) = places.filter(|places| places.iter().all(|&place| place >= start)) else {
-        return Err(resource.declined("is handed on outside the block that acquires it"));
-    };
-    let is_unconditional = |(handover, place): &(&ExprId, usize)| {
-        site.parents.statement_of(**handover) == Some(list[*place])
-    };
-    let certain = handovers
-        .iter()
-        .zip(places.iter().copied())
-        .filter(is_unconditional)
-        .map(|(_, place)| place)
-        .min();
-    let last = certain.or(places.into_iter().max()).unwrap_or(start);
+    check_handlers(resource, handovers)?;
+    let is_certain =
+        |&stmt: &StmtId| handovers.iter().any(|&it| site.parents.statement_of(it) == Some(stmt));
+    let is_inside =
+        |&handover: &ExprId| list[start..].iter().any(|&stmt| site.contains(stmt, handover));
+    let has_handover = |&stmt: &StmtId| handovers.iter().any(|&it| site.contains(stmt, it));
+    let last = list[start..].iter().position(is_certain).or_else(|| {
+        match handovers.iter().all(is_inside) {
+            true => list[start..].iter().rposition(has_handover),
+            false => list[start..].iter().rposition(|&stmt| may_fail(site, stmt)),
+        }
+    });
+    let last = start
+        + last.ok_or_else(|| resource.declined("is lost outside the block that acquires it"))?;
     let is_plain_store =
-        !may_fail(site, list[last]) && matches!(file[list[last]].kind, StmtKind::Expr(_));
+        !may_fail(site, list[last]) && matches!(site.file[list[last]].kind, StmtKind::Expr(_));
     let mut extent =
         Extent { start, end: last + usize::from(!is_plain_store), list, closing: None };
-    if is_plain_store && !extent.outliving(site).is_empty() {
-        let stores = extent.list[last..]
-            .iter()
-            .take_while(|&&stmt| !may_fail(site, stmt) || super::extent::is_trivial(site, stmt));
-        extent.end = last + stores.count();
+    if !extent.outliving(site).is_empty() {
+        let quiet = extent.list[extent.end..].iter().take_while(|&&stmt| is_quiet(site, &[stmt]));
+        extent.end += quiet.count();
     }
-    let ends_extent = |handover: ExprId| {
-        let around =
-            site.enclosing(handover).into_iter().take_while(|&stmt| !extent.list.contains(&stmt));
-        let mut around =
-            around.chain(extent.list.iter().copied().filter(|&stmt| site.contains(stmt, handover)));
-        let is_quiet = |rest: &[StmtId]| {
-            rest.iter().all(|&s| !may_fail(site, s) || super::extent::is_trivial(site, s))
-        };
-        for stmt in &mut around {
-            let (list, at) = site.list_around(stmt);
-            let rest = if extent.list.contains(&stmt) {
-                &extent.list[at + 1..extent.end]
-            } else {
-                &list[at + 1..]
-            };
-            if matches!(file[stmt].kind, StmtKind::Return(_))
-                || is_quiet(rest) && !site.all_complete(rest)
-            {
-                return true;
-            }
-            if site.is_loop(stmt) || !is_quiet(rest) {
-                return false;
-            }
-        }
-        true
-    };
-    if !handovers.iter().all(|&handover| !extent.holds(site, handover) || ends_extent(handover)) {
+    if handovers.iter().any(|&it| extent.holds(site, it) && !ends_extent(site, &extent, it)) {
         return Err(resource.declined("has another owner on some paths that can still fail"));
     }
-    check_handlers(resource)?;
+    let is_only_passed = matches!(extent.inside(), &[only] if is_certain(&only)
+        && matches!(site.file[only].kind, StmtKind::Expr(_)) && only != resource.stmt);
+    if is_only_passed {
+        return Err(
+            resource.declined("is passed straight to code that may keep it even if it fails")
+        );
+    }
     match resource.local() {
         Some(local) if variable::is_overwritten_in(site, local, &extent) => {
             Err(resource.declined("is given another value before it is handed on"))
         }
         _ => Ok(extent),
     }
+}
+
+/// Whether control leaves `extent` after `handover` before anything else can fail.
+fn ends_extent(site: &Site, extent: &Extent, handover: ExprId) -> bool {
+    for stmt in site.enclosing(handover) {
+        let (list, at) = site.list_around(stmt);
+        let is_outermost = extent.list.contains(&stmt);
+        let rest = &list[at + 1..if is_outermost { extent.end } else { list.len() }];
+        if matches!(site.file[stmt].kind, StmtKind::Return(_)) {
+            return true;
+        }
+        if site.is_loop(stmt) || !is_quiet(site, rest) {
+            return false;
+        }
+        let returns =
+            rest.iter().any(|&later| matches!(site.file[later].kind, StmtKind::Return(_)));
+        if is_outermost || returns {
+            break;
+        }
+    }
+    true
+}
+
+fn is_quiet(site: &Site, list: &[StmtId]) -> bool {
+    list.iter().all(|&stmt| !may_fail(site, stmt) || is_trivial(site, stmt))
 }
 
 /// Nobody can close an object whose constructor throws.
@@ -221,7 +217,7 @@ fn rest_of_constructor(
     if !in_constructor || !is_statement || end <= start {
         return Err(resource.declined("belongs to its object, which decides when to close it"));
     }
-    check_handlers(resource)?;
+    check_handlers(resource, &[])?;
     let mut extent = Extent { list, start, end, closing: None };
     if !extent.outliving(site).is_empty() {
         extent.end = extent.list.len();
@@ -229,14 +225,26 @@ fn rest_of_constructor(
     Ok(extent)
 }
 
-/// A handler further out would find the resource closed, or close it again.
-fn check_handlers(resource: &Resource) -> Result<(), Declined> {
+/// A handler further out must not find the resource closed, nor go on to hand it over.
+fn check_handlers(resource: &Resource, handovers: &[ExprId]) -> Result<(), Declined> {
     let site = resource.site;
-    let (list, _) = site.list_around(resource.stmt);
-    let is_inside = |&need: &ExprId| list.iter().any(|&stmt| site.contains(stmt, need));
-    match resource.needs().iter().all(is_inside) {
+    let needs: Vec<_> = resource.needs().into_iter().chain(handovers.iter().copied()).collect();
+    let is_sound = site.enclosing(resource.stmt).into_iter().all(|outer| {
+        let StmtKind::Try(parts) = &site.file[outer].kind else { return true };
+        let end = site.file.range(outer).end;
+        let is_needed_after = needs.iter().any(|&need| site.file.range(need).start >= end);
+        let mut handlers = parts.catches.iter().map(|catch| catch.body).chain(parts.finally);
+        let needs_it = |handler| needs.iter().any(|&need| site.contains(handler, need));
+        !site.contains(parts.body, resource.stmt)
+            || !handlers.any(needs_it)
+                && !(is_needed_after
+                    && parts.catches.iter().any(|catch| site.completes(catch.body)))
+    });
+    match is_sound {
         true => Ok(()),
-        false => Err(resource.declined("may be in use after the block that acquires it")),
+        false => {
+            Err(resource.declined("is still used after a failure, by a handler or what follows it"))
+        }
     }
 }
 

@@ -7,8 +7,9 @@ use restitch_ir::{LocalId, StmtId, StmtKind, Try};
 use super::closing::Closing;
 use super::extent::{Extent, declarator};
 use super::release::{Access, Release};
-use super::resource::{Resource, assignment, is_null, mentions};
-use super::{failure, header};
+use super::resource::Resource;
+use super::values::{assignment, is_null, mentions};
+use super::{failure, header, scope, variable};
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -45,14 +46,17 @@ pub(super) fn rewrite(
     let gap = list.iter().position(|&other| other == stmt).filter(|&end| end > at + 1);
     let gap = gap.map(|end| Extent { list: list.clone(), start: at + 1, end, closing: None });
     let gap = gap.filter(|gap| gap.inside().iter().any(|&stmt| may_fail(site, stmt)));
+    let title = format!("Close {} even if an earlier step fails", resource.label());
+    if let Some(gap) = gap.as_ref().filter(|gap| !can_start_earlier(site, parts, gap))
+        && let Some(fix) = move_outwards(resource, parts, gap, closing, &title)
+    {
+        return Ok(fix);
+    }
     let is_nested = nest_closes(&mut patch, site, parts, closing)?;
     match gap {
         Some(gap) if can_start_earlier(site, parts, &gap) => {
             let whole = Extent { end: gap.end + 1, list: gap.list.clone(), ..gap };
-            let hoisted = whole.hoist(&mut patch, site)?;
-            if !hoisted.is_empty() {
-                patch.insert_above(resource.stmt, hoisted.trim_end())?;
-            }
+            whole.hoist_above(&mut patch, resource)?;
             patch.start_block_at(whole.list[whole.start], stmt, parts.body)?;
         }
         Some(gap) => {
@@ -63,10 +67,53 @@ pub(super) fn rewrite(
             return Err(resource.declined("is closed in a `finally` block, but a path avoids it"));
         }
     }
-    patch.finish(
-        format!("Close {} even if an earlier step fails", resource.label()),
-        resource.safety(),
-    )
+    patch.finish(title, resource.safety())
+}
+
+/// Takes the last close out of its `finally` block, to a scope that starts at the acquisition.
+fn move_outwards(
+    resource: &Resource,
+    parts: &Try,
+    gap: &Extent,
+    closing: &Closing,
+    title: &str,
+) -> Option<Fix> {
+    let (site, file, block) = (resource.site, resource.site.file, parts.finally?);
+    let mut patch = Patch::new(site);
+    let (others, local) = (site.statements(block), resource.local()?);
+    let whole =
+        Extent { list: gap.list.clone(), start: gap.start, end: gap.end + 1, closing: None };
+    let clause = TextRange::new(
+        patch.code_before(patch.code_before(file.range(block).start) - "finally".len() as u32),
+        file.range(block).end,
+    );
+    let is_alone = others.len() == 1;
+    let is_movable = others.last() == Some(&closing.stmt)
+        && closing.subjects.len() == 1
+        && closing.can_be_copied(&patch, site)
+        && !(is_alone
+            && (patch.has_comment(clause)
+                || parts.catches.is_empty() && parts.resources.is_empty()))
+        && !variable::is_overwritten_in(site, local, &whole)
+        && (resource.release.is_idempotent || resource.lifetime.closes.len() == 1);
+    if !is_movable {
+        return None;
+    }
+    match scope::own_declaration(&patch, resource, &whole, local) {
+        Some(declaration) if resource.release.is_scoped && closing.is_standard(site) => {
+            header::open_scope(&mut patch, resource, &whole, &declaration).ok()?;
+        }
+        _ => {
+            whole.hoist_above(&mut patch, resource).ok()?;
+            let trailer = patch.layout.clause("finally", &patch.code(closing.stmt));
+            patch.wrap(whole.list[whole.start], whole.list[gap.end], "try", &trailer).ok()?;
+        }
+    }
+    match is_alone {
+        true => patch.replace_range(clause, ""),
+        false => patch.delete(closing.stmt),
+    }
+    patch.finish(title, resource.safety()).ok()
 }
 
 /// A variable that a `finally` block closes, and that could be declared in the header instead.

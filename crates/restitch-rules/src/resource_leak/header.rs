@@ -22,13 +22,10 @@ pub(super) fn open_scope(
     if !is_done {
         let keyword = resource.release.keyword(site);
         let last = extent.inside().last().copied().unwrap_or(head);
-        let hoisted = extent.hoist(patch, site)?;
+        let hoisted = extent.hoist_above(patch, resource)?;
         if resource.holder == Holder::Unnamed {
             patch.wrap(head, last, &(hoisted + &patch.layout.header(keyword, declaration)), "")?;
         } else {
-            if !hoisted.is_empty() {
-                patch.insert_above(head, hoisted.trim_end())?;
-            }
             let opening = patch.layout.header(keyword, "");
             prefix(patch, resource, opening.trim_end_matches(')'), declaration);
             patch.wrap_after(head, ")", last, "")?;

@@ -3,7 +3,8 @@
 use restitch_core::Declined;
 use restitch_ir::{ExprId, ExprKind};
 
-use super::resource::{Resource, is_own, wrapped_argument};
+use super::resource::Resource;
+use super::values::{is_own, wrapped_argument};
 use crate::edit::Patch;
 use crate::site::Site;
 

@@ -11,6 +11,7 @@ mod owner;
 mod release;
 mod resource;
 mod scope;
+mod values;
 mod variable;
 
 pub(crate) use check::check;
@@ -55,6 +56,11 @@ fn within_method(resource: &Resource) -> Result<Fix, Declined> {
     }
     if !lifetime.handovers.is_empty() {
         return failure::rewrite(resource);
+    }
+    if resource.has_lasting_product() {
+        return Err(
+            resource.declined("gives another resource that outlives the method, and may need it")
+        );
     }
     if resource.works_in_background() {
         return Err(resource.declined("may have work to do after the method has returned"));

@@ -13,6 +13,28 @@ pub(super) struct Variable {
     pub(super) declaration: String,
 }
 
+/// How new code refers to a resource.
+pub(super) struct Subject {
+    pub(super) name: String,
+    /// The line that declares a new variable; empty if the resource has one.
+    pub(super) prelude: String,
+}
+
+impl Subject {
+    pub(super) fn of(patch: &mut Patch, resource: &Resource) -> Result<Self, Declined> {
+        match resource.name() {
+            Some(name) => Ok(Self { name: name.to_owned(), prelude: String::new() }),
+            None => introduce(patch, resource, None).map(Self::from),
+        }
+    }
+}
+
+impl From<Variable> for Subject {
+    fn from(variable: Variable) -> Self {
+        Self { name: variable.name, prelude: variable.declaration + ";\n" }
+    }
+}
+
 /// Puts a new variable in the place of an unnamed resource. The caller declares it.
 pub(super) fn introduce(
     patch: &mut Patch,
@@ -86,5 +108,7 @@ fn suggestions(resource: &Resource) -> Vec<String> {
         }
         _ => &[],
     };
-    usual.iter().map(|&name| name.to_owned()).chain([last_word.to_lowercase(), whole]).collect()
+    // `file` would suggest the name of one.
+    let short = (last_word != "File").then(|| last_word.to_lowercase());
+    usual.iter().map(|&name| name.to_owned()).chain(short).chain([whole]).collect()
 }

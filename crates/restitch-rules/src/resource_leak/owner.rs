@@ -5,7 +5,8 @@ use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{ExprId, ExprKind, FieldKind, Modifiers, StmtId, StmtKind};
 
 use super::closing::{Closing, is_reset};
-use super::resource::{Resource, is_null, is_own};
+use super::resource::Resource;
+use super::values::{is_null, is_own};
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -184,7 +185,7 @@ fn managed_block(site: &Site, closer: MethodId, block: StmtId) -> StmtId {
     let is_flag_test = |condition: ExprId| {
         let words = file.text(condition).to_lowercase();
         let tests_parameter = file[closer.index].params.iter().any(|param| {
-            super::resource::mentions(site, condition, param.local)
+            super::values::mentions(site, condition, param.local)
                 && !words.contains(&format!("!{}", file[param.local].name))
         });
         !words.contains("null")

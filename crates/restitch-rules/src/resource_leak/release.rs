@@ -115,11 +115,11 @@ impl Release {
 
     /// `name.close();`, guarded if it may be null.
     pub(super) fn call(&self, patch: &Patch, site: &Site, name: &str, may_be_null: bool) -> String {
-        let method = self.method;
+        let method = patch.layout.call(&self.method, "");
         if may_be_null && !site.is_java() && !self.is_async && site.version() >= 6 {
-            return format!("{name}?.{method}();");
+            return format!("{name}?.{method};");
         }
-        let call = format!("{}{name}.{method}();", if self.is_async { "await " } else { "" });
+        let call = format!("{}{name}.{method};", if self.is_async { "await " } else { "" });
         guarded(patch, name, may_be_null, call)
     }
 

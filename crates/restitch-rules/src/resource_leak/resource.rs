@@ -1,10 +1,13 @@
 //! The resource of a finding: what acquires it, what holds it, and what depends on it.
 
-use restitch_analysis::{Fact, FieldId, Lifetime, Operand, Target, Trait, Type};
+use restitch_analysis::{FieldId, Lifetime, Target, Trait, Type};
 use restitch_core::{Declined, Safety};
-use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
+use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::release::Release;
+use super::values::{
+    assignment, is_inert, is_own, may_give_null, may_read_later, mentions, wrapped_argument,
+};
 use crate::fault_text::quote;
 use crate::site::Site;
 
@@ -131,25 +134,43 @@ impl<'a> Resource<'a> {
 
     /// Review where closing it may do more than the analysis can see.
     pub(super) fn safety(&self) -> Safety {
-        let site = self.site;
         let is_only_held = self.local().is_some() && self.needs().is_empty();
-        let leaves = site.statements_in(site.body()).into_iter().any(|stmt| {
-            let value = match site.file[stmt].kind {
-                StmtKind::Return(Some(value)) => value,
-                StmtKind::Expr(expr) => match site.file[expr].kind {
-                    ExprKind::Assign { target, value, .. } if site.local_of(target).is_none() => {
-                        value
-                    }
-                    _ => return false,
-                },
-                _ => return false,
-            };
-            self.lifetime.handovers.is_empty() && self.is_in(value) && may_read_later(site, value)
-        });
-        match self.release.is_guess || is_only_held || leaves {
+        let may_be_read_later = self.lifetime.handovers.is_empty()
+            && self.results().into_iter().any(|value| may_read_later(self.site, value));
+        match self.release.is_guess || is_only_held || may_be_read_later {
             true => Safety::Review,
             false => Safety::Safe,
         }
+    }
+
+    /// Whether a library makes from it another resource that leaves the method, as an image is
+    /// made from a stream. Nothing says that the one works without the other.
+    pub(super) fn has_lasting_product(&self) -> bool {
+        let site = self.site;
+        self.lifetime.closes.is_empty()
+            && self.results().into_iter().any(|value| {
+                let initial = site.local_of(value).and_then(|local| site.declaration_of(local)?.1);
+                let target = site.semantics.target(site.file.peel(initial.unwrap_or(value)));
+                site.project.needs_closing(site.semantics.class_of(value))
+                    && matches!(target, Target::Library(_))
+            })
+    }
+
+    /// The values that depend on it, and are returned or stored.
+    fn results(&self) -> Vec<ExprId> {
+        let site = self.site;
+        let result = |stmt: StmtId| match site.file[stmt].kind {
+            StmtKind::Return(value) => value,
+            StmtKind::Expr(expr) => match site.file[expr].kind {
+                ExprKind::Assign { target, value, .. } if site.local_of(target).is_none() => {
+                    Some(value)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let results = site.statements_in(site.body()).into_iter().filter_map(result);
+        results.filter(|&value| self.is_in(value)).collect()
     }
 
     /// A timer, watcher or listener does its work after the method has returned.
@@ -236,72 +257,6 @@ impl<'a> Resource<'a> {
     }
 }
 
-/// The statement `x = value;` whose target is `write`.
-pub(super) fn assignment(site: &Site, write: ExprId) -> Option<(StmtId, ExprId)> {
-    let assign = site.parent_expr(write)?;
-    match (&site.file[assign].kind, site.parents.of(assign)?) {
-        (&ExprKind::Assign { op: None, value, .. }, Node::Stmt(stmt))
-            if matches!(site.file[stmt].kind, StmtKind::Expr(_)) =>
-        {
-            Some((stmt, value))
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn mentions(site: &Site, node: impl Into<Node>, local: LocalId) -> bool {
-    site.file.exprs_in(node).into_iter().any(|expr| site.local_of(expr) == Some(local))
-}
-
-pub(super) fn is_null(site: &Site, expr: ExprId) -> bool {
-    let kind = &site.file[site.file.peel(expr)].kind;
-    matches!(kind, ExprKind::Literal(Literal::Null | Literal::Default))
-}
-
-/// Whether `value` is null, or something new that the code around it has to close.
-pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
-    let value = site.file.peel(value);
-    match &site.file[value].kind {
-        ExprKind::Conditional { then, otherwise, .. } => {
-            is_own(site, *then) && is_own(site, *otherwise)
-        }
-        ExprKind::Cast { value, .. } | ExprKind::As { value, .. } | ExprKind::Await(value) => {
-            is_own(site, *value)
-        }
-        ExprKind::New(_) => true,
-        ExprKind::Call(call) => {
-            let is_reported = || {
-                let mut faults = site.analysis.faults(site.method.file).iter();
-                faults.any(|fault| {
-                    fault.site == value
-                        && !matches!(fault.kind, restitch_analysis::FaultKind::Null { .. })
-                })
-            };
-            let is_same_call = || {
-                matches!(&site.file[site.expr].kind, ExprKind::Call(other) if other.name == call.name)
-                    && site.semantics.target(site.expr) == site.semantics.target(value)
-            };
-            site.semantics.library_member(value).is_some_and(|member| member.has(Fact::Opens))
-                || is_same_call()
-                || is_reported()
-        }
-        _ => is_null(site, value),
-    }
-}
-
-/// The argument that the library wrapper `expr` closes with itself.
-pub(super) fn wrapped_argument(site: &Site, expr: ExprId) -> Option<ExprId> {
-    let args = match &site.file[expr].kind {
-        ExprKind::New(new) => &new.args,
-        ExprKind::Call(call) => &call.args,
-        _ => return None,
-    };
-    site.semantics.library_member(expr)?.facts.iter().find_map(|fact| match *fact {
-        Fact::Wraps(Operand::Arg(at)) => args.get(usize::from(at)).map(|arg| arg.value),
-        _ => None,
-    })
-}
-
 /// Other tools point at the innermost link of a chain of wrappers.
 fn outermost_wrapper(site: &Site) -> (ExprId, Lifetime) {
     let mut found = (site.expr, site.analysis.lifetime(site.method, site.expr));
@@ -366,62 +321,4 @@ fn holder(site: &Site, expr: ExprId) -> Result<Holder, Declined> {
         }
         None => Ok(Holder::Unnamed),
     }
-}
-
-fn may_give_null(site: &Site, value: ExprId) -> bool {
-    let value = site.file.peel(value);
-    match (&site.file[value].kind, site.semantics.target(value)) {
-        (ExprKind::Conditional { then, otherwise, .. }, _) => {
-            may_give_null(site, *then) || may_give_null(site, *otherwise)
-        }
-        (ExprKind::Cast { value, .. } | ExprKind::Await(value), _) => may_give_null(site, *value),
-        (ExprKind::New(_), _) => false,
-        _ if site.may_skip(value) => true,
-        (_, Target::Library(id)) => site.project.library().member(id).has(Fact::Nullable),
-        (_, Target::Method(method) | Target::Extension(method)) => {
-            let file = site.project.file(method.file);
-            file[method.index].body.is_none_or(|body| {
-                let mut exprs = file.exprs_in(body).into_iter();
-                exprs.any(|expr| match &file[expr].kind {
-                    ExprKind::Call(call) => call.name.ends_with("AsStream"),
-                    kind => matches!(kind, ExprKind::Literal(Literal::Null)),
-                })
-            })
-        }
-        _ => true,
-    }
-}
-
-/// A number, a string or an array of them cannot reach back to where it was read from.
-fn is_inert(site: &Site, ty: &Type) -> bool {
-    let (project, basics) = (site.project, site.semantics.basics());
-    let has = |wanted| project.has_trait(ty.class, wanted);
-    let is_library = matches!(ty.class, restitch_analysis::Class::Library(_));
-    if has(Trait::Lazy) || has(Trait::Task) || has(Trait::Closeable) {
-        return false;
-    }
-    match ty.args() {
-        [] => {
-            ty.class == basics.string || is_library && (has(Trait::Value) || has(Trait::Immutable))
-        }
-        args => {
-            let is_eager = ty.class == basics.array
-                || ty.class == basics.nullable
-                || project.class_name(ty.class).is_some_and(|name| {
-                    ["List", "Set", "Map", "Dictionary"].iter().any(|end| name.ends_with(end))
-                });
-            is_eager && args.iter().all(|arg| is_inert(site, arg))
-        }
-    }
-}
-
-/// Whether `value` is of a kind that often goes on reading from its source.
-fn may_read_later(site: &Site, value: ExprId) -> bool {
-    let class = site.semantics.class_of(value);
-    let name = site.project.class_name(class).unwrap_or_default();
-    site.project.needs_closing(class)
-        || [Trait::Lazy, Trait::Task].into_iter().any(|kind| site.project.has_trait(class, kind))
-        || ["Iterator", "Iterable", "Enumeration", "Enumerator", "Enumerable", "Reader", "Parser"]
-            .iter()
-            .any(|end| name.ends_with(end))
 }

@@ -6,9 +6,10 @@ use restitch_ir::{ExprKind, LocalId, Node, StmtId, StmtKind};
 use super::closing::Closing;
 use super::extent::{Extent, declarator, is_trivial};
 use super::leave_open::LeaveOpen;
-use super::naming::introduce;
+use super::naming::{Subject, introduce};
 use super::release::Access;
-use super::resource::{Holder, Resource, is_null};
+use super::resource::{Holder, Resource};
+use super::values::is_null;
 use super::{header, variable};
 use crate::edit::Patch;
 use crate::site::Site;
@@ -62,14 +63,16 @@ pub(super) fn enclose(
         drop_early_closes(patch, resource, &extent);
         return Ok((how, Safety::Safe));
     }
-    if extent.closing.is_none() {
+    if extent.closing.as_ref().is_none_or(|closing| closing.can_be_copied(patch, site)) {
         extent.grow(resource);
     }
     check_closes(resource, &extent)?;
-    let name = variable.as_ref().map_or(resource.name().unwrap_or_default(), |it| &it.name);
-    let prelude = variable.as_ref().map_or(String::new(), |it| format!("{};\n", it.declaration));
+    let Subject { name, prelude } = match variable {
+        Some(variable) => variable.into(),
+        None => Subject::of(patch, resource)?,
+    };
     let safety =
-        close_in_finally(patch, resource, &extent, &prelude, (name, resource.may_be_null()))?;
+        close_in_finally(patch, resource, &extent, &prelude, (&name, resource.may_be_null()))?;
     Ok(("in a `finally` block", safety))
 }
 
@@ -94,31 +97,37 @@ pub(super) fn close_in_finally(
         StmtKind::Try(parts) => first == last && parts.finally.is_none() && prelude.is_empty(),
         _ => false,
     };
-    let mut hoisted = extent.hoist(patch, site)?;
-    // What can be declared before the acquisition needs no protection.
-    if !hoisted.is_empty() && extent.start > 0 && extent.list[extent.start - 1] == resource.stmt {
-        patch.insert_above(resource.stmt, std::mem::take(&mut hoisted).trim_end())?;
-    }
+    let hoisted = extent.hoist_above(patch, resource)?;
     let header = format!("{hoisted}{prelude}try");
     let mut safety = Safety::Safe;
-    if let Some(closing) = &extent.closing {
-        if subject.1 && site.contains(first, resource.stmt) && !closing.tolerates_null(site) {
+    let code = match &extent.closing {
+        Some(closing)
+            if subject.1
+                && site.contains(first, resource.stmt)
+                && !closing.tolerates_null(site) =>
+        {
             return Err(resource.declined("may still be null where it would have to be closed"));
         }
-        if !open_try {
-            patch.wrap(first, last, &header, "")?;
+        Some(closing) if extent.inside().last() == Some(&closing.stmt) => None,
+        Some(closing) => {
+            patch.delete(closing.stmt);
+            Some(patch.code(closing.stmt))
         }
-        patch.wrap_in_clause(last, closing.stmt, "finally")?;
-    } else {
-        let in_passing =
-            !resource.lifetime.leaks_on_normal_path && has_kept_close(resource, extent);
-        let (code, grade) = resource.release.statement(patch, site, first, subject, in_passing);
-        let clause = patch.layout.clause("finally", &code);
-        safety = grade;
-        match open_try {
-            true => patch.insert(site.file.range(last).end, &clause),
-            false => patch.wrap(first, last, &header, &clause)?,
+        None => {
+            let in_passing =
+                !resource.lifetime.leaks_on_normal_path && has_kept_close(resource, extent);
+            let (code, grade) = resource.release.statement(patch, site, first, subject, in_passing);
+            safety = grade;
+            Some(code)
         }
+    };
+    let clause = code.map(|code| patch.layout.clause("finally", &code));
+    match open_try {
+        true => patch.append_clause(last, clause.as_deref().unwrap_or_default()),
+        false => patch.wrap(first, last, &header, clause.as_deref().unwrap_or_default())?,
+    }
+    if clause.is_none() {
+        patch.wrap_in_clause(last, extent.list[extent.end - 1], "finally")?;
     }
     drop_early_closes(patch, resource, extent);
     Ok(safety)
@@ -227,7 +236,7 @@ fn extent_of(resource: &Resource, to_end: bool) -> Result<Extent, Declined> {
 }
 
 /// `T x = value`, if the variable can become that of a `try` or `using` header.
-fn own_declaration(
+pub(super) fn own_declaration(
     patch: &Patch,
     resource: &Resource,
     extent: &Extent,
@@ -272,7 +281,10 @@ fn close_at_once(
             resource.declined("throws a checked exception on closing, which nothing handles")
         );
     }
-    patch.insert(site.file.range(resource.expr).end, &format!(".{}()", release.method));
+    patch.insert(
+        site.file.range(resource.expr).end,
+        &format!(".{}", patch.layout.call(&release.method, "")),
+    );
     // Anything but a file may have been started in order to go on running.
     Ok(("at once", if release.access == Access::Other { Safety::Review } else { Safety::Safe }))
 }
