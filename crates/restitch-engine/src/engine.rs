@@ -136,9 +136,13 @@ impl Engine {
         let site = finding.location.range;
         let alike = self.findings_in(&finding.location.file).iter();
         let alike = alike.filter(|own| own.kind == finding.kind && own.scope == finding.scope);
+        // Overloads share their scope's name, and often their variables'.
+        let file = self.file(&finding.location.file)?;
+        let member = |range| file.method_at(range).map(|method| file.member_of(method));
         let agrees = |own: &&Finding| {
+            let is_namesake = !own.subject.is_empty() && own.subject == finding.subject;
             own.location.range.overlaps(site)
-                || !own.subject.is_empty() && own.subject == finding.subject
+                || is_namesake && member(own.location.range) == member(site)
         };
         alike.filter(agrees).min_by_key(|own| {
             let range = own.location.range;

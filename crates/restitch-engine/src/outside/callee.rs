@@ -12,6 +12,8 @@ use super::code::Member;
 /// What is left on the stack when the methods that follow it are inlined.
 const INLINED: &[(&str, &[&str])] = &[
     ("IndexOf", &["Contains", "Remove"]),
+    ("SequenceEqual", &["Contains", "IndexOf", "Remove"]),
+    ("Sort", &["OrderBy", "OrderByDescending", "Order", "OrderDescending"]),
     ("FindValue", &["ContainsKey", "TryGetValue", "Item"]),
     ("FindItemIndex", &["Contains"]),
     ("TryInsert", &["Add", "TryAdd", "Item"]),
@@ -92,7 +94,7 @@ impl Member<'_> {
             _ => {
                 let concatenates = CONCATENATORS.contains(&ty)
                     || ty == "String" && method.starts_with("Concat")
-                    || method == "Memmove";
+                    || method.starts_with("Memmove");
                 concatenates && self.is_concatenation(expr)
             }
         }
@@ -105,6 +107,15 @@ impl Member<'_> {
                 &*callee.method,
                 "MoveNext" | "GetEnumerator" | "iterator" | "hasNext" | "next"
             )
+    }
+
+    /// Whether `expr` builds a LINQ query, which does its work on whichever line reads it.
+    pub(super) fn is_lazy(&self, expr: ExprId) -> bool {
+        match self.file[expr].kind {
+            ExprKind::Query { .. } => true,
+            ExprKind::Call(_) => self.type_name(expr).is_some_and(|ty| ty.ends_with("Enumerable")),
+            _ => false,
+        }
     }
 
     /// How many loops and lambdas may repeat `expr`.

@@ -63,7 +63,8 @@ pub fn hot_spots(engine: &Engine, user: &UserCode, calls: &[Call], threshold: f6
     }
     let mut lines = BTreeMap::<(FileId, u32), Vec<(Site, Call)>>::new();
     for ((site, _), parts) in sites {
-        let call = Call { share: parts.iter().map(|it| it.share).sum(), ..parts[0].clone() };
+        let call =
+            Call { share: parts.iter().map(|it| it.share).sum(), ..best_named(&parts).clone() };
         if call.share >= threshold {
             spots.calls.extend(parts.into_iter().cloned());
             lines.entry((site.file, site.line)).or_default().push((site, call));
@@ -83,6 +84,18 @@ pub fn hot_spots(engine: &Engine, user: &UserCode, calls: &[Call], threshold: f6
         spots.placed.findings.extend(found);
     }
     spots
+}
+
+/// Of the names under which one call shows, heaviest first, a public one says the most.
+fn best_named<'a>(parts: &[&'a Call]) -> &'a Call {
+    let is_internal = |callee: &Frame| {
+        let names = [callee.type_name(), &callee.method];
+        callee.type_name() == "Buffer"
+            || names.iter().any(|name| {
+                ["Helper", "Internal", "Comparer"].iter().any(|mark| name.contains(mark))
+            })
+    };
+    parts.iter().find(|call| !is_internal(&call.callee)).unwrap_or(&parts[0])
 }
 
 fn describe(call: &Call) -> String {
@@ -159,10 +172,13 @@ fn search(
             {
                 called.push(target);
             }
-            let fit = member.fit(expr, &call.callee).filter(|&fit| is_near || fit >= Fit::Implied);
+            // A recorded line gives way only to a lazy query, or to a sure match if the code moved.
+            let counts = |&fit: &Fit| {
+                is_near || fit == Fit::Exact || fit >= Fit::Implied && member.is_lazy(expr)
+            };
+            let fit = member.fit(expr, &call.callee).filter(counts);
             let Some(fit) = fit else { continue };
             let in_body = depth > 0 || is_in_body(&member, expr, &call.caller.body);
-            // A `foreach` over a lazy query is where it runs, but not where it can be mended.
             let rank = (
                 fit >= Fit::Implied,
                 is_near,

@@ -58,13 +58,13 @@ impl Search<'_> {
         let on_the_line = nearest.filter(|&expr| self.distance(expr) <= NEAR);
         let unnamed = || {
             let values = used().filter(|&expr| self.may_be_null(expr));
-            self.only(self.near(values))
-                .filter(|_| self.subject.name.is_none() || nearest.is_none())
+            self.only(self.near(values)).filter(|_| *self.subject == Subject::default())
         };
         let is_null = |&expr: &ExprId| {
             matches!(self.member.file[expr].kind, ExprKind::Literal(Literal::Null))
         };
-        let literal = || self.near(used().filter(is_null)).next();
+        let literal =
+            || self.near(used().filter(is_null)).next().filter(|_| self.subject.name.is_none());
         on_the_line.or_else(read).or_else(literal).or_else(unnamed).or(nearest)
     }
 
@@ -215,16 +215,19 @@ impl Search<'_> {
                     .next()
                     .filter(|_| self.subject.name.is_some())
             })
+            .or_else(|| self.named_call())
             .or_else(|| self.only(self.near(self.exprs().filter(is_own_call))))
     }
 
     fn slow_call(&self) -> Option<ExprId> {
         let member = self.member;
-        let called = self.subject.passed_to.as_ref().and_then(|method| {
-            self.near(self.exprs().filter(|&expr| member.calls(expr, method))).next()
-        });
         let is_work = |&expr: &ExprId| self.is_creation(expr) || member.is_concatenation(expr);
-        called.or_else(|| self.only(self.near(self.exprs().filter(is_work))))
+        self.named_call().or_else(|| self.only(self.near(self.exprs().filter(is_work))))
+    }
+
+    fn named_call(&self) -> Option<ExprId> {
+        let method = self.subject.passed_to.as_ref()?;
+        self.near(self.exprs().filter(|&expr| self.member.calls(expr, method))).next()
     }
 
     fn exprs(&self) -> impl Iterator<Item = ExprId> {

@@ -39,6 +39,15 @@ pub(super) fn read_one(text: &str) -> Result<Report, ReportError> {
 }
 
 fn convert(record: Record) -> Reported {
+    let mut subjects = infer_message::subjects(&record.qualifier);
+    // Only the trace of a race names the call that leads to the access.
+    if record.qualifier.contains(" indirectly ") {
+        let calls = record.bug_trace.iter().flatten();
+        let call = calls.filter_map(|item| item.description.strip_prefix("call to ")).next();
+        for subject in &mut subjects {
+            subject.passed_to = call.and_then(infer_message::method_name);
+        }
+    }
     let steps = record.bug_trace.into_iter().flatten().map(|item| Step {
         place: place(item.filename, item.line_number, item.column_number),
         message: item.description,
@@ -47,7 +56,7 @@ fn convert(record: Record) -> Reported {
         tool: if record.file.ends_with(".cs") { "InferSharp" } else { "Infer" }.to_owned(),
         rule: record.bug_type,
         categories: Vec::new(),
-        subjects: infer_message::subjects(&record.qualifier),
+        subjects,
         message: record.qualifier,
         place: Some(place(record.file, record.line, record.column)),
         method: record.procedure.as_deref().map(infer_message::method),

@@ -33,7 +33,7 @@ pub(super) fn method(signature: &str) -> Frame {
     Frame::parse(&without_type_arguments(head))
 }
 
-fn method_name(signature: &str) -> Option<String> {
+pub(super) fn method_name(signature: &str) -> Option<String> {
     Some(method(signature).source_name().to_owned()).filter(|name| !name.is_empty())
 }
 

@@ -72,7 +72,7 @@ pub struct Subject {
     pub name: Option<String>,
     /// The method that returned it, or the type whose constructor made it.
     pub returned_by: Option<String>,
-    /// The method that it is given to, and that dereferences it.
+    /// The callee in which the fault happens.
     pub passed_to: Option<String>,
     pub ty: Option<String>,
     /// Where it was assigned or acquired.

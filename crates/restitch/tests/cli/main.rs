@@ -1,5 +1,6 @@
 //! The binary, run as a user runs it. This file holds the helpers that all modules share.
 
+mod analyzers;
 mod bad_input;
 mod check;
 mod comparing;

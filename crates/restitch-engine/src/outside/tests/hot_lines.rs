@@ -98,6 +98,17 @@ fn csharp_lines_without_a_pdb() {
 }
 
 #[test]
+fn a_recorded_line_gives_way_to_a_lazy_query_alone() {
+    let engine = engine("Cart.cs", CSHARP);
+    assert_eq!(
+        lines(&engine, "Shop.Cart.Total:16;System.Collections.Generic.ArraySortHelper`1.Sort 1"),
+        [14]
+    );
+    assert_eq!(lines(&engine, "Shop.Cart.Count:22;System.SpanHelpers.SequenceEqual 1"), [22]);
+    assert_eq!(lines(&engine, "Shop.Cart.Join:7;System.Buffer.MemmoveInternal 1"), [7]);
+}
+
+#[test]
 fn java_lines_with_and_without_numbers() {
     let engine = engine("Cart.java", JAVA);
     assert_eq!(lines(&engine, "shop/Cart$1.run;java/lang/StringConcatHelper.simpleConcat 1"), [8]);
@@ -109,8 +120,8 @@ fn java_lines_with_and_without_numbers() {
 #[test]
 fn the_names_of_one_call_add_up_before_the_threshold() {
     let engine = engine("Cart.cs", CSHARP);
-    let folded = "Shop.Cart.Has;System.Collections.Generic.List`1.Contains 4\n\
-        Shop.Cart.Has;System.Array.IndexOf 3\nShop.Cart.Join;System.String.Concat 4\nShop.Cart.Fill 89";
+    let folded = "Shop.Cart.Has;System.Collections.Generic.List`1.Contains 3\n\
+        Shop.Cart.Has;System.SpanHelpers.SequenceEqual 4\nShop.Cart.Join;System.String.Concat 4\nShop.Cart.Fill 89";
     let [finding] = &placed(&engine, folded).findings[..] else { panic!() };
     assert_eq!(finding.message, "`List.Contains` takes 7.0% of the profile's samples");
     assert_eq!(finding.scope, "Cart.Has");

@@ -114,6 +114,15 @@ fn java_sites_follow_the_message() {
 }
 
 #[test]
+fn an_indirect_race_is_at_the_call_that_its_trace_names() {
+    let engine = engine("Shop.java", JAVA);
+    let message = "Unprotected write. Non-private method `Shop.add(...)` indirectly writes to field `Store.size`.";
+    let mut report = record("Shop.java", "THREAD_SAFETY_VIOLATION", 15, "void Shop.add()", message);
+    report["bug_trace"] = json!([{"description": "call to String Item.name()"}]);
+    assert_eq!(sites(&engine, &placed(&engine, &report).findings), "15: item.name()");
+}
+
+#[test]
 fn no_site_is_guessed_among_several() {
     let engine = engine("Shop.java", JAVA);
     let report = record(
@@ -125,6 +134,18 @@ fn no_site_is_guessed_among_several() {
     );
     let site = "6: return key.length() + item.size() + store.find(key).weight;";
     assert_eq!(sites(&engine, &placed(&engine, &report).findings), site);
+}
+
+#[test]
+fn a_null_field_inside_the_callee_is_not_laid_on_the_receiver() {
+    let engine = engine("Shop.java", JAVA);
+    let message =
+        "object `store.pool` could be null and is dereferenced by call to `open()` at line 11.";
+    let report = record("Shop.java", "NULL_DEREFERENCE", 11, "String Shop.read()", message);
+    assert_eq!(
+        sites(&engine, &placed(&engine, &report).findings),
+        "11: Session session = store.open();"
+    );
 }
 
 #[test]
@@ -162,6 +183,27 @@ fn a_method_of_the_same_name_in_another_class_is_not_taken() {
         "pointer `item` could be null",
     );
     assert_eq!(placed(&engine, &report).findings, []);
+}
+
+#[test]
+fn our_own_finding_lends_its_trace_but_not_to_an_overload() {
+    let code = "class Shop {
+        int size(Item item) { return item.size; }
+        int size(int id) { Item item = null; return item.size; }
+    }";
+    let engine = engine("Shop.java", code);
+    let at = |line| {
+        record(
+            "Shop.java",
+            "NULL_DEREFERENCE",
+            line,
+            "int Shop.size()",
+            "object `item` could be null",
+        )
+    };
+    let findings = placed(&engine, &json!([at(2), at(3)])).findings;
+    assert_eq!(sites(&engine, &findings), "2: item | 3: item");
+    assert_eq!(findings.iter().map(|it| it.trace.is_empty()).collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]
