@@ -123,7 +123,11 @@ impl<'a> Tools<'a> {
         let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
         let prompter = Prompter::new(self.prompts, &self.setup.console)?;
         let (_, prompt) = prompter.prompt(&session.engine, &found.findings[0])??;
-        Ok(prompt.to_string().into())
+        // The prompt is a model's, which answers with a method and is told no path.
+        let file = self.setup.display(&found.findings[0].location.file);
+        let handover =
+            format!("The finding is in {file}. Give verify_patch your answer as a unified diff.");
+        Ok(format!("{}\n\n{handover}", prompt.to_string().trim_end()).into())
     }
 
     fn get_rewrite(&mut self, arguments: RewriteArguments) -> Result<Value> {

@@ -140,6 +140,27 @@ fn an_agent_may_ask_for_fewer_gates_but_not_for_more() {
     assert_eq!(build_of("--validate=analysis", "test"), "not run");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_ping_is_answered_during_a_build_and_a_cancelled_call_is_not() {
+    let (project, signals) = (Project::new(&[("A.java", LEAK)]), Project::new(&[]));
+    let build = format!("until [ -e '{}' ]; do sleep 0.1; done", signals.path("go").display());
+    let mut server = Server::start(
+        &project,
+        &["--validate=build", "--time-limit=60", "--build-command", &build],
+    );
+    let params =
+        json!({"name": "verify_patch", "arguments": {"patch": patch("A.java", LEAK, LEAK_FIXED)}});
+    let call = json!({"id": "slow", "method": "tools/call", "params": params});
+    let cancel = json!({"method": "notifications/cancelled", "params": {"requestId": "slow"}});
+    let ping = json!({"id": "ping", "method": "ping"});
+    let answered =
+        [call, cancel].map(|message| server.ask(&format!("{message}\n{ping}"))["id"].take());
+    signals.write("go", "");
+    assert_eq!(answered, ["ping", "ping"]);
+    assert_eq!(server.call("list_findings", json!({})).unwrap()["total"], 1);
+}
+
 #[test]
 fn bad_messages_get_errors_and_the_server_carries_on() {
     let project = Project::new(&[("A.java", LEAK)]);

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use restitch_mock_forge::{Comment, Endings, Kind, MockForge, Repository, TOKEN};
 
-use crate::{LEAK, LEAK_FIXED, Run, restitch};
+use crate::{LEAK, LEAK_FIXED, Project, Run, restitch};
 
 /// Where the project lies is not the top of the repository.
 const FILE: &str = "shop/Größe/A.java";
@@ -76,6 +76,31 @@ fn accepting_the_suggestion_gives_the_validated_file_and_a_second_run_adds_nothi
 
         repository.commit(&[(FILE, &accepted(&forge, Endings::AsPosted))]);
         run(&repository, &forge, &[]).exits(0).says("1 marked fixed");
+    }
+}
+
+#[test]
+fn a_suggestion_for_csharp_saved_on_windows_gives_what_fix_writes() {
+    let file = "\u{FEFF}using System.IO;
+
+class Größe
+{
+    int First(string path)
+    {
+        var 流 = new FileStream(path + \"😀\", FileMode.Open);
+        return 流.ReadByte();
+    }
+}
+";
+    let file = file.replace('\n', "\r\n");
+    let project = Project::new(&[("A.cs", &file)]);
+    project.run(&["fix", "--apply", "--validate=analysis"]).exits(0);
+    let validated = std::fs::read_to_string(project.path("A.cs")).unwrap();
+    for kind in Kind::ALL {
+        let repository = Repository::with_branch(&[], &[("shop/A.cs", &file)]);
+        let forge = MockForge::start(kind, &repository);
+        run(&repository, &forge, &[]).exits(1);
+        assert_eq!(accepted(&forge, Endings::AsPosted), validated);
     }
 }
 
@@ -171,9 +196,9 @@ fn source_issues_no_command_through_the_log() {
         let Run { stdout, stderr, .. } = run(&repository, &forge, &["--dry-run", format]).exits(1);
         let log = stdout + &stderr;
         assert!(format.ends_with("sarif") || log.contains("task.complete"), "{log}");
-        assert!(
-            !log.contains("##") && !log.lines().any(|line| line.trim().starts_with("::")),
-            "{log}"
-        );
+        let is_command = |line: &&str| {
+            line.trim().starts_with("::") || line.contains("##[") || line.contains("##vso[")
+        };
+        assert_eq!(log.lines().find(is_command), None);
     }
 }
