@@ -5,9 +5,11 @@ mod fault_text;
 mod null_dereference;
 mod resource_leak;
 pub mod site;
+mod test_code;
 
 use restitch_analysis::{Analysis, FileId};
 use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel};
+pub use test_code::is_test;
 
 pub struct Rule {
     pub id: &'static str,

@@ -4,14 +4,12 @@ use std::collections::HashSet;
 
 use restitch_analysis::Semantics;
 use restitch_core::{Finding, Kind, Language};
-use restitch_ir::{File, MethodKind};
+use restitch_ir::MethodKind;
+use restitch_rules::is_test;
 use restitch_syntax::{TokenKind, tokens};
 
 use super::change::holds;
 use super::{Change, Member, Rejection, Verdict};
-
-const TEST_MARKS: [&str; 7] =
-    ["Test", "ParameterizedTest", "Fact", "Theory", "TestMethod", "TestCase", "TestFixture"];
 
 pub(super) fn judge(change: &Change) -> Verdict {
     // The caller reports a patch that mends nothing.
@@ -33,18 +31,6 @@ pub(super) fn judge(change: &Change) -> Verdict {
     let method = &stray.file[stray.member.index];
     let (name, path) = (stray.file.scope_name(method.range), stray.file.path());
     Err(Rejection(format!("it strays from the finding: it changes `{name}` in {path}")))
-}
-
-fn is_test(file: &File) -> bool {
-    let is_test_folder = |folder: &str| {
-        let folder = folder.to_lowercase();
-        ["test", "tests"].contains(&folder.as_str())
-            || folder.ends_with(".tests")
-            || folder.ends_with(".test")
-    };
-    let mut marks = file.methods.iter().flat_map(|(_, method)| &method.annotations);
-    let mut folders = file.path().split('/').take_while(|folder| *folder != "main");
-    folders.any(is_test_folder) || marks.any(|mark| TEST_MARKS.contains(&mark.name.as_str()))
 }
 
 /// The old side of `member`, if the patch has no business changing it.

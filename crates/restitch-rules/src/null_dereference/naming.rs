@@ -170,7 +170,12 @@ fn noun(suspect: &Suspect) -> Vec<String> {
         Source::Empty => "element",
         _ => "value",
     };
-    let tells = |words: &Vec<String>| words.concat().len() > 2;
+    let tells = |words: &Vec<String>| {
+        let word = words.concat();
+        word.len() > 2
+            && !["found", "result", "tmp", "temp", "obj", "ret", "res", "val"]
+                .contains(&word.as_str())
+    };
     let mut choices = [of_type, of_variable, of_origin].into_iter().flatten();
     choices.find(tells).unwrap_or_else(|| vec![general.to_owned()])
 }

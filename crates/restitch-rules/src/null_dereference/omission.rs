@@ -73,9 +73,7 @@ fn can_stay_unassigned(suspect: &Suspect, target: ExprId) -> bool {
         }
         (ExprKind::Tuple(_), _) => false,
         _ if starts_with_value(suspect, target) => {
-            let is_plain = site
-                .parent_expr(target)
-                .is_some_and(|write| matches!(file[write].kind, ExprKind::Assign { op: None, .. }));
+            let is_plain = is_plainly_assigned(suspect, target);
             return suspect.is_optional() || (is_plain && suspect.has_other_work());
         }
         (_, Target::Field(field)) if site.project[field].modifiers.has(Modifiers::FINAL) => false,

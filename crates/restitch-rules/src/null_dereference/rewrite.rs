@@ -2,12 +2,13 @@
 
 use restitch_analysis::Analysis;
 use restitch_core::{Declined, Finding, Fix, LanguageLevel, Safety};
-use restitch_ir::{File, MethodKind};
+use restitch_ir::MethodKind;
 
 use super::dependents::Refusal;
 use super::suspect::Suspect;
 use super::value::is_null;
 use super::{idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
+use crate::is_test;
 use crate::site::Site;
 
 /// The most specific first.
@@ -37,21 +38,6 @@ pub(crate) fn rewrites(
         return Err(Declined::because("in a test, the exception rightly fails the test"));
     }
     Ok(vec![fix?])
-}
-
-fn is_test(file: &File) -> bool {
-    let frameworks = [
-        "org.junit",
-        "junit.",
-        "org.testng",
-        "NUnit",
-        "Xunit",
-        "TUnit",
-        "Microsoft.VisualStudio.TestTools",
-    ];
-    let is_test_folder = |name: &str| matches!(name, "test" | "tests") || name.ends_with(".Tests");
-    file.imports.iter().any(|import| frameworks.iter().any(|name| import.path.starts_with(name)))
-        || file.path().split('/').any(is_test_folder)
 }
 
 fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {

@@ -1,0 +1,17 @@
+use restitch_ir::File;
+
+const TEST_MARKS: [&str; 7] =
+    ["Test", "ParameterizedTest", "Fact", "Theory", "TestMethod", "TestCase", "TestFixture"];
+
+/// Whether the file holds tests or their helpers.
+pub fn is_test(file: &File) -> bool {
+    let is_test_folder = |folder: &str| {
+        let folder = folder.to_lowercase();
+        ["test", "tests"].contains(&folder.as_str())
+            || folder.ends_with(".tests")
+            || folder.ends_with(".test")
+    };
+    let mut marks = file.methods.iter().flat_map(|(_, method)| &method.annotations);
+    let mut folders = file.path().split('/').take_while(|folder| *folder != "main");
+    folders.any(is_test_folder) || marks.any(|mark| TEST_MARKS.contains(&mark.name.as_str()))
+}
