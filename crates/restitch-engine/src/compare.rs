@@ -40,6 +40,7 @@ impl<'a> Comparison<'a> {
             new.append(&mut after);
         }
         cancel(&mut old, &mut new, |old, new| this.is_moved(old, new));
+        cancel(&mut old, &mut new, |old, new| this.is_restyled(old, new));
 
         // A finding in a file that no longer parses is not known to be gone.
         let skipped = head.skipped();
@@ -104,6 +105,17 @@ impl<'a> Comparison<'a> {
         let same = |old: &Location, new| words(&self.base, old) == words(self.head, new);
         (&old.rule, &old.subject, old.trace.len()) == (&new.rule, &new.subject, new.trace.len())
             && places(old).zip(places(new)).all(|(old, new)| same(old, new))
+    }
+
+    /// The same subject in the same method, though that was edited, its class moved or renamed,
+    /// and its names are now more or less qualified.
+    fn is_restyled(&self, old: &Finding, new: &Finding) -> bool {
+        let [old_method, new_method] = [old, new].map(|it| it.scope.rsplit('.').next());
+        let is_renamed = self.renames.get(&new.location.file) == Some(&old.location.file);
+        let [a, b] = [old, new].map(|it| format!(".{}", it.subject.replace("this.", "")));
+        old.rule == new.rule
+            && (old.scope == new.scope || is_renamed && old_method == new_method)
+            && (a.ends_with(&b) || b.ends_with(&a))
     }
 
     /// The same code from cause to fault, but for one name.

@@ -97,6 +97,21 @@ fn a_finding_follows_its_file_and_its_method_elsewhere() {
 }
 
 #[test]
+fn a_class_may_be_restyled_as_it_moves_to_a_file_of_its_own() {
+    let nested = LEAK.replace("class A {", "class Outer { static class A { File file;") + "}";
+    let own = LEAK.replace("class A {", "class A { File file;").replace("(file);", "(this.file);");
+    let classes = classes_of(
+        &[("Outer.java", &nested)],
+        &[("Outer.java", "class Outer {}"), ("A.java", &own)],
+    );
+    assert_eq!(classes, ["", "", "A.java:5"]);
+
+    let other = own.replace("class A", "class B");
+    let classes = classes_of(&[("A.java", LEAK)], &[("A.java", LEAK_FIXED), ("B.java", &other)]);
+    assert_eq!(classes, ["B.java:5", "A.java:5", ""]);
+}
+
+#[test]
 fn of_two_like_findings_the_new_one_is_introduced() {
     let method =
         |name| LEAK.split_once("{\n").unwrap().1.replace("first", name).replace("\n}\n", "\n");
