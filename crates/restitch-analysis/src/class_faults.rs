@@ -101,9 +101,11 @@ impl Members<'_> {
         }
         // Clean-up and logging test for null out of habit.
         let mut guarded = uses(|usage| &usage.guarded);
-        guarded.retain(|&(method, _)| {
+        guarded.retain(|&(method, test)| {
             let decl = &project[method];
             decl.kind != MethodKind::Finalizer
+                && decl.returns.is_none()
+                && project.file(method.file).text(test).contains(['!', '?'])
                 && !is_ending(&decl.name, true)
                 && !["toString", "ToString", "hashCode", "equals"].contains(&decl.name.as_str())
         });

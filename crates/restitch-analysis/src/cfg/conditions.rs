@@ -39,7 +39,8 @@ impl Builder<'_> {
                 if self.is_null(left) || self.is_null(right) =>
             {
                 let value = self.value(if self.is_null(left) { right } else { left });
-                let test = self.compute(condition, |to| Op::IsNull { to, value, written: true });
+                let written = !self.in_loop_test;
+                let test = self.compute(condition, |to| Op::IsNull { to, value, written });
                 self.branch(test, wanted == (op == BinaryOp::Eq), otherwise);
             }
             _ => {

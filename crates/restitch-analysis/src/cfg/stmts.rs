@@ -191,7 +191,9 @@ impl Builder<'_> {
         self.fall_into(head);
         let first_assigned = self.assigned.len();
         if let Some((condition, has_run)) = has_run {
+            self.in_loop_test = true;
             self.continue_if(condition, done);
+            self.in_loop_test = false;
             self.emit(condition, Op::Set { to: has_run, value: Value::Int(1) });
         }
         self.loop_body(label, body, repeat, exit);

@@ -90,6 +90,7 @@ impl Flow<'_> {
             }
             self.start_watch(&mut state, result, site.expr);
         }
+        self.derive(result, &site.inputs);
         state.vars[site.call.result.0 as usize] = result;
         out.push(state);
     }
@@ -155,6 +156,12 @@ impl Flow<'_> {
             self.excuse_checked(&mut state, site);
         }
         self.overwrite_outputs(&mut state, site);
+        if call.form == CallForm::Virtual
+            && call.returns == Class::Unknown
+            && call.name.starts_with("open")
+        {
+            self.ledger.unresolved_factories.push(result);
+        }
         self.suspect_resource(&mut state, site, result);
         remembered.into_iter().for_each(|key| state.store(key, result));
         self.complete(state, site, result, out);
@@ -255,7 +262,7 @@ impl Flow<'_> {
     }
 
     /// A check that is not understood may refuse a false or null argument, or every call.
-    fn excuse_checked(&self, state: &mut State, site: &Site<'_>) {
+    pub(super) fn excuse_checked(&self, state: &mut State, site: &Site<'_>) {
         let boolean = self.project.basics(self.file.language()).boolean;
         let is_tested = site.call.args.iter().any(|arg| arg.class == boolean);
         let only_fails =

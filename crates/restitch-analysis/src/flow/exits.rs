@@ -46,6 +46,7 @@ impl Flow<'_> {
         let returned = value.map(|(var, expr)| (self.read(&mut state, var), expr));
         if let Some((sym, expr)) = returned {
             self.pass_to_caller(&state, sym);
+            self.returns_shared |= self.held_in.contains_key(&sym) && !self.holds_open(&state, sym);
             let declared = (!state.links.is_empty())
                 .then(|| self.project.return_type(self.graph.method).class);
             self.hand_over_as(&mut state, sym, expr, Handover::Returned, declared);
@@ -105,7 +106,10 @@ impl Flow<'_> {
                     .iter()
                     .copied()
                     .chain(passed_on.map(|expr| self.step(expr, Event::Returned)));
-                Shape::Null { trace: trace.collect(), defensive: doubt.defensive }
+                Shape::Null {
+                    trace: trace.collect(),
+                    defensive: doubt.defensive || passed_on.is_some() && state.defensive,
+                }
             }
             _ if known.null == Some(true) => Shape::Null { trace: Vec::new(), defensive: true },
             _ => match (
@@ -162,6 +166,10 @@ impl Flow<'_> {
         let summary = &mut self.result.summary;
         summary.dereferences = std::mem::take(&mut self.first_dereferences);
         summary.dereferences.retain(|&(input, _)| self.always_dereferenced >> input & 1 == 1);
+        // A caller cannot close what is sometimes its own and sometimes not.
+        if self.returns_shared || self.decl.kind == restitch_ir::MethodKind::Getter {
+            summary.opens = None;
+        }
         // An iterator's body runs later, if at all, and so tells nothing about the call.
         let runs_later = self.decl.is_iterator;
         if is_partial || runs_later || self.has_abandoned_loops && summary.outcomes.is_empty() {

@@ -1,7 +1,7 @@
 //! Calls that library facts describe.
 
 use restitch_core::Language;
-use restitch_ir::{BinaryOp, Modifiers};
+use restitch_ir::BinaryOp;
 
 use super::Flow;
 use super::calls::Site;
@@ -54,7 +54,10 @@ impl Flow<'_> {
         } else if member.has(Fact::Opens) && !self.project.has_trait(site.call.returns, Trait::Task)
         {
             self.acquire(&mut state, result, site.expr, false, &[]);
-        } else if !is_pure && result == self.fresh(0) {
+        } else if !is_pure
+            && result == self.fresh(0)
+            && !self.project.library().follows(Convention::Queries, &member.name)
+        {
             self.suspect_resource(&mut state, site, result);
         }
         remembered.into_iter().for_each(|key| state.store(key, result));
@@ -149,23 +152,13 @@ impl Flow<'_> {
             // The default of an unknown type may be a zero, not a null.
             let is_reference = self.file.language() == Language::Java
                 || matches!(site.call.returns, Class::Project(_) | Class::Library(_));
-            return is_reference.then_some(NullCause::Empty);
+            let is_element = matches!(
+                site.call.receiver.map(|r| &self.file[r.expr].kind),
+                Some(restitch_ir::ExprKind::Index { .. })
+            );
+            return (is_reference && !is_element).then_some(NullCause::Empty);
         }
         (member.has(Fact::Lookup) && self.is_open_lookup(state, site)).then_some(NullCause::Lookup)
-    }
-
-    /// Most lookups use a key that the program put there. One that any caller chooses may be absent.
-    fn is_open_lookup(&self, state: &State, site: &Site<'_>) -> bool {
-        let Some((key, _)) = site.input(1) else { return false };
-        let is_untouched =
-            matches!(self.symbols.term(site.receiver()), Term::Field(..) | Term::Input(_));
-        let is_callable =
-            !self.decl.modifiers.has(Modifiers::PRIVATE) && self.decl.parent.is_none();
-        is_untouched
-            && is_callable
-            && !state.disturbed
-            && self.symbols.comes_from_parameter(key)
-            && !self.known(state, key).consulted
     }
 
     fn library_throws(&self, site: &Site<'_>, member: &LibraryMember) -> Throws {
@@ -211,7 +204,7 @@ impl Flow<'_> {
             else {
                 continue;
             };
-            let Some((value, _)) = site.operand(operand) else { continue };
+            let Some((value, argument)) = site.operand(operand) else { continue };
             match fact {
                 Fact::Closes(_) => self.close(state, value, site.expr),
                 Fact::Takes(_) => self.hand_over(state, value, site.expr, Handover::Kept),
@@ -219,7 +212,13 @@ impl Flow<'_> {
                     self.keep_in_new_object(state, value, site.expr)
                 }
                 Fact::Wraps(_) if !self.leaves_open(state, site, member) => {
-                    self.link(state, result, value, LinkKind::Wraps, site.expr)
+                    if site.call.form == CallForm::New
+                        && self.ledger.unresolved_factories.contains(&value)
+                        && !self.holds_open(state, value)
+                    {
+                        self.acquire(state, value, argument.expr, false, &[]);
+                    }
+                    self.link(state, result, value, LinkKind::Wraps, site.expr);
                 }
                 _ => self.link(state, result, value, view, site.expr),
             }
@@ -276,7 +275,10 @@ impl Flow<'_> {
             let if_null = matches!(fact, Fact::TrueIfNull(_));
             let mut other = state.clone();
             if other.assume(&self.symbols, result, if_null) {
-                if is_try && matches!(argument.class, Class::Project(_) | Class::Library(_)) {
+                if is_try
+                    && matches!(argument.class, Class::Project(_) | Class::Library(_))
+                    && self.is_open_question(site)
+                {
                     let doubt = self.doubt(site.expr, NullCause::TryGet, false, Vec::new);
                     other.learn(&self.symbols, value, |known| {
                         (known.null, known.doubt) = (Some(true), doubt)

@@ -1,5 +1,6 @@
 //! Follows the paths through one body with symbolic values, and reports only what some path shows.
 
+mod blame;
 mod calls;
 mod exits;
 mod library_calls;
@@ -15,7 +16,7 @@ mod transfer;
 
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, File, MethodDecl, Name};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use calls::is_ending;
 pub(crate) use project_calls::implementations;
@@ -96,6 +97,8 @@ struct Flow<'a> {
     doubt_ids: FxHashMap<(ExprId, NullCause, bool), u32>,
     /// The field of this object or class that a value was read from or stored in.
     held_in: FxHashMap<Sym, (Name, Option<FieldId>)>,
+    /// Values made from the parameters, which callers therefore choose.
+    from_callers: FxHashSet<Sym>,
     /// For each null test: the dereference before it, or `None` once a path had none.
     late_tests: Vec<(ExprId, Option<ExprId>)>,
     /// The first null test of each field.
@@ -107,6 +110,8 @@ struct Flow<'a> {
     /// Some path was left in a loop, where it may have gone on to return.
     has_abandoned_loops: bool,
     has_unknown_jumps: bool,
+    /// Some path returns the value of a field.
+    returns_shared: bool,
     result: BodyResult,
 }
 
@@ -144,6 +149,7 @@ impl<'a> Flow<'a> {
             doubts: Vec::new(),
             doubt_ids: FxHashMap::default(),
             held_in: FxHashMap::default(),
+            from_callers: FxHashSet::default(),
             late_tests: Vec::new(),
             field_tests: FxHashMap::default(),
             first_dereferences: Vec::new(),
@@ -152,6 +158,7 @@ impl<'a> Flow<'a> {
             watch,
             has_abandoned_loops: false,
             has_unknown_jumps: false,
+            returns_shared: false,
             result,
         }
     }

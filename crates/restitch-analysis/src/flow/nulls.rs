@@ -70,7 +70,9 @@ impl Flow<'_> {
         let known = self.known(state, value);
         if usage == NullUse::EqualsNull && known.null != Some(false) {
             self.report_null(site, NullCause::TestedLater, site, usage, Vec::new());
-        } else if let Some(DoubtId(id)) = known.doubt {
+        } else if let Some(DoubtId(id)) =
+            known.doubt.filter(|&doubt| self.is_to_blame(doubt, site, usage))
+        {
             let Doubt { cause, origin, ref trace, .. } = self.doubts[id as usize];
             let passed = in_callee.map(|_| self.step(site, Event::Passed));
             let last = in_callee.unwrap_or_else(|| self.step(site, Event::Dereferenced));
@@ -146,8 +148,14 @@ impl Flow<'_> {
         let operands = self.symbols.operands(test);
         let subject = if operands[0] == Sym::NONE { [test, Sym::NONE] } else { operands };
         state.defensive = subject.iter().any(|&sym| {
-            self.symbols.comes_from_parameter(sym) || self.answers_for_parameter(state, sym)
+            self.symbols.comes_from_parameter(sym)
+                || self.answers_for_parameter(state, sym)
+                || matches!(self.symbols.term(sym), Term::Field(..))
+                    && self.symbols.operands(test)[1] == Sym::NONE
         });
+        if let Term::IsNull(value, _) = self.symbols.term(test) {
+            state.defensive |= self.known(state, value).doubt.is_none();
+        }
         let Term::IsNull(value, Some(written)) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);

@@ -36,6 +36,9 @@ impl<'a> Flow<'a> {
     ) {
         let (project, known) = (self.project, self.summaries);
         let summaries = |method| known.of(method);
+        if has_annotation(&project[method].annotations, "DoesNotReturn") {
+            return self.fork_exception(&state, site, Throws::Expectedly, |_, _| {});
+        }
         let is_final = site.call.form == CallForm::Direct || project.overriders(method).is_empty();
         if let Some(summary) = summaries(method).filter(|_| is_final) {
             return self.summarised_call(state, site, method, summary, out);
@@ -61,9 +64,6 @@ impl<'a> Flow<'a> {
                 out[first..]
                     .iter_mut()
                     .for_each(|state| self.apply_annotations(state, site, method));
-                if has_annotation(&project[method].annotations, "DoesNotReturn") {
-                    out.truncate(first);
-                }
             }
         }
     }
@@ -96,6 +96,13 @@ impl<'a> Flow<'a> {
             any.effects.include(&body.effects);
             any.ownership.include(body.ownership);
             any.throws = any.throws.max(body.throws);
+        }
+        if !bodies.is_empty()
+            && bodies.iter().all(|body| body.outcomes.is_empty())
+            && self.project[method].returns.is_none()
+            && signals_failure(&self.project[method].name)
+        {
+            any.outcomes.clear();
         }
         // A getter may hand out a shared object in one implementation and a new one in another.
         let promises =
@@ -155,13 +162,16 @@ impl<'a> Flow<'a> {
                 .filter(|&(_, kind)| kind == LinkKind::Wraps)
                 .for_each(|(sym, _)| flow.disown(state, sym));
         });
-        let is_informed = site.inputs.iter().any(|&sym| self.known(&state, sym).consulted);
+        let is_informed = !self.may_miss(&state, site, method);
         let first = out.len();
         self.choose_outcomes(state, site, summary, is_pending, is_informed, out);
         for mut state in out.split_off(first) {
             let result = state.vars[call.result.0 as usize];
             if !summary.is_exact {
                 site.inputs.iter().for_each(|&sym| self.excuse(&mut state, sym));
+            }
+            if call.name.starts_with("Throw") {
+                self.excuse_checked(&mut state, site);
             }
             self.apply_effects(&mut state, site, &summary.effects);
             self.consult(&mut state, site);
@@ -237,7 +247,7 @@ impl<'a> Flow<'a> {
                     site.expr,
                 );
             } else if input == 0 && by_type.is_some() && self.holds_open(state, value) {
-                self.link(state, result, value, LinkKind::View, site.expr);
+                self.link(state, result, value, by_type.unwrap_or(LinkKind::View), site.expr);
             }
         }
         by_type.into_iter().for_each(|kind| self.note_running_task(state, site, kind));
@@ -445,8 +455,9 @@ impl<'a> Flow<'a> {
     fn apply_annotations(&mut self, state: &mut State, site: &Site<'_>, method: MethodId) {
         let decl = &self.project[method];
         let result = state.vars[site.call.result.0 as usize];
-        let is_nullable =
-            says_nullable(&decl.annotations) || decl.returns.as_ref().is_some_and(|ty| ty.nullable);
+        let is_nullable = (says_nullable(&decl.annotations)
+            || decl.returns.as_ref().is_some_and(|ty| ty.nullable))
+            && self.is_open_question(site);
         if is_nullable && decl.body.is_none() && self.known(state, result) == Knowledge::NOTHING {
             let declared = Step {
                 file: method.file,
@@ -457,6 +468,12 @@ impl<'a> Flow<'a> {
             state.learn(&self.symbols, result, |known| known.doubt = doubt);
         }
     }
+}
+
+/// A body that only throws may be a placeholder for others, unless throwing is what its name says.
+fn signals_failure(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["error", "throw", "fail", "fatal", "raise", "abort"].iter().any(|word| name.contains(word))
 }
 
 fn has_annotation(annotations: &[Annotation], name: &str) -> bool {

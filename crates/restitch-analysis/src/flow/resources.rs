@@ -15,6 +15,8 @@ pub(super) struct Ledger {
     closed: Vec<ExprId>,
     /// Values that can be closed but hold nothing, so that a wrapper may close them freely.
     pub(super) in_memory: Vec<Sym>,
+    /// Results of unresolved `open` calls, which prove to be resources when they are wrapped.
+    pub(super) unresolved_factories: Vec<Sym>,
     /// The steps in the factory or constructor that acquired it.
     histories: Vec<(ExprId, Vec<Step>)>,
 }

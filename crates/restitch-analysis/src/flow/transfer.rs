@@ -37,7 +37,9 @@ impl Flow<'_> {
                 let of = self.read(at, of);
                 self.note_use(at, of, expr);
                 at.learn(&self.symbols, of, |known| known.consulted = true);
-                (to, self.fresh(0))
+                let element = self.fresh(0);
+                self.derive(element, &[of]);
+                (to, element)
             }
             _ => {
                 if self.perform(at, instr) {
@@ -149,7 +151,7 @@ impl Flow<'_> {
         }
         let key = Key { object: value, name: ty, args: Some([Sym::NONE; 2]) };
         state.stored(key).unwrap_or_else(|| {
-            let is_checked = self.known(state, value).consulted;
+            let is_checked = self.known(state, value).consulted || !self.is_open_cast(expr, value);
             let doubt =
                 if is_checked { None } else { self.doubt(expr, NullCause::Cast, false, Vec::new) };
             let result = self.fresh_with(state, 0, Knowledge { doubt, ..Knowledge::NOTHING });
@@ -168,6 +170,7 @@ impl Flow<'_> {
         let key = self.key(state, place);
         let is_first_read = state.stored(key).is_none();
         let value = self.load_key(state, key);
+        self.derive(value, &[key.object]);
         if let Some(field) = place.field {
             self.held_in.insert(value, (key.name, Some(field).filter(|_| key.object <= Sym::THIS)));
             if is_first_read {
