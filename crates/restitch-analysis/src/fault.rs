@@ -60,6 +60,8 @@ pub enum NullCause {
     Event,
     /// Its declaration says that it may be null.
     Annotated,
+    /// The argument of `equals`, which must accept null.
+    EqualsArgument,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -47,6 +47,7 @@ pub(crate) fn null_reason(cause: NullCause, code: &str) -> String {
         NullCause::TestedLater => format!("{code} expects null, but comes too late"),
         NullCause::OptionalField => format!("{code} is not always set"),
         NullCause::Event => format!("{code} is null while nobody subscribes"),
+        NullCause::EqualsArgument => format!("{code} is null in a comparison with null"),
         NullCause::Annotated => format!("{code} is declared nullable"),
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn build(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Grap
         captured: FxHashSet::default(),
         shared: FxHashSet::default(),
         skipped_chain: None,
-        in_loop_test: false,
+        expects_no_null: false,
     };
     builder.stmt(body);
     let end = file[body].range.end;
@@ -74,8 +74,8 @@ pub(super) struct Builder<'a> {
     shared: FxHashSet<LocalId>,
     /// Where a `?.` of the current chain goes on null, and the variable for its receiver.
     pub(super) skipped_chain: Option<(BlockId, Var)>,
-    /// A loop that walks to a null is usually left before it, so its test raises no doubt.
-    pub(super) in_loop_test: bool,
+    /// Set in an assertion, and in the test of a loop, which is usually left before the null.
+    pub(super) expects_no_null: bool,
 }
 
 impl Builder<'_> {

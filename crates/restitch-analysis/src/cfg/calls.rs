@@ -243,11 +243,16 @@ impl Builder<'_> {
 
     fn finish_call(&mut self, expr: ExprId, callee: Callee, written: &[Arg]) -> Var {
         let Callee { mut target, name, form, mut receiver, awaited } = callee;
+        let is_check = written.iter().any(|arg| self.is_condition(arg.value))
+            && self.semantics.project.library().follows(crate::Convention::Checks, &name);
+        let outer = self.expects_no_null;
+        self.expects_no_null |= is_check;
         let evaluated: SmallVec<[Argument; 2]> = written
             .iter()
             .enumerate()
             .map(|(position, arg)| self.evaluate(target, position, arg))
             .collect();
+        self.expects_no_null = outer;
         let args = match target {
             Target::Extension(method) => {
                 target = Target::Method(method);

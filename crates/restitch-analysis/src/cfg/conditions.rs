@@ -39,7 +39,7 @@ impl Builder<'_> {
                 if self.is_null(left) || self.is_null(right) =>
             {
                 let value = self.value(if self.is_null(left) { right } else { left });
-                let written = !self.in_loop_test;
+                let written = !self.expects_no_null;
                 let test = self.compute(condition, |to| Op::IsNull { to, value, written });
                 self.branch(test, wanted == (op == BinaryOp::Eq), otherwise);
             }

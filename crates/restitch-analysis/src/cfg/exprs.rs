@@ -101,9 +101,13 @@ impl Builder<'_> {
                 })
             }
             ExprKind::Paren(inner) => self.value(*inner),
-            ExprKind::Cast { value, .. } => {
-                self.value_as(*value, |this| this.semantics.class_of(expr))
+            ExprKind::Cast { value, .. }
+                if self.has_trait(expr, Trait::Value) && !self.has_trait(*value, Trait::Value) =>
+            {
+                self.unboxed(*value);
+                self.constant(expr, Value::NotNull)
             }
+            ExprKind::Cast { value, .. } => self.value(*value),
             ExprKind::As { ty, value: operand } => {
                 let (value, semantics) = (self.value(*operand), self.semantics);
                 let to = semantics.class_of(expr);

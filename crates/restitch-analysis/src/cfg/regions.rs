@@ -145,6 +145,12 @@ impl Builder<'_> {
                 End::Catch { classes: self.caught_classes(catch), caught, otherwise },
                 caught,
             );
+            if let (Some(local), Some(&expr)) =
+                (catch.variable, self.file.exprs_in(catch.body).first())
+            {
+                let exception = self.constant(expr, Value::NotNull);
+                self.write_local(expr, local, exception);
+            }
             if let Some(filter) = catch.filter {
                 self.continue_if(filter, otherwise);
             }

@@ -122,7 +122,9 @@ impl Builder<'_> {
             }
             StmtKind::Assert { condition, .. } => {
                 let impossible = self.block();
+                self.expects_no_null = true;
                 self.continue_if(*condition, impossible);
+                self.expects_no_null = false;
             }
         }
     }
@@ -191,9 +193,9 @@ impl Builder<'_> {
         self.fall_into(head);
         let first_assigned = self.assigned.len();
         if let Some((condition, has_run)) = has_run {
-            self.in_loop_test = true;
+            self.expects_no_null = true;
             self.continue_if(condition, done);
-            self.in_loop_test = false;
+            self.expects_no_null = false;
             self.emit(condition, Op::Set { to: has_run, value: Value::Int(1) });
         }
         self.loop_body(label, body, repeat, exit);
@@ -221,8 +223,24 @@ impl Builder<'_> {
         let first_assigned = self.assigned.len();
         self.loop_body(label, body, repeat, exit);
         self.end_then(End::Goto(head), done);
-        self.excuse(iterable, first_assigned, Some(has_run));
+        if !self.is_callers_choice(iterable) {
+            self.excuse(iterable, first_assigned, Some(has_run));
+        }
         self.fall_into(exit);
+    }
+
+    /// Whether `iterable` is a public method's parameter that nothing looks at before the loop,
+    /// so that it may well be empty.
+    fn is_callers_choice(&self, iterable: ExprId) -> bool {
+        let (file, decl) = (self.file, &self.file[self.method]);
+        let (ExprKind::Local(local), Some(body)) = (&file[iterable].kind, decl.body) else {
+            return false;
+        };
+        let is_use =
+            |&expr: &ExprId| matches!(file[expr].kind, ExprKind::Local(used) if used == *local);
+        decl.modifiers.has(restitch_ir::Modifiers::PUBLIC)
+            && decl.params.iter().any(|param| param.local == *local)
+            && file.exprs_in(body).into_iter().find(is_use) == Some(iterable)
     }
 
     fn loop_body(&mut self, label: Option<Name>, body: StmtId, repeat: BlockId, exit: BlockId) {

@@ -3,7 +3,10 @@
 //! Most code that could see a null never does, for reasons that lie outside it. A finding needs
 //! more than the possibility: an input that callers choose, or a use that nothing stands before.
 
-use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, Modifiers, Node, StmtKind};
+use restitch_core::TextRange;
+use restitch_ir::{
+    BinaryOp, ExprId, ExprKind, File, Import, MethodKind, Modifiers, Node, StmtKind,
+};
 
 use super::Flow;
 use super::calls::Site;
@@ -11,6 +14,9 @@ use super::state::State;
 use super::symbols::{DoubtId, Sym, Term};
 use crate::cfg::CallForm;
 use crate::{MethodId, NullCause, NullUse};
+
+const TEST_FRAMEWORKS: [&str; 6] =
+    ["org.junit", "junit.", "org.testng", "NUnit", "Xunit", "Microsoft.VisualStudio.TestTools"];
 
 impl Flow<'_> {
     pub(super) fn derive(&mut self, value: Sym, from: &[Sym]) {
@@ -23,9 +29,9 @@ impl Flow<'_> {
         self.symbols.is_parameter(sym) || self.from_callers.contains(&sym)
     }
 
-    /// The callers of a private method or a lambda are known to its author.
+    /// The callers of any other method are known to its author.
     fn has_unknown_callers(&self) -> bool {
-        !self.decl.modifiers.has(Modifiers::PRIVATE) && self.decl.parent.is_none()
+        self.file[self.file.member_of(self.graph.method.index)].modifiers.has(Modifiers::PUBLIC)
     }
 
     /// Whether the call asks for something that any caller of this method chooses.
@@ -38,15 +44,16 @@ impl Flow<'_> {
         let Some((key, _)) = site.input(1) else { return false };
         let is_untouched =
             matches!(self.symbols.term(site.receiver()), Term::Field(..) | Term::Input(_));
-        let is_foreign_map = self.symbols.is_constant(key) && self.is_from_callers(site.receiver());
+        let is_foreign_map = matches!(self.symbols.term(key), Term::Constant(_))
+            && self.is_from_callers(site.receiver())
+            && self.has_unknown_callers();
         let is_foreign_key = is_untouched && self.is_open_question(site) && !state.disturbed;
         (is_foreign_map || is_foreign_key) && !self.known(state, key).consulted
     }
 
     /// Whether this call is likely to get the null that `callee` returns for "there is none".
     pub(super) fn may_miss(&self, state: &State, site: &Site<'_>, callee: MethodId) -> bool {
-        let is_informed =
-            site.inputs.iter().any(|&sym| sym != Sym::THIS && self.known(state, sym).consulted);
+        let is_informed = site.inputs.iter().any(|&sym| self.known(state, sym).consulted);
         let is_helper =
             callee.file == self.graph.method.file && site.call.form != CallForm::Property;
         !is_informed && (self.is_open_question(site) || is_helper)
@@ -67,28 +74,117 @@ impl Flow<'_> {
     pub(super) fn is_to_blame(&self, DoubtId(id): DoubtId, site: ExprId, usage: NullUse) -> bool {
         let doubt = &self.doubts[id as usize];
         match doubt.cause {
-            NullCause::Tested => !self.has_condition_between(doubt.origin, site),
+            _ if self.is_swallowed(site) => false,
+            NullCause::Tested if self.is_habitual(doubt.origin, site) => false,
+            NullCause::Tested => !self.has_condition_between(self.file[doubt.origin].range, site),
             // A test's inputs are fixed, and a null would fail it at once.
-            _ if is_test(self.file.path()) => false,
+            _ if is_test(self.file) => false,
             NullCause::Literal | NullCause::Conditional => {
-                !self.has_condition_between(doubt.origin, site)
+                !self.has_condition_between(self.file[doubt.origin].range, site)
             }
             NullCause::Cast => usage != NullUse::Argument,
             _ => true,
         }
     }
 
+    /// Why the declaration says that the untested parameter `value` may be null at `site`.
+    pub(super) fn declared_nullable(
+        &self,
+        state: &State,
+        value: Sym,
+        site: ExprId,
+    ) -> Option<NullCause> {
+        let (Term::Input(input @ 1..), known) =
+            (self.symbols.term(value), self.known(state, value))
+        else {
+            return None;
+        };
+        let param = self
+            .decl
+            .params
+            .get(usize::from(input) - 1)
+            .filter(|_| known.null.is_none() && !known.consulted)?;
+        let takes_object = || {
+            self.file[param.local]
+                .ty
+                .as_ref()
+                .is_some_and(|ty| ty.name.eq_ignore_ascii_case("object"))
+        };
+        let cause = if self.decl.params.len() == 1
+            && self.decl.name.eq_ignore_ascii_case("equals")
+            && takes_object()
+        {
+            NullCause::EqualsArgument
+        } else if super::nulls::says_nullable(&param.annotations) {
+            NullCause::Annotated
+        } else {
+            return None;
+        };
+        (!is_test(self.file) && !self.has_condition_between(self.decl.name_range, site))
+            .then_some(cause)
+    }
+
+    /// `x != null`, as a statement's or an operator's condition.
+    pub(super) fn is_presence_test(&self, test: ExprId) -> bool {
+        let is_unequal = matches!(self.file[test].kind, ExprKind::Binary { op: BinaryOp::Ne, .. });
+        is_unequal && !self.around(test).into_iter().rev().find(|node| !matches!(node, Node::Expr(e) if matches!(self.file[*e].kind, ExprKind::Binary { .. } | ExprKind::Paren(_)))).is_some_and(|node| match node {
+   Node::Expr(expr) => matches!(self.file[expr].kind, ExprKind::Conditional { .. }),
+   Node::Stmt(stmt) => matches!(self.file[stmt].kind, StmtKind::If { otherwise: Some(_), .. } | StmtKind::Return(_)),
+ })
+    }
+
+    /// Fields and properties are often tested out of habit, which says little about a later statement.
+    fn is_habitual(&self, test: ExprId, site: ExprId) -> bool {
+        let ExprKind::Binary { op: BinaryOp::Ne, left, right } = self.file[test].kind else {
+            return false;
+        };
+        let is_local = [left, right]
+            .iter()
+            .any(|&side| matches!(self.file[self.file.peel(side)].kind, ExprKind::Local(_)));
+        let statement = self.around(test).into_iter().rfind(|node| matches!(node, Node::Stmt(_)));
+        !is_local
+            && !statement
+                .is_some_and(|statement| self.file.range(statement).contains(self.file[site].range))
+    }
+
+    /// `try { x.close(); } catch (Exception e) {}` is its author's way of testing for null.
+    fn is_swallowed(&self, site: ExprId) -> bool {
+        let file = self.file;
+        let takes_null = |catch: &restitch_ir::Catch| {
+            catch.types.is_empty()
+                || catch.types.iter().any(|ty| {
+                    ["Exception", "Throwable"].contains(&ty.name.as_str())
+                        || ty.name.starts_with("Null")
+                })
+        };
+        self.around(site).into_iter().any(|node| {
+   let Node::Stmt(stmt) = node else { return false };
+   let StmtKind::Try(parts) = &file[stmt].kind else { return false };
+   let is_alone = matches!(&file[parts.body].kind, StmtKind::Block(only) if only.len() == 1 && matches!(file[only[0]].kind, StmtKind::Expr(_)));
+   is_alone && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(takes_null)
+ })
+    }
+
+    /// The nodes from the body down to `expr`.
+    fn around(&self, expr: ExprId) -> Vec<Node> {
+        let mut found = Vec::new();
+        if let Some(body) = self.decl.body {
+            self.file.walk(body, &mut |node| {
+                let is_around = self.file.range(node).contains(self.file[expr].range);
+                found.extend(is_around.then_some(node));
+                is_around
+            });
+        }
+        found
+    }
+
     /// Whether `site` lies under a condition that `origin` does not. Its author may know that the
     /// condition rules the null out. Clean-up after an exception gets no such credit.
-    fn has_condition_between(&self, origin: ExprId, site: ExprId) -> bool {
-        let (file, origin, site) = (self.file, self.file[origin].range, self.file[site].range);
-        let holds_site = |node: Node| file.range(node).contains(site);
+    fn has_condition_between(&self, origin: TextRange, site: ExprId) -> bool {
+        let file = self.file;
+        let holds_site = |node: Node| file.range(node).contains(file[site].range);
         let (mut is_conditional, mut is_clean_up) = (false, false);
-        let Some(body) = self.decl.body else { return false };
-        file.walk(body, &mut |node| {
-            if !holds_site(node) {
-                return false;
-            }
+        for node in self.around(site) {
             let always_run = match node {
                 Node::Stmt(stmt) => match &file[stmt].kind {
                     StmtKind::If { condition: first, .. }
@@ -116,17 +212,18 @@ impl Flow<'_> {
             let is_around_origin = file.range(node).contains(origin);
             is_conditional |=
                 !is_around_origin && always_run.is_some_and(|first| !holds_site(first.into()));
-            true
-        });
+        }
         is_conditional && !is_clean_up
     }
 }
 
-/// By the layouts of Maven, Gradle and Ant, and by the names of .NET test projects.
-fn is_test(path: &str) -> bool {
+/// By its imports, the layouts of Maven, Gradle and Ant, or the names of .NET test projects.
+fn is_test(file: &File) -> bool {
+    let is_framework =
+        |import: &Import| TEST_FRAMEWORKS.iter().any(|name| import.path.starts_with(name));
     let names_tests = |folder: &str| {
         let last = folder.rsplit('.').next().unwrap_or(folder);
         ["test", "tests"].contains(&last) || last.ends_with("Test") || last.ends_with("Tests")
     };
-    path.rsplit('/').skip(1).any(names_tests)
+    file.path().rsplit('/').skip(1).any(names_tests) || file.imports.iter().any(is_framework)
 }

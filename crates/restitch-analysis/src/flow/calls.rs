@@ -158,9 +158,9 @@ impl Flow<'_> {
         self.overwrite_outputs(&mut state, site);
         if call.form == CallForm::Virtual
             && call.returns == Class::Unknown
-            && call.name.starts_with("open")
+            && (call.name.starts_with("open") || call.name.ends_with("ResourceAsStream"))
         {
-            self.ledger.unresolved_factories.push(result);
+            self.ledger.owned_when_wrapped.push(result);
         }
         self.suspect_resource(&mut state, site, result);
         remembered.into_iter().for_each(|key| state.store(key, result));
@@ -176,9 +176,19 @@ impl Flow<'_> {
         let (call, library) = (site.call, self.project.library());
         let borrows =
             library.follows(Convention::Borrows, &call.name) && !is_ending(&call.name, true);
-        let kind = self.link_by_type(call).unwrap_or(LinkKind::Derived);
+        // A Java stream of any library closes the one that it is made from.
+        let names_stream = |name: restitch_ir::Name| {
+            ["InputStream", "OutputStream"].iter().any(|end| name.ends_with(end))
+        };
+        let decorates = call.form == CallForm::New
+            && matches!(call.returns, Class::Foreign(name) if names_stream(name));
+        let kind = if decorates {
+            LinkKind::Wraps
+        } else {
+            self.link_by_type(call).unwrap_or(LinkKind::Derived)
+        };
         for &arg in &site.inputs[1..] {
-            if borrows {
+            if borrows || decorates {
                 self.link(state, result, arg, kind, site.expr);
             } else {
                 self.hand_over(state, arg, site.expr, Handover::Kept);
@@ -222,9 +232,7 @@ impl Flow<'_> {
 
     /// Unknown code may have tested its arguments, and changed whatever they reach.
     pub(super) fn forget_arguments(&mut self, state: &mut State, site: &Site<'_>, is_query: bool) {
-        for &sym in &site.inputs {
-            self.excuse(state, sym);
-        }
+        self.may_have_tested(state, site);
         self.consult(state, site);
         if is_query {
             return;
@@ -238,6 +246,18 @@ impl Flow<'_> {
                 self.disturb(state, arg, None);
             }
         }
+    }
+
+    /// The call may be a null test of its arguments that no outcome shows, here or to our callers.
+    pub(super) fn may_have_tested(&mut self, state: &mut State, site: &Site<'_>) {
+        site.inputs.iter().for_each(|&sym| self.excuse(state, sym));
+        self.hide_tests_of_parameters(state, site);
+    }
+
+    pub(super) fn hide_tests_of_parameters(&mut self, state: &State, site: &Site<'_>) {
+        let is_open =
+            |&sym: &Sym| self.symbols.is_parameter(sym) && self.known(state, sym).null.is_none();
+        self.result.summary.is_exact &= !site.inputs.iter().any(is_open);
     }
 
     pub(super) fn change_receiver(&mut self, state: &mut State, site: &Site<'_>) {
@@ -255,7 +275,12 @@ impl Flow<'_> {
         let basics = self.project.basics(self.file.language());
         let is_question = [basics.boolean, basics.int, Class::Unknown].contains(&site.call.returns);
         for (input, &sym) in site.inputs.iter().enumerate() {
-            if is_question || input == 0 && sym != Sym::THIS {
+            let informs = if sym == Sym::THIS {
+                site.call.returns == basics.boolean
+            } else {
+                is_question || input == 0
+            };
+            if informs {
                 state.learn(&self.symbols, sym, |known| known.consulted = true);
             }
         }

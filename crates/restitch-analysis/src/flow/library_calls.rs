@@ -27,6 +27,7 @@ impl Flow<'_> {
         if let Some(answer) = remembered.and_then(|key| state.stored(key)) {
             return self.complete(state, site, answer, out);
         }
+        let is_open = self.is_open_question(site) && !self.known(&state, site.receiver()).consulted;
         let result = self.library_result(&mut state, site, member);
         self.transfer_resources(&mut state, site, member, result);
         self.fork_exception(&state, site, self.library_throws(site, member), |flow, state| {
@@ -60,8 +61,11 @@ impl Flow<'_> {
         {
             self.suspect_resource(&mut state, site, result);
         }
+        if member.has(Fact::OpensWhenWrapped) {
+            self.ledger.owned_when_wrapped.push(result);
+        }
         remembered.into_iter().for_each(|key| state.store(key, result));
-        self.split_on_answer(state, site, member, result, out);
+        self.split_on_answer(state, site, member, result, is_open, out);
     }
 
     /// Returns whether the call can return on this path.
@@ -213,7 +217,7 @@ impl Flow<'_> {
                 }
                 Fact::Wraps(_) if !self.leaves_open(state, site, member) => {
                     if site.call.form == CallForm::New
-                        && self.ledger.unresolved_factories.contains(&value)
+                        && self.ledger.owned_when_wrapped.contains(&value)
                         && !self.holds_open(state, value)
                     {
                         self.acquire(state, value, argument.expr, false, &[]);
@@ -257,6 +261,7 @@ impl Flow<'_> {
         site: &Site<'_>,
         member: &LibraryMember,
         result: Sym,
+        is_open: bool,
         out: &mut Vec<State>,
     ) {
         for &fact in &member.facts {
@@ -277,7 +282,7 @@ impl Flow<'_> {
             if other.assume(&self.symbols, result, if_null) {
                 if is_try
                     && matches!(argument.class, Class::Project(_) | Class::Library(_))
-                    && self.is_open_question(site)
+                    && is_open
                 {
                     let doubt = self.doubt(site.expr, NullCause::TryGet, false, Vec::new);
                     other.learn(&self.symbols, value, |known| {

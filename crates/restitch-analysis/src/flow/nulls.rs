@@ -78,6 +78,8 @@ impl Flow<'_> {
             let last = in_callee.unwrap_or_else(|| self.step(site, Event::Dereferenced));
             let trace = trace.iter().copied().chain(passed).chain([last]).collect();
             self.report_null(site, cause, origin, usage, trace);
+        } else if let Some(cause) = self.declared_nullable(state, value, site) {
+            self.report_null(site, cause, site, usage, Vec::new());
         }
         if usage == NullUse::Dereference {
             self.note_field_dereference(state, value, site);
@@ -153,14 +155,13 @@ impl Flow<'_> {
                 || matches!(self.symbols.term(sym), Term::Field(..))
                     && self.symbols.operands(test)[1] == Sym::NONE
         });
-        if let Term::IsNull(value, _) = self.symbols.term(test) {
-            state.defensive |= self.known(state, value).doubt.is_none();
-        }
+        state.defensive &= !matches!(self.symbols.term(test), Term::IsType(..));
         let Term::IsNull(value, Some(written)) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);
         }
-        if self.symbols.comes_from_parameter(value) {
+        // A test that only skips a use is redundant; one with a branch for null is too late.
+        if self.symbols.comes_from_parameter(value) && !self.is_presence_test(written) {
             let dereference = self.known(state, value).dereferenced_at;
             match self.late_tests.iter_mut().find(|(known, _)| *known == written) {
                 Some((_, earlier)) => *earlier = dereference.and(*earlier),

@@ -168,7 +168,7 @@ impl<'a> Flow<'a> {
         for mut state in out.split_off(first) {
             let result = state.vars[call.result.0 as usize];
             if !summary.is_exact {
-                site.inputs.iter().for_each(|&sym| self.excuse(&mut state, sym));
+                self.may_have_tested(&mut state, site);
             }
             if call.name.starts_with("Throw") {
                 self.excuse_checked(&mut state, site);
@@ -334,6 +334,9 @@ impl<'a> Flow<'a> {
             }
         } else if is_pending || !feasible.is_empty() {
             let mut state = state;
+            if feasible.iter().any(|(outcome, _)| !outcome.conditions.is_empty()) {
+                self.hide_tests_of_parameters(&state, site);
+            }
             let blamed = feasible.iter().find_map(|&(outcome, is_blamed)| match &outcome.result {
                 Shape::Null { trace, .. } if is_blamed && !trace.is_empty() => Some(trace),
                 _ => None,

@@ -15,8 +15,8 @@ pub(super) struct Ledger {
     closed: Vec<ExprId>,
     /// Values that can be closed but hold nothing, so that a wrapper may close them freely.
     pub(super) in_memory: Vec<Sym>,
-    /// Results of unresolved `open` calls, which prove to be resources when they are wrapped.
-    pub(super) unresolved_factories: Vec<Sym>,
+    /// Streams that the method owns if it puts a reader or writer around them.
+    pub(super) owned_when_wrapped: Vec<Sym>,
     /// The steps in the factory or constructor that acquired it.
     histories: Vec<(ExprId, Vec<Step>)>,
 }

@@ -29,6 +29,7 @@ pub enum Fact {
     TrueIfNull(Operand),
     FalseIfNull(Operand),
     Opens,
+    OpensWhenWrapped,
     Closes(Operand),
     Wraps(Operand),
     View(Operand),
@@ -54,6 +55,7 @@ impl Fact {
                 "lookup" => Self::Lookup,
                 "null-if-empty" => Self::NullIfEmpty,
                 "opens" => Self::Opens,
+                "opens-when-wrapped" => Self::OpensWhenWrapped,
                 _ => return None,
             });
         };

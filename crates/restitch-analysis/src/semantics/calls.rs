@@ -335,6 +335,14 @@ impl Semantics<'_> {
             _ if may_convert(arg) || may_convert(param) => Fit::Maybe,
             (Class::Library(_), Class::Project(_)) => Fit::No,
             _ if is_leaf(param) => Fit::No,
+            (_, Class::Library(_) | Class::Foreign(_))
+                if arg == self.basics.string
+                    && project
+                        .class_name(param)
+                        .is_some_and(|name| name.ends_with("Exception") || name == "Throwable") =>
+            {
+                Fit::No
+            }
             _ => Fit::Maybe,
         }
     }
