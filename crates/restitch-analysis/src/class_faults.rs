@@ -134,7 +134,7 @@ impl Members<'_> {
     }
 
     /// No constructor sets it, and it gets nothing but null and what callers hand in. A field that
-    /// the class fills itself follows a life cycle, which tests in some methods do not contradict.
+    /// the class fills itself, or whose class has a base, follows a life cycle, which tests in some methods do not contradict.
     fn is_optional(&self, field: FieldId) -> bool {
         let (project, decl) = (self.project, &self.project[field]);
         let mut is_set_by_callers =
@@ -164,7 +164,9 @@ impl Members<'_> {
                 }
             }
         }
+        let has_base_class = project.lineage(Class::Project(self.owner))[1..].iter().any(|above| matches!(above, Class::Project(id) if project.type_decl(*id).kind == restitch_ir::TypeKind::Class));
         is_set_by_callers
+            && !has_base_class
             && decl.annotations.iter().all(|annotation| annotation.name.contains("Null"))
     }
 

@@ -362,7 +362,10 @@ impl Builder<'_> {
             _ if is_static => None,
             Some(object) if self.semantics.target(object) == Target::Type => None,
             // An unknown member of a nullable value may be one of `Nullable<T>`.
-            Some(object) if matches!(name.as_str(), "HasValue" | "Value") && field.is_none() => {
+            Some(object)
+                if matches!(name.as_str(), "HasValue" | "Value")
+                    && !matches!(self.semantics.class_of(object), Class::Project(_)) =>
+            {
                 Some(self.nullable_object(object, conditional))
             }
             Some(object) => Some(self.object(object, conditional)),

@@ -13,7 +13,7 @@ use super::calls::Site;
 use super::state::State;
 use super::symbols::{DoubtId, Sym, Term};
 use crate::cfg::CallForm;
-use crate::{MethodId, NullCause, NullUse};
+use crate::{Event, NullCause, NullUse, Step};
 
 const TEST_FRAMEWORKS: [&str; 6] =
     ["org.junit", "junit.", "org.testng", "NUnit", "Xunit", "Microsoft.VisualStudio.TestTools"];
@@ -51,12 +51,21 @@ impl Flow<'_> {
         (is_foreign_map || is_foreign_key) && !self.known(state, key).consulted
     }
 
-    /// Whether this call is likely to get the null that `callee` returns for "there is none".
-    pub(super) fn may_miss(&self, state: &State, site: &Site<'_>, callee: MethodId) -> bool {
+    /// Whether this call is likely to get the null that came about as `trace` tells. The further
+    /// a null has travelled, the likelier it is that something on the way rules it out.
+    pub(super) fn may_miss(&self, state: &State, site: &Site<'_>, trace: &[Step]) -> bool {
         let is_informed = site.inputs.iter().any(|&sym| self.known(state, sym).consulted);
-        let is_helper =
-            callee.file == self.graph.method.file && site.call.form != CallForm::Property;
-        !is_informed && (self.is_open_question(site) || is_helper)
+        let boolean = self.project.basics(self.file.language()).boolean;
+        let has_flag = site
+            .call
+            .args
+            .iter()
+            .zip(&site.inputs[1..])
+            .any(|(arg, &sym)| arg.class == boolean && self.symbols.is_constant(sym));
+        let is_from_helper = matches!(trace, [Step { file, event: Event::Null(NullCause::Literal | NullCause::Library), .. }] if *file == self.graph.method.file);
+        let is_likely = is_from_helper && site.call.form != CallForm::Property
+            || trace.len() <= 2 && self.is_open_question(site);
+        is_likely && !is_informed && !has_flag
     }
 
     /// `as` often stands for a cast that cannot fail. It can where callers choose the object, and
@@ -75,11 +84,22 @@ impl Flow<'_> {
         let doubt = &self.doubts[id as usize];
         match doubt.cause {
             _ if self.is_swallowed(site) => false,
+            // Variables that are gathered for one call are usually set under conditions that go together.
+            NullCause::Literal
+                if usage == NullUse::Argument && self.file.peel(site) != doubt.origin =>
+            {
+                false
+            }
+            NullCause::Tested
+                if usage == NullUse::Argument && !self.shares_statement(doubt.origin, site) =>
+            {
+                false
+            }
             NullCause::Tested if self.is_habitual(doubt.origin, site) => false,
             NullCause::Tested => !self.has_condition_between(self.file[doubt.origin].range, site),
             // A test's inputs are fixed, and a null would fail it at once.
             _ if is_test(self.file) => false,
-            NullCause::Literal | NullCause::Conditional => {
+            NullCause::Literal | NullCause::Conditional | NullCause::TryGet => {
                 !self.has_condition_between(self.file[doubt.origin].range, site)
             }
             NullCause::Cast => usage != NullUse::Argument,
@@ -141,10 +161,13 @@ impl Flow<'_> {
         let is_local = [left, right]
             .iter()
             .any(|&side| matches!(self.file[self.file.peel(side)].kind, ExprKind::Local(_)));
+        !is_local && !self.shares_statement(test, site)
+    }
+
+    fn shares_statement(&self, test: ExprId, site: ExprId) -> bool {
         let statement = self.around(test).into_iter().rfind(|node| matches!(node, Node::Stmt(_)));
-        !is_local
-            && !statement
-                .is_some_and(|statement| self.file.range(statement).contains(self.file[site].range))
+        statement
+            .is_some_and(|statement| self.file.range(statement).contains(self.file[site].range))
     }
 
     /// `try { x.close(); } catch (Exception e) {}` is its author's way of testing for null.
@@ -157,11 +180,11 @@ impl Flow<'_> {
                         || ty.name.starts_with("Null")
                 })
         };
-        self.around(site).into_iter().any(|node| {
-   let Node::Stmt(stmt) = node else { return false };
+        let rethrows = |catch: &restitch_ir::Catch| matches!(&file[catch.body].kind, StmtKind::Block(stmts) if stmts.iter().any(|&stmt| matches!(file[stmt].kind, StmtKind::Throw(_))));
+        self.around(site).into_iter().any(|node| { let Node::Stmt(stmt) = node else { return false };
    let StmtKind::Try(parts) = &file[stmt].kind else { return false };
    let is_alone = matches!(&file[parts.body].kind, StmtKind::Block(only) if only.len() == 1 && matches!(file[only[0]].kind, StmtKind::Expr(_)));
-   is_alone && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(takes_null)
+   is_alone && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(|catch| takes_null(catch) && !rethrows(catch))
  })
     }
 

@@ -273,12 +273,17 @@ impl Flow<'_> {
     /// Having asked about or changed an object, the author may know what a later call finds in it.
     pub(super) fn consult(&mut self, state: &mut State, site: &Site<'_>) {
         let basics = self.project.basics(self.file.language());
+        // Reading from a stream tells nothing of what is left in it.
+        let is_stream = site
+            .call
+            .receiver
+            .is_some_and(|receiver| self.project.has_trait(receiver.class, Trait::Closeable));
         let is_question = [basics.boolean, basics.int, Class::Unknown].contains(&site.call.returns);
         for (input, &sym) in site.inputs.iter().enumerate() {
             let informs = if sym == Sym::THIS {
                 site.call.returns == basics.boolean
             } else {
-                is_question || input == 0
+                is_question || input == 0 && !is_stream
             };
             if informs {
                 state.learn(&self.symbols, sym, |known| known.consulted = true);

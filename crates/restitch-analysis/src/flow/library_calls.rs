@@ -147,7 +147,21 @@ impl Flow<'_> {
             return None;
         }
         if member.has(Fact::Nullable) {
-            return Some(NullCause::Library);
+            let is_stream = site
+                .call
+                .receiver
+                .is_some_and(|r| self.project.has_trait(r.class, Trait::Closeable));
+            // A setting that has a constant for its name is one that the program relies on.
+            let is_named_setting = site.receiver() == Sym::NONE
+                && site.input(1).is_some_and(|(key, arg)| {
+                    self.symbols.is_constant(key)
+                        && !matches!(self.file[arg.expr].kind, restitch_ir::ExprKind::Literal(_))
+                });
+            let is_expected = is_named_setting
+                || is_stream
+                    && site.call.args.is_empty()
+                    && self.known(state, site.receiver()).consulted;
+            return (!is_expected).then_some(NullCause::Library);
         }
         if self.known(state, site.receiver()).consulted {
             return None;

@@ -151,11 +151,18 @@ impl Flow<'_> {
         let subject = if operands[0] == Sym::NONE { [test, Sym::NONE] } else { operands };
         state.defensive = subject.iter().any(|&sym| {
             self.symbols.comes_from_parameter(sym)
-                || self.answers_for_parameter(state, sym)
+                || !matches!(self.symbols.term(test), Term::IsNull(..))
+                    && self.answers_for_parameter(state, sym)
                 || matches!(self.symbols.term(sym), Term::Field(..))
                     && self.symbols.operands(test)[1] == Sym::NONE
         });
-        state.defensive &= !matches!(self.symbols.term(test), Term::IsType(..));
+        // A search compares a parameter with other values, and its miss is no bad argument.
+        let is_search = match self.symbols.term(test) {
+            Term::IsType(..) => true,
+            Term::Equal(a, b) => !self.symbols.is_constant(a) && !self.symbols.is_constant(b),
+            _ => false,
+        };
+        state.defensive &= !is_search;
         let Term::IsNull(value, Some(written)) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);
@@ -170,7 +177,7 @@ impl Flow<'_> {
         }
     }
 
-    /// Whether `sym` is the answer of a query on a parameter, such as its length.
+    /// Whether `sym` is the answer of a plain query on a parameter, such as its length.
     fn answers_for_parameter(&self, state: &State, sym: Sym) -> bool {
         state.heap.iter().any(|&(key, value)| {
             let subject = if key.object == Sym::NONE {
@@ -178,7 +185,11 @@ impl Flow<'_> {
             } else {
                 key.object
             };
-            value == sym && self.symbols.is_parameter(subject)
+            let is_plain = key.args.is_none_or(|args| {
+                args[1] == Sym::NONE
+                    && (key.object == Sym::NONE || self.symbols.is_constant(args[0]))
+            });
+            value == sym && is_plain && self.symbols.is_parameter(subject)
         })
     }
 
@@ -205,8 +216,10 @@ impl Flow<'_> {
     /// A test that every path reaches only after a dereference of the same value.
     pub(super) fn report_late_tests(&mut self) {
         for (test, dereference) in std::mem::take(&mut self.late_tests) {
-            let is_before =
-                |&site: &ExprId| self.file[site].range.start < self.file[test].range.start;
+            let is_before = |&site: &ExprId| {
+                self.file[site].range.start < self.file[test].range.start
+                    && self.file.text(test).contains(self.file.text(site))
+            };
             let Some(site) = dereference.filter(is_before) else { continue };
             let trace = vec![
                 self.step(test, Event::Null(NullCause::TestedLater)),

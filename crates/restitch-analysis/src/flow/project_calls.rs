@@ -162,9 +162,9 @@ impl<'a> Flow<'a> {
                 .filter(|&(_, kind)| kind == LinkKind::Wraps)
                 .for_each(|(sym, _)| flow.disown(state, sym));
         });
-        let is_informed = !self.may_miss(&state, site, method);
+
         let first = out.len();
-        self.choose_outcomes(state, site, summary, is_pending, is_informed, out);
+        self.choose_outcomes(state, site, summary, is_pending, out);
         for mut state in out.split_off(first) {
             let result = state.vars[call.result.0 as usize];
             if !summary.is_exact {
@@ -292,7 +292,7 @@ impl<'a> Flow<'a> {
         site: &Site<'_>,
         summary: &Summary,
         is_pending: bool,
-        is_informed: bool,
+
         out: &mut Vec<State>,
     ) {
         let mut feasible = Vec::new();
@@ -309,7 +309,8 @@ impl<'a> Flow<'a> {
                 let is_blamed = if is_defensive {
                     is_provoked && outcome.conditions.iter().any(|c| c.null == Some(true))
                 } else {
-                    !is_informed && is_unconditional
+                    is_unconditional
+                        && matches!(&outcome.result, Shape::Null { trace, .. } if self.may_miss(&state, site, trace))
                 };
                 feasible.push((outcome, is_blamed));
             }
