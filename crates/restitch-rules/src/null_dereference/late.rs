@@ -11,12 +11,31 @@ use crate::edit::Patch;
 
 /// Moves the statement that deals with null above the dereference.
 pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
-    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let (site, file) = (suspect.site, suspect.file);
     let (list, first) = site.siblings(site.stmt).filter(|_| site.runs_once(site.expr))?;
     let mut later = list.iter().enumerate().skip(first + 1);
     let (at, test, only_for_null) =
         later.find_map(|(at, &stmt)| Some((at, stmt, handles_null(suspect, stmt)?)))?;
-    let passed = &list[first..at];
+    let range = can_overtake(suspect, &list[first..at], test, only_for_null)?;
+    let mut patch = Patch::new(site);
+    patch.check_directives(range.cover(file.range(test))).ok()?;
+    let moved = TextRange::new(patch.end_of(list[at - 1]), patch.end_of(test));
+    let start = moved.end - file.source.slice(moved).trim_start().len() as u32;
+    patch.insert_above(site.stmt, &patch.code_at(TextRange::new(start, moved.end))).ok()?;
+    patch.replace_range(moved, "");
+    let title = format!("Test {} for null before using it", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Safe).ok()
+}
+
+/// The range of `passed`, if `moved` can run before them. Code that runs only for null may also
+/// overtake effects, as long as they need the value.
+fn can_overtake(
+    suspect: &Suspect,
+    passed: &[StmtId],
+    moved: StmtId,
+    only_for_null: bool,
+) -> Option<TextRange> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
     let is_inert = |&stmt: &StmtId| {
         matches!(file[stmt].kind, StmtKind::Declare { using: None, .. })
             && file.exprs_in(stmt).into_iter().all(|expr| step_is_harmless(site, expr))
@@ -32,17 +51,35 @@ pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
             && site.statements_in(*stmt).len() == 1
     };
     if !passed.iter().all(|stmt| is_inert(stmt) || (only_for_null && needs_value(stmt)))
-        || file.exprs_in(test).into_iter().filter_map(|expr| site.local_of(expr)).any(is_set_above)
+        || file.exprs_in(moved).into_iter().filter_map(|expr| site.local_of(expr)).any(is_set_above)
         || value.changes_between(range.start, range.end)
     {
         return None;
     }
+    Some(range)
+}
+
+/// Of a later `if (x == null || more) exit`, the part for null moves up with a copy of the exit.
+pub(super) fn split_test(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let (list, first) = site.siblings(site.stmt).filter(|_| site.runs_once(site.expr))?;
+    let mut later = list.iter().enumerate().skip(first + 1);
+    let (at, test, next, exit) = later.find_map(|(at, &stmt)| {
+        let StmtKind::If { condition, then, .. } = file[stmt].kind else { return None };
+        let (mut test, mut next) = (condition, None);
+        while let ExprKind::Binary { op: BinaryOp::Or, left, right } = file[test].kind {
+            (test, next) = (left, Some(right));
+        }
+        let [exit] = site.statements(then)[..] else { return None };
+        (value.test(test)? && !site.completes(exit)).then_some((at, test, next?, exit))
+    })?;
+    let range = can_overtake(suspect, &list[first..at], exit, true)?;
+    let removed = TextRange::new(file.range(test).start, file.range(next).start);
     let mut patch = Patch::new(site);
-    patch.check_directives(range.cover(file.range(test))).ok()?;
-    let moved = TextRange::new(patch.end_of(list[at - 1]), patch.end_of(test));
-    let start = moved.end - file.source.slice(moved).trim_start().len() as u32;
-    patch.insert_above(site.stmt, &patch.code_at(TextRange::new(start, moved.end))).ok()?;
-    patch.replace_range(moved, "");
+    patch.check_directives(range.cover(removed)).ok().filter(|()| !patch.has_comment(removed))?;
+    let header = patch.layout.header("if", &patch.code(test));
+    patch.insert_above(site.stmt, &patch.layout.branch(&header, &patch.code(exit))).ok()?;
+    patch.replace_range(removed, "");
     let title = format!("Test {} for null before using it", suspect.quoted());
     suspect.finish(patch, &title, Safety::Safe).ok()
 }
@@ -160,6 +197,35 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
         held.ok()?.declare(suspect, &mut patch).ok()?;
     }
     let title = format!("Let a null {} take the existing fallback", suspect.quoted());
+    suspect.finish(patch, &title, Safety::Review).ok()
+}
+
+/// The report of an error matters more than one missing detail in its text.
+pub(super) fn in_error_message(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let end = chain_end(site, value.expr);
+    let outer = site.parent_expr(end).filter(|_| matches!(suspect.usage, Usage::Receiver(_)))?;
+    let is_text = match file[outer].kind {
+        ExprKind::Interpolated(_) => true,
+        ExprKind::Binary { op: BinaryOp::Add, .. } => {
+            site.semantics.class_of(outer) == site.semantics.basics().string
+        }
+        _ => false,
+    };
+    let is_report =
+        suspect.handler().is_some() || matches!(file[site.stmt].kind, StmtKind::Throw(_));
+    (is_text && is_report && is_harmless_after(suspect, end)).then_some(())?;
+    let mut patch = Patch::new(site);
+    super::skip::guard_later_uses(suspect, &mut patch)?;
+    if !super::skip::make_conditional(suspect, &mut patch) {
+        (site.is_java() && value.is_path()).then_some(())?;
+        patch.insert(
+            file.range(end).start,
+            &format!("({} == null ? null : ", patch.code(value.expr)),
+        );
+        patch.insert(file.range(end).end, ")");
+    }
+    let title = format!("Report the error even if {} is null", suspect.quoted());
     suspect.finish(patch, &title, Safety::Review).ok()
 }
 

@@ -152,14 +152,14 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
             format!("{map}[{key}] = {name};")
         };
         let body = format!("{name} = {creation};\n{store}");
-        if suspect.source == Source::TryGet {
-            matches!(file[definition].kind, StmtKind::Expr(call) if call == suspect.origin)
-                .then_some(())?;
+        if matches!(file[definition].kind, StmtKind::Expr(call) if call == suspect.origin) {
             (!patch.has_comment(file.range(definition)) && site.siblings(definition).is_some())
                 .then_some(())?;
             let header = patch.layout.header("if", &format!("!{}", patch.code(suspect.origin)));
             patch.replace(definition, &patch.layout.block(&header, &body));
         } else {
+            matches!(file[definition].kind, StmtKind::Expr(_) | StmtKind::Declare { .. })
+                .then_some(())?;
             let header = patch.layout.header("if", &suspect.test_for(&name, true));
             patch.insert_after(definition, &patch.layout.block(&header, &body)).ok()?;
         }

@@ -1,7 +1,9 @@
 //! Leaves out the statements that need the value, and no others.
 
 use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{ExprId, ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind};
+use restitch_ir::{
+    BinaryOp, ExprId, ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind,
+};
 
 use super::dependents::{self, Group, Refusal};
 use super::naming::{Held, hold};
@@ -157,6 +159,14 @@ fn enclose(
     let (site, file) = (suspect.site, suspect.file);
     let (first, last) = (group[0], group[group.len() - 1]);
     let lines = file.source.slice(file.range(first).cover(file.range(last))).lines().count();
+    if let Some(condition) = lone_condition(suspect, group) {
+        held.declare(suspect, patch)?;
+        patch.insert(
+            file.range(condition).start,
+            &format!("{} && ", suspect.test_for(&held.name, false)),
+        );
+        return Ok(());
+    }
     let exit = match () {
         () if lines > 1 && ends_loop_body(suspect, group) => Some("continue;"),
         () if lines > MAX_INDENTED_LINES && ends_procedure(suspect, last) => Some("return;"),
@@ -189,6 +199,21 @@ fn enclose(
             patch.wrap(first, last, &held.followed_by(&header), "")
         }
     }
+}
+
+/// The condition of a group that is one `if` without `else`, if `&&` can go in front of it.
+fn lone_condition(suspect: &Suspect, group: &[StmtId]) -> Option<ExprId> {
+    let &[only] = group else { return None };
+    let StmtKind::If { condition, otherwise: None, .. } = suspect.file[only].kind else {
+        return None;
+    };
+    let binds_loosely = matches!(
+        suspect.file[condition].kind,
+        ExprKind::Conditional { .. }
+            | ExprKind::Assign { .. }
+            | ExprKind::Binary { op: BinaryOp::Or | BinaryOp::Coalesce, .. }
+    );
+    (!binds_loosely).then_some(condition)
 }
 
 pub(super) fn ends_loop_body(suspect: &Suspect, group: &[StmtId]) -> bool {

@@ -90,7 +90,7 @@ pub(super) fn is_secret(code: &str) -> bool {
 /// What a method such as `findLastOrder` returns: `last order`.
 pub(super) fn object_of(name: &str) -> Vec<String> {
     let mut words = words(name);
-    let verbs = "get find lookup look up load fetch read list resolve try poll peek select query \
+    let verbs = "get getenv find lookup look up load fetch read list resolve try poll peek select query \
                  parse create open take remove";
     while words.first().is_some_and(|word| starts_with_any(word, verbs)) {
         words.remove(0);
