@@ -9,6 +9,7 @@ mod html;
 mod integrations;
 mod mcp;
 mod profiles;
+mod recorded;
 mod reports;
 mod review;
 mod verify;
