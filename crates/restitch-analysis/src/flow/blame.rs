@@ -23,6 +23,10 @@ impl Flow<'_> {
         if !self.symbols.is_constant(value) && from.iter().any(|&sym| self.is_from_callers(sym)) {
             self.from_callers.insert(value);
         }
+        if !self.symbols.is_constant(value) && from.iter().any(|sym| self.from_loops.contains(sym))
+        {
+            self.from_loops.insert(value);
+        }
     }
 
     fn is_from_callers(&self, sym: Sym) -> bool {
@@ -64,7 +68,10 @@ impl Flow<'_> {
             .any(|(arg, &sym)| arg.class == boolean && self.symbols.is_constant(sym));
         let is_from_helper = matches!(trace, [Step { file, event: Event::Null(NullCause::Literal | NullCause::Library), .. }] if *file == self.graph.method.file);
         let is_likely = is_from_helper && site.call.form != CallForm::Property
-            || trace.len() <= 2 && self.is_open_question(site);
+            || trace.len() <= 2 && self.is_open_question(site)
+            || trace.len() == 1
+                && self.has_unknown_callers()
+                && site.inputs[1..].iter().any(|arg| self.from_loops.contains(arg));
         is_likely && !is_informed && !has_flag
     }
 
@@ -77,7 +84,10 @@ impl Flow<'_> {
             self.decl.modifiers.has(Modifiers::OVERRIDE) && self.decl.name != "Equals";
         let is_public =
             self.decl.modifiers.has(Modifiers::PUBLIC) && self.decl.kind != MethodKind::Lambda;
-        is_variable && is_public && !is_dispatched && self.is_from_callers(value)
+        is_variable
+            && is_public
+            && !is_dispatched
+            && (self.is_from_callers(value) || self.from_loops.contains(&value))
     }
 
     pub(super) fn is_to_blame(&self, DoubtId(id): DoubtId, site: ExprId, usage: NullUse) -> bool {

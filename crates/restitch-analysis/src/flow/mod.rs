@@ -99,6 +99,8 @@ struct Flow<'a> {
     held_in: FxHashMap<Sym, (Name, Option<FieldId>)>,
     /// Values made from the parameters, which callers therefore choose.
     from_callers: FxHashSet<Sym>,
+    /// Values made from a loop's element, which stands for all that a collection may hold.
+    from_loops: FxHashSet<Sym>,
     /// For each null test: the dereference before it, or `None` once a path had none.
     late_tests: Vec<(ExprId, Option<ExprId>)>,
     /// The first null test of each field.
@@ -150,6 +152,7 @@ impl<'a> Flow<'a> {
             doubt_ids: FxHashMap::default(),
             held_in: FxHashMap::default(),
             from_callers: FxHashSet::default(),
+            from_loops: FxHashSet::default(),
             late_tests: Vec::new(),
             field_tests: FxHashMap::default(),
             first_dereferences: Vec::new(),

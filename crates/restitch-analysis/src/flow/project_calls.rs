@@ -205,7 +205,9 @@ impl<'a> Flow<'a> {
             Some(history) if is_closeable && !is_shared => {
                 self.acquire(state, result, site.expr, false, history)
             }
-            _ if !summary.is_pure() => self.suspect_resource(state, site, result),
+            _ if !summary.is_pure() && summary.effects.writes.is_empty() => {
+                self.suspect_resource(state, site, result)
+            }
             _ => {}
         }
     }
@@ -227,9 +229,13 @@ impl<'a> Flow<'a> {
             let is_ended = input == 0
                 && is_ending(&call.name, false)
                 && call.receiver.is_some_and(|r| self.project.has_trait(r.class, Trait::Closeable));
-            if is_ended || input < MAX_INPUTS && is_in(ownership.closes) {
+            // A method that closes one of its object's fields may or may not be the end of that object.
+            if is_ended || (1..MAX_INPUTS).contains(&input) && is_in(ownership.closes) {
                 self.close(state, value, site.expr);
-            } else if is_in(ownership.keeps) {
+            } else if input == 0 && value == Sym::THIS && is_in(ownership.closes) {
+                self.result.summary.ownership.closes |= 1;
+                self.result.summary.ownership.keeps |= ownership.keeps & 1;
+            } else if is_in(ownership.keeps | ownership.closes) {
                 self.hand_over(state, value, site.expr, Handover::Kept);
             } else if is_in(ownership.wraps) && call.form == CallForm::Chained {
                 self.keep_in_new_object(state, value, site.expr);

@@ -39,6 +39,9 @@ impl Flow<'_> {
                 at.learn(&self.symbols, of, |known| known.consulted = true);
                 let element = self.fresh(0);
                 self.derive(element, &[of]);
+                if !matches!(self.file[expr].kind, restitch_ir::ExprKind::Index { .. }) {
+                    self.from_loops.insert(element);
+                }
                 (to, element)
             }
             _ => {
