@@ -105,7 +105,7 @@ impl Members<'_> {
             let decl = &project[method];
             decl.kind != MethodKind::Finalizer
                 && decl.returns.is_none()
-                && project.file(method.file).text(test).contains(['!', '?'])
+                && !project.file(method.file).text(test).contains("==")
                 && !is_ending(&decl.name, true)
                 && !["toString", "ToString", "hashCode", "equals"].contains(&decl.name.as_str())
         });

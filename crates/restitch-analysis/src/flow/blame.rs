@@ -52,7 +52,8 @@ impl Flow<'_> {
             && self.is_from_callers(site.receiver())
             && self.has_unknown_callers();
         let is_foreign_key = is_untouched && self.is_open_question(site) && !state.disturbed;
-        (is_foreign_map || is_foreign_key) && !self.known(state, key).consulted
+        self.unfilled.contains(&site.receiver())
+            || (is_foreign_map || is_foreign_key) && !self.known(state, key).consulted
     }
 
     /// Whether this call is likely to get the null that came about as `trace` tells. The further
@@ -160,6 +161,14 @@ impl Flow<'_> {
         is_unequal && !self.around(test).into_iter().rev().find(|node| !matches!(node, Node::Expr(e) if matches!(self.file[*e].kind, ExprKind::Binary { .. } | ExprKind::Paren(_)))).is_some_and(|node| match node {
    Node::Expr(expr) => matches!(self.file[expr].kind, ExprKind::Conditional { .. }),
    Node::Stmt(stmt) => matches!(self.file[stmt].kind, StmtKind::If { otherwise: Some(_), .. } | StmtKind::Return(_)),
+ })
+    }
+
+    /// Whether `test` is the whole condition of an `if` or `?:`.
+    pub(super) fn is_fallback_test(&self, test: ExprId) -> bool {
+        self.around(test).into_iter().any(|node| match node {
+  Node::Stmt(stmt) => matches!(self.file[stmt].kind, StmtKind::If { condition, .. } if condition == test),
+  Node::Expr(expr) => matches!(self.file[expr].kind, ExprKind::Conditional { condition, .. } if condition == test),
  })
     }
 

@@ -1,6 +1,6 @@
 //! What every call has in common, and calls of which nothing is known.
 
-use restitch_ir::{ArgMode, ExprId};
+use restitch_ir::{ArgMode, ExprId, ExprKind};
 use smallvec::SmallVec;
 
 use super::Flow;
@@ -91,6 +91,13 @@ impl Flow<'_> {
             self.start_watch(&mut state, result, site.expr);
         }
         self.derive(result, &site.inputs);
+        self.unfilled.retain(|sym| !site.inputs.contains(sym));
+        if matches!(&self.file[site.expr].kind, ExprKind::New(new) if new.args.is_empty() && new.initializers.is_empty() && new.body.is_none())
+            && self.project.has_trait(site.call.returns, Trait::Container)
+            && matches!(site.call.returns, Class::Library(_))
+        {
+            self.unfilled.push(result);
+        }
         state.vars[site.call.result.0 as usize] = result;
         out.push(state);
     }

@@ -105,7 +105,7 @@ impl Flow<'_> {
             if matches!(fact, Fact::Returns(_)) {
                 return value;
             }
-            let is_null = self.symbols.intern(Term::IsNull(value, Some(site.expr)));
+            let is_null = self.symbols.intern(Term::IsNull(value, site.expr, true));
             return if matches!(fact, Fact::IsNull(_)) {
                 is_null
             } else {
@@ -286,6 +286,12 @@ impl Flow<'_> {
             };
             let Some((value, argument)) = site.operand(operand) else { continue };
             let is_try = matches!(fact, Fact::TryGet(_));
+            if matches!(fact, Fact::TrueIfNull(_))
+                && self.symbols.is_parameter(value)
+                && self.is_fallback_test(site.expr)
+            {
+                self.note_late_test(&state, value, site.expr);
+            }
             if !is_try && self.known(&state, value).null == Some(false)
                 || is_try && self.project.has_trait(argument.class, Trait::Value)
             {

@@ -101,6 +101,8 @@ struct Flow<'a> {
     from_callers: FxHashSet<Sym>,
     /// Values made from a loop's element, which stands for all that a collection may hold.
     from_loops: FxHashSet<Sym>,
+    /// New collections that no code so far can have filled.
+    unfilled: Vec<Sym>,
     /// For each null test: the dereference before it, or `None` once a path had none.
     late_tests: Vec<(ExprId, Option<ExprId>)>,
     /// The first null test of each field.
@@ -153,6 +155,7 @@ impl<'a> Flow<'a> {
             held_in: FxHashMap::default(),
             from_callers: FxHashSet::default(),
             from_loops: FxHashSet::default(),
+            unfilled: Vec::new(),
             late_tests: Vec::new(),
             field_tests: FxHashMap::default(),
             first_dereferences: Vec::new(),

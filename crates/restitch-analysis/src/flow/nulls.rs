@@ -163,17 +163,24 @@ impl Flow<'_> {
             _ => false,
         };
         state.defensive &= !is_search;
-        let Term::IsNull(value, Some(written)) = self.symbols.term(test) else { return };
+        let Term::IsNull(value, written, is_explicit) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);
         }
         // A test that only skips a use is redundant; one with a branch for null is too late.
-        if self.symbols.comes_from_parameter(value) && !self.is_presence_test(written) {
-            let dereference = self.known(state, value).dereferenced_at;
-            match self.late_tests.iter_mut().find(|(known, _)| *known == written) {
-                Some((_, earlier)) => *earlier = dereference.and(*earlier),
-                None => self.late_tests.push((written, dereference)),
-            }
+        if is_explicit
+            && self.symbols.comes_from_parameter(value)
+            && !self.is_presence_test(written)
+        {
+            self.note_late_test(state, value, written);
+        }
+    }
+
+    pub(super) fn note_late_test(&mut self, state: &State, value: Sym, written: ExprId) {
+        let dereference = self.known(state, value).dereferenced_at;
+        match self.late_tests.iter_mut().find(|(known, _)| *known == written) {
+            Some((_, earlier)) => *earlier = dereference.and(*earlier),
+            None => self.late_tests.push((written, dereference)),
         }
     }
 
@@ -199,7 +206,7 @@ impl Flow<'_> {
             _ => (test, holds),
         };
         let newly_null = match self.symbols.term(inner) {
-            Term::IsNull(value, Some(written)) if is_true => {
+            Term::IsNull(value, written, true) if is_true => {
                 let known = self.known(state, value);
                 (known.null.is_none() && known.doubt.is_none()).then_some((value, written))
             }

@@ -152,6 +152,7 @@ impl Flow<'_> {
         how: Handover,
         declared: Option<Class>,
     ) {
+        self.unfilled.retain(|&unfilled| unfilled != sym);
         for (held, kind) in reach(state, sym) {
             if kind == LinkKind::Derived
                 && !declared.is_some_and(|class| self.may_hold_resource(class))

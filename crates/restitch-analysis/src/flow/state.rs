@@ -131,7 +131,7 @@ impl State {
     pub(super) fn assume(&mut self, symbols: &Symbols, test: Sym, holds: bool) -> bool {
         let consequences_hold = match symbols.term(test) {
             Term::Not(inner) => return self.assume(symbols, inner, !holds),
-            Term::IsNull(value, _) => return self.assume_null(symbols, value, holds),
+            Term::IsNull(value, ..) => return self.assume_null(symbols, value, holds),
             Term::IsType(value, _) => !holds || self.assume_null(symbols, value, false),
             Term::Equal(a, b) => match self.assume_equal(symbols, a, b, holds) {
                 Some(decided) => return decided,

@@ -30,8 +30,8 @@ pub(super) enum Term {
     Equal(Sym, Sym),
     Less(Sym, Sym),
     Not(Sym),
-    /// With the author's test, if there is one.
-    IsNull(Sym, Option<ExprId>),
+    /// With its place, and whether the author wrote it as a test.
+    IsNull(Sym, ExprId, bool),
     IsType(Sym, Name),
 }
 
@@ -70,7 +70,7 @@ impl Symbols {
     pub(super) fn operands(&self, sym: Sym) -> [Sym; 2] {
         match self.term(sym) {
             Term::Equal(a, b) | Term::Less(a, b) => [a, b],
-            Term::Not(a) | Term::IsNull(a, _) | Term::IsType(a, _) => [a, Sym::NONE],
+            Term::Not(a) | Term::IsNull(a, ..) | Term::IsType(a, _) => [a, Sym::NONE],
             _ => [Sym::NONE; 2],
         }
     }

@@ -22,7 +22,7 @@ impl Flow<'_> {
             }
             Op::IsNull { to, value, written } => {
                 let value = self.read(at, value);
-                (to, self.symbols.intern(Term::IsNull(value, written.then_some(expr))))
+                (to, self.symbols.intern(Term::IsNull(value, expr, written)))
             }
             Op::IsType { to, value, ty } => {
                 let value = self.read(at, value);
@@ -36,6 +36,7 @@ impl Flow<'_> {
             Op::Element { to, of } => {
                 let of = self.read(at, of);
                 self.note_use(at, of, expr);
+                self.unfilled.retain(|&unfilled| unfilled != of);
                 at.learn(&self.symbols, of, |known| known.consulted = true);
                 let element = self.fresh(0);
                 self.derive(element, &[of]);
