@@ -11,6 +11,7 @@ mod library;
 mod project;
 mod schedule;
 mod semantics;
+mod test_code;
 mod types;
 
 pub use analysis::{Analysis, Stats};
@@ -21,4 +22,5 @@ pub use library::{
 };
 pub use project::{Basics, Project, ProjectType, Scope};
 pub use semantics::{Semantics, Target, argument_for};
+pub use test_code::is_test;
 pub use types::{Class, Type};

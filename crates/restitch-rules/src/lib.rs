@@ -5,11 +5,10 @@ mod fault_text;
 mod null_dereference;
 mod resource_leak;
 pub mod site;
-mod test_code;
 
+pub use restitch_analysis::is_test;
 use restitch_analysis::{Analysis, FileId};
 use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel};
-pub use test_code::is_test;
 
 pub struct Rule {
     pub id: &'static str,

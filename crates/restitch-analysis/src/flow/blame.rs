@@ -4,19 +4,14 @@
 //! more than the possibility: an input that callers choose, or a use that nothing stands before.
 
 use restitch_core::TextRange;
-use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, File, Import, MethodKind, Modifiers, Node, StmtKind,
-};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, Modifiers, Node, StmtKind};
 
 use super::Flow;
 use super::calls::Site;
 use super::state::State;
 use super::symbols::{DoubtId, Sym, Term};
 use crate::cfg::CallForm;
-use crate::{Event, NullCause, NullUse, Step};
-
-const TEST_FRAMEWORKS: [&str; 6] =
-    ["org.junit", "junit.", "org.testng", "NUnit", "Xunit", "Microsoft.VisualStudio.TestTools"];
+use crate::{Event, NullCause, NullUse, Step, is_test};
 
 impl Flow<'_> {
     pub(super) fn derive(&mut self, value: Sym, from: &[Sym]) {
@@ -257,15 +252,4 @@ impl Flow<'_> {
         }
         is_conditional && !is_clean_up
     }
-}
-
-/// By its imports, the layouts of Maven, Gradle and Ant, or the names of .NET test projects.
-fn is_test(file: &File) -> bool {
-    let is_framework =
-        |import: &Import| TEST_FRAMEWORKS.iter().any(|name| import.path.starts_with(name));
-    let names_tests = |folder: &str| {
-        let last = folder.rsplit('.').next().unwrap_or(folder);
-        ["test", "tests"].contains(&last) || last.ends_with("Test") || last.ends_with("Tests")
-    };
-    file.path().rsplit('/').skip(1).any(names_tests) || file.imports.iter().any(is_framework)
 }

@@ -166,6 +166,10 @@ impl Flow<'_> {
         let Term::IsNull(value, written, is_explicit) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);
+            // A `?.` is a test and a use in one.
+            let field =
+                self.held_in.get(&value).and_then(|&(_, field)| field).filter(|_| !is_explicit);
+            self.result.fields.guarded.extend(field.map(|field| (field, written)));
         }
         // A test that only skips a use is redundant; one with a branch for null is too late.
         if is_explicit

@@ -3,6 +3,9 @@ use restitch_ir::File;
 const TEST_MARKS: [&str; 7] =
     ["Test", "ParameterizedTest", "Fact", "Theory", "TestMethod", "TestCase", "TestFixture"];
 
+const TEST_FRAMEWORKS: [&str; 6] =
+    ["org.junit", "junit.", "org.testng", "NUnit", "Xunit", "Microsoft.VisualStudio.TestTools"];
+
 /// Whether the file holds tests or their helpers.
 pub fn is_test(file: &File) -> bool {
     let is_test_folder = |folder: &str| {
@@ -13,5 +16,8 @@ pub fn is_test(file: &File) -> bool {
     };
     let mut marks = file.methods.iter().flat_map(|(_, method)| &method.annotations);
     let mut folders = file.path().split('/').take_while(|folder| *folder != "main");
-    folders.any(is_test_folder) || marks.any(|mark| TEST_MARKS.contains(&mark.name.as_str()))
+    let is_framework = |path: &str| TEST_FRAMEWORKS.iter().any(|name| path.starts_with(name));
+    folders.any(is_test_folder)
+        || file.imports.iter().any(|import| is_framework(&import.path))
+        || marks.any(|mark| TEST_MARKS.contains(&mark.name.as_str()))
 }
