@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Compare `restitch check` with parsing alone, on each of the given clones.
 
-Build both first: cargo build --release -p restitch --bins --example parse_only
+Build both first:
+cargo build --release -p restitch -p restitch-syntax --bins --example parse_only
 """
 
 from __future__ import annotations
