@@ -60,6 +60,8 @@ impl Engine {
             if affected.contains(path) || unit.has_trace_in(&changed) {
                 unit.checked = Arc::default();
                 affected.insert(path.clone());
+            } else if unit.checked.get().is_none() {
+                unit.checked = Arc::default();
             }
         }
         Self { snapshot, units, analysis, affected }

@@ -49,9 +49,7 @@ impl Verifier<'_> {
             return Ok(Verified::failed("it changes nothing".to_owned(), Vec::new()));
         };
 
-        let is_claimed =
-            |it: &&Finding| witness_of(engine, it).is_none() && patch.touches(engine, &it.location);
-        let claimed: Vec<_> = findings.iter().filter(is_claimed).cloned().collect();
+        let claimed = claimed_by(&patch, engine, findings);
         let verification = gate::verify(engine, &patch, &claimed);
         let is_gone =
             |own: &Finding| verification.removed.iter().any(|it| it.fingerprint == own.fingerprint);
@@ -173,6 +171,15 @@ const UNCONFIRMED: &str = "nothing shows that the finding is gone: its source ca
 
 fn witness_of<'a>(engine: &'a Engine, finding: &'a Finding) -> Option<&'a Finding> {
     if finding.origin == Origin::Builtin { Some(finding) } else { engine.reproduction_of(finding) }
+}
+
+/// The findings that we cannot reproduce, and that `patch` seems meant for: those in the members
+/// that it edits, or else in its files, as when it only makes a field volatile.
+fn claimed_by(patch: &Patch, engine: &Engine, findings: &[Finding]) -> Vec<Finding> {
+    let unseen = findings.iter().filter(|finding| witness_of(engine, finding).is_none());
+    let in_files = unseen.filter(|it| patch.fix.files().any(|path| path == it.location.file));
+    let any_touched = findings.iter().any(|it| patch.touches(engine, &it.location));
+    in_files.filter(|it| !any_touched || patch.touches(engine, &it.location)).cloned().collect()
 }
 
 /// What no fix does to a file, whatever it writes there.

@@ -55,6 +55,10 @@ pub(super) fn values_of(member: &Semantics, local: LocalId) -> Vec<ExprId> {
     declared.filter(|it| it.local == local).filter_map(|it| it.value).chain(assigned).collect()
 }
 
+pub(super) fn is_param(file: &File, local: LocalId) -> bool {
+    file[file[local].method].params.iter().any(|param| param.local == local)
+}
+
 pub(super) fn local_of(file: &File, expr: ExprId) -> Option<LocalId> {
     match file[file.peel(expr)].kind {
         ExprKind::Local(local) => Some(local),

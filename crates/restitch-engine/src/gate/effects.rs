@@ -10,9 +10,7 @@ pub(super) fn judge(change: &Change) -> Verdict {
     let [old, new] = change.runs(&subjects, Suppose::Nothing);
     let mut warnings = swallows_nothing(&old, &new)?;
     warnings.extend(keeps(change, &old, &new, "it drops")?);
-    if change.targets_kind(Kind::Perf) {
-        keeps_counting(&old, &new)?;
-    }
+
     if !subjects.is_empty() {
         let [old, new] = change.runs(&subjects, Suppose::NotNull);
         keeps(change, &old, &new, "when nothing is null, it skips")?;
@@ -157,21 +155,6 @@ fn swallows_nothing(old: &Run, new: &Run) -> Verdict {
         }
     }
     Ok(warnings)
-}
-
-/// Guarding or deferring a costly message must not take the `++` inside it along.
-fn keeps_counting(old: &Run, new: &Run) -> Result<(), Rejection> {
-    let counts = |it: &&Effect| matches!(it.action, Action::Count | Action::Write);
-    for effect in new.effects.iter().filter(counts) {
-        let mut before = old.effects.iter().filter(|it| it.code == effect.code).peekable();
-        let was_freer = |it: &Effect| {
-            !it.deferred && effect.deferred || it.conditions.len() < effect.conditions.len()
-        };
-        if before.peek().is_some() && before.all(was_freer) {
-            return Err(Rejection(format!("`{}` no longer runs every time", effect.code)));
-        }
-    }
-    Ok(())
 }
 
 /// Effects that a condition which the code never had may now skip.

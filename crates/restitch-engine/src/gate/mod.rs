@@ -10,6 +10,7 @@ mod patch;
 mod resources;
 mod run;
 mod scope;
+mod speed;
 mod text;
 
 use std::collections::BTreeMap;
@@ -31,7 +32,7 @@ pub type Verdict = Result<Vec<String>, Rejection>;
 
 /// The gates that compare the code before and after a patch. A new one joins here.
 const COMPARISONS: &[fn(&Change) -> Verdict] =
-    &[scope::judge, effects::judge, nulls::judge, resources::judge];
+    &[scope::judge, effects::judge, nulls::judge, resources::judge, speed::judge];
 
 /// A patch, and the finding that it is meant to mend.
 #[derive(Clone, Copy)]

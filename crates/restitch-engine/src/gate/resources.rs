@@ -2,11 +2,11 @@
 
 use restitch_analysis::{Fact, FieldId, Handover, MethodId, Semantics, Target, Trait};
 use restitch_core::{Kind, TextRange};
-use restitch_ir::{ExprId, ExprKind, File, Literal, LocalId, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, File, Literal, StmtId, StmtKind};
 
 use super::calls::{classify, operand_of};
 use super::change::{exprs_of, holds};
-use super::closing::{Closing, Manner, closings, local_of, values_of};
+use super::closing::{Closing, Manner, closings, is_param, local_of, values_of};
 use super::run::{Action, root_name};
 use super::{Change, Rejection, Verdict, excerpt, mentions, surplus};
 
@@ -99,10 +99,6 @@ fn borrowed(member: &Semantics, expr: ExprId, lends_params: bool, depth: usize) 
         }
         _ => wrapped(member, expr).and_then(inner),
     }
-}
-
-fn is_param(file: &File, local: LocalId) -> bool {
-    file[file[local].method].params.iter().any(|param| param.local == local)
 }
 
 /// What closing the result of `expr` also closes.

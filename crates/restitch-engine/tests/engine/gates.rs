@@ -1,7 +1,7 @@
 //! Each case is a member with one finding, and what the gates say to patches of it.
 
 use restitch_core::diff::edits_between;
-use restitch_core::{Fix, Generator, Safety};
+use restitch_core::{Finding, Fix, Generator, Kind, Location, Origin, Safety, TextRange};
 use restitch_engine::Engine;
 use restitch_engine::gate::{self, Patch, Trial};
 
@@ -31,14 +31,34 @@ fn patch(engine: &Engine, path: &str, text: &str, generator: Generator) -> Patch
     Patch::new(engine, &Fix::new("", Safety::Review, generator, edits).unwrap()).unwrap()
 }
 
+fn hot_line(engine: &Engine, path: &str, at: u32) -> Finding {
+    let [scope, subject, message, fingerprint] = Default::default();
+    let location = Location::new(engine.source(path).unwrap(), TextRange::new(at, at + 1));
+    let (kind, rule, origin) = (Kind::Perf, "hot-line".to_owned(), Origin::HotLine);
+    Finding {
+        kind,
+        rule,
+        location,
+        scope,
+        subject,
+        message,
+        trace: Vec::new(),
+        fingerprint,
+        origin,
+        hotspot: None,
+    }
+}
+
 /// Each patch is a list of replacements, and the start of its verdict with words that it holds:
 /// `pass`, `warn: words` or `fail: words`.
 #[track_caller]
 fn judge(path: &str, member: &str, patches: &[(&[(&str, &str)], &str)]) {
     let text = if path.ends_with("java") { JAVA } else { CSHARP }.replace("MEMBER", member);
     let engine = engine(&[(path, &text)]);
-    let found = findings(&engine);
+    let hot = text.find("/*hot*/").map(|at| hot_line(&engine, path, at as u32));
+    let found = hot.map_or_else(|| findings(&engine), |hot| vec![hot]);
     assert_eq!(found.len(), 1, "{found:#?}");
+    let witness = Some(&found[0]).filter(|it| it.origin == Origin::Builtin);
     let mut wrong = Vec::new();
     for (replacements, expected) in patches {
         let patched = replacements.iter().fold(text.clone(), |text, (old, new)| {
@@ -46,7 +66,7 @@ fn judge(path: &str, member: &str, patches: &[(&[(&str, &str)], &str)]) {
             text.replacen(old, new, 1)
         });
         let patch = patch(&engine, path, &patched, Generator::Model);
-        let trial = Trial { patch: &patch, finding: &found[0], witness: Some(&found[0]) };
+        let trial = Trial { patch: &patch, finding: &found[0], witness };
         let actual = match gate::judge(&engine, &[trial]).0.remove(0) {
             Ok(warnings) if warnings.is_empty() => "pass".to_owned(),
             Ok(warnings) => format!("warn: {}", warnings.join("; ")),
@@ -346,4 +366,63 @@ fn a_batch_blames_only_the_patch_that_harms_a_caller() {
     assert_eq!(verdicts.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false, true]);
     assert!(verdicts[1].as_ref().unwrap_err().0.contains("new finding at B.java:1"));
     assert_eq!(findings(&step.unwrap().after).len(), 1);
+}
+
+#[test]
+fn a_dereference_is_guarded_not_deleted() {
+    let member = "Object size(File dir) { String[] all = dir.list(); return all.clone(); }";
+    judge(
+        "A.java",
+        member,
+        &[
+            (&[("all.clone()", "0")], "fail: drops `all.clone()`"),
+            (&[("all.clone()", "all")], "fail: drops `all.clone()`"),
+        ],
+    );
+}
+
+#[test]
+fn java_speed() {
+    let member = "String join(List<Object> all, int a, int b) { /*hot*/ String text = \"\";
+        for (Object it : all) { if (!seen.contains(it)) { seen.add(it); text += a + b; } } return text; }";
+    let set = ("for (", "Set<Object> known = new HashSet<>(seen); for (");
+    let builder = [
+        ("String text = \"\"", "StringBuilder text = new StringBuilder()"),
+        ("return text", "return text.toString()"),
+    ];
+    judge(
+        "A.java",
+        member,
+        &[
+            (&[set, ("!seen.contains(it)", "known.add(it)")], "pass"),
+            (&[set, ("!seen.contains", "!known.contains")], "fail: goes stale"),
+            (&[builder[0], builder[1], ("text += a + b", "text.append(a + b)")], "pass"),
+            (
+                &[builder[0], builder[1], ("text += a + b", "text.append(a).append(b)")],
+                "fail: not added",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn csharp_speed() {
+    let member = "void Show(string[] all, IComparer<string> order, bool on) { /*hot*/
+        foreach (var it in all) { var text = string.Concat(it, it); Send(text + total++); }
+        Send(all.OrderBy(it => it, order).FirstOrDefault()); }";
+    let (sort, text) = ("OrderBy(it => it, order).FirstOrDefault()", "var text =");
+    judge(
+        "A.cs",
+        member,
+        &[
+            (&[(sort, "MinBy(it => it, order)")], "pass"),
+            (&[(sort, "MinBy(it => it)")], "fail: depends on `order`"),
+            (&[("FirstOrDefault", "First")], "fail: `First` throws"),
+            (
+                &[("foreach", "string text = null; foreach"), (text, "text ??=")],
+                "fail: inputs change",
+            ),
+            (&[("Send(text +", "if (on) Send(text +")], "fail: `total++` no longer runs"),
+        ],
+    );
 }

@@ -174,6 +174,8 @@ impl Tree {
 
     /// Which of the patches from number `first` on removed a finding that it was not made for.
     fn credit(&self, task: &Task, first: usize) -> usize {
+        // Each costs a re-analysis.
+        const MAX_SUSPECTS: usize = 16;
         let witness = task.witness.as_ref().unwrap_or(&task.finding);
         let numbers = || first..self.landed.len();
         let patch = |number: usize| &self.landed[number].patch;
@@ -188,6 +190,8 @@ impl Tree {
             places.any(|place| patch(number).fix.files().any(|path| path == place.file))
         };
         let (near, far): (Vec<_>, Vec<_>) = numbers().partition(on_trace);
-        at_site.or_else(|| near.into_iter().chain(far).find(removes)).unwrap_or(first)
+        at_site
+            .or_else(|| near.into_iter().chain(far).take(MAX_SUSPECTS).find(removes))
+            .unwrap_or(first)
     }
 }
