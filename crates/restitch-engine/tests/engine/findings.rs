@@ -102,10 +102,9 @@ fn a_baseline_survives_moved_lines_but_holds_no_new_twin() {
 
 #[test]
 fn advancing_gives_what_a_fresh_analysis_gives() {
-    let caller = ("B.java", "class B { int size(C c) { return c.name().length(); } }");
-    let callee = |value: &str| {
-        format!("class C {{ boolean b; String name() {{ return b ? \"\" : {value}; }} }}")
-    };
+    let caller =
+        ("B.java", "class B { public int size(C c, int id) { return c.name(id).length(); } }");
+    let callee = |value: &str| format!("class C {{ String name(int id) {{ return {value}; }} }}");
     let mut current = engine(&[("A.java", JAVA), caller, ("C.java", &callee("\"x\""))]);
     for (value, expected) in [("null", 2), ("\n\n null", 2), ("\"y\"", 1)] {
         findings(&current);

@@ -172,7 +172,7 @@ fn an_early_return_whose_intent_is_open_names_what_it_skips() {
 
 #[test]
 fn csharp_null() {
-    let member = "async Task Start(object[] all) {
+    let member = "public async Task Start(object[] all) {
         foreach (var item in all) { var job = item as Job; await job.Run(); } }";
     judge(
         "A.cs",
@@ -349,7 +349,7 @@ fn a_batch_blames_only_the_patch_that_harms_a_caller() {
         format!("String {name}(java.io.File dir) {{ return \"\" + dir.list().length; }}\n")
     };
     let text = format!("class A {{\n{}}}", ["a", "b", "c"].map(member).concat());
-    let caller = "class B { int size(A a, java.io.File dir) { return a.b(dir).length(); } }";
+    let caller = "class B { public int size(A a, java.io.File dir) { return a.b(dir).length(); } }";
     let engine = engine(&[("A.java", &text), ("B.java", caller)]);
     let guarded = |(name, fallback): (&str, &str)| {
         let body = format!(

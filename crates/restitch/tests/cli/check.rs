@@ -2,9 +2,10 @@ use serde_json::{Value, json};
 
 use crate::{LEAK, Project};
 
-const CALLER: &str = "package a;\nclass B {\n    int size(C c) { return c.name().length(); }\n}\n";
+const CALLER: &str =
+    "package a;\nclass B {\n    public int size(C c, int id) { return c.name(id).length(); }\n}\n";
 const CALLEE: &str =
-    "package a;\nclass C {\n    boolean b;\n    String name() { return b ? \"\" : null; }\n}\n";
+    "package a;\nclass C {\n    // No names yet.\n    String name(int id) { return null; }\n}\n";
 
 fn project() -> Project {
     Project::new(&[
@@ -27,8 +28,8 @@ fn text_shows_the_excerpt_and_the_trace_across_files() {
         project().run(&["check", "--kind=null"]).exits(1).says("1 finding (1 null) in 3 files");
     for words in [
         "error[null-dereference]: ",
-        "--> src/a/B.java:3:28",
-        "3 |     int size",
+        "--> src/a/B.java:3:43",
+        "3 |     public int size",
         "^^^^^^^^",
         "src/a/C.java:4",
     ] {
