@@ -110,6 +110,8 @@ fn await_tasks(
         ""
     };
     for &(stmt, value) in returns {
+        let ends_method = is_last(site, stmt);
+        let (stmt, value) = inline_variable(patch, site, (stmt, value), task.args.is_empty());
         let range = file.range(value);
         let (open, close) = match &file[value].kind {
             ExprKind::Call(_)
@@ -135,7 +137,7 @@ fn await_tasks(
             }
             (_, true) => {
                 patch.drop_return(stmt)?;
-                if !is_last(site, stmt) {
+                if !ends_method {
                     patch.insert_after(stmt, "return;")?;
                 }
             }
@@ -145,6 +147,27 @@ fn await_tasks(
         patch.append(range.end, &format!("{close}{suffix}"));
     }
     Ok("once its task is done, by awaiting it")
+}
+
+/// Turns a last `var task = e; return task;` into the one statement that awaits `e` where it starts.
+fn inline_variable(patch: &mut Patch, site: &Site, (stmt, value): Return, is_void: bool) -> Return {
+    let local = site.local_of(value).filter(|&local| site.uses_of(local).len() == 1);
+    let Some((declaration, Some(initial))) = local.and_then(|local| site.declaration_of(local))
+    else {
+        return (stmt, value);
+    };
+    let (list, at) = site.list_around(stmt);
+    let head = TextRange::new(site.file.range(declaration).start, site.file.range(initial).start);
+    if list[..at].last() != Some(&declaration)
+        || !is_last(site, stmt)
+        || patch.has_comment(head)
+        || site.declared_in(declaration).len() > 1
+    {
+        return (stmt, value);
+    }
+    patch.replace_range(head, if is_void { "" } else { "return " });
+    patch.delete(stmt);
+    (declaration, initial)
 }
 
 /// Makes the method an iterator, so that a `using` lasts as long as the enumeration.

@@ -19,7 +19,12 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
         return Err(resource.declined("wraps something that this method did not open"));
     }
     let mut patch = Patch::new(site);
-    let handovers: Vec<_> = resource.lifetime.handovers.iter().map(|&(expr, _)| expr).collect();
+    let handovers = resource.handovers();
+    let is_stored = matches!(resource.holder, Holder::Field(..));
+    let is_output = resource.local().is_some_and(|local| site.declaration_of(local).is_none());
+    if is_output || handovers.is_empty() && !is_stored {
+        return Err(resource.declined("reaches the caller through a parameter"));
+    }
     let extent = extent_of(resource, &handovers)?;
     let is_unnamed = resource.holder == Holder::Unnamed;
     let Subject { name, prelude } = &Subject::of(&mut patch, resource)?;

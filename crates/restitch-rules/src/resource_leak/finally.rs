@@ -59,15 +59,29 @@ pub(super) fn rewrite(
             whole.hoist_above(&mut patch, resource)?;
             patch.start_block_at(whole.list[whole.start], stmt, parts.body)?;
         }
-        Some(gap) => {
-            failure::guard(&mut patch, resource, &gap, "", resource.name().unwrap_or_default())?
-        }
+        Some(gap) => cover_gap(&mut patch, resource, &gap)?,
         None if is_nested => {}
         None => {
             return Err(resource.declined("is closed in a `finally` block, but a path avoids it"));
         }
     }
     patch.finish(title, resource.safety())
+}
+
+/// Closes the resource if a statement before its `try` fails. Where a second close does no harm,
+/// a scope around both is shorter than a handler.
+fn cover_gap(patch: &mut Patch, resource: &Resource, gap: &Extent) -> Result<(), Declined> {
+    let whole =
+        Extent { list: gap.list.clone(), start: gap.start, end: gap.end + 1, closing: None };
+    let release = &resource.release;
+    let can_scope = release.is_scoped
+        && release.is_idempotent
+        && release.compiles_at(resource.site, resource.stmt);
+    let local = resource.local().filter(|_| can_scope);
+    match local.and_then(|local| scope::own_declaration(patch, resource, &whole, local)) {
+        Some(declaration) => header::open_scope(patch, resource, &whole, &declaration),
+        None => failure::guard(patch, resource, gap, "", resource.name().unwrap_or_default()),
+    }
 }
 
 /// Takes the last close out of its `finally` block, to a scope that starts at the acquisition.
@@ -147,6 +161,15 @@ fn move_to_header(resource: &Resource, stmt: StmtId, parts: &Try) -> Option<Resu
                 || [first.access, then.access].contains(&Access::Reads)
         })
     });
+    // Closing a stream before its wrapper is a fault of its own, which the header mends.
+    let wraps_another = |it: &Candidate| {
+        closed
+            .iter()
+            .any(|other| other.local != it.local && mentions(site, it.stmts[0], other.local))
+    };
+    if !keeps_order && !closed.iter().any(wraps_another) {
+        return None;
+    }
     closed.sort_by_key(opened_at);
     let (list, at) = site.list_around(stmt);
     let is_moved = |stmt: &&StmtId| closed.iter().any(|candidate| candidate.stmts.contains(stmt));

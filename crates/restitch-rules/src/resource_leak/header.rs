@@ -3,6 +3,7 @@
 use restitch_core::{Declined, TextRange};
 use restitch_ir::{Node, StmtId, StmtKind, Try};
 
+use super::companions::{self, Companion};
 use super::extent::Extent;
 use super::resource::{Holder, Resource};
 use crate::edit::Patch;
@@ -16,21 +17,29 @@ pub(super) fn open_scope(
     declaration: &str,
 ) -> Result<(), Declined> {
     let (site, head) = (resource.site, resource.stmt);
-    let is_done = declare_with_using(patch, resource, extent, declaration)?
-        || join_outer(patch, resource, extent, declaration)?
-        || join_inner(patch, resource, extent, declaration)?;
-    if !is_done {
+    let companions = companions::find(patch, resource, extent);
+    let (leading, later) =
+        companions.split_at(companions.iter().take_while(|it| it.is_adjacent).count());
+    let mut last = extent.inside().last().copied().unwrap_or(head);
+    if declare_with_using(patch, resource, extent, declaration)?
+        || join_outer(patch, resource, extent, declaration, leading)?
+    {
+        last = extent.list[extent.list.len() - 1];
+    } else if !join_inner(patch, resource, extent, declaration)? {
         let keyword = resource.release.keyword(site);
-        let last = extent.inside().last().copied().unwrap_or(head);
         let hoisted = extent.hoist_above(patch, resource)?;
         if resource.holder == Holder::Unnamed {
             patch.wrap(head, last, &(hoisted + &patch.layout.header(keyword, declaration)), "")?;
         } else {
-            let opening = patch.layout.header(keyword, "");
-            prefix(patch, resource, opening.trim_end_matches(')'), declaration);
-            patch.wrap_after(head, ")", last, "")?;
+            prefix(patch, resource, &opening(patch, keyword), declaration);
+            finish_header(patch, site, head, leading, last)?;
         }
     }
+    for group in later.chunk_by(|_, next| next.is_adjacent) {
+        patch.insert(site.file.range(group[0].stmt).start, &opening(patch, "try"));
+        finish_header(patch, site, group[0].stmt, &group[1..], last)?;
+    }
+    companions.iter().filter_map(|it| it.closing).for_each(|closing| patch.delete(closing));
     if let Some(closing) = &extent.closing {
         patch.delete(closing.stmt);
     }
@@ -40,6 +49,28 @@ pub(super) fn open_scope(
         patch.delete(earlier);
     }
     Ok(())
+}
+
+/// `try (`
+fn opening(patch: &Patch, keyword: &str) -> String {
+    patch.layout.header(keyword, "").trim_end_matches(')').to_owned()
+}
+
+/// Ends the header that starts with `head` after the `others`, and its block after `last`.
+fn finish_header(
+    patch: &mut Patch,
+    site: &Site,
+    head: StmtId,
+    others: &[Companion],
+    last: StmtId,
+) -> Result<(), Declined> {
+    let mut previous = head;
+    for other in others {
+        let gap = TextRange::new(site.file.range(previous).end, site.file.range(other.stmt).start);
+        patch.replace_range(gap, &continuation(patch));
+        previous = other.stmt;
+    }
+    patch.wrap_after(previous, ")", last, "")
 }
 
 /// An unnamed resource in the header of another is declared just before that one.
@@ -138,6 +169,7 @@ fn join_outer(
     resource: &Resource,
     extent: &Extent,
     declaration: &str,
+    others: &[Companion],
 ) -> Result<bool, Declined> {
     let (site, file) = (resource.site, resource.site.file);
     let &[block, outer, ..] = &site.enclosing(resource.stmt)[..] else { return Ok(false) };
@@ -159,7 +191,10 @@ fn join_outer(
     }
     match &file[outer].kind {
         StmtKind::Try(parts) if site.is_java() && parts.body == block => {
-            add_resources(patch, site, outer, &[declaration.to_owned()]);
+            let later = others.iter().map(|other| other.declaration.clone());
+            let all: Vec<_> = std::iter::once(declaration.to_owned()).chain(later).collect();
+            add_resources(patch, site, outer, &all);
+            others.iter().for_each(|other| patch.delete(other.stmt));
         }
         StmtKind::Using { body, .. } if *body == block => {
             let header = patch.layout.header(resource.release.keyword(site), declaration);
@@ -223,10 +258,13 @@ fn prefix(patch: &mut Patch, resource: &Resource, opening: &str, declaration: &s
 fn separator(patch: &Patch, site: &Site, stmt: StmtId, parts: &Try, beside: StmtId) -> String {
     let line = |stmt| site.file.source.line_of(site.file.range(stmt).start);
     let has_own_line = line(beside) != line(stmt) && parts.resources.contains(&beside);
-    let indent = match has_own_line {
-        true => String::new(),
-        false if patch.layout.unit.contains('\t') => patch.layout.unit.repeat(2),
-        false => " ".repeat(patch.layout.header("try", "").len() - 1),
-    };
-    format!("\n{indent}")
+    if has_own_line { "\n".to_owned() } else { continuation(patch) }
+}
+
+/// A line break that lines a resource up with the first of its header.
+fn continuation(patch: &Patch) -> String {
+    match patch.layout.unit.contains('\t') {
+        true => format!("\n{}", patch.layout.unit.repeat(2)),
+        false => format!("\n{}", " ".repeat(opening(patch, "try").len())),
+    }
 }

@@ -1,5 +1,6 @@
 //! Lets a .NET wrapper be disposed without the stream that it borrowed.
 
+use restitch_analysis::Trait;
 use restitch_core::Declined;
 use restitch_ir::{ExprId, ExprKind};
 
@@ -21,12 +22,14 @@ impl LeaveOpen {
     /// `None` if closing the resource closes nothing that was not closed before.
     pub(super) fn of(patch: &mut Patch, resource: &Resource) -> Result<Option<Self>, Declined> {
         let site = resource.site;
-        if !resource.lifetime.wraps_borrowed || !resource.lifetime.closes.is_empty() {
+        let is_lent = resource.lifetime.wraps_borrowed
+            || !site.is_java() && wraps_memory_in_use(site, resource.expr);
+        if !is_lent || !resource.lifetime.closes.is_empty() {
             return Ok(None);
         }
         let wrapper = innermost_wrapper(site, resource.expr).filter(|_| !site.is_java());
         let found = wrapper.and_then(|wrapper| Self::for_wrapper(patch, site, wrapper));
-        let reason = "wraps something that this method did not open, and would close that too";
+        let reason = "wraps something that it did not open, and would close that too";
         found.map(Some).ok_or_else(|| resource.declined(reason))
     }
 
@@ -75,8 +78,31 @@ fn innermost_wrapper(site: &Site, expr: ExprId) -> Option<ExprId> {
         Some(local) => site.declaration_of(local).and_then(|(_, value)| value),
         None => Some(inner),
     };
-    match value.filter(|&value| is_own(site, value)) {
+    match value.filter(|&value| is_own(site, value) && !is_in_memory(site, inner)) {
         Some(value) => innermost_wrapper(site, value),
         None => Some(expr),
     }
+}
+
+/// A disposed `MemoryStream` still gives its bytes, and nothing else.
+fn wraps_memory_in_use(site: &Site, expr: ExprId) -> bool {
+    let inner = innermost_wrapper(site, expr).and_then(|wrapper| wrapped_argument(site, wrapper));
+    let Some(inner) = inner.filter(|&inner| is_in_memory(site, inner)) else { return false };
+    let needs_it_open = |mention: ExprId| {
+        let is_snapshot = site.parent_expr(mention).is_some_and(|parent| {
+            matches!(&site.file[parent].kind, ExprKind::Call(call)
+                if ["ToArray", "GetBuffer", "Dispose", "Close"].contains(&call.name.as_str()))
+        });
+        mention != inner && !is_snapshot
+    };
+    match site.local_of(inner) {
+        Some(local) => site.uses_of(local).into_iter().any(needs_it_open),
+        None => !is_own(site, inner),
+    }
+}
+
+fn is_in_memory(site: &Site, expr: ExprId) -> bool {
+    let initial = site.local_of(expr).and_then(|local| site.declaration_of(local)?.1);
+    let mut classes = initial.into_iter().chain([expr]).map(|it| site.semantics.class_of(it));
+    classes.any(|class| site.project.has_trait(class, Trait::HoldsNothing))
 }

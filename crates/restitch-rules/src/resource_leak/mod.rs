@@ -1,5 +1,6 @@
 mod check;
 mod closing;
+mod companions;
 mod deferred;
 mod extent;
 mod failure;
@@ -36,7 +37,22 @@ pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
         Holder::Field(_, field) => owner::rewrite(&resource, field),
         _ => within_method(&resource),
     };
-    Ok(vec![fix?])
+    Ok([Some(fix?), from_source(&resource)].into_iter().flatten().collect())
+}
+
+/// A wrapper's own scope leaves what it wraps open if the wrapping fails. This one starts there.
+fn from_source(wrapper: &Resource) -> Option<Fix> {
+    let site = wrapper.site;
+    let holds_resource =
+        |&local: &_| site.project.needs_closing(site.semantics.local_type(local).class);
+    let source = wrapper.sources().into_iter().rfind(holds_resource).filter(|_| site.is_java())?;
+    let value = site.declaration_of(source)?.1.filter(|&value| values::is_own(site, value))?;
+    let there = Site::at(site.analysis, site.method.file, value, site.level).ok()?;
+    let source = Resource::of(&there).ok().filter(|it| it.lifetime.handovers.is_empty())?;
+    let fix = within_method(&source).ok()?;
+    let declaration = site.file.text(wrapper.stmt).trim_end_matches(';');
+    let is_in_header = |text: &str| text.contains(&format!("{declaration})"));
+    is_in_header(fix.apply(&site.file.source).ok()?.text()).then_some(fix)
 }
 
 fn within_method(resource: &Resource) -> Result<Fix, Declined> {
@@ -56,6 +72,10 @@ fn within_method(resource: &Resource) -> Result<Fix, Declined> {
     }
     if !lifetime.handovers.is_empty() {
         return failure::rewrite(resource);
+    }
+    if resource.is_response_body() {
+        return Err(resource
+            .declined("belongs to a response, which closing it after a failure would commit"));
     }
     if resource.has_lasting_product() {
         return Err(

@@ -96,6 +96,9 @@ fn suggestions(resource: &Resource) -> Vec<String> {
     let site = resource.site;
     let class = site.project.class_name(resource.ty.class).unwrap_or_else(|| "resource".into());
     let last_word = class.rfind(char::is_uppercase).map_or(class.as_str(), |at| &class[at..]);
+    if !last_word.contains(char::is_lowercase) {
+        return vec![class.to_lowercase()];
+    }
     let mut letters = class.chars();
     let whole = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
     let usual: &[&str] = match &site.file[site.file.peel(resource.expr)].kind {

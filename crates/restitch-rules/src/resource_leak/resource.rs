@@ -2,7 +2,7 @@
 
 use restitch_analysis::{FieldId, Lifetime, Target, Trait, Type};
 use restitch_core::{Declined, Safety};
-use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
+use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, LocalId, Node, ParamMode, StmtId, StmtKind};
 
 use super::release::Release;
 use super::values::{
@@ -173,7 +173,33 @@ impl<'a> Resource<'a> {
         results.filter(|&value| self.is_in(value)).collect()
     }
 
-    /// A timer, watcher or listener does its work after the method has returned.
+    /// The writer or stream of a servlet's response, or the like.
+    pub(super) fn is_response_body(&self) -> bool {
+        let site = self.site;
+        matches!(&site.file[site.file.peel(self.expr)].kind, ExprKind::Call(call)
+            if ["getWriter", "getOutputStream"].contains(&call.name.as_str())
+                && call.receiver.and_then(|it| site.project.class_name(site.semantics.class_of(it)))
+                    .is_some_and(|class| class.contains("Response")))
+    }
+
+    /// The expressions at which it gets another owner. That of an `out` parameter is its assignment.
+    pub(super) fn handovers(&self) -> Vec<ExprId> {
+        let (site, file) = (self.site, self.site.file);
+        let params = file[site.method.index].params.iter();
+        let outputs = params.filter(|param| matches!(param.mode, ParamMode::Out | ParamMode::Ref));
+        let writes = outputs
+            .flat_map(|param| site.writes_of(param.local))
+            .filter_map(|it| site.parent_expr(it));
+        let known = self.lifetime.handovers.iter().map(|&(expr, _)| expr);
+        let is_mentioned = |&expr: &ExprId| expr != site.expr || self.holder == Holder::Unnamed;
+        let passes_it = |&write: &ExprId| match file[write].kind {
+            ExprKind::Assign { value, .. } => self.is_in(value),
+            _ => self.is_in(write),
+        };
+        known.filter(is_mentioned).chain(writes.filter(passes_it)).collect()
+    }
+
+    /// A timer, watcher, listener or connection that is passed around does its work after the method has returned.
     pub(super) fn works_in_background(&self) -> bool {
         let site = self.site;
         let is_callback = |arg: &Arg| {
@@ -188,8 +214,17 @@ impl<'a> Resource<'a> {
             })
         };
         let name = site.project.class_name(self.ty.class).unwrap_or_default();
+        let is_connection = name.contains("Socket") || name == "TcpClient";
+        let is_argument = |mention: ExprId| {
+            site.local_of(mention) == self.local()
+                && site.parent_expr(mention).is_some_and(|parent| match &site.file[parent].kind {
+                    ExprKind::Call(call) => call.receiver != Some(mention),
+                    kind => matches!(kind, ExprKind::New(_)),
+                })
+        };
         self.lifetime.closes.is_empty()
             && (name.ends_with("Timer")
+                || is_connection && self.needs().into_iter().any(is_argument)
                 || matches!(&site.file[self.expr].kind, ExprKind::New(new)
                     if !site.is_java() && new.args.iter().any(is_callback))
                 || self.local().is_some_and(|local| site.uses_of(local).iter().any(subscribes)))

@@ -82,7 +82,7 @@ pub(super) fn may_give_null(site: &Site, value: ExprId) -> bool {
         (_, Target::Library(id)) => site.project.library().member(id).has(Fact::Nullable),
         (_, Target::Method(method) | Target::Extension(method)) => {
             let file = site.project.file(method.file);
-            file[method.index].body.is_none_or(|body| {
+            file[method.index].body.is_some_and(|body| {
                 let mut exprs = file.exprs_in(body).into_iter();
                 exprs.any(|expr| match &file[expr].kind {
                     ExprKind::Call(call) => call.name.ends_with("AsStream"),

@@ -138,7 +138,9 @@ fn close_before(
         start_as_null(patch, resource, local)?;
     }
     let name = resource.name().unwrap_or_default();
-    let may_be_null = !is_set || resource.may_be_null();
+    let is_never_null = site.declaration_of(local).is_some_and(|(_, value)| value.is_some())
+        && writes.iter().all(|write| !is_null(site, write.value));
+    let may_be_null = !is_set && !is_never_null || resource.may_be_null();
     // If the next acquisition fails, the final close would find the old value again.
     let resets = !release.is_idempotent && !is_null(site, write.value);
     let (code, safety) =
@@ -149,7 +151,12 @@ fn close_before(
         return Err(resource.declined("could be closed twice, which may do harm"));
     }
     let code = if resets {
-        guarded(patch, name, may_be_null, format!("{code}\n{name} = null;"))
+        guarded(
+            patch,
+            name,
+            may_be_null || is_retried(site, write.stmt),
+            format!("{code}\n{name} = null;"),
+        )
     } else {
         code
     };
@@ -250,6 +257,15 @@ fn always_writes(site: &Site, stmt: StmtId, writes: &[&Write]) -> bool {
         StmtKind::Try(parts) => always(parts.body) && parts.catches.iter().all(|c| always(c.body)),
         _ => false,
     }
+}
+
+/// Whether a handler inside a loop lets `stmt` run again after it has failed.
+fn is_retried(site: &Site, stmt: StmtId) -> bool {
+    let catches = |&outer: &StmtId| matches!(&site.file[outer].kind, StmtKind::Try(parts) if !parts.catches.is_empty());
+    site.enclosing(stmt)
+        .into_iter()
+        .skip_while(|outer| !catches(outer))
+        .any(|outer| site.is_loop(outer))
 }
 
 /// `x = new Wrapper(x)`

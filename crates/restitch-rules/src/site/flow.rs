@@ -171,7 +171,10 @@ impl Site<'_> {
                 Node::Expr(child) if self.file.range(child).end <= start => earlier.push(child),
                 _ => {}
             });
-            if matches!(ancestor, Node::Stmt(_)) {
+            if let Node::Stmt(stmt) = ancestor {
+                if let StmtKind::ForEach { target, .. } = self.file[stmt].kind {
+                    earlier.retain(|&operand| operand != target);
+                }
                 break;
             }
         }
