@@ -235,8 +235,14 @@ fn is_nullable(suspect: &Suspect, local: LocalId) -> bool {
     let Some(derived) = uses.first().map(|&first| Value::new(site, first)) else { return false };
     let is_checked_first =
         site.parent_expr(derived.expr).is_some_and(|test| derived.when_null(test, None).is_some());
+    let test =
+        site.parents.statement_of(derived.expr).map_or(Vec::new(), |stmt| site.statements_in(stmt));
+    // An exception about the variable would name the wrong cause.
+    let refuses =
+        test.into_iter().any(|stmt| matches!(suspect.file[stmt].kind, StmtKind::Throw(_)));
     let is_replaced = |read: ExprId| derived.changes_between(0, suspect.file.range(read).start);
     is_checked_first
+        && !refuses
         && uses.iter().all(|&read| {
             usage(site, read).is_none() || derived.is_guarded_at(read, None) || is_replaced(read)
         })

@@ -1,8 +1,9 @@
 //! A map that has no entry yet: a counter that starts at zero, or a collection to create.
 
-use restitch_core::{Fix, Safety, TextRange};
+use restitch_core::{Fix, Safety};
 use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
 
+use super::naming::declaration_text;
 use super::omission::adds_to_entry;
 use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
@@ -233,7 +234,7 @@ fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option
     let site = suspect.site;
     let ty = site.semantics.type_of(suspect.value.expr);
     let name = site.project.class_name(ty.class).filter(|_| is_collection(suspect))?;
-    let declared = declaration_text(suspect, entry.map).unwrap_or_default();
+    let declared = declaration_text(site, entry.map).unwrap_or_default();
     // Whoever shares the map between threads must choose what is safe to share.
     let is_shared = declared.contains("Concurrent") || declared.contains("synchronized");
     let fills_itself = |read| site.parent_expr(read) == Some(chain_end(site, read));
@@ -277,17 +278,4 @@ fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option
         patch.spell_named(&format!("java.util.{concrete}")),
         args.join(", ")
     ))
-}
-
-fn declaration_text<'a>(suspect: &Suspect<'a>, map: ExprId) -> Option<&'a str> {
-    let site = suspect.site;
-    if let restitch_analysis::Target::Field(field) = site.semantics.target(map) {
-        return Some(site.project.file(field.file).source.slice(site.project[field].range));
-    }
-    let local = site.local_of(map)?;
-    let range: TextRange = match site.declaration_of(local) {
-        Some((stmt, _)) => suspect.file.range(stmt),
-        None => suspect.file[local].ty.as_ref()?.range,
-    };
-    Some(suspect.file.source.slice(range))
 }

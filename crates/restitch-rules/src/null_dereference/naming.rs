@@ -5,7 +5,7 @@ use restitch_core::Declined;
 use restitch_ir::{ExprId, ExprKind, Modifiers, Name, Node, StmtKind};
 
 use super::suspect::{Source, Suspect};
-use super::value::{is_harmless, last_name, with_casts};
+use super::value::{is_harmless, last_name, link, with_casts};
 use super::words;
 use crate::edit::Patch;
 use crate::site::Site;
@@ -134,13 +134,10 @@ fn spell_type(site: &Site, patch: &mut Patch, expr: ExprId) -> Option<String> {
     }
     let ty = site.semantics.type_of(expr);
     // Types stand without their wildcards here, so one that may have had any cannot be spelt.
-    let has_wildcard = |text: &str| text.contains("<?") || text.contains(", ?");
+    let mut links = std::iter::successors(Some(expr), |&expr| Some(link(site.file, expr)?.0));
+    let is_wild = |text: &str| text.contains("<?") || text.contains(", ?");
     let may_be_wild = !ty.args().is_empty()
-        && ty.class != site.semantics.basics().array
-        && match site.semantics.target(expr) {
-            Target::Method(method) => has_wildcard(site.project.file(method.file).source.text()),
-            _ => has_wildcard(site.file.source.text()),
-        };
+        && links.any(|part| declaration_text(site, part).is_some_and(is_wild));
     let spelt = if may_be_wild { None } else { patch.spell(ty) };
     spelt.or_else(|| (site.version() >= 10).then(|| "var".to_owned()))
 }
@@ -162,10 +159,16 @@ fn noun(suspect: &Suspect) -> Vec<String> {
     of_type.iter_mut().for_each(|words| words.retain(|word| word != "i"));
     let of_variable =
         site.local_of(suspect.value.expr).map(|local| words::words(&file[local].name));
-    let of_origin = last_name(file, suspect.origin).map(|name| words::object_of(&name));
+    let of_origin = last_name(file, suspect.origin).map(|name| match suspect.source {
+        Source::Field => words::words(&name),
+        _ => words::object_of(&name),
+    });
     let of_origin = of_origin.filter(|_| !matches!(suspect.source, Source::Empty | Source::Lookup));
     let is_array = site.semantics.class_of(suspect.value.expr) == site.semantics.basics().array;
+    let is_entry =
+        site.project.is_exactly(site.semantics.class_of(suspect.value.expr), "java.util.Map.Entry");
     let general = match suspect.source {
+        _ if is_entry => "entry",
         _ if is_array => "items",
         Source::Empty => "element",
         _ => "value",
@@ -195,4 +198,19 @@ pub(super) fn stands_alone(site: &Site, expr: ExprId) -> bool {
         ExprKind::Call(call) => call.receiver != Some(expr),
         _ => false,
     }
+}
+
+/// The text that gives a variable, field or call of the project its type.
+pub(super) fn declaration_text<'a>(site: &Site<'a>, expr: ExprId) -> Option<&'a str> {
+    let project = site.project;
+    let (file, range) = match site.semantics.target(expr) {
+        Target::Field(field) => (field.file, project[field].range),
+        Target::Method(method) => (method.file, project[method].returns.as_ref()?.range),
+        _ => {
+            let local = site.local_of(expr)?;
+            let declared = site.declaration_of(local).map(|(stmt, _)| site.file.range(stmt));
+            (site.method.file, declared.or(site.file[local].ty.as_ref().map(|ty| ty.range))?)
+        }
+    };
+    Some(project.file(file).source.slice(range))
 }

@@ -5,7 +5,7 @@ use restitch_ir::{Call, ExprId, ExprKind, LocalId, MethodKind, Modifiers, StmtKi
 
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
-use super::value::{Value, chain_end, is_null, last_name, link, same_value};
+use super::value::{Usage, Value, chain_end, is_null, last_name, link, same_value};
 use super::words;
 
 /// `derived` are the variables that are left out with it.
@@ -68,7 +68,10 @@ fn can_stay_unassigned(suspect: &Suspect, target: ExprId) -> bool {
                 || Value::new(site, target).is_tested() || suspect.innermost_loop().is_some();
             let initializer = site.declaration_of(*local).and_then(|(_, value)| value);
             // What an earlier assignment left in it would be stale.
-            let is_stale = is_plainly_assigned(suspect, target) && site.writes_of(*local).len() > 1;
+            let is_computed =
+                |value: ExprId| matches!(file[value].kind, ExprKind::Call(_) | ExprKind::Local(_));
+            let is_stale = is_plainly_assigned(suspect, target)
+                && (site.writes_of(*local).len() > 1 || initializer.is_some_and(is_computed));
             !is_stale && initializer.is_some_and(|value| !is_null(file, value) || may_be_null())
         }
         (ExprKind::Tuple(_), _) => false,
@@ -102,6 +105,13 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
     if loses_item || is_assertion || words::is_vital(&call.name) {
         return suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
     }
+    if !is_on_value
+        && words::is_piece(&call.name)
+        && !suspect.is_optional()
+        && has_like_neighbour(suspect, call)
+    {
+        return false;
+    }
     // A result that is kept is judged where it is used.
     let is_awaited =
         site.parent_expr(expr).is_some_and(|outer| matches!(file[outer].kind, ExprKind::Await(_)));
@@ -116,7 +126,19 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
         || is_aside
         || (is_part_of_more
             && !may_refuse(suspect, expr)
-            && (is_on_value || is_all_about_value || suspect.is_repeated()))
+            && (is_on_value
+                || is_all_about_value
+                || (suspect.is_repeated() && suspect.usage != Usage::Argument)))
+}
+
+/// Whether a statement next to the site's makes a call on the same object.
+fn has_like_neighbour(suspect: &Suspect, call: &Call) -> bool {
+    let (site, file) = (suspect.site, suspect.file);
+    let (Some((list, at)), Some(receiver)) = (site.siblings(site.stmt), call.receiver) else {
+        return false;
+    };
+    let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| list.get(at));
+    neighbours.flat_map(|&stmt| file.exprs_in(stmt)).any(|expr| same_value(site, expr, receiver))
 }
 
 /// A callee that throws is a check, whatever else it does.

@@ -1,6 +1,6 @@
 //! The last resort: where the value is needed, give up in a way that the caller understands.
 
-use restitch_analysis::Trait;
+use restitch_analysis::{Class, Target, Trait};
 use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, MethodKind, StmtId, StmtKind};
 
@@ -56,7 +56,9 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     let is_inline = !site.is_java()
         && site.version() >= 7
         && method.kind != MethodKind::Lambda
-        && (method.expression_bodied || !site.runs_once(site.expr) || is_in_constructor_call(site))
+        && (method.expression_bodied
+            || is_in_constructor_call(site)
+            || !(site.runs_once(site.expr) || suspect.value.is_path()))
         && site.semantics.class_of(site.expr) != site.semantics.basics().nullable
         && suspect.value.later_uses(None).is_empty();
     if is_inline {
@@ -174,7 +176,13 @@ fn sibling_exception(suspect: &Suspect, patch: &Patch) -> Option<String> {
         (!site.is_java() || is_unchecked || is_declared).then_some(())?;
         let their_key = first_argument(suspect, origin).and_then(|key| site.local_of(key));
         let (start, mut code) = (file.range(exception).start, file.text(exception).to_owned());
-        (!code.contains('\n') && !code.contains("nameof")).then_some(())?;
+        // A message without the key may speak of the sibling's own work.
+        let names_key = file
+            .exprs_in(exception)
+            .into_iter()
+            .any(|part| their_key.is_some() && site.local_of(part) == their_key);
+        let is_general = names_key || first_argument(suspect, origin).is_none();
+        (is_general && !code.contains('\n') && !code.contains("nameof")).then_some(())?;
         for part in file.exprs_in(exception).into_iter().rev() {
             match file[part].kind {
                 ExprKind::Local(local) if Some(local) == their_key => {
@@ -263,6 +271,10 @@ fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
         return Some((text, Some(key)));
     }
     let has_arguments = first_argument(suspect, origin).is_some();
+    let is_own_type = matches!(site.semantics.class_of(origin), Class::Project(_));
+    let names_its_result =
+        !has_arguments && noun != "value" && (is_own_type || suspect.source == Source::Library);
+    let is_computed = matches!(site.semantics.target(origin), Target::Field(field) if site.project[field].getter.is_some());
     Some(match (suspect.source, name.as_str(), &file[origin].kind) {
         (Source::Library, "readLine" | "ReadLine" | "ReadLineAsync", _) => {
             ("Unexpected end of input".to_owned(), None)
@@ -275,7 +287,9 @@ fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
             let what = what.map_or("the value", |name| name.as_str());
             (format!("Expected {what} to be of type {}", ty.name), None)
         }
-        (Source::Field, ..) if !name.is_empty() => (format!("{name} has not been set"), None),
+        (Source::Field, ..) if !name.is_empty() && !is_computed => {
+            (format!("{name} has not been set"), None)
+        }
         (Source::Empty, ..) if !has_arguments && holder.is_some() => {
             (format!("No {noun} is available in {}", holder?), None)
         }
@@ -285,31 +299,14 @@ fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
         (Source::Empty | Source::Lookup | Source::TryGet, ..) => {
             (format!("No matching {noun} was found"), None)
         }
-        (Source::Unset, ..) if is_searched_for(suspect) => {
+        (Source::Unset, ..) if suspect.is_searched_for() => {
             (format!("No matching {noun} was found"), None)
         }
-        (Source::Callee | Source::Library, ..) if noun != "value" => {
-            (format!("{name}() returned no {noun}"), None)
+        (Source::Callee | Source::Library, ..) if names_its_result => {
+            (format!("No {noun} is available"), None)
         }
         _ => return None,
     })
-}
-
-fn assignments(suspect: &Suspect) -> Vec<ExprId> {
-    suspect
-        .site
-        .local_of(suspect.value.expr)
-        .map_or(Vec::new(), |local| suspect.site.writes_of(local))
-}
-
-fn is_searched_for(suspect: &Suspect) -> bool {
-    let site = suspect.site;
-    let is_in_other_loop = |write| {
-        site.enclosing(write)
-            .into_iter()
-            .any(|outer| site.is_loop(outer) && !site.contains(outer, site.expr))
-    };
-    assignments(suspect).into_iter().any(is_in_other_loop)
 }
 
 fn first_argument(suspect: &Suspect, call: ExprId) -> Option<ExprId> {
@@ -331,11 +328,19 @@ fn key(suspect: &Suspect) -> Option<ExprId> {
                 StmtKind::If { condition, .. } => Some(*condition),
                 _ => None,
             };
-            let write = *assignments(suspect).first()?;
+            let write = *site.writes_of(site.local_of(suspect.value.expr)?).first()?;
             file.exprs_in(site.enclosing(write).into_iter().find_map(selector)?)
         }
         Source::Cast | Source::Field | Source::Parameter | Source::Other => return None,
-        _ => file.exprs_in(first_argument(suspect, suspect.origin)?),
+        _ => {
+            let argument = first_argument(suspect, suspect.origin)?;
+            match file[argument].kind {
+                ExprKind::Lambda(_) => file.exprs_in(argument),
+                // `code` for `code.trim()`
+                _ => std::iter::successors(Some(argument), |&expr| Some(link(file, expr)?.0))
+                    .collect(),
+            }
+        }
     };
     let is_visible = |part| {
         site.local_of(part).is_none_or(|local| {
@@ -356,10 +361,10 @@ fn key(suspect: &Suspect) -> Option<ExprId> {
     let is_direct = |key| Some(key) == first_argument(suspect, suspect.origin);
     candidates.into_iter().find(|&key| {
         let (class, basics) = (site.semantics.class_of(key), site.semantics.basics());
-        let is_enum = matches!(class, restitch_analysis::Class::Project(id) if site.project.type_decl(id).kind == restitch_ir::TypeKind::Enum);
+        let is_enum = matches!(class, Class::Project(id) if site.project.type_decl(id).kind == restitch_ir::TypeKind::Enum);
         let prints_well = class == basics.string || is_enum
             || (class != basics.boolean && [Trait::Value, Trait::Boxed].iter().any(|&wanted| site.project.has_trait(class, wanted)));
-        let is_literal = matches!(file[key].kind, ExprKind::Literal(Literal::String | Literal::Int(_)));
+        let is_literal = matches!(file[key].kind, ExprKind::Literal(Literal::String));
         let (start, end) = (file.range(key).end, file.range(site.expr).start);
         prints_well
             && ((is_literal && is_direct(key)) || (is_path(site, key) && is_harmless(site, key)))

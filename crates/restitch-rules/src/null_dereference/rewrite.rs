@@ -76,6 +76,14 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     if suspect.method().kind == MethodKind::Initializer && !suspect.method().name.is_empty() {
         return Err(Declined::because("a field's initialiser has no room for a test"));
     }
+    if suspect.is_caught() {
+        return Err(Declined::because("the method catches the exception, and may rely on it"));
+    }
+    if suspect.is_reported_earlier() {
+        return Err(Declined::because(
+            "an earlier test hands the null to a call that may not return",
+        ));
+    }
     match skip::guard(suspect) {
         Ok(fix) => Ok(fix),
         Err(Refusal::Declined(reason)) => Err(reason),

@@ -21,8 +21,12 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
     if !is_cleanup && !may_do_without(suspect) {
         return Err(Refusal::Needed);
     }
-    let uses: Vec<_> =
-        std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)).collect();
+    let mut uses = suspect.value.later_uses(None);
+    uses.push(suspect.value.expr);
+    // Null must not be stored or handed on in place of the exception.
+    uses.extend(suspect.value.later_handovers().into_iter().filter(|_| !suspect.value.is_tested()));
+    uses.sort_by_key(|&mention| suspect.file.range(mention).start);
+    uses.dedup();
     let groups = if is_cleanup { cleanup_groups(suspect, &uses) } else { None };
     let groups = groups.map_or_else(|| dependents::groups(suspect, &uses), Ok)?;
     let only_calls = groups.iter().flatten().all(|&stmt| is_call_on_value(suspect, stmt));
@@ -69,7 +73,12 @@ fn may_do_without(suspect: &Suspect) -> bool {
         matches!(file[last].kind, StmtKind::Return(Some(result))
             if matches!(file[result].kind, ExprKind::Literal(Literal::Bool(true))))
     });
-    let is_given = matches!(suspect.source, Source::Parameter | Source::Field | Source::Other);
+    let is_given = match suspect.source {
+        Source::Unset => !suspect.is_searched_for(),
+        source => {
+            matches!(source, Source::Parameter | Source::Field | Source::Cast | Source::Other)
+        }
+    };
     let tells = suspect.call().is_some_and(|(_, call)| words::is_notice(&call.name));
     suspect.value.is_tested()
         || (!suspect.others_throw()

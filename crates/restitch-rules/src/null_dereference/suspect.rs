@@ -12,6 +12,7 @@ use restitch_ir::{
 use super::influence::Influence;
 use super::siblings::{self, Coping};
 use super::value::{Usage, Value, is_null, link, uncast, usage};
+use super::words;
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -102,11 +103,30 @@ impl<'a> Suspect<'a> {
 
     /// Whether the code shows that doing without the value is a normal case.
     pub(super) fn is_optional(&self) -> bool {
-        self.source == Source::Cast
+        self.is_filter()
             || self.value.is_tested()
             || (self.source == Source::Field
                 && matches!(self.cause, Some(NullCause::OptionalField | NullCause::Event)))
             || self.copings.contains(&Coping::Skips)
+    }
+
+    /// An `as` that picks from many values, or from what callers hand in. Any other stands for a cast.
+    fn is_filter(&self) -> bool {
+        let ExprKind::As { value, .. } = self.file[self.origin].kind else { return false };
+        let operand = self.site.local_of(value);
+        self.innermost_loop().is_some()
+            || self.method().params.iter().any(|param| Some(param.local) == operand)
+    }
+
+    /// Whether the value is a variable that an earlier loop tries to fill.
+    pub(super) fn is_searched_for(&self) -> bool {
+        let site = self.site;
+        let is_in_other_loop = |write| {
+            let mut around = site.enclosing(write).into_iter();
+            around.any(|outer| site.is_loop(outer) && !site.contains(outer, site.expr))
+        };
+        site.local_of(self.value.expr)
+            .is_some_and(|local| site.writes_of(local).into_iter().any(is_in_other_loop))
     }
 
     pub(super) fn others_throw(&self) -> bool {
@@ -181,11 +201,31 @@ impl<'a> Suspect<'a> {
         title: &str,
         safety: Safety,
     ) -> Result<Fix, Declined> {
-        let caught = ["Exception", "RuntimeException", "SystemException", "Throwable"];
-        let is_cleanup = self.handler().is_some();
-        let safety =
-            if self.is_caught_as(&caught) && !is_cleanup { Safety::Review } else { safety };
-        patch.finish(title, safety)
+        patch.finish(title, if self.is_caught() { Safety::Review } else { safety })
+    }
+
+    /// Whether the method catches all exceptions at the site, other than those of its cleanup.
+    pub(super) fn is_caught(&self) -> bool {
+        self.handler().is_none()
+            && self.is_caught_as(&["Exception", "RuntimeException", "SystemException", "Throwable"])
+    }
+
+    /// Whether an earlier `if (value == null)` ends in a call such as `errors.fatal(..)`.
+    pub(super) fn is_reported_earlier(&self) -> bool {
+        let (site, file) = (self.site, self.file);
+        site.statements_in(site.body()).into_iter().any(|stmt| {
+            let StmtKind::If { condition, then, otherwise: None } = file[stmt].kind else {
+                return false;
+            };
+            let is_fatal = |&last: &StmtId| {
+                matches!(file[last].kind, StmtKind::Expr(expr)
+    if matches!(&file[expr].kind, ExprKind::Call(call) if words::is_fatal(&call.name)
+        && !call.receiver.is_some_and(|receiver| words::is_logger(file.text(receiver)))))
+            };
+            file.range(stmt).end <= file.range(site.stmt).start
+                && self.value.when_null(condition, None) == Some(true)
+                && site.statements(then).last().is_some_and(is_fatal)
+        })
     }
 
     /// `name == null` or its opposite, as the file writes such tests.

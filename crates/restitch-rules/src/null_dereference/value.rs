@@ -163,6 +163,21 @@ impl<'a> Value<'a> {
 
     /// The dereferences that null would reach if this one no longer stopped it.
     pub(super) fn later_uses(&self, assumed: Assumption) -> Vec<ExprId> {
+        self.reached(assumed, &|expr| usage(self.site, expr).is_some())
+    }
+
+    /// The same for the places where it is the one argument of a call.
+    pub(super) fn later_handovers(&self) -> Vec<ExprId> {
+        let (site, file) = (self.site, self.site.file);
+        self.reached(None, &|expr| {
+site.parent_expr(expr).is_some_and(|parent| {
+matches!(&file[parent].kind, ExprKind::Call(call) if call.args.len() == 1 && call.receiver != Some(expr))
+&& tolerant_call(site, parent).is_none()
+})
+})
+    }
+
+    fn reached(&self, assumed: Assumption, is_wanted: &dyn Fn(ExprId) -> bool) -> Vec<ExprId> {
         let (site, file) = (self.site, self.site.file);
         let (end, faults) = (file.range(self.expr).end, site.analysis.faults(site.method.file));
         let mut uses = self.mentions_in(site.body());
@@ -172,7 +187,7 @@ impl<'a> Value<'a> {
                 !self.dominates(expr) && faults.iter().any(|fault| uncast(file, fault.site) == expr)
             };
             start >= end
-                && usage(site, expr).is_some()
+                && is_wanted(expr)
                 && self.leads_to(expr)
                 && !self.changes_between(end, start)
                 && !self.is_guarded_at(expr, assumed)

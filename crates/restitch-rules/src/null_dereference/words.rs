@@ -69,6 +69,19 @@ pub(super) fn is_vital(name: &str) -> bool {
     )
 }
 
+pub(super) fn is_fatal(name: &str) -> bool {
+    holds_any(name, "error fatal fail throw abort exit raise die panic")
+}
+
+pub(super) fn is_logger(code: &str) -> bool {
+    holds_any(code, "log logger trace tracer console")
+}
+
+/// A method that writes one piece of a longer text.
+pub(super) fn is_piece(name: &str) -> bool {
+    matches!(name, "print" | "append" | "write" | "Append" | "Write")
+}
+
 /// A test that fails open if it is taken as false.
 pub(super) fn is_refusal(code: &str) -> bool {
     holds_any(
@@ -87,13 +100,17 @@ pub(super) fn is_secret(code: &str) -> bool {
     )
 }
 
-/// What a method such as `findLastOrder` returns: `last order`.
+/// What a method such as `findLastOrder` returns: `last order`. Nothing if its verb is unknown.
 pub(super) fn object_of(name: &str) -> Vec<String> {
     let mut words = words(name);
+    let count = words.len();
     let verbs = "get getenv find lookup look up load fetch read list resolve try poll peek select query \
                  parse create open take remove";
     while words.first().is_some_and(|word| starts_with_any(word, verbs)) {
         words.remove(0);
+    }
+    if words.len() == count {
+        return Vec::new();
     }
     let ends = |word: &String| starts_with_any(word, "by for or as from of in with at async");
     words.truncate(words.iter().position(ends).unwrap_or(words.len()));
