@@ -5,7 +5,7 @@ use restitch_ir::BinaryOp;
 
 use super::Flow;
 use super::calls::Site;
-use super::state::{LinkKind, State};
+use super::state::{Link, LinkKind, State};
 use super::summary::Throws;
 use super::symbols::{Knowledge, Range, Sym, Term};
 use crate::cfg::CallForm;
@@ -237,6 +237,10 @@ impl Flow<'_> {
                         self.acquire(state, value, argument.expr, false, &[]);
                     }
                     self.link(state, result, value, LinkKind::Wraps, site.expr);
+                }
+                // Closing what it was opened from closes it, whoever owns that.
+                _ if member.has(Fact::Opens) => {
+                    state.links.push(Link { from: result, to: value, kind: view })
                 }
                 _ => self.link(state, result, value, view, site.expr),
             }

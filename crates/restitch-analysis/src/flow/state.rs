@@ -112,7 +112,10 @@ impl State {
     pub(super) fn assume_null(&mut self, symbols: &Symbols, sym: Sym, is_null: bool) -> bool {
         match self.known(symbols, sym).null {
             Some(known) => return known == is_null,
-            None if is_null => self.open.retain(|open| open.sym != sym),
+            None if is_null && !self.open.is_empty() => {
+                let absent = super::resources::reach(self, sym);
+                self.open.retain(|open| !absent.contains(&(open.sym, LinkKind::Wraps)));
+            }
             None => {}
         }
         self.learn(symbols, sym, |known| {
