@@ -41,6 +41,10 @@ impl Builder<'_> {
         }
         let compares_to_null = matches!(&*call.args, [arg] if self.is_null(arg.value))
             && call.name.eq_ignore_ascii_case("equals");
+        // An object of unknown class may be a placeholder that equals null on purpose.
+        let is_ordinary =
+            |object| self.semantics.class_of(object) != self.semantics.basics().object;
+        let compares_to_null = compares_to_null && call.receiver.is_some_and(is_ordinary);
         if let (true, Some(object), false) = (compares_to_null, call.receiver, call.conditional) {
             let value = self.value(object);
             self.emit(object, Op::Dereference { value, usage: NullUse::EqualsNull });

@@ -30,7 +30,8 @@ impl Flow<'_> {
 
     /// The callers of any other method are known to its author.
     fn has_unknown_callers(&self) -> bool {
-        self.file[self.file.member_of(self.graph.method.index)].modifiers.has(Modifiers::PUBLIC)
+        let member = &self.file[self.file.member_of(self.graph.method.index)];
+        member.modifiers.has(Modifiers::PUBLIC) && !self.file[member.owner].name.is_empty()
     }
 
     /// Whether the call asks for something that any caller of this method chooses.
@@ -40,10 +41,13 @@ impl Flow<'_> {
 
     /// Most lookups use a key that the program put there itself.
     pub(super) fn is_open_lookup(&self, state: &State, site: &Site<'_>) -> bool {
-        let Some((key, _)) = site.input(1) else { return false };
+        let Some((key, key_class)) = site.input(1).map(|(key, arg)| (key, arg.class)) else {
+            return false;
+        };
         let is_untouched =
             matches!(self.symbols.term(site.receiver()), Term::Field(..) | Term::Input(_));
-        let is_foreign_map = matches!(self.symbols.term(key), Term::Constant(_))
+        let is_foreign_map = key_class == self.project.basics(self.file.language()).string
+            && self.symbols.is_constant(key)
             && self.is_from_callers(site.receiver())
             && self.has_unknown_callers();
         let is_foreign_key = is_untouched && self.is_open_question(site) && !state.disturbed;
@@ -101,6 +105,7 @@ impl Flow<'_> {
             {
                 false
             }
+            NullCause::Tested if is_test(self.file) => self.shares_statement(doubt.origin, site),
             NullCause::Tested if self.is_habitual(doubt.origin, site) => false,
             NullCause::Tested => !self.has_condition_between(self.file[doubt.origin].range, site),
             // A test's inputs are fixed, and a null would fail it at once.
@@ -167,7 +172,8 @@ impl Flow<'_> {
  })
     }
 
-    /// Fields and properties are often tested out of habit, which says little about a later statement.
+    /// Other objects' properties, and fields in a longer condition, are often tested out of habit,
+    /// which says little about a later statement.
     fn is_habitual(&self, test: ExprId, site: ExprId) -> bool {
         let ExprKind::Binary { op: BinaryOp::Ne, left, right } = self.file[test].kind else {
             return false;
@@ -175,7 +181,10 @@ impl Flow<'_> {
         let is_local = [left, right]
             .iter()
             .any(|&side| matches!(self.file[self.file.peel(side)].kind, ExprKind::Local(_)));
-        !is_local && !self.shares_statement(test, site)
+        let is_field = matches!(self.file[left].kind, ExprKind::Name(_))
+            || matches!(self.file[left].kind, ExprKind::Member { object, .. } if matches!(self.file[object].kind, ExprKind::This(_)));
+        let is_deliberate = is_local || is_field && self.is_fallback_test(test);
+        !is_deliberate && !self.shares_statement(test, site)
     }
 
     fn shares_statement(&self, test: ExprId, site: ExprId) -> bool {

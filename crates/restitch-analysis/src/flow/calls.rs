@@ -122,7 +122,10 @@ impl Flow<'_> {
         if matters {
             let mut state = state.clone();
             prepare(self, &mut state);
-            let thrown = Thrown { class: Class::Unknown, speculative: how != Throws::Expectedly };
+            let declares_none = matches!(site.call.target, Target::Method(method) if self.project[method].throws.is_empty());
+            let unchecked = declares_none && self.file.language() == restitch_core::Language::Java;
+            let thrown =
+                Thrown { class: Class::Unknown, speculative: how != Throws::Expectedly, unchecked };
             self.throw(state, thrown, self.step(site.expr, Event::MayThrow));
         }
     }
@@ -264,7 +267,9 @@ impl Flow<'_> {
     pub(super) fn hide_tests_of_parameters(&mut self, state: &State, site: &Site<'_>) {
         let is_open =
             |&sym: &Sym| self.symbols.is_parameter(sym) && self.known(state, sym).null.is_none();
-        self.result.summary.is_exact &= !site.inputs.iter().any(is_open);
+        let tested: SmallVec<[Sym; 4]> = site.inputs.iter().copied().filter(is_open).collect();
+        self.result.summary.is_exact &= tested.is_empty();
+        self.perhaps_tested.extend(tested);
     }
 
     pub(super) fn change_receiver(&mut self, state: &mut State, site: &Site<'_>) {

@@ -103,6 +103,8 @@ struct Flow<'a> {
     from_loops: FxHashSet<Sym>,
     /// New collections that no code so far can have filled.
     unfilled: Vec<Sym>,
+    /// Parameters that were given to a call which may refuse null.
+    perhaps_tested: FxHashSet<Sym>,
     /// For each null test: the dereference before it, or `None` once a path had none.
     late_tests: Vec<(ExprId, Option<ExprId>)>,
     /// The first null test of each field.
@@ -156,6 +158,7 @@ impl<'a> Flow<'a> {
             from_callers: FxHashSet::default(),
             from_loops: FxHashSet::default(),
             unfilled: Vec::new(),
+            perhaps_tested: FxHashSet::default(),
             late_tests: Vec::new(),
             field_tests: FxHashMap::default(),
             first_dereferences: Vec::new(),

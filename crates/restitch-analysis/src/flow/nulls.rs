@@ -85,7 +85,9 @@ impl Flow<'_> {
             self.note_field_dereference(state, value, site);
         }
         if known.null.is_none() {
-            if let Term::Input(input) = self.symbols.term(value) {
+            if let (Term::Input(input), false) =
+                (self.symbols.term(value), self.perhaps_tested.contains(&value))
+            {
                 state.dereferenced |= 1 << input;
                 if !self.first_dereferences.iter().any(|&(other, _)| other == input) {
                     self.first_dereferences.push((

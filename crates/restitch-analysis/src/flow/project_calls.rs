@@ -331,13 +331,12 @@ impl<'a> Flow<'a> {
             !outcome.outputs.is_empty() || outcome.conditions.iter().any(concerns)
         };
         if feasible.len() == 1 || feasible.iter().any(tells_more) {
+            let is_only = summary.outcomes.len() == 1;
             let mut remaining = std::iter::repeat_n(state, feasible.len());
             for (outcome, is_blamed) in feasible {
-                out.extend(
-                    remaining
-                        .next()
-                        .and_then(|state| self.enter_outcome(state, site, outcome, is_blamed)),
-                );
+                out.extend(remaining.next().and_then(|state| {
+                    self.enter_outcome(state, site, outcome, is_blamed, is_only)
+                }));
             }
         } else if is_pending || !feasible.is_empty() {
             let mut state = state;
@@ -381,6 +380,7 @@ impl<'a> Flow<'a> {
         site: &Site<'_>,
         outcome: &Outcome,
         is_blamed: bool,
+        is_only: bool,
     ) -> Option<State> {
         for condition in &outcome.conditions {
             let Some((object, _)) = site.input(condition.input.into()) else { continue };
@@ -389,7 +389,8 @@ impl<'a> Flow<'a> {
                 None => object,
             };
             // A callee that merely copes with null gives no reason to think that it gets one.
-            let matters = self.known(&state, subject).may_be_null()
+            let matters = is_only
+                || self.known(&state, subject).may_be_null()
                 || matches!(outcome.result, Shape::Truth(_));
             let null_holds = condition
                 .null

@@ -332,6 +332,9 @@ impl Flow<'_> {
             !open.tentative
                 || open.interrupted.is_some() && self.ledger.closed.contains(&open.acquired)
         });
+        if self.lets_callers_choose() {
+            leaks.retain(|(open, _)| !self.ledger.closed.contains(&open.acquired));
+        }
         leaks.sort_by_key(|(open, _)| {
             (open.interrupted.is_some(), std::cmp::Reverse(self.file[open.site].range.end))
         });
@@ -351,6 +354,15 @@ impl Flow<'_> {
                 trace,
             });
         }
+    }
+
+    /// Whether a flag such as `closeResources` or `keepOpen` tells the method what to close.
+    fn lets_callers_choose(&self) -> bool {
+        self.decl.params.iter().map(|param| &self.file[param.local]).any(|local| {
+            let is_flag =
+                local.ty.as_ref().is_some_and(|ty| ["bool", "boolean"].contains(&ty.name.as_str()));
+            is_flag && (super::is_ending(&local.name, true) || local.name.ends_with("Open"))
+        })
     }
 
     pub(super) fn watched_lifetime(mut self) -> Lifetime {

@@ -109,7 +109,7 @@ impl Flow<'_> {
             End::Return { value, at } => self.return_from(state, value, at),
             End::Throw { class, at } => {
                 let step = self.step_at(at, Event::Throws);
-                self.throw(state, Thrown { class, speculative: false }, step);
+                self.throw(state, Thrown { class, speculative: false, unchecked: false }, step);
             }
             End::Rethrow => self.propagate(state),
             End::Catch { ref classes, caught, otherwise } => {
@@ -120,6 +120,7 @@ impl Flow<'_> {
 
     fn catch(&mut self, mut state: State, classes: &[Class], caught: BlockId, otherwise: BlockId) {
         let thrown = state.thrown.map_or(Class::Unknown, |thrown| thrown.class);
+        let unchecked = state.thrown.is_some_and(|thrown| thrown.unchecked);
         let is_certain = classes.is_empty()
             || classes.iter().any(|&class| self.project.is_subclass(thrown, class));
         if !is_certain {
@@ -127,12 +128,22 @@ impl Flow<'_> {
             let speculative = thrown == Class::Unknown
                 || state.thrown.is_some_and(|t| t.speculative)
                 || !self.is_plain_misuse(thrown);
-            let passed =
-                State { thrown: Some(Thrown { class: thrown, speculative }), ..state.clone() };
+            let passed = State {
+                thrown: Some(Thrown { class: thrown, speculative, unchecked }),
+                ..state.clone()
+            };
             self.pending[otherwise.index()].push(passed);
         }
-        state.thrown = None;
-        self.pending[caught.index()].push(state);
+        if is_certain || !unchecked || !classes.iter().all(|&class| self.is_checked(class)) {
+            state.thrown = None;
+            self.pending[caught.index()].push(state);
+        }
+    }
+
+    fn is_checked(&self, class: Class) -> bool {
+        let name = self.project.class_name(class).unwrap_or_default();
+        ["IOException", "InterruptedException", "SQLException", "FileNotFoundException"]
+            .contains(&name.as_str())
     }
 
     /// An exception for a bad argument or state, which a `catch` of another name does not take.

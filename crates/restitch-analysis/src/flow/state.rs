@@ -72,6 +72,8 @@ pub(super) struct Thrown {
     pub(super) class: Class,
     /// Nothing says that it can happen, except that the author wrote a `try`.
     pub(super) speculative: bool,
+    /// It comes from a Java method that declares no exception.
+    pub(super) unchecked: bool,
 }
 
 impl State {

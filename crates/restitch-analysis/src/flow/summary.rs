@@ -140,7 +140,9 @@ impl Shape {
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Truth(a), Self::Truth(b)) => a == b,
-            (Self::Null { defensive: a, .. }, Self::Null { defensive: b, .. }) => a == b,
+            (Self::Null { trace, defensive }, Self::Null { trace: other, defensive: too }) => {
+                defensive == too || trace == other
+            }
             (Self::Truth(_) | Self::Null { .. }, _) | (_, Self::Truth(_) | Self::Null { .. }) => {
                 false
             }
@@ -149,10 +151,10 @@ impl Shape {
     }
 
     fn absorb(&mut self, other: Self) {
-        match (&*self, &other) {
+        match (&mut *self, &other) {
             (Self::Null { trace, .. }, Self::Null { .. }) if trace.is_empty() => *self = other,
-            (Self::Null { .. }, Self::Null { .. }) => {}
-            _ if *self != other => *self = Self::Unknown,
+            (Self::Null { defensive, .. }, Self::Null { defensive: too, .. }) => *defensive |= too,
+            (known, _) if *known != other => *known = Self::Unknown,
             _ => {}
         }
     }
