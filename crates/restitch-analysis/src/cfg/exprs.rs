@@ -131,7 +131,12 @@ impl Builder<'_> {
                 self.end(End::Throw { class, at: file[expr].range });
                 self.temp()
             }
-            ExprKind::Lambda(_) | ExprKind::Query { .. } | ExprKind::MethodRef { .. } => {
+            ExprKind::Query { source, deferred } => {
+                let of = self.value(*source);
+                deferred.iter().for_each(|&part| self.capture(part));
+                self.compute(expr, |to| Op::Query { to, of })
+            }
+            ExprKind::Lambda(_) | ExprKind::MethodRef { .. } => {
                 self.capture(expr);
                 self.constant(expr, Value::NotNull)
             }

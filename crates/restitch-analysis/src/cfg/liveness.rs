@@ -82,7 +82,8 @@ fn visit_vars(op: &Op, visit: &mut impl FnMut(Var, bool)) {
         Op::IsNull { to, value, .. }
         | Op::IsType { to, value, .. }
         | Op::As { to, value, .. }
-        | Op::Element { to, of: value } => (Some(to), Some(value), None),
+        | Op::Element { to, of: value }
+        | Op::Query { to, of: value } => (Some(to), Some(value), None),
         Op::Dereference { value, .. } | Op::HandOver { value, .. } | Op::Dispose(value) => {
             (None, Some(value), None)
         }

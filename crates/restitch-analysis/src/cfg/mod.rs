@@ -102,6 +102,11 @@ pub(crate) enum Op {
         to: Var,
         of: Var,
     },
+    /// A query that reads `of` when it is consumed.
+    Query {
+        to: Var,
+        of: Var,
+    },
     HandOver {
         value: Var,
         how: Handover,

@@ -233,6 +233,7 @@ impl<'a> Flow<'a> {
             if is_ended || (1..MAX_INPUTS).contains(&input) && is_in(ownership.closes) {
                 self.close(state, value, site.expr);
             } else if input == 0 && value == Sym::THIS && is_in(ownership.closes) {
+                state.open.retain(|open| !open.in_new_object);
                 self.result.summary.ownership.closes |= 1;
                 self.result.summary.ownership.keeps |= ownership.keeps & 1;
             } else if is_in(ownership.keeps | ownership.closes) {

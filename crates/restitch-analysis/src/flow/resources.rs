@@ -68,7 +68,14 @@ impl Flow<'_> {
         tentative: bool,
         history: &[Step],
     ) {
-        state.open.push(Open { sym, acquired: expr, site: expr, tentative, interrupted: None });
+        state.open.push(Open {
+            sym,
+            acquired: expr,
+            site: expr,
+            tentative,
+            in_new_object: false,
+            interrupted: None,
+        });
         if !history.is_empty() && !self.ledger.histories.iter().any(|&(known, _)| known == expr) {
             self.ledger.histories.push((expr, history.to_vec()));
         }
@@ -208,7 +215,14 @@ impl Flow<'_> {
         if self.project.needs_closing(owner) {
             self.pass_to_caller(state, sym);
         }
+        let before = state.open.clone();
         self.hand_over(state, sym, expr, Handover::Kept);
+        for open in before.into_iter().filter(|open| !open.tentative) {
+            if !state.open.iter().any(|other| other.sym == open.sym) {
+                state.open.push(Open { in_new_object: true, ..open });
+                state.links.push(Link { from: Sym::THIS, to: open.sym, kind: LinkKind::Wraps });
+            }
+        }
         let ownership = &mut self.result.summary.ownership;
         ownership.keeps = keeps | ownership.keeps & !ownership.wraps;
     }
@@ -305,6 +319,11 @@ impl Flow<'_> {
     }
 
     pub(super) fn leak(&mut self, open: Open, end: Step) {
+        if open.in_new_object
+            && open.interrupted.is_none_or(|step| step.event != Event::Throws || step != end)
+        {
+            return;
+        }
         let leaks = &mut self.ledger.leaks;
         if !leaks.iter().any(|(known, _)| {
             (known.site, known.interrupted.is_some(), known.acquired)

@@ -63,6 +63,8 @@ pub(super) struct Open {
     pub(super) site: ExprId,
     /// Nothing says that the method owns it, unless the method closes it on another path.
     pub(super) tentative: bool,
+    /// A constructor has stored it, so it is lost only if the constructor refuses to finish.
+    pub(super) in_new_object: bool,
     /// The exception that this path took while it was open.
     pub(super) interrupted: Option<Step>,
 }

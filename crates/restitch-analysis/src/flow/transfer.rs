@@ -33,6 +33,12 @@ impl Flow<'_> {
                 let value = self.read(at, value);
                 (to, self.cast(at, expr, value, ty))
             }
+            Op::Query { to, of } => {
+                let (of, query) = (self.read(at, of), self.fresh_with(at, 0, Knowledge::NOT_NULL));
+                self.note_use(at, of, expr);
+                self.link(at, query, of, LinkKind::Lazy, expr);
+                (to, query)
+            }
             Op::Element { to, of } => {
                 let of = self.read(at, of);
                 self.note_use(at, of, expr);
