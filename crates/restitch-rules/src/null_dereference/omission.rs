@@ -102,7 +102,11 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
         .receiver
         .and_then(|class| last_name(file, class))
         .is_some_and(|name| name.ends_with("Assert"));
-    if loses_item || is_assertion || words::is_vital(&call.name) {
+    if loses_item
+        || is_assertion
+        || (!is_on_value && words::reports_failure(file, call))
+        || words::is_vital(&call.name)
+    {
         return suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
     }
     if !is_on_value

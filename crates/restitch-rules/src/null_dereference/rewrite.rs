@@ -70,6 +70,11 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     if let Some(outcome) = repeated::use_tested_result(suspect) {
         return outcome;
     }
+    if suspect.is_reported_earlier() {
+        return Err(Declined::because(
+            "an earlier test hands the null to a call that may not return",
+        ));
+    }
     if let Some(fix) = REMEDIES.iter().find_map(|remedy| remedy(suspect)) {
         return Ok(fix);
     }
@@ -79,11 +84,7 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     if suspect.is_caught() {
         return Err(Declined::because("the method catches the exception, and may rely on it"));
     }
-    if suspect.is_reported_earlier() {
-        return Err(Declined::because(
-            "an earlier test hands the null to a call that may not return",
-        ));
-    }
+
     match skip::guard(suspect) {
         Ok(fix) => Ok(fix),
         Err(Refusal::Declined(reason)) => Err(reason),

@@ -219,8 +219,7 @@ impl<'a> Suspect<'a> {
             };
             let is_fatal = |&last: &StmtId| {
                 matches!(file[last].kind, StmtKind::Expr(expr)
-    if matches!(&file[expr].kind, ExprKind::Call(call) if words::is_fatal(&call.name)
-        && !call.receiver.is_some_and(|receiver| words::is_logger(file.text(receiver)))))
+    if matches!(&file[expr].kind, ExprKind::Call(call) if words::reports_failure(file, call)))
             };
             file.range(stmt).end <= file.range(site.stmt).start
                 && self.value.when_null(condition, None) == Some(true)

@@ -1,6 +1,8 @@
 //! What names suggest. A guess from here only chooses between remedies that need review, or rules
 //! one out.
 
+use restitch_ir::{Call, File};
+
 /// The words of identifiers in `code`, in lower case.
 pub(super) fn words(code: &str) -> Vec<String> {
     let mut words = vec![String::new()];
@@ -69,12 +71,11 @@ pub(super) fn is_vital(name: &str) -> bool {
     )
 }
 
-pub(super) fn is_fatal(name: &str) -> bool {
-    holds_any(name, "error fatal fail throw abort exit raise die panic")
-}
-
-pub(super) fn is_logger(code: &str) -> bool {
-    holds_any(code, "log logger trace tracer console")
+/// A call that reports a failure to more than a log.
+pub(super) fn reports_failure(file: &File, call: &Call) -> bool {
+    let is_log = |receiver| holds_any(file.text(receiver), "log logger trace tracer console");
+    holds_any(&call.name, "error exception fatal fail throw exit die panic")
+        && !call.receiver.is_some_and(is_log)
 }
 
 /// A method that writes one piece of a longer text.
