@@ -10,6 +10,7 @@ mod examples;
 pub mod import;
 mod obfuscate;
 mod sparse;
+pub mod speed;
 mod store;
 mod words;
 

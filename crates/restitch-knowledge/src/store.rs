@@ -138,6 +138,13 @@ impl Store {
         entries.try_for_each(|entry| visit(entry.map_err(Error::from)?))
     }
 
+    pub fn fixes_of(&self, kind: Kind) -> Result<Vec<Entry>, Error> {
+        let mut select = self
+            .connection
+            .prepare(&format!("SELECT {COLUMNS} FROM fixes WHERE kind = ? ORDER BY id"))?;
+        Ok(select.query_map([kind.name()], entry_of)?.collect::<Result<_, _>>()?)
+    }
+
     /// The best `limit` of `scored` at or over `threshold`; of equals, the older.
     pub(crate) fn best(
         &self,

@@ -17,7 +17,7 @@ pub use answer::{Candidate, Ranking, Reading};
 pub use client::{
     Answer, Client, ClientOptions, Environment, Error, Finish, ModelSpec, Provider, Sampling, Usage,
 };
-pub use prompt::{Form, Input, Message, Part, Prompt, PromptOptions, Role, Style};
+pub use prompt::{Form, Hints, Input, Message, Part, Prompt, PromptOptions, Role, Style};
 pub use task::Task;
 pub use text::estimate_tokens;
 

@@ -68,6 +68,12 @@ impl Task {
         &self.file
     }
 
+    /// The buggy method as the file has it, and the offset of the finding in that.
+    pub fn site(&self) -> (&str, u32) {
+        let offset = self.finding.location.range.start.saturating_sub(self.target.range.start);
+        (self.file.source.slice(self.target.range), offset)
+    }
+
     /// The buggy method, which is also the query for similar fixes.
     pub fn method(&self) -> String {
         excerpt(&self.file.source, self.target.range)

@@ -39,8 +39,7 @@ pub fn import(
     kind_of: &dyn Fn(&str) -> Kind,
 ) -> Result<Tally, Error> {
     let failed = |cause: String| Error::Import { from: without_password(from), cause };
-    let is_url = from.contains("://") || from.starts_with("git@");
-    let clone = is_url.then(|| clone(from)).transpose().map_err(failed)?;
+    let clone = is_url(from).then(|| clone(from, "--depth=1")).transpose().map_err(failed)?;
     let path = clone.as_ref().map_or(Path::new(from), |clone| clone.path());
     store.write(|writer| {
         let mut tally = Tally::default();
@@ -83,10 +82,15 @@ pub fn merge(store: &mut Store, other: &Store) -> Result<Tally, Error> {
     })
 }
 
-fn clone(url: &str) -> Result<tempfile::TempDir, String> {
+pub fn is_url(source: &str) -> bool {
+    source.contains("://") || source.starts_with("git@")
+}
+
+/// A temporary clone, made with one of git's options.
+pub fn clone(url: &str, option: &str) -> Result<tempfile::TempDir, String> {
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let mut git = Command::new("git");
-    git.args(["clone", "--quiet", "--depth=1", "--", url]).arg(folder.path()).stdin(Stdio::null());
+    git.args(["clone", "--quiet", option, "--", url]).arg(folder.path()).stdin(Stdio::null());
     let output = git.output().map_err(|error| format!("git could not be run: {error}"))?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr)
@@ -96,7 +100,7 @@ fn clone(url: &str) -> Result<tempfile::TempDir, String> {
     Ok(folder)
 }
 
-fn without_password(url: &str) -> String {
+pub fn without_password(url: &str) -> String {
     match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
         Some((scheme, rest)) => format!("{scheme}://{rest}"),
         None => url.to_owned(),

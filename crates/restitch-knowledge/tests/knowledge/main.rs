@@ -1,5 +1,6 @@
 mod import;
 mod retrieval;
+mod speed;
 mod store;
 
 use restitch_core::{Kind, Language};

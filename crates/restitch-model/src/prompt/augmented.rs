@@ -92,10 +92,14 @@ fn bug_type(task: &Task) -> String {
         Kind::Perf => "PERFORMANCE",
         Kind::Other => &finding.rule,
     };
-    format!("Bug type: {}\nReport: {}", abridge(name, 100), abridge(&finding.message, 600))
+    format!("Bug type: {}\n{}", abridge(name, 100), report(task))
 }
 
-fn level(task: &Task) -> Option<String> {
+pub(super) fn report(task: &Task) -> String {
+    format!("Report: {}", abridge(&task.finding.message, 600))
+}
+
+pub(super) fn level(task: &Task) -> Option<String> {
     let (language, level) = (task.file.language(), task.level);
     let mut facts =
         Vec::from_iter(level.version.map(|version| format!("{} {version}", language.name())));

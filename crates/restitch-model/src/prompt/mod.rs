@@ -3,10 +3,12 @@
 mod augmented;
 mod baseline;
 mod outline;
+mod speed;
 
 use std::fmt;
 
 use restitch_knowledge::Entry;
+use restitch_knowledge::speed::Instruction;
 use serde::Serialize;
 
 use crate::text::excerpt;
@@ -32,6 +34,24 @@ pub enum Style {
     Completion,
     /// A request in words, and the method.
     Instruction,
+    /// RAPGen's prompt: the method, and an instruction for its hot line.
+    Rapgen,
+    /// The method, and a plea for speed.
+    Static,
+    /// A similar performance fix, and the method.
+    OneShot,
+    /// The method, its hot call, and a sentence for the model to finish before it writes code.
+    Reasoning,
+}
+
+/// What the knowledge base adds to a prompt.
+#[derive(Debug, Clone, Default)]
+pub struct Hints {
+    /// Best first.
+    pub fixes: Vec<Entry>,
+    pub instruction: Instruction,
+    /// The name of the slow call.
+    pub hot_call: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -116,13 +136,15 @@ struct Draft {
 }
 
 impl Task {
-    /// `hints` are known fixes, best first.
-    pub fn prompt(&self, options: &PromptOptions, hints: &[Entry]) -> Prompt {
+    pub fn prompt(&self, options: &PromptOptions, hints: &Hints) -> Prompt {
         let Draft { text, stem } = match options.style {
-            Style::Augmented => augmented::draft(self, options, hints),
-            Style::Demonstration => baseline::demonstration(self, options.form, hints),
+            Style::Augmented => augmented::draft(self, options, &hints.fixes),
+            Style::Demonstration => baseline::demonstration(self, options.form, &hints.fixes),
             Style::Completion => baseline::completion(self, options),
             Style::Instruction => baseline::instruction(self, options.form),
+            Style::Rapgen | Style::Static | Style::OneShot | Style::Reasoning => {
+                speed::draft(self, options, hints)
+            }
         };
         let input = match options.form {
             Form::Chat => Input::Chat(vec![

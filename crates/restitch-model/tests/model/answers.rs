@@ -1,7 +1,7 @@
 //! From an answer's text to the smallest edit.
 
 use restitch_core::{Generator, Safety, SourceFile};
-use restitch_model::{Answer, Finish, Form, PromptOptions, Reading, Task};
+use restitch_model::{Answer, Finish, Form, Hints, PromptOptions, Reading, Task};
 
 use crate::{answer, chat, task};
 
@@ -38,7 +38,7 @@ fn plain(marked: &str) -> String {
 }
 
 fn patched_by(task: &Task, form: Form, text: &str) -> String {
-    let prompt = task.prompt(&PromptOptions { form, ..Default::default() }, &[]);
+    let prompt = task.prompt(&PromptOptions { form, ..Default::default() }, &Hints::default());
     match task.read(&prompt, &answer(text)) {
         Reading::Patch(fix) => {
             assert_eq!((fix.safety, fix.generator), (Safety::Review, Generator::Model));
@@ -62,6 +62,7 @@ fn a_method_is_found_however_it_is_wrapped() {
     let other = GUARDED.replace("\"\"", "\"?\"");
     let answers = [
         GUARDED.to_owned(),
+        format!(" testing label(id)'s name first. */\n{GUARDED}\n\n/* PERF: more"),
         format!("Here's the fix:\n\n```java\n{GUARDED}\n```\nIt checks `name`."),
         format!("```\n{GUARDED}"),
         format!("Sure, it's easy:\n{GUARDED}\nThat's all {{ folks }}."),

@@ -1,6 +1,7 @@
 use restitch_core::{Kind, Language};
 use restitch_knowledge::Entry;
-use restitch_model::{Form, Part, PromptOptions, Style, Task};
+use restitch_knowledge::speed::Instruction;
+use restitch_model::{Form, Hints, Part, PromptOptions, Style, Task};
 
 use crate::task;
 
@@ -40,8 +41,8 @@ fn orders() -> Task {
     task(&[("src/Orders.java", ORDERS), ("src/Users.java", USERS)])
 }
 
-fn hints() -> [Entry; 1] {
-    [Entry {
+fn hints() -> Hints {
+    let fix = Entry {
         language: Language::Java,
         kind: Kind::Null,
         rule: String::new(),
@@ -50,7 +51,12 @@ fn hints() -> [Entry; 1] {
         message: String::new(),
         before: "int size(String s) {\n\t\treturn s.length();\n\t}".to_owned(),
         after: "int size(String s) {\n\t\treturn s == null ? 0 : s.length();\n\t}".to_owned(),
-    }]
+    };
+    Hints {
+        fixes: vec![fix],
+        instruction: Instruction::without("trim"),
+        hot_call: Some("trim".to_owned()),
+    }
 }
 
 fn printed(options: PromptOptions) -> String {
@@ -74,13 +80,25 @@ fn the_baselines() {
 }
 
 #[test]
+fn rapgen_and_its_variants_in_both_forms() {
+    for (name, form) in [("speed_chat", Form::Chat), ("speed_completion", Form::Completion)] {
+        let of = |style| printed(PromptOptions { style, form, ..Default::default() });
+        let all = [Style::Rapgen, Style::Static, Style::OneShot, Style::Reasoning].map(of);
+        let users = all.each_ref().map(|text| text.rsplit("[user]\n").next().unwrap());
+        insta::assert_snapshot!(name, users.join("-----\n"));
+    }
+}
+
+#[test]
 fn a_csharp_property_in_a_nested_type() {
     let source = "using System;\r\nnamespace Shop\r\n{\r\n    /// <summary>A cart.</summary>\r\n    class Cart\r\n    {\r\n        \
         int Twice(int x) => 2 * x;\r\n        class Line : ILine\r\n        {\r\n            string Name { get; set; }\r\n            \
         int Width\r\n            {\r\n                get { return «Name».Length; }\r\n            }\r\n        }\r\n    }\r\n}\r\n";
     insta::assert_snapshot!(
         "csharp",
-        task(&[("Cart.cs", source)]).prompt(&PromptOptions::default(), &[]).to_string()
+        task(&[("Cart.cs", source)])
+            .prompt(&PromptOptions::default(), &Hints::default())
+            .to_string()
     );
 }
 
@@ -126,7 +144,7 @@ fn a_large_file_keeps_what_the_method_uses_within_the_budget() {
 
 #[test]
 fn a_follow_up_carries_the_answer_and_the_complaint() {
-    let first = orders().prompt(&PromptOptions::default(), &[]);
+    let first = orders().prompt(&PromptOptions::default(), &Hints::default());
     let second = first.follow_up("my patch", "error: ';' expected");
     let added = second.to_string().strip_prefix(&first.to_string()).unwrap().to_owned();
     assert!(

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, value_parser};
+use restitch_core::Kind;
 use restitch_model::{Form, ModelSpec, Part, PromptOptions, Sampling, Style};
 
 const STYLES: &[(&str, Style)] = &[
@@ -9,6 +10,10 @@ const STYLES: &[(&str, Style)] = &[
     ("demonstration", Style::Demonstration),
     ("completion", Style::Completion),
     ("instruction", Style::Instruction),
+    ("rapgen", Style::Rapgen),
+    ("static", Style::Static),
+    ("one-shot", Style::OneShot),
+    ("reasoning", Style::Reasoning),
 ];
 const FORMS: &[(&str, Form)] = &[("chat", Form::Chat), ("completion", Form::Completion)];
 const PARTS: &[(&str, Part)] = &[
@@ -81,13 +86,13 @@ pub(super) enum GeneratorChoice {
 #[derive(Args, Debug, Clone, Default)]
 #[command(next_help_heading = "Prompt")]
 pub(crate) struct PromptArgs {
-    /// The template [default: augmented]
+    /// The template [default: rapgen for performance findings, else augmented]
     #[arg(long, value_name = "STYLE", value_parser = one_of(STYLES))]
     prompt_style: Option<Style>,
     /// Chat messages, or text for a base model to continue [default: chat]
     #[arg(long, value_name = "FORM", value_parser = one_of(FORMS))]
     prompt_form: Option<Form>,
-    /// Leave these parts out of the augmented prompt
+    /// Leave these parts out of the prompt
     #[arg(long, value_name = "PART", value_delimiter = ',', value_parser = one_of(PARTS))]
     without: Vec<Part>,
     /// Add context while the prompt stays within this many tokens [default: 2048]
@@ -128,9 +133,10 @@ impl ModelArgs {
 }
 
 impl PromptArgs {
-    pub(super) fn options(&self) -> PromptOptions {
+    pub(super) fn options(&self, kind: Kind) -> PromptOptions {
+        let style = if kind == Kind::Perf { Style::Rapgen } else { Style::Augmented };
         PromptOptions {
-            style: self.prompt_style.unwrap_or_default(),
+            style: self.prompt_style.unwrap_or(style),
             form: self.prompt_form.unwrap_or_default(),
             without: self.without.clone(),
             tokens: self.prompt_tokens.unwrap_or(PromptOptions::default().tokens),

@@ -10,8 +10,8 @@ use super::{KnowledgeArgs, RetrievalArgs};
 use crate::console::Console;
 
 pub(crate) struct Knowledge {
-    /// In the order in which they are searched. Their similarities cannot be compared.
-    stores: Vec<Store>,
+    own: Option<Store>,
+    examples: Store,
     encoder: Option<Box<dyn Encoder>>,
     threshold: Option<f32>,
 }
@@ -22,17 +22,26 @@ impl Knowledge {
         retrieval: &RetrievalArgs,
         console: &Console,
     ) -> Result<Self> {
-        let stores =
-            base.open()?.into_iter().chain([Store::in_memory(Self::examples())?]).collect();
+        let (own, examples) = (base.open()?, Store::in_memory(Self::examples())?);
         let encoder =
             retrieval.encoder.as_deref().map(|name| encoder(name, console)).transpose()?;
-        Ok(Self { stores, encoder, threshold: retrieval.similarity.map(|least| least as f32) })
+        Ok(Self {
+            own,
+            examples,
+            encoder,
+            threshold: retrieval.similarity.map(|least| least as f32),
+        })
     }
 
     pub(crate) fn examples() -> impl Iterator<Item = Entry> {
         restitch_rules::all().flat_map(|rule| examples_in(rule.id, rule.kind, rule.page))
     }
 
+    pub(super) fn own_fixes(&self, kind: Kind) -> Result<Vec<Entry>> {
+        Ok(self.own.as_ref().map(|store| store.fixes_of(kind)).transpose()?.unwrap_or_default())
+    }
+
+    /// The user's come first: the similarities of two bases cannot be compared.
     pub(crate) fn nearest(
         &self,
         language: Language,
@@ -41,7 +50,7 @@ impl Knowledge {
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for store in &self.stores {
+        for store in self.own.iter().chain([&self.examples]) {
             let query = Query {
                 language,
                 kind,

@@ -5,6 +5,7 @@ mod knowledge;
 mod prompter;
 mod proposer;
 mod source;
+mod speed;
 
 use std::path::PathBuf;
 

@@ -1,12 +1,14 @@
 //! A finding's prompt.
 
+use std::cell::OnceCell;
+
 use anyhow::Result;
 use restitch_analysis::{MethodId, Semantics, Target};
 use restitch_core::{Declined, Finding, Location, TextRange};
 use restitch_engine::{Engine, guarded};
-use restitch_knowledge::Entry;
-use restitch_model::{Part, Prompt, PromptOptions, Style, Task};
+use restitch_model::{Hints, Part, Prompt, PromptOptions, Style, Task};
 
+use super::speed::SpeedAdvice;
 use super::{Knowledge, PromptArgs};
 use crate::console::Console;
 
@@ -14,14 +16,16 @@ use crate::console::Console;
 const HINTS: usize = 2;
 
 pub(crate) struct Prompter {
-    options: PromptOptions,
+    args: PromptArgs,
     knowledge: Knowledge,
+    /// Made at the first slow line, since it parses every performance fix in the base.
+    speed: OnceCell<SpeedAdvice>,
 }
 
 impl Prompter {
     pub(crate) fn new(args: &PromptArgs, console: &Console) -> Result<Self> {
         let knowledge = Knowledge::open(&args.knowledge, &args.retrieval, console)?;
-        Ok(Self { options: args.options(), knowledge })
+        Ok(Self { args: args.clone(), knowledge, speed: OnceCell::new() })
     }
 
     /// The prompt, which prints as text, and the task that reads answers to it.
@@ -38,24 +42,38 @@ impl Prompter {
             Ok(task) => task,
             Err(declined) => return Ok(Err(declined)),
         };
-        let prompt = task.prompt(&self.options, &self.hints(&task)?);
+        let options = self.args.options(finding.kind);
+        let prompt = task.prompt(&options, &self.hints(&task, &options)?);
         Ok(Ok((task, prompt)))
     }
 
-    fn hints(&self, task: &Task) -> Result<Vec<Entry>> {
+    fn hints(&self, task: &Task, options: &PromptOptions) -> Result<Hints> {
         let (language, kind) = (task.file().language(), task.finding().kind);
-        Ok(match self.options.style {
-            Style::Augmented if !self.options.without.contains(&Part::Hints) => {
-                let hits = self.knowledge.nearest(language, kind, &task.method(), HINTS)?;
-                hits.into_iter().map(|hit| hit.entry).collect()
-            }
+        let fixes = match options.style {
             // This baseline retrieves nothing: it shows the same examples for every bug.
             Style::Demonstration => Knowledge::examples()
                 .filter(|example| example.language == language)
                 .take(HINTS)
                 .collect(),
-            _ => Vec::new(),
-        })
+            Style::Completion | Style::Instruction | Style::Static => Vec::new(),
+            _ if options.without.contains(&Part::Hints) => Vec::new(),
+            Style::Augmented => {
+                let hits = self.knowledge.nearest(language, kind, &task.method(), HINTS)?;
+                hits.into_iter().map(|hit| hit.entry).collect()
+            }
+            Style::Rapgen | Style::OneShot | Style::Reasoning => {
+                return Ok(self.speed()?.hints(task));
+            }
+        };
+        Ok(Hints { fixes, ..Hints::default() })
+    }
+
+    fn speed(&self) -> Result<&SpeedAdvice> {
+        if let Some(speed) = self.speed.get() {
+            return Ok(speed);
+        }
+        let speed = SpeedAdvice::new(&self.knowledge)?;
+        Ok(self.speed.get_or_init(|| speed))
     }
 }
 

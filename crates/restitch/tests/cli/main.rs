@@ -15,6 +15,7 @@ mod recorded;
 mod reports;
 mod review;
 mod verify;
+mod speed;
 
 use std::fs;
 use std::path::{Path, PathBuf};

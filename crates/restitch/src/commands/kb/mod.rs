@@ -1,3 +1,5 @@
+mod mine;
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -33,6 +35,8 @@ enum Action {
         #[arg(value_name = "SOURCE", required = true)]
         sources: Vec<String>,
     },
+    /// Add the methods that performance commits changed
+    Mine(mine::MineArgs),
     /// Show the known fixes that are nearest to a method
     Search(SearchArgs),
     /// Count the fixes by language and kind
@@ -74,6 +78,9 @@ enum LanguageName {
 pub(crate) fn run(args: &KbArgs, console: &Console) -> Result<Status> {
     match &args.action {
         Action::Import { sources } => import_all(&args.base, sources, console)?,
+        Action::Mine(mine) => {
+            mine::run(mine, &mut Store::open_or_create(&args.base.path()?)?, console)?
+        }
         Action::Search(search_args) => search(&args.base, search_args, console)?,
         Action::Stats(output) => stats(&args.base, output.format, console)?,
         Action::Export => Store::open(&args.base.path()?)?
