@@ -10,7 +10,7 @@ use crate::store::{Shelf, shelf};
 use crate::words::hash;
 use crate::{Error, Hit, Query, Store, obfuscate};
 
-const THRESHOLD: f32 = 0.15;
+const THRESHOLD: f32 = 0.1;
 const RUN_LENGTHS: [usize; 3] = [1, 4, 8];
 const FIXES_PER_TERM: usize = 200;
 /// A fix's id and its number of terms.
@@ -62,7 +62,9 @@ impl Store {
         let mut weights = Weights { length: terms.len(), ..Weights::default() };
         let mut nominated = FxHashMap::default();
         for term in terms {
-            let (count @ 1.., fixes) = read_term(&reading, term)? else { continue };
+            let (count, fixes) = read_term(&reading, term)?;
+            // A term that no fix has weighs as the rarest do, so that a small base matches little.
+            let count = count.max(1);
             let weight = (1.0 + (size - count as f32 + 0.5) / (count as f32 + 0.5)).ln();
             weights.of_term.insert(term, weight);
             weights.total += weight;
@@ -75,7 +77,7 @@ impl Store {
     }
 }
 
-/// Those of a query's terms that the shelf knows, by their inverse document frequency.
+/// A query's terms, by their inverse document frequency.
 #[derive(Default)]
 struct Weights {
     of_term: FxHashMap<i64, f32>,

@@ -48,7 +48,7 @@ fn structure_decides_within_one_kind_and_language() {
     assert_eq!(origins(store.search(&Query { limit: 1, ..query(renamed) })), ["read"]);
     let all = store.search(&Query { limit: 9, threshold: Some(0.0), ..query(READ) }).unwrap();
     assert!(
-        all.len() == 3 && (all[0].similarity - 1.0).abs() < 1e-4 && all[1].similarity < 0.15,
+        all.len() == 3 && (all[0].similarity - 1.0).abs() < 1e-4 && all[1].similarity < 0.1,
         "{all:?}"
     );
     assert_eq!(origins(store.search(&query(READ))), ["read"]);

@@ -116,7 +116,7 @@ pub(crate) struct RetrievalArgs {
     /// Retrieve with this transformer, a hub name or a folder, in place of BM25
     #[arg(long, value_name = "MODEL")]
     pub(super) encoder: Option<String>,
-    /// The least similarity of a hint, from 0 to 1 [default: 0.15; with --encoder 0.6]
+    /// The least similarity of a hint, from 0 to 1 [default: 0.1; with --encoder 0.6]
     #[arg(long, value_name = "S", value_parser = |text: &str| number_up_to(text, 1.0))]
     pub(super) similarity: Option<f64>,
 }

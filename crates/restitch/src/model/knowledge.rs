@@ -50,14 +50,11 @@ impl Knowledge {
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for store in self.own.iter().chain([&self.examples]) {
-            let query = Query {
-                language,
-                kind,
-                code,
-                limit: limit - hits.len(),
-                threshold: self.threshold,
-            };
+        // A rule's example shows the right kind of fix, however little its code is alike.
+        let examples = (&self.examples, self.threshold.or(Some(0.0)));
+        for (store, threshold) in self.own.iter().map(|own| (own, self.threshold)).chain([examples])
+        {
+            let query = Query { language, kind, code, limit: limit - hits.len(), threshold };
             hits.extend(match &self.encoder {
                 _ if query.limit == 0 => break,
                 Some(encoder) => store.search_dense(&query, &**encoder)?,

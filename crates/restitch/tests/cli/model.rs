@@ -19,7 +19,7 @@ class Names {
     }
 
     String find(Map<Integer, String> names, int id) {
-        if (id < 0) {
+        if (Math.random() < 0.5) {
             return null;
         }
         return \"n\" + id;
@@ -121,7 +121,11 @@ fn the_analyzers_and_the_compilers_words_go_back_to_the_model() {
     let finding = first_finding(&fix(&names(), &mock, "--generator model --validate build"));
     assert_eq!(finding["fix"]["evidence"]["build"], "passed", "{finding}");
     let requests = mock.requests();
-    assert!(last_message(&requests[1]).contains("null"), "{}", last_message(&requests[1]));
+    assert!(
+        last_message(&requests[1]).contains("finding is still there"),
+        "{}",
+        last_message(&requests[1])
+    );
     assert!(
         last_message(&requests[2]).contains("cannot find symbol"),
         "{}",
@@ -134,7 +138,7 @@ fn feedback_ends_after_its_rounds() {
     for (answer, flags, requests, words) in [
         (wrong(), "", 3, "was rejected"),
         ("I cannot tell.".to_owned(), "--feedback-rounds 1", 2, "holds no method"),
-        (ending_in("return 0;"), "--feedback-rounds 0", 1, "was rejected"),
+        (right().replace("System.out.println(id);", ""), "--feedback-rounds 0", 1, "was rejected"),
     ] {
         let mock = always(&[answer]);
         let finding =
@@ -146,14 +150,14 @@ fn feedback_ends_after_its_rounds() {
 
 #[test]
 fn a_false_finding_is_shown_and_is_no_fix() {
-    let objection = "NOT A BUG: ids are never negative.".to_owned();
+    let objection = "NOT A BUG: every id has a name.".to_owned();
     let mock = always(&[objection.clone(), right(), objection]);
     let finding = first_finding(
         &fix(&names(), &mock, "--generator model --samples 3 --apply --accept review").exits(1),
     );
     assert_eq!(
         finding["declined"],
-        "the model holds that the finding is false (2 of 3 answers): ids are never negative."
+        "the model holds that the finding is false (2 of 3 answers): every id has a name."
     );
     assert_eq!((&finding["fix"], mock.requests().len()), (&Value::Null, 1));
 }
@@ -238,7 +242,7 @@ fn prompt_prints_what_fix_sends() {
         "Structurally similar fix",
         "NULL_DEREFERENCE",
         "class Names {",
-        "if (id < 0)",
+        "if (Math.random() < 0.5)",
         "<START_BUG>",
     ];
     assert!(signs.iter().all(|sign| text.contains(sign)), "{text}");
