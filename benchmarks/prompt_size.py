@@ -2,7 +2,7 @@
 
 Usage: prompt_size.py RESTITCH INFERREDBUGS --ids FILE [--kb FILE] [--tokenizer HUB_NAME]
 
-FILE lists the records to use, one `LANGUAGE/PROJECT/NUMBER` a line. Needs `pip install tokenizers`.
+FILE lists the records to use, one `LANGUAGE/PROJECT/NUMBER` a line. Needs tokenizers 0.23.
 """
 
 import argparse

@@ -77,9 +77,11 @@ pub fn write_lessons(lessons: &[Lesson]) -> String {
     for Lesson { language, project, patterns, instruction, names, .. } in lessons {
         let named = patterns.iter().filter(|pattern| !pattern.names.is_empty());
         let patterns: BTreeSet<String> = named
-            .map(|Pattern { text, names }| match projects[text.as_str()].len() >= LEAST_PROJECTS {
-                true => format!("{}@{text}", list(names)),
-                false => list(names),
+            .map(|Pattern { text, names }| {
+                match !text.is_empty() && projects[text.as_str()].len() >= LEAST_PROJECTS {
+                    true => format!("{}@{text}", list(names)),
+                    false => list(names),
+                }
             })
             .collect();
         let head = [

@@ -14,8 +14,8 @@ mod profiles;
 mod recorded;
 mod reports;
 mod review;
-mod verify;
 mod speed;
+mod verify;
 
 use std::fs;
 use std::path::{Path, PathBuf};
