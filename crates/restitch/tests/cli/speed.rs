@@ -14,12 +14,12 @@ class Report
 {
     int Width(string name)
     {
-        return name.ToUpper().Trim().Length;
+        return name.TrimEnd().Trim().Length;
     }
 }
 ";
 
-/// A history in which a performance commit drops `ToUpper`. Each `variant` is another shape.
+/// A history in which a performance commit drops `TrimEnd`. Each `variant` is another shape.
 fn history(project: &Project, folder: &str, variant: usize) {
     let git = |args: &[&str]| {
         let mut git = Command::new("git");
@@ -34,7 +34,7 @@ fn history(project: &Project, folder: &str, variant: usize) {
         assert!(git.args(args).current_dir(project.path(folder)).status().unwrap().success());
     };
     let before = REPORT.replace("return", &format!("Log({variant}); return"));
-    let after = before.replace("ToUpper().Trim()", "AsSpan().Trim()");
+    let after = before.replace("TrimEnd().Trim()", "AsSpan().Trim()");
     for (text, title) in [(before, "Add the report"), (after, "perf: skip the copy")] {
         project.write(&format!("{folder}/Report.cs"), text);
         git(&["init", "-q"]);
@@ -62,7 +62,7 @@ fn what_projects_did_to_a_line_becomes_its_instruction_and_example() {
     let prompt = |flags: &str| {
         run(&project, &format!("prompt src --at src/Report.cs:7 {flags}")).exits(0).stdout
     };
-    let instruction = "PERF: Use AsSpan instead of ToUpper in the above method.";
+    let instruction = "PERF: Use AsSpan instead of TrimEnd in the above method.";
     assert!(prompt("--kb kb").contains(instruction), "{}", prompt("--kb kb"));
     assert!(prompt("--kb kb --prompt-style one-shot").contains("name.AsSpan().Trim()"));
     let by_default = prompt("--prompt-form completion");
