@@ -240,10 +240,9 @@ fn check_handlers(resource: &Resource, handovers: &[ExprId]) -> Result<(), Decli
         let is_needed_after = needs.iter().any(|&need| site.file.range(need).start >= end);
         let mut handlers = parts.catches.iter().map(|catch| catch.body).chain(parts.finally);
         let needs_it = |handler| needs.iter().any(|&need| site.contains(handler, need));
-        !site.contains(parts.body, resource.stmt)
-            || !handlers.any(needs_it)
-                && !(is_needed_after
-                    && parts.catches.iter().any(|catch| site.completes(catch.body)))
+        let goes_on =
+            is_needed_after && parts.catches.iter().any(|catch| site.completes(catch.body));
+        !(site.contains(parts.body, resource.stmt) && (goes_on || handlers.any(needs_it)))
     });
     match is_sound {
         true => Ok(()),

@@ -81,7 +81,12 @@ fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {
         _ => None,
     };
     let allows_var = !site.is_java() || site.version() >= 10;
-    if allows_var && balance >= i32::from(site.is_java()) {
+    // A new `using` directive could make other names ambiguous.
+    let class = site.project.class_name(resource.ty.class);
+    let is_familiar =
+        file.locals.iter().any(|(_, local)| local.ty.as_ref().map(|ty| ty.name) == class);
+    let needs_using = !site.is_java() && written.is_none() && !is_familiar;
+    if allows_var && (balance >= i32::from(site.is_java()) || needs_using) {
         return Some("var".to_owned());
     }
     let spelt = match written {

@@ -156,15 +156,22 @@ impl<'a> Resource<'a> {
             })
     }
 
+    /// The `out` and `ref` parameters of its method.
+    fn outputs(&self) -> Vec<LocalId> {
+        let params = self.site.file[self.site.method.index].params.iter();
+        let outputs = params.filter(|param| matches!(param.mode, ParamMode::Out | ParamMode::Ref));
+        outputs.map(|param| param.local).collect()
+    }
+
     /// The values that depend on it, and are returned or stored.
     fn results(&self) -> Vec<ExprId> {
         let site = self.site;
+        let is_outside =
+            |target| site.local_of(target).is_none_or(|local| self.outputs().contains(&local));
         let result = |stmt: StmtId| match site.file[stmt].kind {
             StmtKind::Return(value) => value,
             StmtKind::Expr(expr) => match site.file[expr].kind {
-                ExprKind::Assign { target, value, .. } if site.local_of(target).is_none() => {
-                    Some(value)
-                }
+                ExprKind::Assign { target, value, .. } if is_outside(target) => Some(value),
                 _ => None,
             },
             _ => None,
@@ -185,11 +192,8 @@ impl<'a> Resource<'a> {
     /// The expressions at which it gets another owner. That of an `out` parameter is its assignment.
     pub(super) fn handovers(&self) -> Vec<ExprId> {
         let (site, file) = (self.site, self.site.file);
-        let params = file[site.method.index].params.iter();
-        let outputs = params.filter(|param| matches!(param.mode, ParamMode::Out | ParamMode::Ref));
-        let writes = outputs
-            .flat_map(|param| site.writes_of(param.local))
-            .filter_map(|it| site.parent_expr(it));
+        let writes = self.outputs().into_iter().flat_map(|local| site.writes_of(local));
+        let writes = writes.filter_map(|target| site.parent_expr(target));
         let known = self.lifetime.handovers.iter().map(|&(expr, _)| expr);
         let is_mentioned = |&expr: &ExprId| expr != site.expr || self.holder == Holder::Unnamed;
         let passes_it = |&write: &ExprId| match file[write].kind {

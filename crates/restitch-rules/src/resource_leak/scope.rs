@@ -273,7 +273,12 @@ fn close_at_once(
 ) -> Result<(&'static str, Safety), Declined> {
     let (site, release) = (resource.site, &resource.release);
     let is_primary = matches!(site.file[resource.expr].kind, ExprKind::Call(_) | ExprKind::New(_));
-    if !is_primary || wraps_borrowed || release.is_async || resource.may_be_null() {
+    // `Process.Start` and its like may have nothing to return.
+    let is_call = matches!(site.file[resource.expr].kind, ExprKind::Call(_));
+    let is_optional =
+        resource.may_be_null() || !site.is_java() && is_call && release.access == Access::Other;
+    let can_skip = !site.is_java() && site.version() >= 6;
+    if !is_primary || wraps_borrowed || release.is_async || is_optional && !can_skip {
         return Err(resource.declined("is discarded in a way that leaves no place to close it"));
     }
     if !release.compiles_at(site, resource.stmt) {
@@ -281,10 +286,9 @@ fn close_at_once(
             resource.declined("throws a checked exception on closing, which nothing handles")
         );
     }
-    patch.insert(
-        site.file.range(resource.expr).end,
-        &format!(".{}", patch.layout.call(&release.method, "")),
-    );
+    let (dot, call) =
+        (if is_optional { "?." } else { "." }, patch.layout.call(&release.method, ""));
+    patch.insert(site.file.range(resource.expr).end, &format!("{dot}{call}"));
     // Anything but a file may have been started in order to go on running.
     Ok(("at once", if release.access == Access::Other { Safety::Review } else { Safety::Safe }))
 }
