@@ -79,7 +79,13 @@ impl Flow<'_> {
     /// no framework or base class has chosen it for them.
     pub(super) fn is_open_cast(&self, cast: ExprId, value: Sym) -> bool {
         let ExprKind::As { value: operand, .. } = self.file[cast].kind else { return false };
-        let is_variable = matches!(self.file[operand].kind, ExprKind::Local(local) if self.file[local].name != "sender");
+        let is_variable = match self.file[operand].kind {
+            ExprKind::Local(local) => self.file[local].name != "sender",
+            ExprKind::Index { object, .. } => {
+                matches!(self.file[object].kind, ExprKind::Local(local) if self.decl.params.iter().any(|param| param.local == local))
+            }
+            _ => false,
+        };
         let is_dispatched =
             self.decl.modifiers.has(Modifiers::OVERRIDE) && self.decl.name != "Equals";
         let is_public =
@@ -187,7 +193,7 @@ impl Flow<'_> {
         !is_deliberate && !self.shares_statement(test, site)
     }
 
-    fn shares_statement(&self, test: ExprId, site: ExprId) -> bool {
+    pub(super) fn shares_statement(&self, test: ExprId, site: ExprId) -> bool {
         let statement = self.around(test).into_iter().rfind(|node| matches!(node, Node::Stmt(_)));
         statement
             .is_some_and(|statement| self.file.range(statement).contains(self.file[site].range))

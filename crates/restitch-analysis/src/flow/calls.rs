@@ -285,17 +285,27 @@ impl Flow<'_> {
     /// Having asked about or changed an object, the author may know what a later call finds in it.
     pub(super) fn consult(&mut self, state: &mut State, site: &Site<'_>) {
         let basics = self.project.basics(self.file.language());
-        // Reading from a stream tells nothing of what is left in it.
-        let is_stream = site
-            .call
-            .receiver
-            .is_some_and(|receiver| self.project.has_trait(receiver.class, Trait::Closeable));
+        let has = |wanted| {
+            site.call
+                .receiver
+                .is_some_and(|receiver| self.project.has_trait(receiver.class, wanted))
+        };
+        // A string's length says nothing of where it is a key, and a read nothing of what is left.
+        let asks_about_arguments = match site.call.target {
+            Target::Library(member) => {
+                has(Trait::Container)
+                    && self.project.library().member(member).has(crate::Fact::Pure)
+            }
+            _ => true,
+        };
         let is_question = [basics.boolean, basics.int, Class::Unknown].contains(&site.call.returns);
         for (input, &sym) in site.inputs.iter().enumerate() {
             let informs = if sym == Sym::THIS {
                 site.call.returns == basics.boolean
+            } else if input == 0 {
+                !has(Trait::Immutable) && (is_question || !has(Trait::Closeable))
             } else {
-                is_question || input == 0 && !is_stream
+                is_question && asks_about_arguments
             };
             if informs {
                 state.learn(&self.symbols, sym, |known| known.consulted = true);
@@ -309,6 +319,8 @@ impl Flow<'_> {
         let is_tested = site.call.args.iter().any(|arg| arg.class == boolean);
         let only_fails =
             ["fail", "throw", "Fail", "Throw"].iter().any(|word| site.call.name.starts_with(word));
+        // A `return null` after such a call is only there for the compiler.
+        state.defensive |= only_fails;
         if is_tested || only_fails {
             state
                 .facts

@@ -159,12 +159,17 @@ impl Flow<'_> {
                     && self.symbols.operands(test)[1] == Sym::NONE
         });
         // A search compares a parameter with other values, and its miss is no bad argument.
-        let is_search = match self.symbols.term(test) {
-            Term::IsType(..) => true,
-            Term::Equal(a, b) => !self.symbols.is_constant(a) && !self.symbols.is_constant(b),
-            _ => false,
-        };
-        state.defensive &= !is_search;
+        if let Term::Equal(a, b) = self.symbols.term(test) {
+            let is_static = |sym| {
+                matches!(self.symbols.term(sym), Term::Field(Sym::NONE, _))
+                    || state.heap.iter().any(|&(key, value)| {
+                        value == sym && key.object == Sym::NONE && key.args == Some([Sym::NONE; 2])
+                    })
+            };
+            let is_sentinel = is_static(a) || is_static(b);
+            state.defensive = is_sentinel
+                || state.defensive && (self.symbols.is_constant(a) || self.symbols.is_constant(b));
+        }
         let Term::IsNull(value, written, is_explicit) = self.symbols.term(test) else { return };
         if matches!(self.symbols.term(value), Term::Field(Sym::THIS, _)) {
             self.field_tests.entry(value).or_insert(written);
@@ -173,11 +178,7 @@ impl Flow<'_> {
                 self.held_in.get(&value).and_then(|&(_, field)| field).filter(|_| !is_explicit);
             self.result.fields.guarded.extend(field.map(|field| (field, written)));
         }
-        // A test that only skips a use is redundant; one with a branch for null is too late.
-        if is_explicit
-            && self.symbols.comes_from_parameter(value)
-            && !self.is_presence_test(written)
-        {
+        if is_explicit && self.symbols.comes_from_parameter(value) {
             self.note_late_test(state, value, written);
         }
     }
@@ -234,6 +235,10 @@ impl Flow<'_> {
                     && self.file.text(test).contains(self.file.text(site))
             };
             let Some(site) = dereference.filter(is_before) else { continue };
+            // A test that only skips a later use is redundant; one with a branch for null is too late.
+            if self.is_presence_test(test) && !self.shares_statement(test, site) {
+                continue;
+            }
             let trace = vec![
                 self.step(test, Event::Null(NullCause::TestedLater)),
                 self.step(site, Event::Dereferenced),
