@@ -3,6 +3,7 @@
 pub mod edit;
 mod fault_text;
 mod null_dereference;
+mod perf;
 mod resource_leak;
 pub mod site;
 
@@ -19,13 +20,14 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [&null_dereference::RULE, &resource_leak::RULE].into_iter()
+    [&null_dereference::RULE, &resource_leak::RULE].into_iter().chain(perf::rules())
 }
 
 /// The built-in findings of one file, in source order and without fingerprints.
 pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     let mut findings = null_dereference::check(analysis, file);
     findings.extend(resource_leak::check(analysis, file));
+    findings.extend(perf::check(analysis, file));
     findings.sort_by_key(|finding| (finding.location.range, finding.kind));
     findings
 }
@@ -39,6 +41,7 @@ pub fn rewrites(
     match finding.kind {
         Kind::Null => null_dereference::rewrites(analysis, finding, level),
         Kind::Leak => resource_leak::rewrites(&site::Site::new(analysis, finding, level)?),
+        Kind::Perf => perf::rewrites(analysis, finding, level),
         _ => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
     }
 }

@@ -1,0 +1,61 @@
+//! Strings are joined only to be appended to a `StringBuilder`.
+
+use restitch_analysis::Class;
+use restitch_core::{Declined, Fix};
+use restitch_ir::ExprId;
+
+use super::effects::Risk;
+use super::shapes::{self, Link};
+use super::{Family, Reported, Spot, Waste, require, rule};
+use crate::edit::Patch;
+
+const APPENDS: &[&str] = &["Append", "AppendLine"];
+
+pub(super) const FAMILY: Family = Family {
+    rule: rule(
+        "concat-in-append",
+        "Strings are joined only to be appended to a builder",
+        include_str!("page.md"),
+    ),
+    reported: Reported::OnlyIfHot,
+    is_candidate: |file, expr| shapes::is_call(file, expr, APPENDS),
+    examine,
+};
+
+fn examine(spot: &Spot) -> Option<Waste> {
+    let append = shapes::called(spot.file, spot.expr, APPENDS, 1)?;
+    let joined = append.args[0];
+    let is_waste = spot.has_type(append.receiver, &["StringBuilder"])
+        && spot.is_concatenation(joined)
+        && !spot.is_constant(joined);
+    is_waste.then(|| {
+        Waste::new("a string is put together only to be appended", rewrite(spot, &append, joined))
+    })
+}
+
+fn rewrite(spot: &Spot, append: &Link, joined: ExprId) -> Result<Fix, Declined> {
+    let (file, parts) = (spot.file, spot.concatenated(joined));
+    let is_printed_alike = |&part: &ExprId| {
+        matches!(spot.class(part), Class::Library(_)) && spot.is_plain_value(spot.class(part))
+    };
+    require(parts.iter().all(is_printed_alike), "a part is not known to be a string or number")?;
+    let reads_builder = file
+        .exprs_in(joined)
+        .into_iter()
+        .any(|it| spot.has_type(it, &["StringBuilder"]) || spot.reaches(it, append.receiver));
+    require(!reads_builder, "a part reads the builder")?;
+    require(!spot.is_caught(joined), "an exception would leave some parts appended")?;
+    let safety = spot.effect(joined).min(Risk::Possible).grade("a part has side effects")?;
+    let mut patch = Patch::new(spot);
+    patch.replace_range(append.name_range, "Append");
+    let ends_line = append.name == "AppendLine";
+    for (at, pair) in parts.windows(2).enumerate() {
+        let is_last_text = at + 2 == parts.len() && spot.is_string(pair[1]);
+        let joint = if ends_line && is_last_text { ").AppendLine(" } else { ").Append(" };
+        patch.replace_range(shapes::between(file, pair[0], pair[1]), joint);
+    }
+    if ends_line && parts.last().is_some_and(|&last| !spot.is_string(last)) {
+        patch.insert(file.range(joined).end, ").AppendLine(");
+    }
+    patch.finish("Append the parts one by one", safety)
+}

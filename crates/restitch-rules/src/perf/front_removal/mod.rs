@@ -1,0 +1,183 @@
+//! A loop removes the first element of an array list, which shifts all the others each time.
+
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, StmtId, StmtKind};
+
+use super::effects::{Risk, review_if};
+use super::shapes::{self, Link};
+use super::{Family, Reported, Spot, Waste, require, rule};
+use crate::edit::Patch;
+
+pub(super) const FAMILY: Family = Family {
+    rule: rule(
+        "front-removal",
+        "A loop shifts a whole list to remove its first element",
+        include_str!("page.md"),
+    ),
+    reported: Reported::InLoops,
+    is_candidate: |file, expr| file.peel(expr) == expr && removal(file, expr).is_some(),
+    examine,
+};
+
+fn removal(file: &File, expr: ExprId) -> Option<Link> {
+    shapes::called(file, expr, &["remove", "RemoveAt"], 1).filter(|it| file.text(it.args[0]) == "0")
+}
+
+struct Drain<'a> {
+    spot: &'a Spot<'a>,
+    list: ExprId,
+    around: StmtId,
+    /// False for Java's `List`, which may be linked.
+    is_array: bool,
+}
+
+fn examine(spot: &Spot) -> Option<Waste> {
+    let list = removal(spot.file, spot.expr)?.receiver;
+    let array_list = spot.word("ArrayList", "List");
+    let is_array =
+        spot.created_as(list).map_or(spot.has_type(list, &[array_list]), |it| it == array_list);
+    if !spot.has_type(list, &["List", "ArrayList"])
+        || (!is_array && spot.created_as(list).is_some())
+    {
+        return None;
+    }
+    let around = spot.loops_around(spot.expr).first().filter(|it| !it.is_lambda)?.stmt;
+    if spot.path(list).is_none() || !spot.is_known_before(list, around) {
+        return None;
+    }
+    let drain = Drain { spot, list, around, is_array };
+    let message =
+        format!("{} is shifted whole for each element that the loop removes", spot.quote(list));
+    let is_only =
+        spot.file.exprs_in(around).into_iter().find(|&it| removal(spot.file, it).is_some())
+            == Some(spot.expr);
+    Some(
+        Waste::new(message, drain.trim().unwrap_or_else(|| drain.with_cursor()))
+            .evident_if(is_array && is_only),
+    )
+}
+
+impl Drain<'_> {
+    /// `while (list.size() > limit) list.remove(0);`
+    fn trim(&self) -> Option<Result<Fix, Declined>> {
+        let (spot, file) = (self.spot, self.spot.file);
+        let StmtKind::While { condition, body } = file[self.around].kind else { return None };
+        let (size, limit) = match file[condition].kind {
+            ExprKind::Binary { op: BinaryOp::Gt, left, right } => (left, right),
+            ExprKind::Binary { op: BinaryOp::Lt, left, right } => (right, left),
+            _ => return None,
+        };
+        let is_trim = spot.same_path(shapes::size_of(file, size)?, self.list)
+            && spot.statements(body) == [spot.as_statement(spot.expr)?]
+            && spot.has_type(limit, &["int", "Integer"])
+            && spot.variation(limit, self.around) == Risk::None
+            && spot.siblings(self.around).is_some();
+        is_trim.then(|| {
+            let mut patch = Patch::new(spot);
+            let start = file.range(self.around).start;
+            patch.replace_range(TextRange::new(start, start + "while".len() as u32), "if");
+            let excess = format!("{} - {}", file.text(size), shapes::operand(file, limit));
+            patch.replace(spot.expr, &self.remove_first(&excess));
+            // A negative limit throws either way, but no longer after emptying the list.
+            patch.finish("Remove the elements in one step", review_if(spot.is_caught(spot.expr)))
+        })
+    }
+
+    /// Counts the elements that are done with, and removes them after the loop.
+    fn with_cursor(&self) -> Result<Fix, Declined> {
+        let (spot, file) = (self.spot, self.spot.file);
+        require(
+            spot.exits(self.around).is_empty() && spot.completes(self.around),
+            "the loop can be left before the list is shortened",
+        )?;
+        require(
+            !spot.is_caught(spot.expr) && !spot.suspends(self.around),
+            "the list can be seen before it is shortened",
+        )?;
+        let mut inside = spot.statements_in(self.around).into_iter();
+        let is_interrupted =
+            inside.any(|it| matches!(file[it].kind, StmtKind::Lock { .. } | StmtKind::Throw(_)));
+        require(
+            !is_interrupted,
+            "the loop locks or throws, so the list can be seen before it is shortened",
+        )?;
+        let mut patch = Patch::new(spot);
+        let cursor = patch.fresh_name(&["removed", "head"]);
+        let mut steps = file.exprs_in(self.around);
+        for mention in spot.mentions(self.around, self.list) {
+            let user = spot
+                .parent_expr(mention)
+                .filter(|_| spot.method_of(mention) == Some(spot.method.index));
+            let is_rewritten = user.is_some_and(|it| self.shift(&mut patch, it, &cursor).is_some());
+            require(is_rewritten, "the loop also uses the list as a whole")?;
+            steps.retain(|&step| Some(step) != user);
+        }
+        require(
+            !steps.iter().any(|&step| spot.reaches(step, self.list)),
+            "the loop calls code that uses the list",
+        )?;
+        let safety =
+            spot.change(self.list, &steps).grade("the loop changes the list in other ways")?;
+        // Whoever shares the list would see it unshortened after an exception.
+        let may_be_seen = !spot.is_private(self.list)
+            && steps.iter().any(|&it| {
+                matches!(
+                    file[it].kind,
+                    ExprKind::Call(_) | ExprKind::Invoke { .. } | ExprKind::Await(_)
+                )
+            });
+        patch.insert_above(self.around, &format!("{} {cursor} = 0;", spot.word("int", "var")))?;
+        let removal = format!("{};", self.remove_first(&cursor));
+        // An unmodifiable or null list is left alone if the loop left it alone.
+        let ending = match spot.created_as(self.list) {
+            Some(_) => removal,
+            None => {
+                patch.layout.branch(&patch.layout.header("if", &format!("{cursor} > 0")), &removal)
+            }
+        };
+        patch.insert_after(self.around, &ending)?;
+        let safety = if may_be_seen || !self.is_array { Safety::Review } else { safety };
+        patch.finish("Remove the elements in one step, after the loop", safety)
+    }
+
+    /// Rewrites one use of the list as if its first `cursor` elements were gone.
+    fn shift(&self, patch: &mut Patch, user: ExprId, cursor: &str) -> Option<()> {
+        let (spot, file, list) = (self.spot, self.spot.file, self.spot.file.text(self.list));
+        let size = format!("{list}.{}", spot.word("size()", "Count"));
+        let compare =
+            |wants_some| format!("{cursor} {} {size}", if wants_some { "<" } else { "==" });
+        if removal(file, user).is_some() {
+            let is_statement = spot.as_statement(user).is_some();
+            patch.replace(
+                user,
+                &if is_statement {
+                    format!("{cursor}++")
+                } else {
+                    format!("{list}.get({cursor}++)")
+                },
+            );
+        } else if let Some((_, at)) = shapes::element(file, user) {
+            (shapes::int(file, at)? == 0).then(|| patch.replace(at, cursor))?;
+        } else if let Some(link) = shapes::called(file, user, &["isEmpty", "Any"], 0) {
+            let (test, is_positive) = spot.with_not(user);
+            patch.replace(test, &compare((link.name == "Any") == is_positive));
+        } else if shapes::size_of(file, user).is_some() {
+            match spot.parent_expr(user).and_then(|it| Some((it, shapes::zero_test(file, it)?.1))) {
+                Some((test, wants_some)) => patch.replace(test, &compare(wants_some)),
+                None => patch.replace(user, &format!("({size} - {cursor})")),
+            }
+        } else {
+            shapes::called(file, user, &["add", "Add"], 1)
+                .filter(|it| spot.same_path(it.receiver, self.list))?;
+        }
+        Some(())
+    }
+
+    fn remove_first(&self, count: &str) -> String {
+        let list = self.spot.file.text(self.list);
+        match self.spot.is_java() {
+            true => format!("{list}.subList(0, {count}).clear()"),
+            false => format!("{list}.RemoveRange(0, {count})"),
+        }
+    }
+}

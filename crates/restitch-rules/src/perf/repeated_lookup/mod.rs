@@ -1,0 +1,202 @@
+//! `ContainsKey` finds an entry, and the indexer looks for it again.
+
+use restitch_analysis::Class;
+use restitch_core::{Declined, Fix, Safety};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, TypeKind, UnaryOp};
+
+use super::effects::Risk;
+use super::shapes::{self, Link};
+use super::{Family, Reported, Spot, Waste, require, rule};
+use crate::edit::Patch;
+
+pub(super) const FAMILY: Family = Family {
+    rule: rule(
+        "repeated-lookup",
+        "A dictionary is searched twice for one key",
+        include_str!("page.md"),
+    ),
+    reported: Reported::OnlyIfHot,
+    is_candidate: |file, expr| shapes::is_call(file, expr, &["ContainsKey"]),
+    examine,
+};
+
+struct Lookup<'a> {
+    spot: &'a Spot<'a>,
+    test: Link,
+    /// The code that runs only if the key is there, in order.
+    guarded: Vec<Node>,
+    /// The statement that adds the entry if it is missing, and the value that it adds.
+    filler: Option<(StmtId, ExprId)>,
+}
+
+fn examine(spot: &Spot) -> Option<Waste> {
+    let test = shapes::called(spot.file, spot.expr, &["ContainsKey"], 1)?;
+    if !matches!(spot.class(test.receiver), Class::Library(_))
+        || spot.semantics.library_member(test.expr).is_none()
+    {
+        return None;
+    }
+    let mut lookup = Lookup { spot, test, guarded: Vec::new(), filler: None };
+    lookup.find_guarded();
+    let steps: Vec<_> = lookup.guarded.iter().flat_map(|&it| spot.file.exprs_in(it)).collect();
+    let is_read = |&it: &ExprId| {
+        lookup.is_entry(it)
+            && spot.method_of(it) == Some(spot.method.index)
+            && (!spot.is_written(it) || lookup.update_of(it).is_some())
+    };
+    let reads: Vec<_> = steps.iter().copied().filter(is_read).collect();
+    let message = format!("{} is searched twice for one key", spot.quote(lookup.test.receiver));
+    (!reads.is_empty()).then(|| Waste::new(message, lookup.rewrite(&reads, &steps)).related(reads))
+}
+
+impl Lookup<'_> {
+    /// Follows the test outwards for as long as the value of the condition tells that it held.
+    fn find_guarded(&mut self) {
+        let (spot, file) = (self.spot, self.spot.file);
+        let (mut condition, mut if_present) = (self.test.expr, true);
+        while let Some(parent) = spot.parent_expr(condition) {
+            let inner = spot.with_parens(condition);
+            match file[parent].kind {
+                ExprKind::Unary { op: UnaryOp::Not, .. } => if_present = !if_present,
+                ExprKind::Binary { op, left, right }
+                    if op == if if_present { BinaryOp::And } else { BinaryOp::Or } =>
+                {
+                    self.guarded.extend((left == inner).then_some(Node::Expr(right)));
+                }
+                ExprKind::Conditional { condition, then, otherwise } if condition == inner => {
+                    return self.guarded.push(if if_present { then } else { otherwise }.into());
+                }
+                _ => return,
+            }
+            condition = parent;
+        }
+        let StmtKind::If { then, otherwise, .. } = file[spot.stmt].kind else { return };
+        let (present, missing) =
+            if if_present { (Some(then), otherwise) } else { (otherwise, Some(then)) };
+        self.guarded.extend(present.map(Node::Stmt));
+        let Some(missing) = missing else { return };
+        if present.is_none() && shapes::without_not(file, condition).0 == self.test.expr {
+            self.filler = self.filler_in(missing);
+        }
+        if self.filler.is_some() || !spot.completes(missing) {
+            let (list, at) = spot.list_around(spot.stmt);
+            let later = list[at + 1..]
+                .iter()
+                .take_while(|&&it| !matches!(file[it].kind, StmtKind::Labeled { .. }));
+            self.guarded.extend(later.map(|&it| Node::Stmt(it)));
+        }
+    }
+
+    fn filler_in(&self, branch: StmtId) -> Option<(StmtId, ExprId)> {
+        let (spot, file) = (self.spot, self.spot.file);
+        let [only] = spot.statements(branch)[..] else { return None };
+        let store = shapes::statement_expr(file, only)?;
+        let value = match file[store].kind {
+            ExprKind::Assign { op: None, target, value } if self.is_entry(target) => value,
+            _ => {
+                shapes::called(file, store, &["Add"], 2)
+                    .filter(|it| self.is_same(it.receiver, it.args[0]))?
+                    .args[1]
+            }
+        };
+        self.is_undisturbed(&file.exprs_in(value)).then_some((only, value))
+    }
+
+    fn is_entry(&self, expr: ExprId) -> bool {
+        shapes::element(self.spot.file, expr).is_some_and(|(map, key)| self.is_same(map, key))
+    }
+
+    fn is_same(&self, map: ExprId, key: ExprId) -> bool {
+        self.spot.same_path(map, self.test.receiver) && self.spot.same_code(key, self.test.args[0])
+    }
+
+    /// For the statement `entry += n` or `entry++`: it, its operator, and its operand if it has one.
+    fn update_of(&self, entry: ExprId) -> Option<(ExprId, &'static str, Option<ExprId>)> {
+        let spot = self.spot;
+        let update = spot.parent_expr(entry).filter(|&it| spot.as_statement(it).is_some())?;
+        let (operator, operand) = match spot.file[update].kind {
+            _ if !spot.has_type(entry, &["int", "long", "double", "decimal", "string"]) => {
+                return None;
+            }
+            ExprKind::Assign { op: Some(BinaryOp::Add), value, .. } => ("+", Some(value)),
+            ExprKind::Assign { op: Some(BinaryOp::Sub), value, .. } => ("-", Some(value)),
+            ExprKind::Unary { op: UnaryOp::PreIncrement | UnaryOp::PostIncrement, .. } => {
+                ("+", None)
+            }
+            ExprKind::Unary { op: UnaryOp::PreDecrement | UnaryOp::PostDecrement, .. } => {
+                ("-", None)
+            }
+            _ => return None,
+        };
+        let rereads = operand
+            .is_some_and(|it| spot.file.exprs_in(it).into_iter().any(|it| self.is_entry(it)));
+        (!rereads).then_some((update, operator, operand))
+    }
+
+    fn is_undisturbed(&self, steps: &[ExprId]) -> bool {
+        let spot = self.spot;
+        spot.change(self.test.receiver, steps).max(spot.change_of_inputs(self.test.args[0], steps))
+            == Risk::None
+    }
+
+    /// Whether nothing that can run between the test and `read` changes the entry or the key.
+    fn is_current(&self, read: ExprId, steps: &[ExprId]) -> bool {
+        let (spot, file) = (self.spot, self.spot.file);
+        let loops = spot
+            .enclosing(read)
+            .into_iter()
+            .filter(|&it| spot.is_loop(it) && !spot.contains(it, self.test.expr));
+        let end = loops.map(|it| file.range(it).end).max().unwrap_or(file.range(read).start);
+        let earlier: Vec<_> =
+            steps.iter().copied().filter(|&it| file.range(it).end <= end).collect();
+        let mut statements = self.guarded.iter().flat_map(|&it| spot.statements_in(it));
+        let lets_others_run = statements.any(|it| match file[it].kind {
+            StmtKind::YieldReturn(_) => file.range(it).end <= end,
+            StmtKind::Lock { .. } => file.range(it).start < end,
+            _ => false,
+        });
+        !lets_others_run && self.is_undisturbed(&earlier)
+    }
+
+    fn rewrite(&self, reads: &[ExprId], steps: &[ExprId]) -> Result<Fix, Declined> {
+        let (spot, file, key) = (self.spot, self.spot.file, self.test.args[0]);
+        require(spot.version() >= 7, "`out var` needs C# 7")?;
+        let is_new = |it: ExprId| matches!(file[it].kind, ExprKind::New(_));
+        require(
+            spot.effect(key) == Risk::None && !file.exprs_in(key).into_iter().any(is_new),
+            "its key may differ the second time",
+        )?;
+        let mut reads: Vec<_> =
+            reads.iter().copied().filter(|&it| self.is_current(it, steps)).collect();
+        require(!reads.is_empty(), "the entry may change between the test and the read")?;
+        // Each read of a struct gives a copy of its own, which a method may change.
+        let may_be_struct = match spot.class(reads[0]) {
+            Class::Project(id) => spot.project.type_decl(id).kind == TypeKind::Struct,
+            class => !matches!(class, Class::Library(_)),
+        };
+        if may_be_struct {
+            reads.truncate(1);
+        }
+        let mut patch = Patch::new(spot);
+        let name = patch.fresh_name(&["value", "found", "entry"]);
+        patch.replace_range(self.test.name_range, "TryGetValue");
+        patch.insert(file.range(key).end, &format!(", out var {name}"));
+        if let Some((stmt, value)) = self.filler {
+            patch.insert_before(stmt, &format!("{name} = {};", patch.code(value)))?;
+            patch.replace(value, &name);
+        }
+        for read in reads {
+            match self.update_of(read).filter(|_| spot.is_written(read)) {
+                Some((update, operator, operand)) => {
+                    let operand = operand.map_or("1".to_owned(), |it| shapes::operand(file, it));
+                    patch.replace(
+                        update,
+                        &format!("{} = {name} {operator} {operand}", file.text(read)),
+                    );
+                }
+                None => patch.replace(read, &name),
+            }
+        }
+        patch.finish("Look the key up once, with `TryGetValue`", Safety::Safe)
+    }
+}

@@ -1,0 +1,124 @@
+//! Moves a constant pattern to a static field.
+
+use restitch_analysis::Target;
+use restitch_core::{Declined, Fix, Safety};
+use restitch_ir::{ExprKind, File, MethodKind, Modifiers, TypeDecl, TypeKind};
+
+use super::{Compilation, is_candidate};
+use crate::edit::Patch;
+use crate::perf::{Spot, require, shapes};
+
+pub(super) fn hoist(compilation: &Compilation, safety: Safety) -> Result<Fix, Declined> {
+    let (spot, file) = (compilation.spot, compilation.spot.file);
+    let member = &file[spot.semantics.member.index];
+    let owner = &file[member.owner];
+    require(member.kind != MethodKind::Initializer, "it stands in an initialiser")?;
+    let takes_statics =
+        !spot.is_java() || owner.outer.is_none() || owner.modifiers.has(Modifiers::STATIC);
+    let is_plain_class = matches!(owner.kind, TypeKind::Class | TypeKind::Struct)
+        && owner.declared_in.is_none()
+        && !owner.modifiers.has(Modifiers::PARTIAL)
+        && file.source.slice(owner.body_range).starts_with('{')
+        && file.source.slice(owner.body_range).contains('\n');
+    require(takes_statics && is_plain_class, "its type has no place for a static field")?;
+    require(!spot.is_caught(spot.expr), "a bad pattern would no longer throw where it is caught")?;
+    let at = position(compilation, owner)?;
+    let mut patch = Patch::new(spot);
+    let name = field_name(compilation);
+    let (class, code) = (compilation.class(&mut patch), compilation.code(&mut patch));
+    let declaration =
+        format!("private static {} {class} {name} = {code};", spot.word("final", "readonly"));
+    let next_line = file.source.text()[at as usize..].lines().nth(1).unwrap_or_default();
+    let is_first = file.source.line_of(at) == file.source.line_of(owner.body_range.start);
+    let gap = if is_first && !next_line.trim().is_empty() { "\n" } else { "" };
+    let declaration = if is_first { patch.layout.indent(&declaration) } else { declaration };
+    patch.insert(at, &format!("\n{declaration}{gap}"));
+    match compilation.variable() {
+        Some(local) => {
+            patch.delete(spot.stmt);
+            spot.uses_of(local).into_iter().for_each(|it| patch.replace(it, &name));
+        }
+        None => compilation.use_compiled(&mut patch, &name),
+    }
+    patch.finish(format!("Compile the regular expression once, in `{name}`"), safety)
+}
+
+/// The end of the line after which the field goes: the first of its class, or that of the last
+/// constant that it reads. No static initialiser before it may run code that needs it.
+fn position(compilation: &Compilation, owner: &TypeDecl) -> Result<u32, Declined> {
+    let (spot, file) = (compilation.spot, compilation.spot.file);
+    let mut at = owner.body_range.start + 1;
+    for input in compilation.inputs.iter().flat_map(|&it| file.exprs_in(it)) {
+        if let Target::Field(field) = spot.semantics.target(input)
+            && field.file == spot.method.file
+            && owner.fields.contains(&field.index)
+        {
+            at = at.max(file[field.index].range.end);
+        }
+    }
+    let runs_code = |method: &restitch_ir::MethodDecl| {
+        let mut steps = method.body.into_iter().flat_map(|body| file.exprs_in(body));
+        steps.any(|it| match &file[it].kind {
+            ExprKind::Call(call) => {
+                call.receiver.is_none_or(|it| file.text(it) == owner.name.as_str())
+            }
+            ExprKind::New(new) => new.ty.as_ref().is_none_or(|ty| ty.name == owner.name),
+            _ => false,
+        })
+    };
+    let mut earlier = owner.methods.iter().map(|&it| &file[it]).filter(|it| {
+        it.kind == MethodKind::Initializer
+            && it.modifiers.has(Modifiers::STATIC)
+            && it.range.start < at
+    });
+    require(!earlier.any(runs_code), "a static initialiser could use the field before it is set")?;
+    let rest = file.source.text()[at as usize..].lines().next().unwrap_or_default();
+    require(
+        rest.trim().is_empty() || rest.trim().starts_with("//"),
+        "its type has no free line for a field",
+    )?;
+    Ok(at + rest.len() as u32)
+}
+
+/// Patches to one class are made side by side, so each skips the names that earlier ones may take.
+fn field_name(compilation: &Compilation) -> String {
+    let (spot, file) = (compilation.spot, compilation.spot.file);
+    let own = stem(spot, spot.expr);
+    let start = file.range(spot.expr).start;
+    let earlier = file.exprs.iter().filter(|&(id, it)| {
+        it.range.start < start && is_candidate(file, id) && stem(spot, id) == own
+    });
+    let numbered =
+        (1..).map(|number| if number == 1 { own.clone() } else { format!("{own}{number}") });
+    let mut free = numbered.filter(|name| !is_used(file, name));
+    free.nth(earlier.count()).unwrap_or_default()
+}
+
+/// Named after its variable if that says anything, else after its method.
+fn stem(spot: &Spot, expr: restitch_ir::ExprId) -> String {
+    let (file, noun) = (spot.file, spot.word("Pattern", "Regex"));
+    let variable = spot.declared_by(expr).map(|it| file[it].name.as_str());
+    let telling = variable.filter(|it| it.len() > 3 && !matches!(*it, "pattern" | "regex"));
+    let method = file.method_at(file.range(expr)).map(|it| file[file.member_of(it)].name.as_str());
+    let base =
+        telling.or(method).filter(|it| it.chars().all(char::is_alphanumeric)).unwrap_or_default();
+    let base = base.trim_end_matches("Pattern").trim_end_matches("Regex");
+    let name = shapes::with_initial(base, true) + noun;
+    if !spot.is_java() {
+        return name;
+    }
+    let mut constant = String::new();
+    let mut follows_lower = false;
+    for letter in name.chars() {
+        if letter.is_uppercase() && follows_lower {
+            constant.push('_');
+        }
+        follows_lower = !letter.is_uppercase();
+        constant.extend(letter.to_uppercase());
+    }
+    constant
+}
+
+fn is_used(file: &File, name: &str) -> bool {
+    file.source.text().split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
+}

@@ -1,0 +1,60 @@
+//! A string grows in a loop, and is copied whole at each step.
+
+mod builder;
+
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId};
+
+use super::{Family, Reported, Spot, Waste, rule};
+
+pub(super) const FAMILY: Family = Family {
+    rule: rule(
+        "string-concat-in-loop",
+        "A string that grows in a loop is copied at each step",
+        include_str!("page.md"),
+    ),
+    reported: Reported::InLoops,
+    is_candidate: |file, expr| {
+        let may_be_text = |local: LocalId| {
+            file[local].ty.as_ref().is_none_or(|ty| ty.name.to_lowercase().ends_with("string"))
+        };
+        growth(file, expr).is_some_and(|(target, _)| match file[target].kind {
+            ExprKind::Local(local) => may_be_text(local),
+            _ => false,
+        })
+    },
+    examine,
+};
+
+/// For `s += a` and `s = s + a + b`: `s`, and what is added to it.
+fn growth(file: &File, expr: ExprId) -> Option<(ExprId, Vec<ExprId>)> {
+    let ExprKind::Assign { op, target, value } = file[expr].kind else { return None };
+    if op.is_some() {
+        return (op == Some(BinaryOp::Add)).then(|| (target, vec![value]));
+    }
+    let (mut first, mut added) = (value, Vec::new());
+    while let ExprKind::Binary { op: BinaryOp::Add, left, right } = file[first].kind {
+        added.insert(0, right);
+        first = left;
+    }
+    (!added.is_empty() && file.text(first) == file.text(target)).then_some((target, added))
+}
+
+fn examine(spot: &Spot) -> Option<Waste> {
+    let (target, _) = growth(spot.file, spot.expr).filter(|&(it, _)| spot.is_string(it))?;
+    let local = spot.local_of(target)?;
+    let repeats = |&step: &ExprId| {
+        let innermost = spot.loops_around(step).first().copied();
+        growth(spot.file, step).is_some()
+            && innermost.is_some_and(|it| spot.is_known_before(target, it.stmt))
+    };
+    let writes = spot.writes_of(local).into_iter().filter_map(|it| spot.parent_expr(it));
+    let steps: Vec<_> = writes.filter(repeats).collect();
+    if !steps.contains(&spot.expr) {
+        return None;
+    }
+    let message = format!("{} is copied whole at each step of the loop", spot.quote(target));
+    Some(
+        Waste::new(message, builder::rewrite(spot, local, &steps))
+            .evident_if(steps[0] == spot.expr),
+    )
+}
