@@ -213,7 +213,8 @@ impl Flow<'_> {
         self.around(site).into_iter().any(|node| { let Node::Stmt(stmt) = node else { return false };
    let StmtKind::Try(parts) = &file[stmt].kind else { return false };
    let is_alone = matches!(&file[parts.body].kind, StmtKind::Block(only) if only.len() == 1 && matches!(file[only[0]].kind, StmtKind::Expr(_)));
-   is_alone && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(|catch| takes_null(catch) && !rethrows(catch))
+   let is_ignored = parts.catches.iter().all(|catch| matches!(&file[catch.body].kind, StmtKind::Block(stmts) if stmts.is_empty()));
+(is_alone || is_ignored) && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(|catch| takes_null(catch) && !rethrows(catch))
  })
     }
 

@@ -49,7 +49,9 @@ impl Flow<'_> {
         value: Sym,
     ) {
         let decl = &self.project[field];
+        // The subscribers of an internal event are known to its author.
         if decl.kind == FieldKind::Event
+            && decl.modifiers.has(Modifiers::PUBLIC)
             && decl.initializer.is_none()
             && !decl.modifiers.has(Modifiers::ABSTRACT)
         {
