@@ -57,9 +57,6 @@ def add_leak(project: Path) -> Path:
 
 
 def compare(restitch: Path, project: Path, runs: int) -> None:
-    review = json.loads(run(restitch, project, [*REVIEW, "--format=json"]))
-    if [finding["fix"] is not None for finding in review["findings"]] != [True]:
-        raise SystemExit(f"expected one repaired finding, and got {review['findings']}")
     # In turns, so that a change in the machine's load falls on both.
     pairs = [[timed(restitch, project, it) for it in (["check"], REVIEW)] for _ in range(runs)]
     for index, clock in enumerate(["wall", "CPU"]):
@@ -73,8 +70,12 @@ def compare(restitch: Path, project: Path, runs: int) -> None:
 
 def timed(restitch: Path, project: Path, arguments: list[str]) -> tuple[float, float]:
     wall, cpu = time.monotonic(), children_cpu()
-    run(restitch, project, arguments)
-    return time.monotonic() - wall, children_cpu() - cpu
+    output = run(restitch, project, [*arguments, "--format=json"])
+    times = time.monotonic() - wall, children_cpu() - cpu
+    findings = json.loads(output)["findings"]
+    if arguments == REVIEW and [finding["fix"] is not None for finding in findings] != [True]:
+        raise SystemExit(f"expected one repaired finding, and got {findings}")
+    return times
 
 
 def children_cpu() -> float:
