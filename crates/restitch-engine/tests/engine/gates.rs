@@ -333,7 +333,7 @@ fn csharp_leak() {
 #[test]
 fn a_patch_leaves_the_tests_alone() {
     let code = "class A { int size(java.io.File dir) { return dir.list().length; } }";
-    let test = "class ATest { @Test void size() { check(new A().size(null) == 2); } }";
+    let test = "class ATest { @Test void size() { check(new A().size(dir) == 2); } }";
     let engine = engine(&[("A.java", code), ("ATest.java", test)]);
     let fixed = code.replace("dir.list()", "java.util.Objects.requireNonNull(dir.list())");
     let mut edits = edits_between(engine.source("A.java").unwrap(), &fixed);
