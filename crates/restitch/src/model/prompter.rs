@@ -34,6 +34,14 @@ impl Prompter {
         engine: &Engine,
         finding: &Finding,
     ) -> Result<Result<(Task, Prompt), Declined>> {
+        guarded(|| self.write(engine, finding)).unwrap_or_else(|crash| Ok(Err(Declined(crash))))
+    }
+
+    fn write(
+        &self,
+        engine: &Engine,
+        finding: &Finding,
+    ) -> Result<Result<(Task, Prompt), Declined>> {
         let path = &finding.location.file;
         let file = |path: &str| engine.file(path).cloned();
         let callees =
