@@ -63,20 +63,23 @@ impl Advisor {
     }
 
     /// For a catalogue, where one lesson is enough: those of `rule`, or else those that account
-    /// for the longest run of the statement's names.
+    /// for the most of the statement's names.
     pub fn matching(&self, method: &Method, hot: &Pattern, rule: &str) -> Vec<Advice<'_>> {
         let fit = |lesson: &Lesson| {
             let is_of_rule = lesson.example.as_ref().is_some_and(|example| example.rule == rule);
             let Instruction { removed, .. } = &lesson.instruction;
-            let runs = lesson.patterns.iter().map(|pattern| &pattern.names).filter(|&names| {
-                match names.iter().any(|name| removed.contains(name)) {
-                    true => hot.names.windows(names.len()).any(|run| run == names),
-                    false => removed.is_empty() && *names == hot.names,
+            // An example has names that are beside its point, so only those that it removes must be there.
+            let fitting = lesson.patterns.iter().map(|pattern| &pattern.names).filter(|&names| {
+                let mut taken_out = names.iter().filter(|name| removed.contains(*name)).peekable();
+                match taken_out.peek() {
+                    Some(_) => taken_out.all(|name| hot.names.contains(name)),
+                    None => removed.is_empty() && *names == hot.names,
                 }
             });
-            let run =
-                runs.map(Vec::len).max().filter(|_| applies(&lesson.instruction, method, hot));
-            (is_of_rule && removed.iter().all(|name| method.uses(name)), run.unwrap_or(0))
+            let shared =
+                fitting.map(|names| names.iter().filter(|name| hot.names.contains(name)).count());
+            let shared = shared.max().filter(|_| applies(&lesson.instruction, method, hot));
+            (is_of_rule && removed.iter().all(|name| method.uses(name)), shared.unwrap_or(0))
         };
         let lessons = self.lessons.iter().filter(|lesson| lesson.language == method.language);
         let best = lessons.clone().map(fit).max().filter(|&best| best > (false, 0));

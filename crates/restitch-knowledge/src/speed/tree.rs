@@ -49,7 +49,13 @@ impl<'a> Tree<'a> {
         code: &'a str,
         vocabulary: &Vocabulary,
     ) -> Option<Self> {
-        let source = SourceFile::new("", language, Encoding::Utf8, format!("{OPENING}{code}\n}}"));
+        // A rule's example is a whole file, whose imports cannot stand in a class.
+        let is_import = |line: &&str| {
+            line.trim().is_empty() || line.starts_with("using ") || line.starts_with("import ")
+        };
+        let imports: usize = code.split_inclusive('\n').take_while(is_import).map(str::len).sum();
+        let text = format!("{OPENING}{}{}\n}}", " ".repeat(imports), &code[imports..]);
+        let source = SourceFile::new("", language, Encoding::Utf8, text);
         let file = restitch_syntax::lower(Arc::new(source)).ok()?;
         let shift = |range: TextRange| {
             let unwrapped = |offset: u32| offset.saturating_sub(OPENING.len() as u32);

@@ -118,7 +118,7 @@ fn backing_off_counts_projects_and_drops_what_cannot_apply() {
 }
 
 #[test]
-fn a_catalogue_answers_by_rule_or_by_the_longest_run_of_names() {
+fn a_catalogue_answers_by_rule_or_by_the_most_names() {
     let catalogue = [
         lesson("chain", "x = a.Where(p).First();", "x = a.First(p);"),
         lesson("copy", "x = a.ToList();", "x = a;"),

@@ -102,3 +102,14 @@ fn a_completion_for_a_hot_line_goes_through_the_gates() {
             .ends_with("*/\nint Width(string name)\n{")
     );
 }
+
+#[test]
+fn the_rules_examples_serve_a_hot_line_with_no_base() {
+    let source = REPORT
+        .replace("name.TrimEnd().Trim().Length", "Lines().OrderBy(l => l.Ok).FirstOrDefault()");
+    let project = Project::new(&[("Report.cs", &source)]);
+    let prompt = |flags| run(&project, &format!("prompt --at Report.cs:7 {flags}")).exits(0).stdout;
+    assert!(prompt("").contains("FirstOrDefault, OrderBy"), "{}", prompt(""));
+    let one_shot = prompt("--prompt-style one-shot");
+    assert!(one_shot.contains("was made faster as") && one_shot.contains(".MinBy("), "{one_shot}");
+}
