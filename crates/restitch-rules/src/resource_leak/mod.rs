@@ -17,8 +17,8 @@ mod variable;
 
 pub(crate) use check::check;
 use resource::{Holder, Resource};
-use restitch_analysis::{FaultKind, Handover};
-use restitch_core::{Declined, Fix, Kind};
+use restitch_analysis::{FaultKind, Handover, is_test};
+use restitch_core::{Declined, Fix, Kind, SourceFile};
 
 use crate::Rule;
 use crate::site::Site;
@@ -37,7 +37,18 @@ pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
         Holder::Field(_, field) => owner::rewrite(&resource, field),
         _ => within_method(&resource),
     };
-    Ok([Some(fix?), from_source(&resource)].into_iter().flatten().collect())
+    let fix = fix?;
+    if is_test(site.file) && !resource.lifetime.leaks_on_normal_path && adds_finally(site, &fix) {
+        return Err(resource.declined(
+            "stays open only when the test fails, which is not worth a `finally` block",
+        ));
+    }
+    Ok([Some(fix), from_source(&resource)].into_iter().flatten().collect())
+}
+
+fn adds_finally(site: &Site, fix: &Fix) -> bool {
+    let count = |source: &SourceFile| source.text().matches("finally").count();
+    fix.apply(&site.file.source).is_ok_and(|patched| count(&patched) > count(&site.file.source))
 }
 
 /// A wrapper's own scope leaves what it wraps open if the wrapping fails. This one starts there.
