@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::races::{Race, Races};
 use crate::schedule::{self, Bodies, Earlier};
 use crate::{Fault, FileId, Library, Lifetime, MethodId, Project, changes, class_faults, flow};
 
@@ -13,6 +14,7 @@ pub struct Analysis {
     project: Project,
     bodies: Bodies,
     faults: FxHashMap<FileId, Arc<[Fault]>>,
+    races: Races,
     affected: Vec<FileId>,
     stats: Stats,
 }
@@ -51,6 +53,10 @@ impl Analysis {
     /// In source order.
     pub fn faults(&self, file: FileId) -> &[Fault] {
         self.faults.get(&file).map_or(&[], |faults| faults)
+    }
+
+    pub fn races(&self, file: FileId) -> &[Race] {
+        self.races.in_file(file)
     }
 
     /// The files whose findings may differ from those of the snapshot before, in path order.
@@ -113,6 +119,8 @@ impl Analysis {
                 affected.extend(parts.iter().map(|&(file, _)| file));
             }
         }
+        let races =
+            Races::find(&project, earlier.map_or(&Races::default(), |it| &it.races), &mut affected);
         let affected: Vec<FileId> =
             project.file_ids().filter(|file| affected.contains(file)).collect();
         let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();
@@ -120,7 +128,7 @@ impl Analysis {
             affected.par_iter().map(|&file| (file, faults_in(&project, &bodies, file))),
         );
         faults.retain(|&file, found| !found.is_empty() && project.find_file(file).is_some());
-        Self { project, bodies, faults, affected, stats }
+        Self { project, bodies, faults, races, affected, stats }
     }
 }
 

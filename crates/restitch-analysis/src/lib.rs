@@ -9,6 +9,7 @@ mod flow;
 mod ids;
 mod library;
 mod project;
+mod races;
 mod schedule;
 mod semantics;
 mod test_code;
@@ -21,6 +22,10 @@ pub use library::{
     Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Trait,
 };
 pub use project::{Basics, Project, ProjectType, Scope};
+pub use races::{
+    Access, Body, Cause, Hazard, Held, Holder, Lock, Locking, Mode, Nature, Op, Point, Race,
+    RaceKind, StallKind, Start, State, Style, Taking, Unit, Use,
+};
 pub use semantics::{Semantics, Target, argument_for};
 pub use test_code::is_test;
 pub use types::{Class, Type};

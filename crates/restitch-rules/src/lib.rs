@@ -1,5 +1,6 @@
 //! What restitch reports and how it repairs it. A rule's folder holds its check, rewrites and page.
 
+mod data_race;
 pub mod edit;
 mod fault_text;
 mod null_dereference;
@@ -20,7 +21,7 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [&null_dereference::RULE, &resource_leak::RULE].into_iter().chain(perf::rules())
+    [&null_dereference::RULE, &resource_leak::RULE, &data_race::RULE].into_iter().chain(perf::rules())
 }
 
 /// The built-in findings of one file, in source order and without fingerprints.
@@ -28,6 +29,7 @@ pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     let mut findings = null_dereference::check(analysis, file);
     findings.extend(resource_leak::check(analysis, file));
     findings.extend(perf::check(analysis, file));
+    findings.extend(data_race::check(analysis, file));
     findings.sort_by_key(|finding| (finding.location.range, finding.kind));
     findings
 }

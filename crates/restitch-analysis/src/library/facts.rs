@@ -35,6 +35,17 @@ pub enum Fact {
     View(Operand),
     Takes(Operand),
     LeaveOpen(Operand),
+    Locks(Operand),
+    ReadLocks(Operand),
+    Unlocks(Operand),
+    Holds(Operand),
+    Reader,
+    Writer,
+    Atomic(Operand),
+    Spawns,
+    Parallel,
+    Blocks,
+    CallsBack,
 }
 
 impl Fact {
@@ -56,6 +67,12 @@ impl Fact {
                 "null-if-empty" => Self::NullIfEmpty,
                 "opens" => Self::Opens,
                 "opens-when-wrapped" => Self::OpensWhenWrapped,
+                "reader" => Self::Reader,
+                "writer" => Self::Writer,
+                "spawns" => Self::Spawns,
+                "parallel" => Self::Parallel,
+                "blocks" => Self::Blocks,
+                "calls-back" => Self::CallsBack,
                 _ => return None,
             });
         };
@@ -79,6 +96,11 @@ impl Fact {
             "view" => Self::View(operand),
             "takes" => Self::Takes(operand),
             "leave-open" => Self::LeaveOpen(operand),
+            "locks" => Self::Locks(operand),
+            "read-locks" => Self::ReadLocks(operand),
+            "unlocks" => Self::Unlocks(operand),
+            "holds" => Self::Holds(operand),
+            "atomic" => Self::Atomic(operand),
             _ => return None,
         })
     }
@@ -98,6 +120,15 @@ pub enum Trait {
     Task,
     Lazy,
     Delegate,
+    Unsynchronized,
+    Stateful,
+    ThreadSafe,
+    Atomic,
+    Lock,
+    NonReentrant,
+    Semaphore,
+    Joinable,
+    Shared,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -125,4 +156,5 @@ pub enum Convention {
     Borrows,
     Queries,
     Checks,
+    Mutates,
 }

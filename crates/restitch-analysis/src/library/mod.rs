@@ -105,6 +105,14 @@ impl Library {
         self.conventions.contains(&(convention, word.to_lowercase()))
     }
 
+    pub(crate) fn types(&self) -> impl Iterator<Item = &LibraryType> {
+        self.types.iter()
+    }
+
+    pub(crate) fn members(&self) -> impl Iterator<Item = &LibraryMember> {
+        self.members.iter()
+    }
+
     pub(crate) fn named(&self, language: Language, name: Name) -> &[LibraryTypeId] {
         self.named.get(&(language, name)).map_or(&[], |ids| ids)
     }

@@ -1,0 +1,181 @@
+//! State whose every access is safe, but which is changed in two steps.
+
+use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers};
+
+use super::RaceKind;
+use super::case::{Case, Nature, Suspect};
+use crate::races::body::Source;
+use crate::races::{Access, Cause, Op, State, Use, words};
+use crate::{Class, Trait};
+
+impl Case<'_> {
+    pub(super) fn two_step_changes(&self) -> Vec<Suspect<'_>> {
+        let writes = self.uses.iter().filter(|it| it.access.is_write() && self.is_accountable(it));
+        let suspects = writes.filter_map(|write| {
+            let (kind, read) = match (write.access.contents, self.nature) {
+                (true, Nature::ThreadSafe) => (RaceKind::CheckThenAct, self.stale_entry(write)?),
+                (true, Nature::Atomic) => (RaceKind::CompoundUpdate, self.stale_atomic(write)?),
+                (true, _) => return None,
+                (false, _) => (RaceKind::CompoundUpdate, self.stale_variable(write)?),
+            };
+            let first = self.uses.iter().find(|it| std::ptr::eq(it.access, read));
+            Some(Suspect { kind, culprit: write, other: first })
+        });
+        suspects.collect()
+    }
+
+    fn stale_variable<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
+        let (body, access) = (write.body, write.access);
+        if access.atomic {
+            return self.stale_atomic(write);
+        }
+        let is_interlocked = |it: &Use| it.access.atomic && it.access.op != Op::Store;
+        if self.writes().any(is_interlocked) {
+            // No lock keeps `Interlocked` out, unless that is under it too.
+            let is_exposed = self.writes().any(|it| is_interlocked(it) && self.conflict(write, it));
+            return body.origin_of(access).filter(|_| is_exposed);
+        }
+        // A reference that is replaced by a wrapper or a copy of itself is mostly configuration.
+        let is_counted = self.nature == Nature::Value && access.op == Op::Update
+            || self.is_primitive()
+            || self.guard.is_some() && !self.is_setter(write) && !self.initialises(write);
+        let is_exposed = self.has(Modifiers::VOLATILE) && write.held.is_empty();
+        body.origin_of(access).filter(|_| is_exposed && is_counted && !self.has_one_writer())
+    }
+
+    fn stale_atomic<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
+        let (body, access) = (write.body, write.access);
+        if !write.held.is_empty() || access.op == Op::Exchange || self.has_one_writer() {
+            return None;
+        }
+        if access.op == Op::Store && body.origin_of(access).is_some() {
+            return body.origin_of(access);
+        }
+        // A test whose outcome an atomic step has settled, as a `compareAndSet` does, holds.
+        let file = self.file(write);
+        let is_settled = |other: &Access| other.state == access.state && other.op == Op::Exchange;
+        let test = body.test_of(access).filter(|read| !read.polled)?;
+        let is_used = !file.stmts.iter().any(|(_, stmt)| {
+            matches!(stmt.kind, restitch_ir::StmtKind::Expr(expr) if expr == access.action)
+        });
+        let is_rechecked = is_used && access.op == Op::Update;
+        let is_ranked = compares_size(file, test.action);
+        (!body.accesses.iter().any(is_settled)
+            && !is_rechecked
+            && (is_ranked || self.claims(write)))
+        .then_some(test)
+    }
+
+    /// `if (!done.get()) { done.set(true); .. }`
+    fn claims(&self, write: &Use) -> bool {
+        let file = self.file(write);
+        let value = first_argument(file, write.access.action).map(|it| &file[it].kind);
+        write.access.op == Op::Store
+            && matches!(value, Some(ExprKind::Literal(Literal::Bool(true))))
+    }
+
+    fn stale_entry<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
+        let (body, access, file) = (write.body, write.access, self.file(write));
+        let name = called_name(file, access.action).unwrap_or("put");
+        let stores = ["put", "putIfAbsent", "Add", "TryAdd", "add"].contains(&name);
+        if !write.held.is_empty() || access.op == Op::Exchange || !stores || self.has_one_writer() {
+            return None;
+        }
+        let key = first_argument(file, access.action)?;
+        let is_same_key = |read: &&Access| {
+            read.is_same_place(access)
+                && first_argument(file, read.action)
+                    .is_some_and(|it| file.text(it) == file.text(key))
+        };
+        let test = body.reads(&access.tests).filter(is_same_key).last();
+        let origin = body.reads(&access.sources).find(is_same_key);
+        let is_number = [Trait::Value, Trait::Boxed].iter().any(|&it| self.holds_values_with(it));
+        if origin.is_some() && is_number && self.is_made_in_place(write) {
+            return origin;
+        }
+        let is_overwriting = name != "putIfAbsent" && name != "TryAdd";
+        test.filter(|_| {
+            self.identity_matters(write) && (is_overwriting || self.keeps_own_value(write))
+        })
+    }
+
+    /// Whether the value stored is a sum, a parameter or a new object, not what other code gave.
+    fn is_made_in_place(&self, write: &Use) -> bool {
+        !write.access.sources.iter().any(|it| matches!(it, Source::Result(_)))
+    }
+
+    /// Two threads that both fill one entry of a cache only waste time.
+    fn identity_matters(&self, write: &Use) -> bool {
+        let project = self.project;
+        let is_mutable = [Trait::Container, Trait::Atomic]
+            .iter()
+            .any(|&it| project.has_trait(write.access.stored, it));
+        let is_filled_later = is_mutable && self.is_made_in_place(write);
+        let owner = project.owner_of(write.body.method);
+        let is_cache =
+            words::is_cache(&self.state.name(project)) || words::is_cache(&project[owner].name);
+        let is_plain_value =
+            self.holds_values_with(Trait::Immutable) || self.holds_values_with(Trait::Boxed);
+        is_filled_later || !is_cache && (!is_plain_value || self.is_made_in_place(write))
+    }
+
+    /// After a `putIfAbsent` that may have lost, the method goes on with what it tried to put.
+    fn keeps_own_value(&self, write: &Use) -> bool {
+        let file = self.file(write);
+        let ExprKind::Call(call) = &file[write.access.action].kind else { return false };
+        let Some(&ExprKind::Local(own)) = call.args.last().map(|arg| &file[arg.value].kind) else {
+            return false;
+        };
+        let end = file.range(write.access.action).end;
+        let is_looked_up = write
+            .body
+            .accesses
+            .iter()
+            .any(|it| it.state == self.state && it.contents && file.range(it.expr).start > end);
+        !is_looked_up
+            && file.exprs.iter().any(|(_, it)| {
+                matches!(it.kind, ExprKind::Local(used) if used == own) && it.range.start > end
+            })
+    }
+
+    fn holds_values_with(&self, wanted: Trait) -> bool {
+        let State::Field(field) = self.state else { return false };
+        let ty = self.project.field_type(field);
+        let class = ty.args().last().map_or(Class::Unknown, |value| value.class);
+        self.project.has_trait(class, wanted)
+    }
+
+    /// Whether a single thread that the class starts does all the writing.
+    fn has_one_writer(&self) -> bool {
+        let mut threads =
+            self.writes().filter(|it| !it.context.is_lifecycle).map(|it| &it.context.thread);
+        let Some(first) = threads.next() else { return true };
+        first.start(Cause::OneThread).is_some() && threads.all(|thread| thread == first)
+    }
+}
+
+fn called_name(file: &File, action: ExprId) -> Option<&'static str> {
+    let ExprKind::Call(call) = &file[action].kind else { return None };
+    Some(call.name.as_str())
+}
+
+/// The key of a call, of an indexing, or of an assignment to one.
+fn first_argument(file: &File, action: ExprId) -> Option<ExprId> {
+    match &file[action].kind {
+        ExprKind::Call(call) => call.args.first().map(|arg| arg.value),
+        ExprKind::Index { args, .. } => args.first().map(|arg| arg.value),
+        ExprKind::Assign { target, .. } | ExprKind::Unary { operand: target, .. } => {
+            first_argument(file, *target)
+        }
+        _ => None,
+    }
+}
+
+/// Whether `expr` is part of an operand of `<`, `>`, `<=` or `>=`.
+fn compares_size(file: &File, expr: ExprId) -> bool {
+    use restitch_ir::BinaryOp::{Ge, Gt, Le, Lt};
+    file.exprs.iter().any(|(_, it)| {
+        matches!(it.kind, ExprKind::Binary { op: Lt | Le | Gt | Ge, .. })
+            && it.range.contains(file.range(expr))
+    })
+}

@@ -1,0 +1,231 @@
+//! State that a lock guards, and the accesses that do not hold it as they should.
+
+use restitch_core::Language;
+use restitch_ir::{Modifiers, Node, StmtKind};
+
+use super::RaceKind;
+use super::case::{Case, Nature, Suspect};
+use crate::races::{Held, Mode, Op, State, Use};
+
+impl Case<'_> {
+    pub(super) fn strays(&self, guard: Held, all: &[Case]) -> Vec<Suspect<'_>> {
+        let guarded = || self.uses.iter().filter(move |it| it.holds(guard.lock));
+        let is_declared = self.unit.declared_guard(self.state).is_some();
+        let mut found = Vec::new();
+        for culprit in self.uses.iter().filter(|it| self.is_accountable(it)) {
+            if culprit.holds(guard.lock) {
+                found.extend(self.write_under_read_lock(culprit));
+                continue;
+            }
+            let rivals = guarded().filter(|it| self.conflict(culprit, it));
+            let other = rivals.min_by_key(|it| (it.context.is_lifecycle, !self.is_write(it)));
+            let kind = match (self.is_plain(culprit), other) {
+                (true, _) if is_declared => Some(RaceKind::Unguarded),
+                (true, Some(other)) => self.plain_stray(guard, culprit, other, all),
+                (false, Some(other)) => self.volatile_stray(culprit, other, all),
+                (_, None) => None,
+            };
+            let kind = kind.map(|kind| match culprit.held.last() {
+                Some(held) if kind == RaceKind::Unguarded => RaceKind::WrongLock(held.lock),
+                _ => kind,
+            });
+            found.extend(kind.map(|kind| Suspect { kind, culprit, other }));
+        }
+        found
+    }
+
+    fn write_under_read_lock<'b>(&'b self, culprit: &'b Use<'b>) -> Option<Suspect<'b>> {
+        let is_exposed =
+            self.is_write(culprit) && self.is_plain(culprit) && self.conflict(culprit, culprit);
+        let other = self.uses.iter().find(|it| {
+            it.body.method != culprit.body.method && it.access.contents == culprit.access.contents
+        });
+        is_exposed.then_some(Suspect { kind: RaceKind::ReadLock, culprit, other })
+    }
+
+    fn plain_stray(
+        &self,
+        guard: Held,
+        culprit: &Use,
+        other: &Use,
+        all: &[Case],
+    ) -> Option<RaceKind> {
+        if self.is_write(culprit) {
+            let kind = if self.is_lazy(culprit) { RaceKind::LazyInit } else { RaceKind::Unguarded };
+            return self.is_stray_write(guard, culprit, other).then_some(kind);
+        }
+        if self.is_set_once(culprit.access.contents, all) {
+            return self.is_unsafe_first_check(culprit).then_some(RaceKind::DoubleCheck);
+        }
+        self.is_stray_read(guard, culprit, other).then_some(RaceKind::Unguarded)
+    }
+
+    fn is_stray_write(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
+        let is_compound =
+            |it: &Use| it.access.op == Op::Update || it.body.origin_of(it.access).is_some();
+        let mut guarded = self.uses.iter().filter(|it| it.holds(guard.lock));
+        if other.context.is_lifecycle {
+            return false;
+        }
+        // Setters configure an object before it is shared, unless the class locks just for this.
+        if self.is_setter(culprit) {
+            return guarded.any(|it| is_compound(it) || self.is_dedicated(it));
+        }
+        if self.is_write(other) {
+            return self.is_mostly_guarded(guard);
+        }
+        // It is only read under the lock, which may well be there for something else.
+        let is_elsewhere = |it: &&Use| it.body.method != culprit.body.method;
+        self.uses
+            .iter()
+            .filter(is_elsewhere)
+            .filter(|it| !it.holds(guard.lock))
+            .all(|it| self.is_write(it) || !self.is_accountable(it))
+    }
+
+    fn is_stray_read(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
+        let rivals = self.writes().filter(|it| it.access.contents == culprit.access.contents);
+        let mut working = rivals.filter(|it| !it.context.is_lifecycle);
+        // The thread that does all the writing may read as it likes.
+        let is_own_thread = |it: &Use| {
+            it.context.thread.start(crate::Cause::OneThread).is_some()
+                && it.context.thread == culprit.context.thread
+        };
+        !other.context.is_lifecycle
+            && !working.clone().all(is_own_thread)
+            && working.all(|it| !it.held.is_empty() || it.body.method == culprit.body.method)
+            && self.is_mostly_guarded(guard)
+    }
+
+    /// A volatile or atomic value needs the lock only for what takes several steps.
+    fn volatile_stray(&self, culprit: &Use, other: &Use, all: &[Case]) -> Option<RaceKind> {
+        if culprit.access.contents || culprit.access.atomic || !self.is_write(other) {
+            return None;
+        }
+        if other.context.is_lifecycle || !culprit.held.is_empty() {
+            return None;
+        }
+        if self.is_lazy(culprit) {
+            return Some(RaceKind::LazyInit);
+        }
+        let is_torn = !culprit.access.is_write()
+            && all.iter().any(|case| case.state != self.state && self.is_torn_with(case, culprit));
+        is_torn.then_some(RaceKind::Unguarded)
+    }
+
+    /// Whether one result is computed from this and `other`, which change together under the lock.
+    fn is_torn_with(&self, other: &Case, read: &Use) -> bool {
+        let file = self.file(read);
+        let is_update = |it: &&Use| it.access.op == Op::Update && !it.held.is_empty();
+        let in_one_result = |second: &Use| {
+            let both = file.range(read.access.expr).cover(file.range(second.access.expr));
+            file.stmts.iter().any(|(id, stmt)| {
+                matches!(stmt.kind, StmtKind::Return(_))
+                    && file.range(Node::Stmt(id)).contains(both)
+            })
+        };
+        other.guard == self.guard
+            && self.uses.iter().filter(is_update).any(|ours| {
+                other.uses.iter().filter(is_update).any(|it| it.body.method == ours.body.method)
+            })
+            && other.uses.iter().any(|it| it.body.method == read.body.method && in_one_result(it))
+    }
+
+    pub(super) fn is_lazy(&self, write: &Use) -> bool {
+        self.initialises(write) && !self.is_primitive()
+    }
+
+    /// Whether the lock is held in at least a third of the methods that use the state.
+    fn is_mostly_guarded(&self, guard: Held) -> bool {
+        let methods = |is_guarded: bool| {
+            let uses = self.uses.iter().filter(|it| it.holds(guard.lock) == is_guarded);
+            let counted = uses.filter(|it| is_guarded || self.is_accountable(it));
+            let mut methods: Vec<_> = counted.map(|it| it.body.method).collect();
+            methods.dedup();
+            methods.len()
+        };
+        methods(true) * 2 >= methods(false)
+    }
+
+    /// Its method takes the lock, and touches no other state.
+    fn is_dedicated(&self, used: &Use) -> bool {
+        let is_own = |it: &crate::Access| it.state == self.state || it.held.is_empty();
+        !used.access.held.is_empty()
+            && used.body.accesses.iter().all(is_own)
+            && !self.initialises(used)
+    }
+
+    /// Whether all writes belong to an initialisation that a test lets happen only once.
+    fn is_set_once(&self, contents: bool, all: &[Case]) -> bool {
+        let is_latch = |state: State| {
+            let case = all.iter().find(|case| case.state == state);
+            case.is_some_and(|case| {
+                let stores = case.writes().filter(|it| !it.access.contents);
+                let mut working = stores.filter(|it| !it.context.is_lifecycle).peekable();
+                working.peek().is_some() && working.all(|it| case.initialises(it))
+            })
+        };
+        let mut writes = self.writes().filter(|it| it.access.contents == contents);
+        writes.all(|it| {
+            let own = it.body.reads(&it.access.tests).map(|read| read.state);
+            it.context.is_lifecycle || own.chain(it.context.tested.iter().copied()).any(is_latch)
+        })
+    }
+
+    /// .NET orders the stores of an initialisation before the one that publishes it; Java does not.
+    fn is_unsafe_first_check(&self, read: &Use) -> bool {
+        let file = self.file(read);
+        let is_first_check = |write: &Use| {
+            write.body.method == read.body.method
+                && write.body.reads(&write.access.tests).any(|it| std::ptr::eq(it, read.access))
+        };
+        file.language() == Language::Java
+            && (self.nature != Nature::Value || self.is_boolean())
+            && self.writes().any(|it| self.initialises(it) && is_first_check(it))
+    }
+
+    /// The variable that an unlocked first check reads is set before the rest is filled in.
+    pub(super) fn early_publication(&self) -> Option<Suspect<'_>> {
+        let stores = self.writes().filter(|it| self.initialises(it) && !it.access.held.is_empty());
+        stores.into_iter().find_map(|store| {
+            let is_first_check = |it: &&Use| {
+                it.held.is_empty()
+                    && store
+                        .body
+                        .reads(&store.access.tests)
+                        .any(|read| std::ptr::eq(read, it.access))
+            };
+            let culprit = self.uses.iter().find(is_first_check)?;
+            let later =
+                store.body.accesses.iter().skip_while(|it| !std::ptr::eq(*it, store.access));
+            let fills = |it: &crate::Access| {
+                it.is_write()
+                    && it.held == store.access.held
+                    && store.access.tests.iter().all(|test| it.tests.contains(test))
+                    && if self.is_boolean() {
+                        it.state != self.state
+                    } else {
+                        it.state == self.state && it.contents
+                    }
+            };
+            let kind = RaceKind::EarlyPublication;
+            later.skip(1).any(fills).then_some(Suspect { kind, culprit, other: Some(store) })
+        })
+    }
+
+    /// Static state that is changed, step by step, under nothing but the lock of an instance.
+    pub(super) fn instance_lock(&self) -> Option<Suspect<'_>> {
+        if !self.has(Modifiers::STATIC) || self.guard.is_some() {
+            return None;
+        }
+        let culprit = self.writes().find(|it| {
+            let is_compound = it.access.op == Op::Update
+                || it.access.contents
+                || it.body.origin_of(it.access).or(it.body.test_of(it.access)).is_some();
+            let is_exposed = self.is_plain(it) || !it.access.contents && !it.access.atomic;
+            let is_locked = it.access.held.iter().any(|held| held.mode == Mode::Write);
+            is_compound && is_exposed && is_locked && self.is_accountable(it)
+        })?;
+        Some(Suspect { kind: RaceKind::InstanceLock, culprit, other: None })
+    }
+}

@@ -1,0 +1,264 @@
+//! Compares the accesses to each piece of state in a unit.
+
+mod case;
+mod compound;
+mod guarded;
+mod threads;
+
+use std::collections::BTreeMap;
+
+pub use case::Nature;
+use case::{Case, Suspect};
+use restitch_ir::ExprId;
+
+use super::unit::{Context, Thread};
+use super::{Body, Held, Lock, Start, State, Unit, Use};
+use crate::MethodId;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RaceKind {
+    /// Without the lock that guards the state elsewhere.
+    Unguarded,
+    /// Under this lock, which is not that one.
+    WrongLock(Lock),
+    /// Static state under a lock that each instance has for itself.
+    InstanceLock,
+    /// A write under a lock that only keeps writers out.
+    ReadLock,
+    /// A loop waits for a plain field to change.
+    Flag,
+    /// Set if it is unset, in two steps.
+    LazyInit,
+    /// The first check of a double-checked initialisation reads a plain field.
+    DoubleCheck,
+    /// That check passes before the initialisation is complete.
+    EarlyPublication,
+    /// A volatile or atomic value is read and written in two steps.
+    CompoundUpdate,
+    /// The same for an entry of a concurrent collection.
+    CheckThenAct,
+    /// Several threads reach it, and no lock guards it.
+    Unprotected,
+}
+
+/// An expression, and the method or lambda that it stands in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Point {
+    pub method: MethodId,
+    pub expr: ExprId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Race {
+    pub kind: RaceKind,
+    pub state: State,
+    pub nature: Nature,
+    /// The access, or the call that leads to it from the method that should have locked.
+    pub site: Point,
+    pub access: Point,
+    pub is_write: bool,
+    /// The access that it races with, and whether that writes. It may race with itself alone.
+    pub other: Option<(Point, bool)>,
+    pub guard: Option<Held>,
+    pub start: Option<Start>,
+    /// Further state that the same method uses without the same lock.
+    pub also: Vec<State>,
+    /// Each lock of the unit, and the first place that takes it.
+    pub locks: Vec<(Lock, MethodId, Option<ExprId>)>,
+}
+
+impl Unit<'_> {
+    pub(super) fn races(&self) -> Vec<Race> {
+        let cases = self.cases();
+        let mut found: Vec<Race> =
+            cases.iter().flat_map(|case| self.races_of(case, case.suspects(&cases))).collect();
+        found.sort_by_key(|race| {
+            let range = self.project.file(race.site.method.file).range(race.site.expr);
+            (race.site.method.file, range.start)
+        });
+        let mut grouped: Vec<Race> = Vec::new();
+        for race in found {
+            match grouped.iter_mut().find(|first| first.is_mended_with(&race)) {
+                Some(first) => first.absorb(race),
+                None => grouped.push(race),
+            }
+        }
+        grouped
+    }
+
+    /// The race that another tool may mean by `expr`, whatever the evidence for it.
+    pub fn race_at(&self, method: MethodId, expr: ExprId) -> Option<Race> {
+        let (cases, file) = (self.cases(), self.project.file(method.file));
+        let is_meant = |body: &Body, inner: ExprId| {
+            body.method.file == method.file && file.range(expr).contains(file.range(inner))
+        };
+        let is_reached = |it: &&Use| {
+            let mut calls = self.calls_to(it.context);
+            is_meant(it.body, it.access.expr) || calls.any(|(body, _, call)| is_meant(body, call))
+        };
+        let suspects = cases.iter().filter_map(|case| {
+            let reached: Vec<_> = case.uses.iter().filter(is_reached).collect();
+            let suspect = case.presumed(&reached)?;
+            let is_direct = is_meant(suspect.culprit.body, suspect.culprit.access.expr);
+            Some(((!is_direct, case.guard.is_none()), self.races_of(case, vec![suspect]).pop()?))
+        });
+        suspects.min_by_key(|(rank, _)| *rank).map(|(_, race)| race)
+    }
+
+    /// The state that `lock` guards.
+    pub fn guarded_by(&self, lock: Lock) -> Vec<State> {
+        let is_guarded = |case: &Case| case.guard.is_some_and(|guard| guard.lock == lock);
+        self.cases().into_iter().filter(is_guarded).map(|case| case.state).collect()
+    }
+
+    /// The accesses to `state` that can take part in a race.
+    pub fn uses_of(&self, state: State) -> Vec<Use<'_>> {
+        Case::new(self, state, self.uses().filter(|it| it.access.state == state).collect()).uses
+    }
+
+    /// The expressions of `body` that reach one of `states`, at once or through calls, each with
+    /// whether it writes and with the locks that `body` itself holds there.
+    pub fn touches<'b>(&self, body: &'b Body, states: &[State]) -> Vec<(ExprId, bool, &'b [Held])> {
+        let uses: Vec<_> = states.iter().flat_map(|&state| self.uses_of(state)).collect();
+        let own = body
+            .accesses
+            .iter()
+            .filter(|access| uses.iter().any(|it| it.access.is_same_place(access)));
+        let mut found: Vec<_> = own.map(|it| (it.expr, it.is_write(), &it.held[..])).collect();
+        for edge in body.edges.iter().filter(|edge| edge.is_own_call()) {
+            let mut reached = vec![edge.callee];
+            let mut next = 0;
+            while let Some(&method) = reached.get(next) {
+                for inner in self.body(method).into_iter().flat_map(|it| &it.edges) {
+                    if inner.is_own_call() && !reached.contains(&inner.callee) {
+                        reached.push(inner.callee);
+                    }
+                }
+                next += 1;
+            }
+            let bare = |it: &&Use| reached.contains(&it.body.method) && it.access.held.is_empty();
+            let mut inner = uses.iter().filter(bare).peekable();
+            if inner.peek().is_some() {
+                found.push((edge.expr, inner.any(|it| it.access.is_write()), &edge.held));
+            }
+        }
+        found
+    }
+
+    /// The locks that some caller holds when it calls `method`.
+    pub fn held_by_callers(&self, method: MethodId) -> impl Iterator<Item = Held> {
+        self.contexts_of(method).iter().flat_map(|context| context.held.iter().copied())
+    }
+
+    fn cases(&self) -> Vec<Case<'_>> {
+        let mut by_state = BTreeMap::<State, Vec<Use>>::new();
+        self.uses().for_each(|it| by_state.entry(it.access.state).or_default().push(it));
+        let cases = by_state.into_iter().map(|(state, uses)| Case::new(self, state, uses));
+        cases.filter(|case| !case.uses.is_empty()).collect()
+    }
+
+    fn races_of(&self, case: &Case, suspects: Vec<Suspect>) -> Vec<Race> {
+        let race = |Suspect { kind, culprit, other }: Suspect| Race {
+            kind,
+            state: case.state,
+            nature: case.nature,
+            site: self.site_of(case, kind, culprit),
+            access: culprit.point(),
+            is_write: culprit.access.is_write(),
+            other: other.map(|it| (it.point(), it.access.is_write())),
+            guard: match kind {
+                RaceKind::InstanceLock => culprit.access.held.last().copied(),
+                _ => case.guard,
+            },
+            start: [Some(culprit), other].into_iter().flatten().find_map(|it| {
+                let Thread::Started(start) = &it.context.thread else { return None };
+                Some(start.clone())
+            }),
+            also: Vec::new(),
+            locks: self.locks(),
+        };
+        suspects.into_iter().map(race).collect()
+    }
+
+    /// A helper that is also called under the lock is right, and its caller is at fault. So is a
+    /// caller that goes on to use the state itself.
+    fn site_of(&self, case: &Case, kind: RaceKind, culprit: &Use) -> Point {
+        let mut site = culprit.point();
+        let is_about_guard =
+            matches!(kind, RaceKind::Unguarded | RaceKind::WrongLock(_) | RaceKind::LazyInit);
+        let Some(guard) = case.guard.filter(|_| is_about_guard) else { return site };
+        for (caller, _, call) in self.calls_to(culprit.context) {
+            let is_helper = self.held_by_callers(site.method).any(|it| it.lock == guard.lock);
+            let touches = self.touches(caller, &[case.state]);
+            let goes_on = touches.iter().filter(|(_, _, held)| held.is_empty()).count() > 1;
+            if !is_helper && !goes_on {
+                break;
+            }
+            site = Point { method: caller.method, expr: call };
+        }
+        site
+    }
+
+    /// The calls that lead to `context`, innermost first.
+    fn calls_to<'b>(
+        &'b self,
+        context: &'b Context,
+    ) -> impl Iterator<Item = (&'b Body, &'b Context, ExprId)> {
+        let step = |context: &Context| {
+            let (body, from, edge) = context.caller?;
+            let caller = &self.bodies[body];
+            Some((caller, &self.contexts[body][from], caller.edges[edge].expr))
+        };
+        std::iter::successors(step(context), move |&(_, outer, _)| step(outer))
+    }
+
+    fn locks(&self) -> Vec<(Lock, MethodId, Option<ExprId>)> {
+        let mut locks: Vec<(Lock, _, _)> = Vec::new();
+        for body in &self.bodies {
+            for taking in body.takings.iter().filter(|it| it.held.lock.is_known()) {
+                if !locks.iter().any(|known| known.0 == taking.held.lock) {
+                    locks.push((taking.held.lock, body.method, taking.expr));
+                }
+            }
+        }
+        locks
+    }
+}
+
+impl Race {
+    /// Whether one patch mends both.
+    fn is_mended_with(&self, other: &Self) -> bool {
+        use RaceKind::*;
+        let takes_guard = |race: &Self| {
+            race.guard.is_some() && matches!(race.kind, Unguarded | WrongLock(_) | LazyInit)
+        };
+        let (same_state, same_method) =
+            (self.state == other.state, self.site.method == other.site.method);
+        match self.kind {
+            _ if takes_guard(self) && takes_guard(other) => {
+                same_method && self.guard.map(|it| it.lock) == other.guard.map(|it| it.lock)
+            }
+            _ if self.kind != other.kind => false,
+            InstanceLock => self.guard == other.guard,
+            Flag | DoubleCheck => same_state,
+            Unprotected => same_state || same_method,
+            ReadLock => same_method,
+            _ => same_state && same_method,
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        if other.state != self.state && !self.also.contains(&other.state) {
+            self.also.push(other.state);
+        } else if other.state == self.state && other.is_write && !self.is_write {
+            // A write says more than the read before it.
+            *self = Self { site: self.site, also: std::mem::take(&mut self.also), ..other };
+        }
+    }
+}
+
+impl Use<'_> {
+    pub fn point(&self) -> Point {
+        Point { method: self.body.method, expr: self.access.expr }
+    }
+}

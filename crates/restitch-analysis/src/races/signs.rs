@@ -1,0 +1,62 @@
+//! A quick look at the names in a file, which spares most files the resolution of their bodies.
+
+use restitch_ir::{ExprKind, Modifiers, Name, StmtKind, TypeRef};
+use rustc_hash::FxHashSet;
+
+use super::unit::declared_shared;
+use super::words;
+use crate::{Fact, FileId, Library, Operand, Project, Trait};
+
+pub(super) struct Signs {
+    types: FxHashSet<Name>,
+    calls: FxHashSet<Name>,
+}
+
+impl Signs {
+    pub(super) fn of(library: &Library) -> Self {
+        const TRAITS: [Trait; 3] = [Trait::Lock, Trait::Atomic, Trait::ThreadSafe];
+        let types = library.types().filter(|ty| TRAITS.iter().any(|&it| ty.traits.has(it)));
+        let mut signs = Self {
+            types: types.map(|ty| ty.name).collect(),
+            calls: words::SINGLETON_REGISTRATIONS.iter().map(|&name| name.into()).collect(),
+        };
+        for member in library.members() {
+            let starts = member.has(Fact::Spawns) || member.has(Fact::Parallel);
+            let is_static =
+                [Fact::Atomic, Fact::Locks].iter().any(|it| member.has(it(Operand::Arg(0))));
+            if is_static || starts && member.name == "new" {
+                signs.types.insert(library.ty(member.owner).name);
+            } else if starts {
+                signs.calls.insert(member.name);
+            }
+        }
+        signs
+    }
+
+    pub(super) fn show_in(&self, project: &Project, id: FileId) -> bool {
+        let file = project.file(id);
+        let is_named = |ty: &TypeRef| {
+            let simple = ty.name.rsplit_once('.').map_or(ty.name, |(_, last)| last.into());
+            self.types.contains(&simple)
+        };
+        file.methods.iter().any(|(_, method)| {
+            method.modifiers.has(Modifiers::SYNCHRONIZED)
+                || method.annotations.iter().any(|it| it.name == "MethodImpl")
+                || method.name == "run"
+        }) || file.fields.iter().any(|(_, field)| {
+            field.modifiers.has(Modifiers::VOLATILE)
+                || is_named(&field.ty)
+                || field.annotations.iter().any(|it| it.name == "GuardedBy")
+        }) || file
+            .types
+            .iter()
+            .any(|(index, _)| declared_shared(project, project.type_id(id, index)).is_some())
+            || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
+            || file.exprs.iter().any(|(_, expr)| match &expr.kind {
+                ExprKind::Name(name) | ExprKind::Member { name, .. } => self.types.contains(name),
+                ExprKind::Call(call) => self.calls.contains(&call.name),
+                ExprKind::New(new) => new.ty.as_ref().is_some_and(is_named),
+                _ => false,
+            })
+    }
+}

@@ -1,0 +1,396 @@
+//! A top-level type with all that is nested in it, and the ways in which each body is reached.
+
+use restitch_core::TextRange;
+use restitch_ir::{Annotation, MethodKind, Modifiers, TypeKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::body::{Access, Body, Cause, Edge, Receiver, Start, State, Timing};
+use super::lock::{self, Held, Mode};
+use super::{walk, words};
+use crate::{Class, FileId, MethodId, Project, Trait, TypeId};
+
+/// A body that is reached in more ways keeps the first ones.
+const MAX_CONTEXTS: usize = 12;
+
+pub struct Unit<'a> {
+    pub project: &'a Project,
+    pub bodies: Vec<Body>,
+    pub(super) types: Vec<TypeId>,
+    positions: FxHashMap<MethodId, usize>,
+    /// By the position of the body.
+    pub(super) contexts: Vec<Vec<Context>>,
+}
+
+/// A method that other threads call.
+pub(super) type Entry = (MethodId, Start);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Thread {
+    /// No other thread can see the instance yet.
+    Constructor,
+    /// Nor the class.
+    Loader,
+    /// Whichever thread calls a method of the class.
+    Caller,
+    Started(Start),
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Context {
+    pub held: Vec<Held>,
+    pub thread: Thread,
+    /// The method where this way into the class starts.
+    pub entry: MethodId,
+    /// It runs while the object is set up or torn down.
+    pub is_lifecycle: bool,
+    /// The positions of the calling body, of its context, and of the call.
+    pub caller: Option<(usize, usize, usize)>,
+    /// The state whose value decided on the calls that lead here.
+    pub tested: Vec<State>,
+    pub polled: bool,
+}
+
+/// An access, reached in one way.
+pub struct Use<'a> {
+    pub body: &'a Body,
+    pub access: &'a Access,
+    /// Its own locks, and those of its callers.
+    pub held: Vec<Held>,
+    pub(super) context: &'a Context,
+}
+
+impl<'a> Unit<'a> {
+    /// The unit that holds `method`.
+    pub fn around(project: &'a Project, method: MethodId) -> Self {
+        Self::new(project, outermost(project, project.owner_of(method)), &[])
+    }
+
+    pub(super) fn new(project: &'a Project, top: TypeId, entries: &[Entry]) -> Self {
+        let mut types = Vec::new();
+        for &(file, _) in &project[top].parts {
+            for (index, _) in project.file(file).types.iter() {
+                let id = project.type_id(file, index);
+                if outermost(project, id) == top && !types.contains(&id) {
+                    types.push(id);
+                }
+            }
+        }
+        let members = types.iter().flat_map(|&ty| project.methods_of(ty));
+        let bodies: Vec<_> = members.flat_map(|it| walk::bodies_of(project, it)).collect();
+        let positions = bodies.iter().enumerate().map(|(at, body)| (body.method, at)).collect();
+        let contexts = vec![Vec::new(); bodies.len()];
+        let mut unit = Self { project, bodies, types, positions, contexts };
+        unit.reach_all(entries);
+        unit
+    }
+
+    pub fn body(&self, method: MethodId) -> Option<&Body> {
+        self.positions.get(&method).map(|&at| &self.bodies[at])
+    }
+
+    pub(super) fn contexts_of(&self, method: MethodId) -> &[Context] {
+        self.positions.get(&method).map_or(&[], |&at| &self.contexts[at])
+    }
+
+    /// Every access that can meet another thread's: those that build an object are left out.
+    pub fn uses(&self) -> impl Iterator<Item = Use<'_>> {
+        let reached = self.bodies.iter().zip(&self.contexts);
+        let pairs = reached.flat_map(|(body, all)| all.iter().map(move |it| (body, it)));
+        pairs.flat_map(move |(body, context)| {
+            let is_live = move |access: &&Access| match context.thread {
+                Thread::Loader => false,
+                Thread::Constructor => access.state.has(self.project, Modifiers::STATIC),
+                _ => true,
+            };
+            body.accesses.iter().filter(is_live).map(move |access| {
+                let held = [&context.held[..], &body.assumed, &access.held].concat();
+                Use { body, access, held, context }
+            })
+        })
+    }
+
+    /// Methods that only their own class can call wait for a caller; all others are entries.
+    fn reach_all(&mut self, entries: &[Entry]) {
+        let edges = self.bodies.iter().flat_map(|body| &body.edges);
+        let called: FxHashSet<MethodId> = edges.flat_map(|edge| self.targets(edge)).collect();
+        let mut helpers = Vec::new();
+        for at in 0..self.bodies.len() {
+            let method = self.bodies[at].method;
+            let is_called = called.contains(&method);
+            match self.visibility(method) {
+                Visibility::Private if is_called => {}
+                Visibility::Shared if is_called => helpers.push(at),
+                Visibility::Private => self.enter(at, Thread::Caller, true),
+                _ => self.enter(at, self.thread_of(method), self.expects_lock(method)),
+            }
+        }
+        // A protected method that its own class only calls under a lock is taken to need it.
+        for at in helpers {
+            let method = self.bodies[at].method;
+            let is_unlocked = |it: &Context| it.held.is_empty() && it.thread != Thread::Constructor;
+            if self.contexts[at].is_empty() || self.contexts[at].iter().any(is_unlocked) {
+                let is_lifecycle = self.contexts[at].iter().all(|it| it.is_lifecycle);
+                if self.contexts[at].is_empty() || !is_lifecycle {
+                    self.enter(at, Thread::Caller, self.expects_lock(method));
+                }
+            }
+        }
+        for (method, start) in entries {
+            if let Some(&at) = self.positions.get(method) {
+                self.enter(at, Thread::Started(start.clone()), self.expects_lock(*method));
+            }
+        }
+    }
+
+    fn enter(&mut self, at: usize, thread: Thread, under_lock: bool) {
+        let entry = self.bodies[at].method;
+        let decl = &self.project[entry];
+        let is_lifecycle = words::is_lifecycle(&decl.name)
+            || matches!(decl.kind, MethodKind::Finalizer | MethodKind::Constructor)
+            || any_of(&decl.annotations, words::LIFECYCLE_ANNOTATIONS).is_some();
+        let held = if under_lock { vec![Held::UNKNOWN] } else { Vec::new() };
+        let context = Context {
+            held,
+            thread,
+            entry,
+            is_lifecycle,
+            caller: None,
+            tested: vec![],
+            polled: false,
+        };
+        let mut pending = vec![(at, context)];
+        while let Some((at, context)) = pending.pop() {
+            let known = &mut self.contexts[at];
+            if known.len() >= MAX_CONTEXTS || known.iter().any(|it| it.is_like(&context)) {
+                continue;
+            }
+            known.push(context);
+            let from = known.len() - 1;
+            for (position, edge) in self.bodies[at].edges.iter().enumerate() {
+                for callee in self.targets(edge).filter_map(|it| self.positions.get(&it)) {
+                    let next = self.follow((at, from, position), self.bodies[*callee].method);
+                    pending.extend(next.map(|context| (*callee, context)));
+                }
+            }
+        }
+    }
+
+    /// The context that a call gives to `callee`.
+    fn follow(&self, call: (usize, usize, usize), callee: MethodId) -> Option<Context> {
+        let (body, from) = (&self.bodies[call.0], &self.contexts[call.0][call.1]);
+        let edge = &body.edges[call.2];
+        let mut next = Context { caller: Some(call), polled: edge.polled, ..from.clone() };
+        for held in body.assumed.iter().chain(&edge.held) {
+            if !next.held.contains(held) {
+                next.held.push(*held);
+            }
+        }
+        next.tested.extend(body.reads(&edge.tests).map(|read| read.state));
+        next.tested.sort_unstable();
+        next.tested.dedup();
+        let is_own = matches!(edge.receiver, Receiver::This | Receiver::Static);
+        let fresh = Context {
+            entry: callee,
+            is_lifecycle: false,
+            caller: None,
+            tested: Vec::new(),
+            ..next.clone()
+        };
+        match &edge.timing {
+            Timing::Started(start) if is_own => {
+                // A parallel loop ends before its caller lets go of a lock, but that orders nothing.
+                Some(Context { held: Vec::new(), thread: Thread::Started(start.clone()), ..fresh })
+            }
+            Timing::Started(_) => None,
+            Timing::Later => {
+                let held = if next.held.is_empty() { Vec::new() } else { vec![Held::UNKNOWN] };
+                Some(Context { held, thread: Thread::Caller, ..fresh })
+            }
+            Timing::Now if is_own => Some(next),
+            Timing::Now => {
+                // The caller's locks are another object's, unless that is an inner one of its own.
+                if self.project.owner_of(callee) == self.project.owner_of(body.method) {
+                    next.held = vec![Held::UNKNOWN];
+                } else if !next.held.is_empty() {
+                    next.held.push(Held::UNKNOWN);
+                    next.held.dedup();
+                }
+                if matches!(next.thread, Thread::Started(_)) {
+                    next.thread = Thread::Caller;
+                }
+                Some(next)
+            }
+        }
+    }
+
+    fn targets(&self, edge: &Edge) -> impl Iterator<Item = MethodId> + use<'a> {
+        std::iter::once(edge.callee).chain(self.project.overriders(edge.callee).iter().copied())
+    }
+
+    /// The methods of other objects and classes that many threads call without a lock.
+    pub(super) fn exits(&self) -> Vec<Entry> {
+        let mut exits = Vec::new();
+        for (body, contexts) in self.bodies.iter().zip(&self.contexts) {
+            for edge in &body.edges {
+                let direct = match &edge.timing {
+                    Timing::Started(start) => Some(start),
+                    _ => None,
+                };
+                let is_unlocked = edge.timing == Timing::Now && edge.held.is_empty();
+                let running = contexts.iter().filter(|it| is_unlocked && it.held.is_empty());
+                let running = running.filter_map(|it| it.thread.start(Cause::ManyThreads));
+                for start in running.chain(direct).filter(|it| it.cause != Cause::OneThread) {
+                    exits.extend(self.exit(edge, start, direct.is_some()));
+                }
+            }
+        }
+        exits
+    }
+
+    fn exit(&self, edge: &Edge, start: &Start, is_direct: bool) -> Option<Entry> {
+        let project = self.project;
+        let callee = match project.overriders(edge.callee) {
+            [only] if project[edge.callee].body.is_none() => *only,
+            _ => edge.callee,
+        };
+        let is_inside = self.positions.contains_key(&callee);
+        let given = match edge.receiver {
+            Receiver::This if is_direct && !is_inside => start.given.clone(),
+            Receiver::Static if !is_inside => Some(Vec::new()),
+            Receiver::Variable(state, class) => {
+                let is_given = start.given.as_ref().is_some_and(|given| {
+                    project.class_name(class).is_some_and(|name| given.contains(&name))
+                });
+                let is_field = matches!(state, State::Field(_));
+                (start.shares(project, state) || is_field && is_given).then_some(None)?
+            }
+            _ => return None,
+        };
+        Some((callee, Start { given, captured: TextRange::default(), ..start.clone() }))
+    }
+
+    fn visibility(&self, method: MethodId) -> Visibility {
+        let (decl, owner) = (&self.project[method], self.project.owner_of(method));
+        let class = self.project.type_decl(owner);
+        match decl.kind {
+            MethodKind::Constructor | MethodKind::Initializer | MethodKind::Finalizer => {
+                Visibility::Public
+            }
+            _ if decl.parent.is_some() || decl.modifiers.has(Modifiers::PRIVATE) => {
+                Visibility::Private
+            }
+            _ if self.is_run_method(method) => Visibility::Public,
+            _ if class.name.is_empty() => Visibility::Private,
+            _ if class.modifiers.has(Modifiers::PRIVATE) => Visibility::Shared,
+            _ if decl.modifiers.has(Modifiers::PUBLIC) => Visibility::Public,
+            _ => Visibility::Shared,
+        }
+    }
+
+    fn is_run_method(&self, method: MethodId) -> bool {
+        let (decl, owner) = (&self.project[method], self.project.owner_of(method));
+        decl.name == "run"
+            && decl.params.is_empty()
+            && !self.project[owner].name.is_empty()
+            && self.project.is_a(Class::Project(owner), "java.lang.Runnable")
+    }
+
+    fn thread_of(&self, method: MethodId) -> Thread {
+        let decl = &self.project[method];
+        let start = |file, range, cause| {
+            let captured = TextRange::default();
+            Thread::Started(Start { file, range, cause, captured, given: None })
+        };
+        match decl.kind {
+            MethodKind::Initializer if decl.modifiers.has(Modifiers::STATIC) => Thread::Loader,
+            MethodKind::Constructor | MethodKind::Initializer => Thread::Constructor,
+            _ if self.is_run_method(method) => {
+                start(method.file, decl.name_range, Cause::OneThread)
+            }
+            _ => match declared_shared(self.project, self.project.owner_of(method)) {
+                Some((file, range)) => start(file, range, Cause::Declared),
+                None => Thread::Caller,
+            },
+        }
+    }
+
+    fn expects_lock(&self, method: MethodId) -> bool {
+        let (file, decl) = (self.project.file(method.file), &self.project[method]);
+        let above = file.comments.partition_point(|comment| comment.end <= decl.range.start);
+        let mut start = decl.range.start;
+        for comment in file.comments[..above].iter().rev() {
+            if !file.source.slice(TextRange::new(comment.end, start)).trim().is_empty() {
+                break;
+            }
+            start = comment.start;
+        }
+        let comment = file.source.slice(TextRange::new(start, decl.range.start));
+        any_of(&decl.annotations, &["GuardedBy", "Holding"]).is_some()
+            || words::expects_lock(&decl.name, comment)
+    }
+
+    /// The lock that `@GuardedBy` names for `state`.
+    pub(super) fn declared_guard(&self, state: State) -> Option<Held> {
+        let State::Field(field) = state else { return None };
+        let annotation = any_of(&self.project[field].annotations, &["GuardedBy"])?;
+        let arguments = self.project.file(field.file).source.slice(annotation.arguments);
+        let lock = lock::named(self.project, self.project.owner_of_field(field), arguments)?;
+        Some(Held { lock, mode: Mode::Write })
+    }
+}
+
+enum Visibility {
+    Private,
+    /// Protected, internal or package-private.
+    Shared,
+    Public,
+}
+
+impl Context {
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.held, &self.thread, self.is_lifecycle, self.polled)
+            == (&other.held, &other.thread, other.is_lifecycle, other.polled)
+    }
+}
+
+impl Thread {
+    pub(super) fn start(&self, cause: Cause) -> Option<&Start> {
+        match self {
+            Self::Started(start) if start.cause == cause => Some(start),
+            _ => None,
+        }
+    }
+}
+
+impl Start {
+    /// Whether its threads all see the same `state`.
+    pub(super) fn shares(&self, project: &Project, state: State) -> bool {
+        match state {
+            State::Local(file, local) => {
+                file == self.file && self.captured.contains(project.file(file)[local].name_range)
+            }
+            State::Field(_) => self.given.is_none() || state.has(project, Modifiers::STATIC),
+        }
+    }
+}
+
+pub(super) fn outermost(project: &Project, ty: TypeId) -> TypeId {
+    std::iter::successors(Some(ty), |&ty| project[ty].outer).last().unwrap_or(ty)
+}
+
+/// Where a class says that one instance serves many threads.
+pub(super) fn declared_shared(project: &Project, ty: TypeId) -> Option<(FileId, TextRange)> {
+    let ((file, _), decl) = (project[ty].parts[0], project.type_decl(ty));
+    if decl.kind != TypeKind::Class
+        || any_of(&decl.annotations, words::UNSHARED_ANNOTATIONS).is_some()
+    {
+        return None;
+    }
+    let annotated = any_of(&decl.annotations, words::SHARED_ANNOTATIONS).map(|it| it.range);
+    let inherited = project.has_trait(Class::Project(ty), Trait::Shared).then_some(decl.name_range);
+    Some((file, annotated.or(inherited)?))
+}
+
+fn any_of<'a>(annotations: &'a [Annotation], names: &[&str]) -> Option<&'a Annotation> {
+    annotations.iter().find(|annotation| names.contains(&annotation.name.as_str()))
+}

@@ -1,0 +1,153 @@
+//! What names suggest. All but the annotations and registrations only ever silence a finding.
+
+use super::Op;
+
+/// One instance of such a class serves many threads.
+pub(super) const SHARED_ANNOTATIONS: &[&str] = &[
+    "ThreadSafe",
+    "Singleton",
+    "ApplicationScoped",
+    "Service",
+    "Component",
+    "Repository",
+    "Controller",
+    "RestController",
+    "WebServlet",
+    "WebFilter",
+    "Sharable",
+];
+
+/// These take the claim back, or leave locking to the container.
+pub(super) const UNSHARED_ANNOTATIONS: &[&str] =
+    &["NotThreadSafe", "Scope", "RequestScope", "SessionScope", "ThreadConfined", "Startup"];
+
+pub(super) const SINGLETON_REGISTRATIONS: &[&str] = &["AddSingleton", "TryAddSingleton"];
+
+/// A framework calls such a method before or after the object is shared.
+pub(super) const LIFECYCLE_ANNOTATIONS: &[&str] = &[
+    "PostConstruct",
+    "PreDestroy",
+    "Autowired",
+    "Inject",
+    "Value",
+    "Resource",
+    "Bean",
+    "Activate",
+    "Before",
+    "BeforeEach",
+    "BeforeAll",
+    "BeforeClass",
+    "After",
+    "AfterEach",
+    "SetUp",
+    "TearDown",
+    "OnDeserialized",
+];
+
+const LIFECYCLE_METHODS: &[&str] = &[
+    "init",
+    "initialize",
+    "initialise",
+    "start",
+    "configure",
+    "setup",
+    "afterpropertiesset",
+    "destroy",
+    "dispose",
+    "finalize",
+    "recycle",
+    "clone",
+    "readobject",
+    "writeobject",
+    "readexternal",
+];
+
+/// Stages of a parallel stream whose functions, and those after them, need no lock.
+pub(super) const ORDERED_STAGES: &[&str] =
+    &["collect", "forEachOrdered", "sequential", "to", "To", "AsSequential", "Aggregate", "find"];
+
+pub(super) fn is_lifecycle(method: &str) -> bool {
+    let name = method.to_lowercase();
+    let stem = ["internal", "async", "core"].iter().find_map(|ending| name.strip_suffix(ending));
+    LIFECYCLE_METHODS.contains(&stem.unwrap_or(&name))
+}
+
+/// A stale value in the result of such a method harms nobody.
+pub(super) fn is_descriptive(method: &str) -> bool {
+    ["tostring", "hashcode", "gethashcode", "equals"].contains(&method.to_lowercase().as_str())
+}
+
+/// Whether the name of a method, or the comment above it, says that callers hold the lock.
+pub(super) fn expects_lock(method: &str, comment: &str) -> bool {
+    const ENDINGS: [&str; 6] = ["Locked", "Unlocked", "NoLock", "Unsafe", "UnderLock", "Unsync"];
+    const PHRASES: [&str; 8] = [
+        "must hold",
+        "must be held",
+        "while holding",
+        "lock held",
+        "lock is held",
+        "not thread-safe",
+        "not thread safe",
+        "externally synchronized",
+    ];
+    let comment = comment.to_lowercase();
+    ENDINGS.iter().any(|ending| method.ends_with(ending))
+        && !method.to_lowercase().starts_with("is")
+        || PHRASES.iter().any(|phrase| comment.contains(phrase))
+}
+
+pub(super) fn speaks_of_locks(code: &str) -> bool {
+    split(code).any(|word| ["lock", "mutex", "acquire", "enter", "guard"].contains(&word.as_str()))
+}
+
+/// Whether a method of this name takes a lock, or else releases one.
+pub(super) fn lock_effect(method: &str) -> Option<bool> {
+    let words: Vec<_> = split(method).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    match has(&["unlock", "release", "exit"]) {
+        true => Some(false),
+        false => has(&["lock", "acquire"]).then_some(true),
+    }
+}
+
+pub(super) fn is_logger(receiver: &str) -> bool {
+    split(receiver).last().is_some_and(|word| word == "log" || word == "logger")
+}
+
+/// Losing or repeating an entry of such a map only costs time.
+pub(super) fn is_cache(name: &str) -> bool {
+    split(name).any(|word| word.starts_with("cache") || word.starts_with("memoi"))
+}
+
+pub(super) fn is_type_name(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
+pub(super) fn starts_with_any(name: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| name.starts_with(start))
+}
+
+/// What a method of an atomic variable, or of `Interlocked`, does.
+pub(super) fn atomic_op(method: &str) -> Op {
+    match method {
+        "get" | "sum" | "toString" | "length" | "Read" => Op::Read,
+        "set" | "lazySet" | "Write" => Op::Store,
+        _ if method.ends_with("Value") => Op::Read,
+        _ if method.to_lowercase().contains("compare") => Op::Exchange,
+        _ => Op::Update,
+    }
+}
+
+/// The words of identifiers in `code`, in lower case.
+fn split(code: &str) -> impl Iterator<Item = String> {
+    let mut spaced = String::with_capacity(code.len() + 8);
+    let mut after_lowercase = false;
+    for letter in code.chars() {
+        if letter.is_uppercase() && after_lowercase {
+            spaced.push(' ');
+        }
+        after_lowercase = letter.is_lowercase();
+        spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_owned).collect::<Vec<_>>().into_iter()
+}
