@@ -120,6 +120,7 @@ impl Engine {
     /// those that are suppressed or lie in generated code.
     pub fn admit(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         sort(&mut findings);
+        findings.iter_mut().for_each(|it| restitch_rules::add_context(self.analysis(), it));
         let mut admitted = Vec::new();
         for same_file in findings.chunk_by_mut(|a, b| a.location.file == b.location.file) {
             let path = same_file[0].location.file.clone();

@@ -34,6 +34,15 @@ pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     findings
 }
 
+/// Gives a race from another tool the locks of its class and the other access, as ours have them.
+pub fn add_context(analysis: &Analysis, finding: &mut Finding) {
+    if finding.kind == Kind::Race {
+        let mut steps = data_race::context(analysis, finding);
+        steps.retain(|step| step.location.range != finding.location.range);
+        finding.trace.splice(..0, steps);
+    }
+}
+
 /// Candidate patches for a finding from any source, best first.
 pub fn rewrites(
     analysis: &Analysis,
@@ -44,6 +53,7 @@ pub fn rewrites(
         Kind::Null => null_dereference::rewrites(analysis, finding, level),
         Kind::Leak => resource_leak::rewrites(&site::Site::new(analysis, finding, level)?),
         Kind::Perf => perf::rewrites(analysis, finding, level),
-        _ => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
+        Kind::Race => data_race::rewrites(analysis, finding, level),
+        Kind::Other => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
     }
 }

@@ -177,7 +177,7 @@ impl Body {
     }
 
     /// The read of the same state that decides whether `write` happens.
-    pub(super) fn test_of<'a>(&'a self, write: &'a Access) -> Option<&'a Access> {
+    pub fn test_of<'a>(&'a self, write: &'a Access) -> Option<&'a Access> {
         self.reads(&write.tests).filter(|read| read.is_same_place(write)).last()
     }
 

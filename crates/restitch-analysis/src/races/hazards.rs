@@ -5,7 +5,7 @@ use std::rc::Rc;
 use restitch_ir::ExprId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Body, Receiver, Source, StallKind, Timing};
+use super::body::{Body, Edge, Receiver, Source, Stall, StallKind, Timing};
 use super::lock::{Held, Holder, Lock, Mode, Style};
 use super::{Unit, walk};
 use crate::{MethodId, Project};
@@ -48,29 +48,49 @@ impl<'a> Locking<'a> {
             let nested = taking.outer.iter().filter_map(|&outer| nesting(outer, taking.held));
             found.extend(nested.map(|hazard| (hazard, taking.expr)));
         }
-        let mut stalls: Vec<_> =
-            body.stalls.iter().map(|it| (it.kind, it.expr, &it.held, &it.inputs)).collect();
         for edge in body.edges.iter().filter(|it| it.timing == Timing::Now && !it.held.is_empty()) {
-            let mut effects = Effects::default();
-            let is_own = matches!(edge.receiver, Receiver::This | Receiver::Static);
-            self.collect(edge.callee, is_own, MAX_DEPTH, &mut FxHashSet::default(), &mut effects);
-            for (&outer, &inner) in
-                edge.held.iter().flat_map(|it| effects.takes.iter().map(move |inner| (it, inner)))
-            {
-                found.extend(nesting(outer, inner).map(|hazard| (hazard, Some(edge.expr))));
+            for inner in self.effects_of(edge).takes {
+                let nested = edge.held.iter().filter_map(|&outer| nesting(outer, inner));
+                found.extend(nested.map(|hazard| (hazard, Some(edge.expr))));
             }
-            stalls.extend(effects.stall.map(|kind| (kind, edge.expr, &edge.held, &edge.inputs)));
         }
-        for (kind, expr, held, inputs) in stalls {
-            let is_part = self.is_part_of_action(body, expr, inputs);
-            let harmed = held
-                .iter()
-                .filter(|it| kind != StallKind::Await || it.lock.style != Style::Semaphore);
-            found.extend(
-                harmed.map(|it| (Hazard::Stalls { lock: it.lock, kind, is_part }, Some(expr))),
-            );
+        for stall in self.all_stalls(body, |held| !held.is_empty()) {
+            let (kind, is_part) = (stall.kind, self.is_part_of_action(body, &stall));
+            let is_harmed =
+                |it: &&Held| kind != StallKind::Await || it.lock.style != Style::Semaphore;
+            for &Held { lock, .. } in stall.held.iter().filter(is_harmed) {
+                found.push((Hazard::Stalls { lock, kind, is_part }, Some(stall.expr)));
+            }
         }
         found
+    }
+
+    /// The steps of `body` that would be hazards under a lock, each with its `is_part`.
+    pub fn stalls(&mut self, body: &Body) -> Vec<(ExprId, StallKind, bool)> {
+        let stalls = self.all_stalls(body, |_| true).into_iter();
+        stalls.map(|it| (it.expr, it.kind, self.is_part_of_action(body, &it))).collect()
+    }
+
+    /// Its own, and its calls of methods that have one.
+    fn all_stalls(&mut self, body: &Body, is_wanted: fn(&[Held]) -> bool) -> Vec<Stall> {
+        let mut stalls: Vec<_> =
+            body.stalls.iter().filter(|it| is_wanted(&it.held)).cloned().collect();
+        for edge in body.edges.iter().filter(|it| it.timing == Timing::Now && is_wanted(&it.held)) {
+            stalls.extend(self.effects_of(edge).stall.map(|kind| Stall {
+                kind,
+                expr: edge.expr,
+                held: edge.held.clone(),
+                inputs: edge.inputs.clone(),
+            }));
+        }
+        stalls
+    }
+
+    fn effects_of(&mut self, edge: &Edge) -> Effects {
+        let mut effects = Effects::default();
+        let seen = &mut FxHashSet::default();
+        self.collect(edge.callee, edge.is_own_call(), MAX_DEPTH, seen, &mut effects);
+        effects
     }
 
     /// Whether some code holds `from` while it takes `to`, at once or by way of other locks. The
@@ -150,11 +170,12 @@ impl<'a> Locking<'a> {
         }
     }
 
-    /// Whether a later write under a lock depends on the result of `call`, or writes what it is given.
-    fn is_part_of_action(&self, body: &Body, call: ExprId, inputs: &[Source]) -> bool {
+    /// Whether a later write depends on the result of the call, or writes what it is given.
+    fn is_part_of_action(&self, body: &Body, stall: &Stall) -> bool {
+        let (call, inputs) = (stall.expr, &stall.inputs);
         let file = self.project.file(body.method.file);
         let result = Source::Result(call);
-        let mut writes = body.accesses.iter().filter(|it| it.is_write() && !it.held.is_empty());
+        let mut writes = body.accesses.iter().filter(|it| it.is_write());
         writes.any(|write| {
             let is_later = file.range(write.action).end >= file.range(call).end;
             let is_read_before = body.accesses.iter().any(|it| {
@@ -176,5 +197,6 @@ fn nesting(outer: Held, inner: Held) -> Option<Hazard> {
         return Some(Hazard::Nests { outer: outer.lock, inner: inner.lock });
     }
     let is_upgrade = (outer.mode, inner.mode) == (Mode::Read, Mode::Write);
-    (is_upgrade || !inner.lock.is_reentrant()).then_some(Hazard::Reenters(inner.lock))
+    (is_upgrade || !inner.lock.is_reentrant() && outer.mode != Mode::Upgradeable)
+        .then_some(Hazard::Reenters(inner.lock))
 }

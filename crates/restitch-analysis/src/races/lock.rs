@@ -40,6 +40,8 @@ pub enum Style {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Mode {
     Read,
+    /// A read lock that keeps out writers and others of its kind.
+    Upgradeable,
     Write,
 }
 
@@ -160,7 +162,9 @@ pub(super) fn operation(semantics: &Semantics, expr: ExprId) -> Option<Operation
     semantics.library_member(expr)?.facts.iter().find_map(|&fact| match fact {
         Fact::Locks(operand) => of(operand).map(Operation::Take),
         Fact::ReadLocks(operand) => {
-            of(operand).map(|held| Operation::Take(Held { mode: Mode::Read, ..held }))
+            let is_upgradeable = semantics.library_member(expr)?.name.contains("Upgradeable");
+            let mode = if is_upgradeable { Mode::Upgradeable } else { Mode::Read };
+            of(operand).map(|held| Operation::Take(Held { mode, ..held }))
         }
         Fact::Unlocks(operand) => of(operand).map(|held| Operation::Release(held.lock)),
         Fact::Holds(operand) => of(operand).map(|held| Operation::Query(held.lock)),

@@ -84,6 +84,10 @@ impl<'a> Unit<'a> {
         unit
     }
 
+    pub fn holds(&self, method: MethodId) -> bool {
+        self.types.contains(&self.project.owner_of(method))
+    }
+
     pub fn body(&self, method: MethodId) -> Option<&Body> {
         self.positions.get(&method).map(|&at| &self.bodies[at])
     }

@@ -5,6 +5,7 @@ mod calls;
 mod change;
 mod closing;
 mod effects;
+mod locks;
 mod nulls;
 mod patch;
 mod resources;
@@ -32,7 +33,7 @@ pub type Verdict = Result<Vec<String>, Rejection>;
 
 /// The gates that compare the code before and after a patch. A new one joins here.
 const COMPARISONS: &[fn(&Change) -> Verdict] =
-    &[scope::judge, effects::judge, nulls::judge, resources::judge, speed::judge];
+    &[scope::judge, locks::judge, effects::judge, nulls::judge, resources::judge, speed::judge];
 
 /// A patch, and the finding that it is meant to mend.
 #[derive(Clone, Copy)]

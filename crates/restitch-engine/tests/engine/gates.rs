@@ -52,7 +52,7 @@ fn hot_line(engine: &Engine, path: &str, at: u32) -> Finding {
 /// Each patch is a list of replacements, and the start of its verdict with words that it holds:
 /// `pass`, `warn: words` or `fail: words`.
 #[track_caller]
-fn judge(path: &str, member: &str, patches: &[(&[(&str, &str)], &str)]) {
+pub(crate) fn judge(path: &str, member: &str, patches: &[(&[(&str, &str)], &str)]) {
     let text = if path.ends_with("java") { JAVA } else { CSHARP }.replace("MEMBER", member);
     let engine = engine(&[(path, &text)]);
     let hot = text.find("/*hot*/").map(|at| hot_line(&engine, path, at as u32));

@@ -1,5 +1,6 @@
 mod findings;
 mod gates;
+mod races;
 mod snapshots;
 
 use std::sync::{Arc, LazyLock};

@@ -1,9 +1,21 @@
+mod atomic;
 mod check;
+mod declaration;
+mod entry;
+mod guard;
+mod new_lock;
+mod publish;
+mod region;
+mod snapshot;
+mod spelling;
 
 pub(crate) use check::check;
-use restitch_core::Kind;
+use restitch_analysis::{Analysis, Body, Point, Race, RaceKind, State, Unit};
+use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, TraceStep};
+use restitch_ir::{ExprId, FieldDecl};
 
 use crate::Rule;
+use crate::site::Site;
 
 pub(crate) const RULE: Rule = Rule {
     id: "data-race",
@@ -11,3 +23,110 @@ pub(crate) const RULE: Rule = Rule {
     summary: "Threads use the same state with nothing to keep them apart",
     page: include_str!("page.md"),
 };
+
+/// A race, with the class and the place that its rewrites work on.
+struct Scene<'a> {
+    site: Site<'a>,
+    unit: Unit<'a>,
+    race: Race,
+}
+
+/// `None` if the rewrite is not meant for code of this shape.
+type Attempt = Option<Result<Fix, Declined>>;
+
+pub(crate) fn rewrites(
+    analysis: &Analysis,
+    finding: &Finding,
+    level: LanguageLevel,
+) -> Result<Vec<Fix>, Declined> {
+    let scene = Scene::new(analysis, finding, level)?;
+    let has_guard = scene.race.guard.is_some();
+    let remedies: &[fn(&Scene) -> Attempt] = match scene.race.kind {
+        RaceKind::Flag | RaceKind::DoubleCheck => &[declaration::make_volatile],
+        RaceKind::ReadLock => &[guard::take_write_lock],
+        RaceKind::InstanceLock => &[new_lock::make_static, new_lock::add],
+        RaceKind::EarlyPublication => &[publish::publish_last, guard::take],
+        RaceKind::CheckThenAct if has_guard => &[entry::in_one_step, guard::take],
+        RaceKind::CheckThenAct => &[entry::in_one_step, new_lock::add],
+        RaceKind::CompoundUpdate if has_guard => &[atomic::in_one_step, guard::take],
+        RaceKind::CompoundUpdate => &[atomic::in_one_step, atomic::convert, new_lock::add],
+        _ if has_guard => &[
+            declaration::volatile_flag,
+            guard::swap_monitor,
+            guard::take,
+            snapshot::copy_for_loop,
+            snapshot::read_first,
+        ],
+        _ => &[declaration::volatile_flag, atomic::convert, new_lock::add],
+    };
+    let (mut fixes, mut reason) = (Vec::new(), None);
+    for attempt in remedies.iter().filter_map(|remedy| remedy(&scene)) {
+        match attempt {
+            Ok(fix) => fixes.push(fix),
+            Err(declined) => reason = reason.or(Some(declined)),
+        }
+    }
+    match fixes.is_empty() {
+        true => Err(reason.unwrap_or_else(|| Declined::because("no rewrite fits this race"))),
+        false => Ok(fixes),
+    }
+}
+
+/// The locks of the class and the other access, for a finding from another tool.
+pub(crate) fn context(analysis: &Analysis, finding: &Finding) -> Vec<TraceStep> {
+    let scene = Scene::new(analysis, finding, LanguageLevel::default());
+    scene.map(|scene| check::trace(analysis.project(), &scene.race)).unwrap_or_default()
+}
+
+impl<'a> Scene<'a> {
+    fn new(
+        analysis: &'a Analysis,
+        finding: &Finding,
+        level: LanguageLevel,
+    ) -> Result<Self, Declined> {
+        let given = Site::new(analysis, finding, level)?;
+        let unit = Unit::around(analysis.project(), given.method);
+        let presumed = unit.race_at(given.method, given.expr);
+        let own = analysis.races(given.method.file);
+        let is_same = |race: &&Race| {
+            presumed.as_ref().is_some_and(|it| {
+                it.site.method == race.site.method
+                    && (it.state == race.state || race.also.contains(&it.state))
+            })
+        };
+        let exact = own.iter().find(|race| race.site.expr == given.expr);
+        let Some(race) = exact.or(own.iter().find(is_same)).cloned().or(presumed) else {
+            return Err(Declined::because(
+                "no state that its class changes is used there unguarded",
+            ));
+        };
+        let site = Site::at(analysis, race.site.method.file, race.site.expr, level)?;
+        Ok(Self { site, unit, race })
+    }
+
+    fn states(&self) -> Vec<State> {
+        std::iter::once(self.race.state).chain(self.race.also.iter().copied()).collect()
+    }
+
+    fn name(&self) -> &'static str {
+        self.race.state.name(self.site.project).as_str()
+    }
+
+    /// The declaration of the state, if it is a field in the file of the site.
+    fn field(&self) -> Option<&'a FieldDecl> {
+        let State::Field(field) = self.race.state else { return None };
+        (field.file == self.site.method.file).then(|| &self.site.file[field.index])
+    }
+
+    fn body(&self) -> Option<&Body> {
+        self.unit.body(self.race.site.method)
+    }
+
+    /// The assignment or call that the access at `point` is part of.
+    fn action_of(&self, point: Point) -> Option<ExprId> {
+        let accesses = &self.unit.body(point.method)?.accesses;
+        let here = accesses.iter().filter(|access| access.expr == point.expr);
+        let action = here.max_by_key(|access| (access.is_write(), access.contents))?.action;
+        (point.method.file == self.site.method.file).then_some(action)
+    }
+}

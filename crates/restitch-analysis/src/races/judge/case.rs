@@ -153,7 +153,9 @@ impl<'a> Case<'a> {
     pub(super) fn conflict(&self, a: &Use, b: &Use) -> bool {
         let excludes = |ours: &Held| {
             let is_match = |theirs: &Held| {
-                theirs.lock == ours.lock && (ours.mode, theirs.mode) != (Mode::Read, Mode::Read)
+                let modes = [ours.mode, theirs.mode];
+                theirs.lock == ours.lock
+                    && (modes.contains(&Mode::Write) || !modes.contains(&Mode::Read))
             };
             self.covers(ours.lock) && b.held.iter().any(is_match)
         };

@@ -5,7 +5,8 @@ use restitch_ir::{Modifiers, Node, StmtKind};
 
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect};
-use crate::races::{Held, Mode, Op, State, Use};
+use crate::races::body::Source;
+use crate::races::{Access, Cause, Held, Mode, Op, State, Use};
 
 impl Case<'_> {
     pub(super) fn strays(&self, guard: Held, all: &[Case]) -> Vec<Suspect<'_>> {
@@ -35,12 +36,14 @@ impl Case<'_> {
     }
 
     fn write_under_read_lock<'b>(&'b self, culprit: &'b Use<'b>) -> Option<Suspect<'b>> {
-        let is_exposed =
-            self.is_write(culprit) && self.is_plain(culprit) && self.conflict(culprit, culprit);
-        let other = self.uses.iter().find(|it| {
-            it.body.method != culprit.body.method && it.access.contents == culprit.access.contents
-        });
-        is_exposed.then_some(Suspect { kind: RaceKind::ReadLock, culprit, other })
+        if !self.is_write(culprit) || !self.is_plain(culprit) {
+            return None;
+        }
+        let shares_lock = |it: &Use| culprit.held.iter().any(|held| it.holds(held.lock));
+        let rivals = self.uses.iter().filter(|it| shares_lock(it) && self.conflict(culprit, it));
+        let other = rivals.min_by_key(|it| it.body.method == culprit.body.method)?;
+        let other = (other.body.method != culprit.body.method).then_some(other);
+        Some(Suspect { kind: RaceKind::ReadLock, culprit, other })
     }
 
     fn plain_stray(
@@ -88,7 +91,7 @@ impl Case<'_> {
         let mut working = rivals.filter(|it| !it.context.is_lifecycle);
         // The thread that does all the writing may read as it likes.
         let is_own_thread = |it: &Use| {
-            it.context.thread.start(crate::Cause::OneThread).is_some()
+            it.context.thread.start(Cause::OneThread).is_some()
                 && it.context.thread == culprit.context.thread
         };
         !other.context.is_lifecycle
@@ -149,7 +152,7 @@ impl Case<'_> {
 
     /// Its method takes the lock, and touches no other state.
     fn is_dedicated(&self, used: &Use) -> bool {
-        let is_own = |it: &crate::Access| it.state == self.state || it.held.is_empty();
+        let is_own = |it: &Access| it.state == self.state || it.held.is_empty();
         !used.access.held.is_empty()
             && used.body.accesses.iter().all(is_own)
             && !self.initialises(used)
@@ -196,21 +199,36 @@ impl Case<'_> {
                         .any(|read| std::ptr::eq(read, it.access))
             };
             let culprit = self.uses.iter().find(is_first_check)?;
-            let later =
-                store.body.accesses.iter().skip_while(|it| !std::ptr::eq(*it, store.access));
-            let fills = |it: &crate::Access| {
-                it.is_write()
-                    && it.held == store.access.held
-                    && store.access.tests.iter().all(|test| it.tests.contains(test))
-                    && if self.is_boolean() {
-                        it.state != self.state
-                    } else {
-                        it.state == self.state && it.contents
-                    }
-            };
             let kind = RaceKind::EarlyPublication;
-            later.skip(1).any(fills).then_some(Suspect { kind, culprit, other: Some(store) })
+            self.is_filled_after(store).then_some(Suspect { kind, culprit, other: Some(store) })
         })
+    }
+
+    /// Whether the same branch, under the same lock, goes on to change what `store` publishes.
+    fn is_filled_after(&self, store: &Use) -> bool {
+        let (body, file) = (store.body, self.file(store));
+        let follows = |expr, held: &[Held], tests: &[Source]| {
+            file.range(expr).start >= file.range(store.access.action).end
+                && held == store.access.held
+                && store.access.tests.iter().all(|test| tests.contains(test))
+        };
+        let fills = |it: &Access| {
+            it.is_write()
+                && if self.is_boolean() {
+                    it.state != self.state
+                } else {
+                    it.state == self.state && it.contents
+                }
+        };
+        let mut calls = body
+            .edges
+            .iter()
+            .filter(|it| it.is_own_call() && follows(it.expr, &it.held, &it.tests));
+        body.accesses.iter().any(|it| fills(it) && follows(it.expr, &it.held, &it.tests))
+            || calls.any(|call| {
+                body.reads(&call.inputs).any(|it| it.state == self.state)
+                    || self.unit.body(call.callee).is_some_and(|it| it.accesses.iter().any(fills))
+            })
     }
 
     /// Static state that is changed, step by step, under nothing but the lock of an instance.

@@ -91,6 +91,14 @@ impl Walker<'_> {
             "putIfAbsent" | "TryAdd" if !is_discarded => Op::Exchange,
             "put" | "putIfAbsent" | "TryAdd" => Op::Store,
             _ if self.project.library().follows(Convention::Mutates, verb) => Op::Update,
+            // What the object's own code does for no result, it presumably does to the object.
+            _ if is_discarded
+                && !matches!(class, Class::Library(_))
+                && call.name != "forEach"
+                && !self.project.has_trait(class, Trait::Container) =>
+            {
+                Op::Update
+            }
             _ => Op::Read,
         };
         let stored = call.args.last().map(|arg| self.semantics.class_of(arg.value));

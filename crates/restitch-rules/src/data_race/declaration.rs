@@ -1,0 +1,108 @@
+//! Changes to the modifiers of a field or method.
+
+use restitch_analysis::{Class, Nature, Op, State, Trait};
+use restitch_core::{Declined, Safety, TextRange};
+use restitch_ir::{FieldDecl, FieldKind, MethodDecl, Modifiers, TypeKind};
+use restitch_syntax::tokens;
+
+use super::{Attempt, Scene};
+use crate::edit::Patch;
+
+/// The structs that C# lets be volatile.
+const SMALL_VALUES: [&str; 9] =
+    ["bool", "byte", "sbyte", "char", "short", "ushort", "int", "uint", "float"];
+
+pub(super) fn make_volatile(scene: &Scene) -> Attempt {
+    let mut patch = Patch::new(&scene.site);
+    let title = format!("Make `{}` volatile", scene.name());
+    Some(add_volatile(scene, &mut patch).and_then(|()| patch.finish(title, Safety::Safe)))
+}
+
+/// A lone flag is only ever set and read, and no unlocked code ties it to other state.
+pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
+    let field = scene.field()?;
+    let is_flag =
+        ["boolean", "bool"].contains(&field.ty.name.as_str()) && field.ty.array_depth == 0;
+    if !is_flag || !scene.race.also.is_empty() || field.modifiers.has(Modifiers::VOLATILE) {
+        return None;
+    }
+    let is_lone = scene.unit.uses_of(scene.race.state).iter().all(|used| {
+        let others = || used.body.accesses.iter().filter(|it| it.expr != used.access.expr);
+        let writes_more = others().any(|it| it.is_write());
+        let is_tested_too =
+            used.access.is_write() && others().any(|it| it.state == used.access.state);
+        let is_set_twice = used.access.is_write()
+            && others().any(|it| it.state == used.access.state && it.is_write());
+        let is_locked = scene.race.guard.is_some_and(|guard| used.holds(guard.lock));
+        !is_set_twice
+            && (is_locked || used.access.op != Op::Update && !is_tested_too && !writes_more)
+    });
+    is_lone.then(|| make_volatile(scene)).flatten()
+}
+
+pub(super) fn add_volatile(scene: &Scene, patch: &mut Patch) -> Result<(), Declined> {
+    let project = scene.site.project;
+    let (Some(field), State::Field(id)) = (scene.field(), scene.race.state) else {
+        return Err(Declined::because("it is not a field of this file"));
+    };
+    let class = project.field_type(id).class;
+    let is_enum =
+        matches!(class, Class::Project(ty) if project.type_decl(ty).kind == TypeKind::Enum);
+    let is_reference =
+        scene.race.nature != Nature::Value || !project.has_trait(class, Trait::Value);
+    let is_small = SMALL_VALUES.contains(&field.ty.name.as_str()) || is_enum;
+    let is_allowed = scene.site.is_java()
+        || is_reference && !matches!(class, Class::Variable(_))
+        || is_small && !field.ty.nullable;
+    if field.kind != FieldKind::Field || field.modifiers.has(Modifiers::FINAL) || !is_allowed {
+        return Err(Declined::because(format!("`{}` cannot be declared volatile", field.name)));
+    }
+    if !field.modifiers.has(Modifiers::VOLATILE) {
+        patch.insert(field.ty.range.start, "volatile ");
+    }
+    Ok(())
+}
+
+pub(super) fn add_synchronized(scene: &Scene, patch: &mut Patch, method: &MethodDecl) {
+    const EARLIER: [&str; 5] = ["public", "protected", "private", "static", "final"];
+    let source = &scene.site.file.source;
+    let header = TextRange::new(method.range.start, method.name_range.start);
+    let words = tokens(source.language(), source.slice(header)).into_iter();
+    let mut words =
+        words.map(|it| TextRange::new(header.start + it.range.start, header.start + it.range.end));
+    let next = words.find(|&word| {
+        !EARLIER.contains(&source.slice(word))
+            && !patch.has_comment(word)
+            && !method.annotations.iter().any(|it| it.range.overlaps(word))
+    });
+    patch.insert(next.map_or(header.start, |word| word.start), "synchronized ");
+}
+
+/// Where the modifier `word` stands in the declaration of `field`, with the space after it.
+pub(super) fn modifier(scene: &Scene, field: &FieldDecl, word: &str) -> Option<TextRange> {
+    let source = &scene.site.file.source;
+    let head = TextRange::new(field.range.start, field.ty.range.start);
+    let code = source.slice(head);
+    let found = tokens(source.language(), code)
+        .into_iter()
+        .find(|it| &code[it.range.as_usize()] == word)?;
+    let spaces = code[found.range.end as usize..].bytes().take_while(|&it| it == b' ').count();
+    Some(TextRange::new(
+        head.start + found.range.start,
+        head.start + found.range.end + spaces as u32,
+    ))
+}
+
+/// Whether a change of its fields would change what a serializer stores of the class.
+pub(super) fn is_serialized(scene: &Scene, field: &FieldDecl) -> bool {
+    let project = scene.site.project;
+    let owner = Class::Project(project.type_id(scene.site.method.file, field.owner));
+    let mut names = project.lineage(owner).iter().filter_map(|&class| project.class_name(class));
+    !field.modifiers.has(Modifiers::STATIC)
+        && (names.any(|name| {
+            name.ends_with("Serializable") || name == "HttpServlet" || name == "Throwable"
+        }) || scene.site.file[field.owner]
+            .annotations
+            .iter()
+            .any(|it| it.name == "Serializable"))
+}

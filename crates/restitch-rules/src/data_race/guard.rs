@@ -1,0 +1,155 @@
+//! Takes the lock that already guards the state.
+
+use restitch_analysis::{Body, Fact, Holder, Lock, Locking, Mode, Operand, RaceKind, Style};
+use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtKind};
+
+use super::region::Region;
+use super::spelling::{self, Spelling};
+use super::{Attempt, Scene, declaration};
+use crate::edit::Patch;
+
+pub(super) fn take(scene: &Scene) -> Attempt {
+    let lock = scene.race.guard?.lock;
+    let region = Region::around(scene, scene.body()?, &scene.states(), Some(lock))?;
+    Some(region.and_then(|region| {
+        let mut patch = Patch::new(&scene.site);
+        enclose(scene, &mut patch, &region, lock)?;
+        let title = format!(
+            "Take the lock on {} that guards `{}`",
+            lock.label(scene.site.project),
+            scene.name()
+        );
+        // The lock is the class's choice unless it was only ever held for reading.
+        let is_dictated = scene.unit.uses_of(scene.race.state).iter().any(|it| it.holds(lock));
+        patch.finish(title, if is_dictated { region.safety } else { Safety::Review })
+    }))
+}
+
+/// Puts `region` under `lock`, by a modifier where that covers the same statements.
+pub(super) fn enclose(
+    scene: &Scene,
+    patch: &mut Patch,
+    region: &Region,
+    lock: Lock,
+) -> Result<(), Declined> {
+    let (site, project) = (&scene.site, scene.site.project);
+    let (decl, owner) = (&project[region.method], project.owner_of(region.method));
+    let own = match decl.modifiers.has(Modifiers::STATIC) {
+        true => Holder::Class(project[owner].qualified),
+        false => Holder::instance(project, owner),
+    };
+    let is_whole = decl.body.is_some_and(|block| site.statements(block) == region.statements);
+    if site.is_java() && decl.kind == MethodKind::Method && lock.holder == own && is_whole {
+        declaration::add_synchronized(scene, patch, decl);
+        return Ok(());
+    }
+    region.wrap(scene, patch, &Spelling::of(scene, lock, region.mode, region.method)?)
+}
+
+/// Replaces a monitor that guards nothing with the one that guards the state.
+pub(super) fn swap_monitor(scene: &Scene) -> Attempt {
+    let (site, body, guard) = (&scene.site, scene.body()?, scene.race.guard?.lock);
+    let RaceKind::WrongLock(wrong) = scene.race.kind else { return None };
+    let (stmt, monitor) =
+        site.enclosing(site.expr).into_iter().find_map(|stmt| match site.file[stmt].kind {
+            StmtKind::Lock { monitor, .. } => Some((stmt, monitor)),
+            _ => None,
+        })?;
+    let takings = scene.unit.bodies.iter().flat_map(|body| &body.takings);
+    let is_only_use = takings.filter(|it| it.held.lock == wrong).all(|it| it.expr == Some(monitor));
+    let covers_all =
+        scene.unit.touches(body, &scene.states()).iter().all(|it| site.contains(stmt, it.0));
+    let is_quick = !stalls_in(scene, body, site.file.range(stmt));
+    let signals = site.file.text(stmt).matches(site.file.text(monitor)).count() > 1
+        && wrong.holder != guard.holder;
+    if guard.style != Style::Monitor || !is_only_use || !covers_all || !is_quick || signals {
+        return None;
+    }
+    let Ok(Spelling::Monitor(_, object)) = Spelling::of(scene, guard, Mode::Write, body.method)
+    else {
+        return None;
+    };
+    let mut patch = Patch::new(site);
+    patch.replace(monitor, &object);
+    // Code outside the class may lock a monitor that is not private.
+    let is_private = matches!(wrong.holder, Holder::Field(it) if site.project[it].modifiers.has(Modifiers::PRIVATE));
+    let title = format!("Lock {}, which guards `{}`", guard.label(site.project), scene.name());
+    Some(patch.finish(title, if is_private { Safety::Safe } else { Safety::Review }))
+}
+
+pub(super) fn take_write_lock(scene: &Scene) -> Attempt {
+    Some(upgrade(scene, scene.body()?, scene.race.guard?.lock))
+}
+
+fn upgrade(scene: &Scene, body: &Body, lock: Lock) -> Result<Fix, Declined> {
+    let (site, file) = (&scene.site, scene.site.file);
+    let elsewhere = || Declined::because("the read lock is taken outside the method that writes");
+    let at = file.range(site.expr).start;
+    let own = body.takings.iter().filter(|it| it.held.lock == lock).filter_map(|it| it.expr);
+    let (before, after): (Vec<_>, Vec<_>) = own.partition(|&expr| file.range(expr).start < at);
+    let taking = *before.last().ok_or_else(elsewhere)?;
+    if scene.unit.held_by_callers(body.method).any(|held| held.lock == lock) {
+        return Err(elsewhere());
+    }
+    let end =
+        after.first().map_or(file[body.method.index].range.end, |&next| file.range(next).start);
+    let span = TextRange::new(file.range(taking).start, end);
+    let has = |expr, fact| site.semantics.library_member(expr).is_some_and(|it| it.has(fact));
+    let mut calls = file.exprs_in(site.body());
+    calls.retain(|&it| {
+        span.contains(file.range(it))
+            && has(it, Fact::Unlocks(Operand::This))
+            && receiver_text(scene, it) == receiver_text(scene, taking)
+    });
+    if calls.is_empty() {
+        return Err(Declined::because(
+            "the read lock is not released before the next lock is taken",
+        ));
+    }
+    let mut patch = Patch::new(site);
+    for call in calls.into_iter().chain([taking]) {
+        switch_side(scene, &mut patch, call, lock)?;
+    }
+    let safety = if stalls_in(scene, body, span) { Safety::Review } else { Safety::Safe };
+    patch.finish(format!("Take the write lock to change `{}`", scene.name()), safety)
+}
+
+fn switch_side(scene: &Scene, patch: &mut Patch, expr: ExprId, lock: Lock) -> Result<(), Declined> {
+    let (site, file) = (&scene.site, scene.site.file);
+    let unfamiliar = || Declined::because("no rewrite changes the mode of this lock");
+    let (ExprKind::Call(call), Holder::Field(field)) = (&file[expr].kind, lock.holder) else {
+        return Err(unfamiliar());
+    };
+    if !site.is_java() {
+        patch.replace_range(
+            call.name_range,
+            &call.name.replace("Upgradeable", "").replace("Read", "Write"),
+        );
+        return Ok(());
+    }
+    let receiver =
+        call.receiver.filter(|_| lock.style == Style::Reentrant).ok_or_else(unfamiliar)?;
+    match &file[receiver].kind {
+        ExprKind::Call(side) if side.name == "readLock" => {
+            patch.replace_range(side.name_range, "writeLock")
+        }
+        ExprKind::Name(_) | ExprKind::Member { .. } => {
+            let whole = site.project[field].name;
+            patch.replace(receiver, &spelling::side(scene, &whole, lock, Mode::Write, site.method));
+        }
+        _ => return Err(unfamiliar()),
+    }
+    Ok(())
+}
+
+fn receiver_text<'a>(scene: &'a Scene, expr: ExprId) -> Option<&'a str> {
+    let ExprKind::Call(call) = &scene.site.file[expr].kind else { return None };
+    Some(scene.site.file.text(call.receiver?))
+}
+
+/// Whether `range` holds a call that may block, or that cannot be seen into.
+pub(super) fn stalls_in(scene: &Scene, body: &Body, range: TextRange) -> bool {
+    let stalls = Locking::new(scene.site.project).stalls(body);
+    stalls.iter().any(|(expr, ..)| range.contains(scene.site.file.range(*expr)))
+}

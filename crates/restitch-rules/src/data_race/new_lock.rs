@@ -1,0 +1,183 @@
+//! Gives state a lock where the class has none that will do.
+
+use restitch_analysis::{Body, Holder, Lock, Nature, RaceKind, State, Style};
+use restitch_core::{Declined, Fix, Safety};
+use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, TypeKind};
+
+use super::region::Region;
+use super::spelling::Spelling;
+use super::{Attempt, Scene, declaration, guard};
+use crate::edit::Patch;
+
+/// Makes the private lock that guards static state static too.
+pub(super) fn make_static(scene: &Scene) -> Attempt {
+    let (site, lock) = (&scene.site, scene.race.guard?.lock);
+    let Holder::Field(id) = lock.holder else { return None };
+    let field = &site.project[id];
+    let is_created = field
+        .initializer
+        .is_some_and(|it| matches!(site.project.file(id.file)[it].kind, ExprKind::New(_)));
+    let guards_more = !scene.unit.guarded_by(lock).is_empty();
+    let is_movable = id.file == site.method.file
+        && field.modifiers.has(Modifiers::PRIVATE)
+        && field.modifiers.has(Modifiers::FINAL)
+        && lock.style != Style::Semaphore
+        || is_created && lock.style == Style::Semaphore && id.file == site.method.file;
+    let text = site.file.source.text();
+    let is_tied = [format!("this.{}", field.name), format!("{}.Dispose", field.name)]
+        .iter()
+        .any(|it| text.contains(it));
+    let is_inner = site.file[field.owner].outer.is_some()
+        && site.is_java()
+        && !site.file[field.owner].modifiers.has(Modifiers::STATIC);
+    if !is_created || !is_movable || guards_more || is_tied || is_inner {
+        return None;
+    }
+    let mut patch = Patch::new(site);
+    let fixed =
+        declaration::modifier(scene, field, if site.is_java() { "final" } else { "readonly" });
+    patch.insert(fixed.map_or(field.ty.range.start, |it| it.start), "static ");
+    Some(regions(scene, Some(lock)).and_then(|regions| {
+        let mut safety = Safety::Safe;
+        for region in &regions {
+            guard::enclose(scene, &mut patch, region, lock)?;
+            safety = safety.max(region.safety);
+        }
+        // What waited for one instance now waits for all.
+        let mut holders =
+            scene.unit.bodies.iter().filter(|it| it.takings.iter().any(|t| t.held.lock == lock));
+        if holders.any(|it| {
+            it.method.file != id.file || guard::stalls_in(scene, it, site.project[it.method].range)
+        }) {
+            safety = Safety::Review;
+        }
+        patch.finish(
+            format!("Make the lock `{}` static, as `{}` is", field.name, scene.name()),
+            safety,
+        )
+    }))
+}
+
+pub(super) fn add(scene: &Scene) -> Attempt {
+    Some(match scene.field() {
+        Some(field) => add_for_field(scene, field),
+        None => add_for_variable(scene),
+    })
+}
+
+fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
+    let (site, project) = (&scene.site, scene.site.project);
+    let owner = project.type_id(site.method.file, field.owner);
+    let is_private = |state: &State| state.has(project, Modifiers::PRIVATE);
+    if !scene.states().iter().all(is_private) || field.kind == FieldKind::Component {
+        return Err(Declined::because(
+            "code outside the class can use the state without any new lock",
+        ));
+    }
+    let is_static = scene.states().iter().any(|state| state.has(project, Modifiers::STATIC));
+    let holder = if is_static {
+        Holder::Class(project[owner].qualified)
+    } else {
+        Holder::instance(project, owner)
+    };
+    let own = Lock { holder, style: Style::Monitor, foreign: false };
+    let is_free = site.is_java()
+        && !scene.race.locks.iter().any(|it| it.0 == own)
+        && !project[owner].name.is_empty();
+    let mut patch = Patch::new(site);
+    let private = if is_free { None } else { Some(declare(scene, &mut patch, field, is_static)?) };
+    for region in regions(scene, None)? {
+        match &private {
+            Some(name) => region.wrap(scene, &mut patch, &Spelling::monitor(scene, name))?,
+            None => guard::enclose(scene, &mut patch, &region, own)?,
+        }
+    }
+    patch.finish(format!("Guard `{}` with a lock", scene.name()), Safety::Review)
+}
+
+/// Declares a lock first in the class, where no initialiser can run before it.
+fn declare(
+    scene: &Scene,
+    patch: &mut Patch,
+    field: &FieldDecl,
+    is_static: bool,
+) -> Result<String, Declined> {
+    let (site, source) = (&scene.site, &scene.site.file.source);
+    let class = &site.file[field.owner];
+    let rest = &source.text()[class.body_range.start as usize..];
+    let opening = rest.lines().next().unwrap_or_default().trim_end_matches('\r');
+    if class.kind != TypeKind::Class
+        || class.is_record
+        || opening.trim_end() != "{"
+        || !is_static && declaration::is_serialized(scene, field)
+    {
+        return Err(Declined::because("its type has no place for a lock of its own"));
+    }
+    let stem = format!("{}Lock", field.name);
+    let mut names =
+        std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}")));
+    let name = names.find(|name| !source.text().contains(name)).unwrap_or(stem);
+    let scope = if is_static { "static " } else { "" };
+    let line = match site.is_java() {
+        true => format!("private {scope}final Object {name} = new Object();"),
+        false => format!("private {scope}readonly object {name} = new object();"),
+    };
+    let outer = source.indent_at(class.body_range.start);
+    let indent = source
+        .indent_at(field.range.start)
+        .strip_prefix(outer)
+        .unwrap_or(&patch.layout.unit)
+        .to_owned();
+    patch.insert(class.body_range.start + opening.len() as u32, &format!("\n{indent}{line}"));
+    Ok(name)
+}
+
+/// For a variable that the threads of one call share.
+fn add_for_variable(scene: &Scene) -> Result<Fix, Declined> {
+    let site = &scene.site;
+    let State::Local(_, local) = scene.race.state else {
+        return Err(Declined::because("the field is declared in another file"));
+    };
+    let mut patch = Patch::new(site);
+    let is_own_lock = scene.race.nature == Nature::Container && site.writes_of(local).is_empty();
+    let name = match site.declaration_of(local) {
+        Some(_) if is_own_lock => scene.name().to_owned(),
+        Some((declaration, _)) => {
+            let name = patch.fresh_name(&[&format!("{}Lock", scene.name())]);
+            let line =
+                if site.is_java() { "Object {} = new Object();" } else { "var {} = new object();" };
+            patch.insert_after(declaration, &line.replace("{}", &name))?;
+            name
+        }
+        None => {
+            return Err(Declined::because("the caller may share the parameter with other code"));
+        }
+    };
+    for region in regions(scene, None)? {
+        region.wrap(scene, &mut patch, &Spelling::monitor(scene, &name))?;
+    }
+    patch.finish(format!("Guard `{}` with a lock", scene.name()), Safety::Review)
+}
+
+/// One for each body that uses the state. Reading a volatile or concurrent one needs no lock.
+fn regions(scene: &Scene, lock: Option<Lock>) -> Result<Vec<Region>, Declined> {
+    let states = scene.states();
+    let reads_are_safe =
+        matches!(scene.race.kind, RaceKind::CompoundUpdate | RaceKind::CheckThenAct);
+    let uses: Vec<_> = states.iter().flat_map(|&state| scene.unit.uses_of(state)).collect();
+    let needs_lock = |body: &&Body| {
+        uses.iter().any(|it| {
+            it.body.method == body.method
+                && (it.access.is_write() || !reads_are_safe)
+                && lock.is_none_or(|lock| !it.holds(lock))
+        })
+    };
+    let mut regions: Vec<Region> = Vec::new();
+    for body in scene.unit.bodies.iter().filter(needs_lock) {
+        if body.method.file != scene.site.method.file {
+            return Err(Declined::because("another part of the class uses the state too"));
+        }
+        regions.extend(Region::around(scene, body, &states, lock).transpose()?);
+    }
+    Ok(regions)
+}
