@@ -47,6 +47,8 @@ pub struct Access {
     pub held: Vec<Held>,
     /// It decides whether a loop goes on.
     pub(super) polled: bool,
+    /// It is part of an assertion or a line of log.
+    pub(super) is_diagnostic: bool,
     /// The body has waited for something before, perhaps for the other thread.
     pub(super) after_wait: bool,
     /// For a write: the class of the value, what it is made of, and what decides that it happens.
@@ -182,7 +184,7 @@ impl Body {
     }
 
     /// The read of the same state that the value of `write` is computed from.
-    pub(super) fn origin_of<'a>(&'a self, write: &'a Access) -> Option<&'a Access> {
+    pub fn origin_of<'a>(&'a self, write: &'a Access) -> Option<&'a Access> {
         self.reads(&write.sources).find(|read| read.is_same_place(write))
     }
 }

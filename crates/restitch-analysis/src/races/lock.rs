@@ -220,7 +220,7 @@ fn resolve(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
         (ExprKind::This(_), _) => instance_of(project, semantics.class_of(expr), false),
         (ExprKind::TypeOf(written), _) => match semantics.resolve(written).class {
             Class::Project(id) => Some(Held::monitor(Holder::Class(project[id].qualified))),
-            _ => None,
+            _ => Some(Held::monitor(Holder::Class(written.name))),
         },
         (ExprKind::Call(call), _) if has(Fact::Reader) || has(Fact::Writer) => {
             let mode = if has(Fact::Reader) { Mode::Read } else { Mode::Write };

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::unit::declared_shared;
 use super::words;
-use crate::{Fact, FileId, Library, Operand, Project, Trait};
+use crate::{Fact, FileId, Library, Operand, Project, Trait, is_test};
 
 pub(super) struct Signs {
     types: FxHashSet<Name>,
@@ -35,6 +35,10 @@ impl Signs {
 
     pub(super) fn show_in(&self, project: &Project, id: FileId) -> bool {
         let file = project.file(id);
+        // Tests drive their mocks from threads in an order that they control.
+        if is_test(file) {
+            return false;
+        }
         let is_named = |ty: &TypeRef| {
             let simple = ty.name.rsplit_once('.').map_or(ty.name, |(_, last)| last.into());
             self.types.contains(&simple)

@@ -10,7 +10,9 @@ use super::{walk, words};
 use crate::{Class, FileId, MethodId, Project, Trait, TypeId};
 
 /// A body that is reached in more ways keeps the first ones.
-const MAX_CONTEXTS: usize = 12;
+const MAX_CONTEXTS: usize = 24;
+/// Up to here, ways that differ only in where they start are kept apart too.
+const MAX_ALIKE: usize = 8;
 
 pub struct Unit<'a> {
     pub project: &'a Project,
@@ -165,7 +167,15 @@ impl<'a> Unit<'a> {
         let mut pending = vec![(at, context)];
         while let Some((at, context)) = pending.pop() {
             let known = &mut self.contexts[at];
-            if known.len() >= MAX_CONTEXTS || known.iter().any(|it| it.is_like(&context)) {
+            let has_room = known.len() < MAX_ALIKE;
+            let is_known = |it: &Context| {
+                let is_apart = match context.caller {
+                    None => it.caller.is_some(),
+                    Some(_) => has_room && it.entry != context.entry,
+                };
+                it.is_like(&context) && !is_apart
+            };
+            if known.len() >= MAX_CONTEXTS || known.iter().any(is_known) {
                 continue;
             }
             known.push(context);
@@ -286,7 +296,8 @@ impl<'a> Unit<'a> {
             _ if self.is_run_method(method) => Visibility::Public,
             _ if class.name.is_empty() => Visibility::Private,
             _ if class.modifiers.has(Modifiers::PRIVATE) => Visibility::Shared,
-            _ if decl.modifiers.has(Modifiers::PUBLIC) => Visibility::Public,
+            _ if decl.modifiers.has(Modifiers::PUBLIC | Modifiers::OVERRIDE) => Visibility::Public,
+            _ if any_of(&decl.annotations, &["Override"]).is_some() => Visibility::Public,
             _ => Visibility::Shared,
         }
     }

@@ -60,6 +60,7 @@ const LIFECYCLE_METHODS: &[&str] = &[
     "readobject",
     "writeobject",
     "readexternal",
+    "getobjectdata",
 ];
 
 /// Stages of a parallel stream whose functions, and those after them, need no lock.
@@ -74,7 +75,25 @@ pub(super) fn is_lifecycle(method: &str) -> bool {
 
 /// A stale value in the result of such a method harms nobody.
 pub(super) fn is_descriptive(method: &str) -> bool {
-    ["tostring", "hashcode", "gethashcode", "equals"].contains(&method.to_lowercase().as_str())
+    starts_with_any(&method.to_lowercase(), &["tostring", "hashcode", "gethashcode", "equals"])
+}
+
+/// Such a method prepares state for use, and holds a lock only so that it is done once.
+pub(super) fn is_preparation(method: &str) -> bool {
+    const VERBS: [&str; 11] = [
+        "init",
+        "initialize",
+        "prepare",
+        "compile",
+        "load",
+        "create",
+        "build",
+        "configure",
+        "ensure",
+        "setup",
+        "retrieve",
+    ];
+    split(method).next().is_some_and(|word| VERBS.contains(&word.as_str()))
 }
 
 /// Whether the name of a method, or the comment above it, says that callers hold the lock.
@@ -111,7 +130,9 @@ pub(super) fn lock_effect(method: &str) -> Option<bool> {
 }
 
 pub(super) fn is_logger(receiver: &str) -> bool {
-    split(receiver).last().is_some_and(|word| word == "log" || word == "logger")
+    const WORDS: [&str; 7] = ["log", "logger", "debug", "dbg", "trace", "tracer", "diagnostics"];
+    split(receiver).last().is_some_and(|word| WORDS.contains(&word.as_str()))
+        || receiver.starts_with("Debug")
 }
 
 /// Losing or repeating an entry of such a map only costs time.
@@ -131,7 +152,9 @@ pub(super) fn starts_with_any(name: &str, starts: &[&str]) -> bool {
 pub(super) fn atomic_op(method: &str) -> Op {
     match method {
         "get" | "sum" | "toString" | "length" | "Read" => Op::Read,
-        "set" | "lazySet" | "Write" => Op::Store,
+        "set" | "Write" => Op::Store,
+        // Whoever chooses it knows that there is one writer.
+        "lazySet" => Op::Exchange,
         _ if method.ends_with("Value") => Op::Read,
         _ if method.to_lowercase().contains("compare") => Op::Exchange,
         _ => Op::Update,

@@ -5,7 +5,7 @@ use restitch_core::{Declined, Safety, TextRange};
 use restitch_ir::{FieldDecl, FieldKind, MethodDecl, Modifiers, TypeKind};
 use restitch_syntax::tokens;
 
-use super::{Attempt, Scene};
+use super::{Attempt, Scene, guard};
 use crate::edit::Patch;
 
 /// The structs that C# lets be volatile.
@@ -21,8 +21,12 @@ pub(super) fn make_volatile(scene: &Scene) -> Attempt {
 /// A lone flag is only ever set and read, and no unlocked code ties it to other state.
 pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
     let field = scene.field()?;
-    let is_flag =
+    let is_boolean =
         ["boolean", "bool"].contains(&field.ty.name.as_str()) && field.ty.array_depth == 0;
+    // A status is better read without a lock whose holder may be waiting.
+    let is_status = scene.race.nature == Nature::Value
+        && scene.race.guard.is_some_and(|it| guard::is_held_while_blocking(scene, it.lock));
+    let is_flag = is_boolean || is_status;
     if !is_flag || !scene.race.also.is_empty() || field.modifiers.has(Modifiers::VOLATILE) {
         return None;
     }

@@ -1,6 +1,6 @@
 //! Gives state a lock where the class has none that will do.
 
-use restitch_analysis::{Body, Holder, Lock, Nature, RaceKind, State, Style};
+use restitch_analysis::{Body, Holder, Lock, Nature, Op, RaceKind, State, Style};
 use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, TypeKind};
 
@@ -59,6 +59,10 @@ pub(super) fn make_static(scene: &Scene) -> Attempt {
 }
 
 pub(super) fn add(scene: &Scene) -> Attempt {
+    let uses = scene.unit.uses_of(scene.race.state);
+    if scene.race.nature != Nature::Atomic && uses.iter().any(|it| it.access.atomic) {
+        return Some(Err(Declined::because("no lock would keep out its `Interlocked` changes")));
+    }
     Some(match scene.field() {
         Some(field) => add_for_field(scene, field),
         None => add_for_variable(scene),
@@ -73,6 +77,18 @@ fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
         return Err(Declined::because(
             "code outside the class can use the state without any new lock",
         ));
+    }
+    let is_overwritten = scene.unit.uses_of(scene.race.state).iter().all(|it| {
+        let is_compound = it.access.contents
+            || it.access.op != Op::Store
+            || it.body.test_of(it.access).or(it.body.origin_of(it.access)).is_some();
+        !it.access.is_write() || !is_compound
+    });
+    if is_overwritten
+        && scene.race.kind == RaceKind::Unprotected
+        && scene.race.nature != Nature::Stateful
+    {
+        return Err(Declined::because("each thread needs a value of its own, not a lock"));
     }
     let is_static = scene.states().iter().any(|state| state.has(project, Modifiers::STATIC));
     let holder = if is_static {

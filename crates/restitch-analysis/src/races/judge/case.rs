@@ -166,7 +166,14 @@ impl<'a> Case<'a> {
 
     /// Whether an access may be reported: all its locks are known, and it is part of normal work.
     pub(super) fn is_accountable(&self, used: &Use) -> bool {
+        let is_simple = used.access.op == Op::Read
+            && !used.access.contents
+            && used.body.accesses.iter().all(|it| it.op != Op::Update);
+        let is_preparing =
+            is_simple && words::is_preparation(&self.project[used.context.entry].name);
         !used.context.is_lifecycle
+            && !is_preparing
+            && (self.is_write(used) || !used.access.is_diagnostic)
             && used.held.iter().all(|held| held.lock.is_known())
             && (self.is_write(used)
                 || !words::is_descriptive(&self.project[used.context.entry].name))
@@ -193,18 +200,16 @@ impl<'a> Case<'a> {
             && (self.nature != Nature::Value || self.is_boolean() || !self.is_primitive())
     }
 
-    /// A setter does nothing but store its parameter, checks aside.
+    /// A write on behalf of a setter.
     pub(super) fn is_setter(&self, used: &Use) -> bool {
-        let (file, decl) = (self.file(used), &self.project[used.context.entry]);
+        let decl = &self.project[used.context.entry];
         let is_named = decl.kind == MethodKind::Setter
             || decl
                 .name
                 .strip_prefix("set")
                 .or(decl.name.strip_prefix("Set"))
                 .is_some_and(|rest| rest.starts_with(char::is_uppercase));
-        is_named
-            && used.access.op == Op::Store
-            && matches!(file[used.access.action].kind, ExprKind::Assign { .. })
+        is_named && used.access.is_write()
     }
 
     pub(super) fn class(&self) -> Class {

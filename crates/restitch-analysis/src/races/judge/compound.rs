@@ -5,8 +5,12 @@ use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers};
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect};
 use crate::races::body::Source;
+use crate::races::unit::Thread;
 use crate::races::{Access, Cause, Op, State, Use, words};
 use crate::{Class, Trait};
+
+const MAX_DELIBERATE_VOLATILES: usize = 2;
+const MAX_LINES_APART: u32 = 7;
 
 impl Case<'_> {
     pub(super) fn two_step_changes(&self) -> Vec<Suspect<'_>> {
@@ -36,11 +40,35 @@ impl Case<'_> {
             return body.origin_of(access).filter(|_| is_exposed);
         }
         // A reference that is replaced by a wrapper or a copy of itself is mostly configuration.
-        let is_counted = self.nature == Nature::Value && access.op == Op::Update
-            || self.is_primitive()
-            || self.guard.is_some() && !self.is_setter(write) && !self.initialises(write);
+        let is_number = self.nature == Nature::Value && !self.is_boolean();
+        let is_counted = is_number && (access.op == Op::Update || self.is_primitive())
+            || self.guard.is_some() && access.op == Op::Update;
         let is_exposed = self.has(Modifiers::VOLATILE) && write.held.is_empty();
-        body.origin_of(access).filter(|_| is_exposed && is_counted && !self.has_one_writer())
+        body.origin_of(access).filter(|_| is_exposed && is_counted && self.is_contended(write))
+    }
+
+    /// A class that makes most fields volatile is handed from thread to thread, and used by one.
+    fn is_contended(&self, write: &Use) -> bool {
+        let State::Field(field) = self.state else { return false };
+        let fields = self.project.fields_of(self.project.owner_of_field(field));
+        let volatile = fields.filter(|&it| self.project[it].modifiers.has(Modifiers::VOLATILE));
+        match &write.context.thread {
+            Thread::Started(start) if start.cause != Cause::OneThread => true,
+            Thread::Started(_) => self
+                .writes()
+                .any(|it| it.access.op == Op::Update && it.context.thread != write.context.thread),
+            _ => {
+                self.guard.is_some()
+                    || volatile.count() <= MAX_DELIBERATE_VOLATILES && self.unit.types.len() == 1
+            }
+        }
+    }
+
+    /// Whether a test is close enough to a write to be there for its sake.
+    fn is_near(&self, test: &Access, write: &Use) -> bool {
+        let file = self.file(write);
+        let line = |expr| file.source.line_of(file.range(expr).start);
+        line(write.access.expr).saturating_sub(line(test.expr)) <= MAX_LINES_APART
     }
 
     fn stale_atomic<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
@@ -54,12 +82,15 @@ impl Case<'_> {
         // A test whose outcome an atomic step has settled, as a `compareAndSet` does, holds.
         let file = self.file(write);
         let is_settled = |other: &Access| other.state == access.state && other.op == Op::Exchange;
-        let test = body.test_of(access).filter(|read| !read.polled)?;
+        let test = body.test_of(access).filter(|read| !read.polled && self.is_near(read, write))?;
         let is_used = !file.stmts.iter().any(|(_, stmt)| {
             matches!(stmt.kind, restitch_ir::StmtKind::Expr(expr) if expr == access.action)
         });
         let is_rechecked = is_used && access.op == Op::Update;
-        let is_ranked = compares_size(file, test.action);
+        let is_lowered = called_name(file, access.action)
+            .is_some_and(|it| it.to_lowercase().contains("decrement"));
+        let is_ranked =
+            compares_size(file, test.action) && (!is_lowered || write.context.caller.is_none());
         (!body.accesses.iter().any(is_settled)
             && !is_rechecked
             && (is_ranked || self.claims(write)))
@@ -87,7 +118,11 @@ impl Case<'_> {
                 && first_argument(file, read.action)
                     .is_some_and(|it| file.text(it) == file.text(key))
         };
-        let test = body.reads(&access.tests).filter(is_same_key).last();
+        let test = body
+            .reads(&access.tests)
+            .filter(is_same_key)
+            .last()
+            .filter(|it| self.is_near(it, write));
         let origin = body.reads(&access.sources).find(is_same_key);
         let is_number = [Trait::Value, Trait::Boxed].iter().any(|&it| self.holds_values_with(it));
         if origin.is_some() && is_number && self.is_made_in_place(write) {
@@ -116,7 +151,21 @@ impl Case<'_> {
             words::is_cache(&self.state.name(project)) || words::is_cache(&project[owner].name);
         let is_plain_value =
             self.holds_values_with(Trait::Immutable) || self.holds_values_with(Trait::Boxed);
-        is_filled_later || !is_cache && (!is_plain_value || self.is_made_in_place(write))
+        // A list of listeners or a table of answers comes to no harm from a repeated entry.
+        let is_repeatable = project.is_a(self.class(), "java.util.List")
+            || self.holds_values_with(Trait::Boxed) && !self.is_claimed(write)
+            || write.access.stored == project.basics(self.file(write).language()).array;
+        is_filled_later
+            || !is_cache && !is_repeatable && (!is_plain_value || self.is_made_in_place(write))
+    }
+
+    /// Whether the value stored is the caller's own, so that overwriting it loses something.
+    fn is_claimed(&self, write: &Use) -> bool {
+        let params = &self.project[write.body.method].params;
+        let file = self.file(write);
+        let ExprKind::Call(call) = &file[write.access.action].kind else { return true };
+        let value = call.args.last().map(|arg| &file[arg.value].kind);
+        params.iter().any(|it| matches!(value, Some(ExprKind::Local(local)) if *local == it.local))
     }
 
     /// After a `putIfAbsent` that may have lost, the method goes on with what it tried to put.

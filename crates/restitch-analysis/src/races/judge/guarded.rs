@@ -1,12 +1,13 @@
 //! State that a lock guards, and the accesses that do not hold it as they should.
 
 use restitch_core::Language;
-use restitch_ir::{Modifiers, Node, StmtKind};
+use restitch_ir::{Literal, Modifiers, Node, StmtKind};
 
 use super::RaceKind;
-use super::case::{Case, Nature, Suspect};
+use super::case::{Case, Nature, Suspect, stored_literal};
 use crate::races::body::Source;
-use crate::races::{Access, Cause, Held, Mode, Op, State, Use};
+use crate::races::{Access, Cause, Held, Holder, Mode, Op, State, Use, words};
+use crate::{Class, MethodId};
 
 impl Case<'_> {
     pub(super) fn strays(&self, guard: Held, all: &[Case]) -> Vec<Suspect<'_>> {
@@ -18,7 +19,9 @@ impl Case<'_> {
                 found.extend(self.write_under_read_lock(culprit));
                 continue;
             }
-            let rivals = guarded().filter(|it| self.conflict(culprit, it));
+            let rivals = guarded().filter(|it| {
+                self.conflict(culprit, it) && (is_declared || self.is_firm(it, guard))
+            });
             let other = rivals.min_by_key(|it| (it.context.is_lifecycle, !self.is_write(it)));
             let kind = match (self.is_plain(culprit), other) {
                 (true, _) if is_declared => Some(RaceKind::Unguarded),
@@ -33,6 +36,32 @@ impl Case<'_> {
             found.extend(kind.map(|kind| Suspect { kind, culprit, other }));
         }
         found
+    }
+
+    /// Whether an access shows that the lock is meant for it, and is not just held further up.
+    fn is_firm(&self, used: &Use, guard: Held) -> bool {
+        let name = |method: MethodId| self.project[method].name;
+        let is_own =
+            used.access.held.iter().chain(&used.body.assumed).any(|it| it.lock == guard.lock);
+        let is_compound = used.access.op == Op::Update
+            || used.access.contents && self.is_write(used)
+            || used.body.origin_of(used.access).is_some();
+        let is_near =
+            self.unit.calls_to(used.context).next().is_some_and(|(caller, ..)| {
+                caller.takings.iter().any(|it| it.held.lock == guard.lock)
+            });
+        let prepares = [used.body.method, used.context.entry]
+            .into_iter()
+            .any(|it| words::is_preparation(&name(it)));
+        let is_relative = matches!(guard.lock.holder, Holder::Field(field)
+        if self.project.field_type(field).class == Class::Project(self.project.owner_of_field(field)));
+        used.held.iter().all(|held| held.lock.is_known())
+            && !words::is_descriptive(&name(used.context.entry))
+            && !is_relative
+            && match is_own {
+                true => !prepares || is_compound || self.initialises(used),
+                false => is_near && is_compound && !prepares,
+            }
     }
 
     fn write_under_read_lock<'b>(&'b self, culprit: &'b Use<'b>) -> Option<Suspect<'b>> {
@@ -60,24 +89,25 @@ impl Case<'_> {
         if self.is_set_once(culprit.access.contents, all) {
             return self.is_unsafe_first_check(culprit).then_some(RaceKind::DoubleCheck);
         }
-        self.is_stray_read(guard, culprit, other).then_some(RaceKind::Unguarded)
+        let is_harmful = !self.is_deliberate(guard, culprit) && !self.is_merely_stale(culprit, all);
+        (is_harmful && self.is_stray_read(guard, culprit, other)).then_some(RaceKind::Unguarded)
     }
 
     fn is_stray_write(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
-        let is_compound =
-            |it: &Use| it.access.op == Op::Update || it.body.origin_of(it.access).is_some();
-        let mut guarded = self.uses.iter().filter(|it| it.holds(guard.lock));
         if other.context.is_lifecycle {
             return false;
         }
         // Setters configure an object before it is shared, unless the class locks just for this.
         if self.is_setter(culprit) {
-            return guarded.any(|it| is_compound(it) || self.is_dedicated(it));
+            return self.is_locked_for_itself(guard);
         }
         if self.is_write(other) {
             return self.is_mostly_guarded(guard);
         }
         // It is only read under the lock, which may well be there for something else.
+        if !self.is_dedicated(other) && !culprit.access.contents {
+            return false;
+        }
         let is_elsewhere = |it: &&Use| it.body.method != culprit.body.method;
         self.uses
             .iter()
@@ -96,8 +126,67 @@ impl Case<'_> {
         };
         !other.context.is_lifecycle
             && !working.clone().all(is_own_thread)
-            && working.all(|it| !it.held.is_empty() || it.body.method == culprit.body.method)
+            && working.all(|it| {
+                !it.held.is_empty() || !self.is_setter(it) || self.is_locked_for_itself(guard)
+            })
             && self.is_mostly_guarded(guard)
+    }
+
+    /// A quick look that is repeated under the lock, or one at what the method has just stored there.
+    fn is_deliberate(&self, guard: Held, read: &Use) -> bool {
+        let file = self.file(read);
+        let locked = read.body.accesses.iter().filter(|it| {
+            it.is_same_place(read.access) && it.held.iter().any(|held| held.lock == guard.lock)
+        });
+        let is_later = |it: &Access| file.range(it.expr).start > file.range(read.access.expr).start;
+        let is_operand = |it: &Access| {
+            locked.clone().any(|write| {
+                write.is_write() && file.range(write.action).contains(file.range(it.expr))
+            })
+        };
+        let is_rechecked =
+            locked.clone().any(|it| !it.is_write() && is_later(it) && !is_operand(it));
+        let is_stored =
+            locked.clone().any(|it| it.op == Op::Store && !it.contents && !is_later(it));
+        let is_published_safely =
+            file.language() == Language::CSharp || self.nature == Nature::Value;
+        is_stored || is_rechecked && is_published_safely && !read.access.contents
+    }
+
+    /// In .NET, a variable that is only ever replaced whole gives an old value at worst. That is
+    /// harmless unless the value must match another, or is used after a test for null.
+    fn is_merely_stale(&self, read: &Use, all: &[Case]) -> bool {
+        let file = self.file(read);
+        let reads_here = |case: &Case| {
+            case.uses
+                .iter()
+                .filter(|it| it.held.is_empty() && std::ptr::eq(it.context, read.context))
+                .count()
+        };
+        let is_paired = |write: &Use| {
+            all.iter().filter(|case| case.state != self.state && reads_here(case) > 0).any(|case| {
+                case.writes()
+                    .any(|it| it.body.method == write.body.method && !it.access.held.is_empty())
+            })
+        };
+        let matters = |write: &Use| {
+            write.body.origin_of(write.access).is_some()
+                || is_paired(write)
+                || write
+                    .body
+                    .accesses
+                    .iter()
+                    .filter(|it| {
+                        it.state == self.state && it.is_write() && it.tests == write.access.tests
+                    })
+                    .count()
+                    > 1
+                || reads_here(self) > 1
+                    && stored_literal(self.file(write), write.access) == Some(Literal::Null)
+        };
+        file.language() == Language::CSharp
+            && !read.access.contents
+            && !self.writes().any(|it| !it.access.contents && !it.held.is_empty() && matters(it))
     }
 
     /// A volatile or atomic value needs the lock only for what takes several steps.
@@ -148,6 +237,15 @@ impl Case<'_> {
             methods.len()
         };
         methods(true) * 2 >= methods(false)
+    }
+
+    /// Whether the lock is held for the sake of this state, and not just while it is used.
+    fn is_locked_for_itself(&self, guard: Held) -> bool {
+        self.uses.iter().filter(|it| it.holds(guard.lock) && self.is_firm(it, guard)).any(|it| {
+            it.access.op == Op::Update
+                || it.body.origin_of(it.access).is_some()
+                || self.is_dedicated(it)
+        })
     }
 
     /// Its method takes the lock, and touches no other state.
@@ -216,6 +314,7 @@ impl Case<'_> {
             it.is_write()
                 && if self.is_boolean() {
                     it.state != self.state
+                        && self.unit.uses_of(it.state).iter().any(|it| it.held.is_empty())
                 } else {
                     it.state == self.state && it.contents
                 }
@@ -233,7 +332,7 @@ impl Case<'_> {
 
     /// Static state that is changed, step by step, under nothing but the lock of an instance.
     pub(super) fn instance_lock(&self) -> Option<Suspect<'_>> {
-        if !self.has(Modifiers::STATIC) || self.guard.is_some() {
+        if !self.has(Modifiers::STATIC) || self.guard.is_some() || self.is_boolean() {
             return None;
         }
         let culprit = self.writes().find(|it| {

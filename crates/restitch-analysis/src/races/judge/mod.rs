@@ -191,7 +191,11 @@ impl Unit<'_> {
             let is_helper = self.held_by_callers(site.method).any(|it| it.lock == guard.lock);
             let touches = self.touches(caller, &[case.state]);
             let goes_on = touches.iter().filter(|(_, _, held)| held.is_empty()).count() > 1;
-            if !is_helper && !goes_on {
+            let is_entry = self
+                .contexts_of(site.method)
+                .iter()
+                .any(|it| it.caller.is_none() && it.held.is_empty());
+            if is_entry || !is_helper && !goes_on {
                 break;
             }
             site = Point { method: caller.method, expr: call };

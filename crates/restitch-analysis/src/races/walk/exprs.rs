@@ -145,10 +145,10 @@ impl Walker<'_> {
         let file = self.file;
         match &file[target].kind {
             ExprKind::Local(local) | ExprKind::Declare(local) => {
-                let known = self.variables.entry(*local).or_default();
-                known.extend(sources);
-                known.sort_unstable();
-                known.dedup();
+                // A constant is mostly a default on one branch, beside the value from before.
+                if !sources.is_empty() {
+                    self.variables.insert(*local, sources.to_vec());
+                }
             }
             ExprKind::Tuple(parts) => {
                 parts.iter().for_each(|&part| self.assign_variables(part, sources));
@@ -180,6 +180,7 @@ impl Walker<'_> {
             action,
             held: self.held.clone(),
             polled: self.polling,
+            is_diagnostic: self.is_diagnostic,
             after_wait: self.has_waited,
             stored: self.local_contents(expr),
             sources,

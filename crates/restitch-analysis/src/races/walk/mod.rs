@@ -40,6 +40,7 @@ struct Walker<'a> {
     loops: Vec<TextRange>,
     polling: bool,
     has_waited: bool,
+    is_diagnostic: bool,
     /// The expression whose value is thrown away, and the one that is awaited.
     discarded: Option<ExprId>,
     awaited: Option<ExprId>,
@@ -69,6 +70,7 @@ impl Walker<'_> {
             loops: Vec::new(),
             polling: false,
             has_waited: false,
+            is_diagnostic: false,
             discarded: None,
             awaited: None,
         };
@@ -85,8 +87,11 @@ impl Walker<'_> {
             StmtKind::Block(list) => self.scoped(list.iter().copied()),
             StmtKind::Expr(expr) => {
                 self.discarded = Some(file.peel(*expr));
-                self.expr(*expr);
+                let is_diagnostic = matches!(&file[*expr].kind, ExprKind::Call(call)
+    if call.receiver.is_some_and(|it| words::is_logger(file.text(it))));
+                self.diagnose(is_diagnostic, stmt);
             }
+            StmtKind::Assert { .. } => self.diagnose(true, stmt),
             StmtKind::Declare { variables, .. } => {
                 for variable in variables {
                     let sources = variable.value.map(|it| self.value(it)).unwrap_or_default();
@@ -131,6 +136,12 @@ impl Walker<'_> {
             StmtKind::LocalType(_) => {}
             _ => self.children(stmt.into()),
         }
+    }
+
+    fn diagnose(&mut self, is_diagnostic: bool, stmt: StmtId) {
+        let outer = std::mem::replace(&mut self.is_diagnostic, is_diagnostic);
+        self.children(stmt.into());
+        self.is_diagnostic = outer;
     }
 
     fn children(&mut self, node: Node) {
