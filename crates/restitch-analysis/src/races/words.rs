@@ -71,6 +71,7 @@ pub(super) fn is_lifecycle(method: &str) -> bool {
     let name = method.to_lowercase();
     let stem = ["internal", "async", "core"].iter().find_map(|ending| name.strip_suffix(ending));
     LIFECYCLE_METHODS.contains(&stem.unwrap_or(&name))
+        || split(method).next().is_some_and(|word| word == "init")
 }
 
 /// A stale value in the result of such a method harms nobody.
@@ -80,7 +81,8 @@ pub(super) fn is_descriptive(method: &str) -> bool {
 
 /// Such a method prepares state for use, and holds a lock only so that it is done once.
 pub(super) fn is_preparation(method: &str) -> bool {
-    const VERBS: [&str; 11] = [
+    const VERBS: [&str; 12] = [
+        "open",
         "init",
         "initialize",
         "prepare",

@@ -10,7 +10,6 @@ use crate::races::{Access, Cause, Op, State, Use, words};
 use crate::{Class, Trait};
 
 const MAX_DELIBERATE_VOLATILES: usize = 2;
-const MAX_LINES_APART: u32 = 7;
 
 impl Case<'_> {
     pub(super) fn two_step_changes(&self) -> Vec<Suspect<'_>> {
@@ -58,17 +57,17 @@ impl Case<'_> {
                 .writes()
                 .any(|it| it.access.op == Op::Update && it.context.thread != write.context.thread),
             _ => {
-                self.guard.is_some()
+                self.writes().any(|it| !it.held.is_empty() && it.access.op == Op::Update)
                     || volatile.count() <= MAX_DELIBERATE_VOLATILES && self.unit.types.len() == 1
             }
         }
     }
 
     /// Whether a test is close enough to a write to be there for its sake.
-    fn is_near(&self, test: &Access, write: &Use) -> bool {
+    fn is_near(&self, test: &Access, write: &Use, lines: u32) -> bool {
         let file = self.file(write);
         let line = |expr| file.source.line_of(file.range(expr).start);
-        line(write.access.expr).saturating_sub(line(test.expr)) <= MAX_LINES_APART
+        line(write.access.expr).saturating_sub(line(test.expr)) <= lines
     }
 
     fn stale_atomic<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
@@ -82,15 +81,13 @@ impl Case<'_> {
         // A test whose outcome an atomic step has settled, as a `compareAndSet` does, holds.
         let file = self.file(write);
         let is_settled = |other: &Access| other.state == access.state && other.op == Op::Exchange;
-        let test = body.test_of(access).filter(|read| !read.polled && self.is_near(read, write))?;
+        let test =
+            body.test_of(access).filter(|read| !read.polled && self.is_near(read, write, 4))?;
         let is_used = !file.stmts.iter().any(|(_, stmt)| {
             matches!(stmt.kind, restitch_ir::StmtKind::Expr(expr) if expr == access.action)
         });
         let is_rechecked = is_used && access.op == Op::Update;
-        let is_lowered = called_name(file, access.action)
-            .is_some_and(|it| it.to_lowercase().contains("decrement"));
-        let is_ranked =
-            compares_size(file, test.action) && (!is_lowered || write.context.caller.is_none());
+        let is_ranked = compares_size(file, test.action);
         (!body.accesses.iter().any(is_settled)
             && !is_rechecked
             && (is_ranked || self.claims(write)))
@@ -122,7 +119,7 @@ impl Case<'_> {
             .reads(&access.tests)
             .filter(is_same_key)
             .last()
-            .filter(|it| self.is_near(it, write));
+            .filter(|it| self.is_near(it, write, 7));
         let origin = body.reads(&access.sources).find(is_same_key);
         let is_number = [Trait::Value, Trait::Boxed].iter().any(|&it| self.holds_values_with(it));
         if origin.is_some() && is_number && self.is_made_in_place(write) {

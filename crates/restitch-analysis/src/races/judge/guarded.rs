@@ -6,7 +6,7 @@ use restitch_ir::{Literal, Modifiers, Node, StmtKind};
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect, stored_literal};
 use crate::races::body::Source;
-use crate::races::{Access, Cause, Held, Holder, Mode, Op, State, Use, words};
+use crate::races::{Access, Body, Cause, Held, Holder, Mode, Op, State, Use, words};
 use crate::{Class, MethodId};
 
 impl Case<'_> {
@@ -57,6 +57,7 @@ impl Case<'_> {
         if self.project.field_type(field).class == Class::Project(self.project.owner_of_field(field)));
         used.held.iter().all(|held| held.lock.is_known())
             && !words::is_descriptive(&name(used.context.entry))
+            && !words::is_descriptive(&name(used.body.method))
             && !is_relative
             && match is_own {
                 true => !prepares || is_compound || self.initialises(used),
@@ -102,10 +103,20 @@ impl Case<'_> {
             return self.is_locked_for_itself(guard);
         }
         if self.is_write(other) {
-            return self.is_mostly_guarded(guard);
+            // Where nothing reads under the lock, it protects no step that a lone store could spoil.
+            let is_lone = culprit.access.op == Op::Store
+                && !culprit.access.contents
+                && culprit
+                    .body
+                    .test_of(culprit.access)
+                    .or(culprit.body.origin_of(culprit.access))
+                    .is_none();
+            let is_relied_on =
+                self.uses.iter().any(|it| it.holds(guard.lock) && !it.access.is_write());
+            return (!is_lone || is_relied_on) && self.is_mostly_guarded(guard);
         }
         // It is only read under the lock, which may well be there for something else.
-        if !self.is_dedicated(other) && !culprit.access.contents {
+        if !self.is_dedicated(other) {
             return false;
         }
         let is_elsewhere = |it: &&Use| it.body.method != culprit.body.method;
@@ -150,7 +161,13 @@ impl Case<'_> {
             locked.clone().any(|it| it.op == Op::Store && !it.contents && !is_later(it));
         let is_published_safely =
             file.language() == Language::CSharp || self.nature == Nature::Value;
-        is_stored || is_rechecked && is_published_safely && !read.access.contents
+        // A method that takes the lock for other things has had its fast path thought about.
+        let takes_guard = |body: &Body| body.takings.iter().any(|it| it.held.lock == guard.lock);
+        let is_fast_path = (takes_guard(read.body)
+            || self.unit.calls_to(read.context).any(|it| takes_guard(it.0)))
+            && !locked.clone().any(Access::is_write)
+            && self.writes().all(|it| it.access.op == Op::Store && !it.access.contents);
+        is_stored || is_fast_path || is_rechecked && is_published_safely && !read.access.contents
     }
 
     /// In .NET, a variable that is only ever replaced whole gives an old value at worst. That is
@@ -198,7 +215,10 @@ impl Case<'_> {
             return None;
         }
         if self.is_lazy(culprit) {
-            return Some(RaceKind::LazyInit);
+            // A value, or an object that the method itself may also make under the lock, can be made twice.
+            let is_unique =
+                self.nature != Nature::Value && other.body.method != culprit.body.method;
+            return is_unique.then_some(RaceKind::LazyInit);
         }
         let is_torn = !culprit.access.is_write()
             && all.iter().any(|case| case.state != self.state && self.is_torn_with(case, culprit));
@@ -242,9 +262,10 @@ impl Case<'_> {
     /// Whether the lock is held for the sake of this state, and not just while it is used.
     fn is_locked_for_itself(&self, guard: Held) -> bool {
         self.uses.iter().filter(|it| it.holds(guard.lock) && self.is_firm(it, guard)).any(|it| {
+            let is_getter = self.is_dedicated(it) && !it.body.accesses.iter().any(Access::is_write);
             it.access.op == Op::Update
-                || it.body.origin_of(it.access).is_some()
-                || self.is_dedicated(it)
+                || self.is_primitive() && it.body.origin_of(it.access).is_some()
+                || is_getter
         })
     }
 

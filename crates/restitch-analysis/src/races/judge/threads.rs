@@ -55,7 +55,8 @@ impl Case<'_> {
         };
         let is_setting =
             self.is_setter(write) && poll.context.thread.start(Cause::OneThread).is_none();
-        !is_same_thread && !is_setting && write.body.method != poll.body.method
+        let runs_poller = write.body.edges.iter().any(|it| it.callee == poll.body.method);
+        !is_same_thread && !is_setting && !runs_poller && write.body.method != poll.body.method
     }
 
     /// Whether `used` belongs to the method that starts the thread, and so is ordered with it.
