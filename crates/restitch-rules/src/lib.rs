@@ -21,7 +21,9 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [&null_dereference::RULE, &resource_leak::RULE, &data_race::RULE].into_iter().chain(perf::rules())
+    [&null_dereference::RULE, &resource_leak::RULE, &data_race::RULE]
+        .into_iter()
+        .chain(perf::rules())
 }
 
 /// The built-in findings of one file, in source order and without fingerprints.
