@@ -99,11 +99,14 @@ impl Lock {
 impl Holder {
     /// An instance of `ty`. A class and its subclasses share one monitor.
     pub fn instance(project: &Project, ty: TypeId) -> Self {
-        let classes = project.lineage(Class::Project(ty)).iter().filter_map(|class| match class {
-            Class::Project(id) if project.type_decl(*id).kind != TypeKind::Interface => Some(*id),
-            _ => None,
-        });
-        Self::This(project[classes.last().unwrap_or(ty)].qualified)
+        let mut classes =
+            project.lineage(Class::Project(ty)).iter().filter_map(|class| match class {
+                Class::Project(id) if project.type_decl(*id).kind != TypeKind::Interface => {
+                    Some(*id)
+                }
+                _ => None,
+            });
+        Self::This(project[classes.next_back().unwrap_or(ty)].qualified)
     }
 }
 

@@ -51,11 +51,16 @@ impl Case<'_> {
         let State::Field(field) = self.state else { return false };
         let fields = self.project.fields_of(self.project.owner_of_field(field));
         let volatile = fields.filter(|&it| self.project[it].modifiers.has(Modifiers::VOLATILE));
+        let is_thread_body = self
+            .unit
+            .contexts_of(write.body.method)
+            .iter()
+            .any(|it| it.thread.start(Cause::OneThread).is_some());
         match &write.context.thread {
             Thread::Started(start) if start.cause != Cause::OneThread => true,
-            Thread::Started(_) => self
+            _ if is_thread_body => self
                 .writes()
-                .any(|it| it.access.op == Op::Update && it.context.thread != write.context.thread),
+                .any(|it| it.access.op == Op::Update && it.body.method != write.body.method),
             _ => {
                 self.writes().any(|it| !it.held.is_empty() && it.access.op == Op::Update)
                     || volatile.count() <= MAX_DELIBERATE_VOLATILES && self.unit.types.len() == 1

@@ -53,8 +53,10 @@ impl Case<'_> {
         let prepares = [used.body.method, used.context.entry]
             .into_iter()
             .any(|it| words::is_preparation(&name(it)));
+        // Locking an object guards neither the variable that holds it, nor a relative's fields.
         let is_relative = matches!(guard.lock.holder, Holder::Field(field)
-        if self.project.field_type(field).class == Class::Project(self.project.owner_of_field(field)));
+    if self.state == State::Field(field) && !used.access.contents && !used.access.is_write()
+        || self.project.field_type(field).class == Class::Project(self.project.owner_of_field(field)));
         used.held.iter().all(|held| held.lock.is_known())
             && !words::is_descriptive(&name(used.context.entry))
             && !words::is_descriptive(&name(used.body.method))
@@ -194,7 +196,9 @@ impl Case<'_> {
                     .accesses
                     .iter()
                     .filter(|it| {
-                        it.state == self.state && it.is_write() && it.tests == write.access.tests
+                        it.is_same_place(write.access)
+                            && it.is_write()
+                            && it.tests == write.access.tests
                     })
                     .count()
                     > 1
@@ -326,8 +330,15 @@ impl Case<'_> {
     /// Whether the same branch, under the same lock, goes on to change what `store` publishes.
     fn is_filled_after(&self, store: &Use) -> bool {
         let (body, file) = (store.body, self.file(store));
+        let around = file.stmts.iter().filter(|(_, it)| {
+            matches!(it.kind, StmtKind::Block(_))
+                && it.range.contains(file.range(store.access.action))
+        });
+        let block =
+            around.map(|(_, it)| it.range).min_by_key(|range| range.len()).unwrap_or_default();
         let follows = |expr, held: &[Held], tests: &[Source]| {
-            file.range(expr).start >= file.range(store.access.action).end
+            block.contains(file.range(expr))
+                && file.range(expr).start >= file.range(store.access.action).end
                 && held == store.access.held
                 && store.access.tests.iter().all(|test| tests.contains(test))
         };

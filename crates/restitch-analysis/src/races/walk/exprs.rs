@@ -144,11 +144,9 @@ impl Walker<'_> {
     pub(super) fn assign_variables(&mut self, target: ExprId, sources: &[Source]) {
         let file = self.file;
         match &file[target].kind {
-            ExprKind::Local(local) | ExprKind::Declare(local) => {
-                // A constant is mostly a default on one branch, beside the value from before.
-                if !sources.is_empty() {
-                    self.variables.insert(*local, sources.to_vec());
-                }
+            // A constant is mostly a default on one branch, beside the value from before.
+            ExprKind::Local(local) | ExprKind::Declare(local) if !sources.is_empty() => {
+                self.variables.insert(*local, sources.to_vec());
             }
             ExprKind::Tuple(parts) => {
                 parts.iter().for_each(|&part| self.assign_variables(part, sources));
