@@ -61,6 +61,13 @@ fn kind_of_list(spot: &Spot, list: ExprId) -> Option<Safety> {
     (is_list || is_interface).then_some(review_if(!is_list))
 }
 
+fn has_own_search(spot: &Spot, list: ExprId) -> bool {
+    let project = spot.project;
+    let mut kinds =
+        project.type_ids().filter(|&id| project.is_subclass(Class::Project(id), spot.class(list)));
+    kinds.any(|id| !project.methods_named(id, spot.word("contains", "Contains").into()).is_empty())
+}
+
 impl<'a> Plan<'a> {
     fn new(
         spot: &'a Spot<'a>,
@@ -79,6 +86,8 @@ impl<'a> Plan<'a> {
 
     fn check_list(&self) -> Result<Safety, Declined> {
         let (spot, file) = (self.spot, self.spot.file);
+        let may_be_custom = spot.created_as(self.list).is_none() && has_own_search(spot, self.list);
+        require(!may_be_custom, "it may be a list of this project that searches in its own way")?;
         let mut steps = file.exprs_in(self.around);
         let path = spot.path(self.list);
         let leads_to_list =

@@ -120,7 +120,11 @@ fn chain(spot: &Spot, copy: &Link) -> Option<Result<Fix, Declined>> {
 }
 
 fn drop_copy(spot: &Spot, copy: &Link, dropped: TextRange, risk: Risk) -> Result<Fix, Declined> {
-    let risk = risk.max(spot.drawing_effect(copy.receiver));
+    // The copy of a field may be a snapshot, taken because other threads change it.
+    let is_snapshot = spot.path(copy.receiver).is_some()
+        && spot.local_of(copy.receiver).is_none()
+        && !spot.is_string(copy.receiver);
+    let risk = risk.max(spot.drawing_effect(copy.receiver)).max(Risk::possible_if(is_snapshot));
     let safety = risk.grade("without the copy, its side effects would come in another order")?;
     let mut patch = Patch::new(spot);
     patch.replace_range(dropped, "");

@@ -31,9 +31,9 @@ struct Lookup<'a> {
 
 fn examine(spot: &Spot) -> Option<Waste> {
     let test = shapes::called(spot.file, spot.expr, &["ContainsKey"], 1)?;
-    if !matches!(spot.class(test.receiver), Class::Library(_))
-        || spot.semantics.library_member(test.expr).is_none()
-    {
+    let is_generic = spot.is_a(test.receiver, "System.Collections.Generic.IDictionary")
+        || spot.is_a(test.receiver, "System.Collections.Generic.IReadOnlyDictionary");
+    if !is_generic || !matches!(spot.class(test.receiver), Class::Library(_)) {
         return None;
     }
     let mut lookup = Lookup { spot, test, guarded: Vec::new(), filler: None };
