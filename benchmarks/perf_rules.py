@@ -10,7 +10,6 @@ neither time nor allocation.
 """
 
 import argparse
-import os
 import re
 import statistics
 import subprocess
@@ -100,8 +99,7 @@ def run_csharp(folder: Path, chosen: list[Example]) -> str:
     )
     run(folder, "dotnet", "build", "-c", "Release", "-o", "out", "--disable-build-servers")
     # Hot methods are optimised without the usual delay, so that a short warm-up is enough.
-    os.environ["DOTNET_TC_CallCountingDelayMs"] = "0"
-    return run(folder, "dotnet", "out/Harness.dll")
+    return run(folder, "env", "DOTNET_TC_CallCountingDelayMs=0", "dotnet", "out/Harness.dll")
 
 
 def write_harness(path: Path, chosen: list[Example], arrow: str) -> None:
@@ -127,7 +125,9 @@ def report(row: str) -> bool:
     saves_memory = median >= 1 and int(before) > int(after) * MIN_GAIN
     is_gain = (median >= MIN_GAIN and low > 1) or saves_memory
     label = f"`{rule}`" if is_gain else f"`{rule}` (no gain)"
-    print(f"| {label} | {median:.1f} | {low:.1f} to {high:.1f} | {int(before):,} | {int(after):,} |")
+    print(
+        f"| {label} | {median:.1f} | {low:.1f} to {high:.1f} | {int(before):,} | {int(after):,} |"
+    )
     return is_gain
 
 
