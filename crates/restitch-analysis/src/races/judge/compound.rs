@@ -85,7 +85,10 @@ impl Case<'_> {
         }
         // A test whose outcome an atomic step has settled, as a `compareAndSet` does, holds.
         let file = self.file(write);
-        let is_settled = |other: &Access| other.state == access.state && other.op == Op::Exchange;
+        let is_settled = |other: &Access| {
+            let is_tested_update = other.op == Op::Update && compares_size(file, other.action);
+            other.state == access.state && (other.op == Op::Exchange || is_tested_update)
+        };
         let test =
             body.test_of(access).filter(|read| !read.polled && self.is_near(read, write, 4))?;
         let is_used = !file.stmts.iter().any(|(_, stmt)| {

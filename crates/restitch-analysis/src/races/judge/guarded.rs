@@ -6,6 +6,7 @@ use restitch_ir::{Literal, Modifiers, Node, StmtKind};
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect, stored_literal};
 use crate::races::body::Source;
+use crate::races::unit::Thread;
 use crate::races::{Access, Body, Cause, Held, Holder, Mode, Op, State, Use, words};
 use crate::{Class, MethodId};
 
@@ -17,6 +18,9 @@ impl Case<'_> {
         for culprit in self.uses.iter().filter(|it| self.is_accountable(it)) {
             if culprit.holds(guard.lock) {
                 found.extend(self.write_under_read_lock(culprit));
+                continue;
+            }
+            if !is_declared && !self.has_free_callers(culprit) {
                 continue;
             }
             let rivals = guarded().filter(|it| {
@@ -36,6 +40,16 @@ impl Case<'_> {
             found.extend(kind.map(|kind| Suspect { kind, culprit, other }));
         }
         found
+    }
+
+    /// Subclasses, the rest of an assembly and event sources follow protocols that cannot be seen here.
+    fn has_free_callers(&self, used: &Use) -> bool {
+        let entry = &self.project[used.context.entry];
+        let is_in_package = self.file(used).language() == Language::Java
+            && !entry.modifiers.has(Modifiers::PROTECTED);
+        entry.modifiers.has(Modifiers::PUBLIC)
+            || is_in_package
+            || matches!(used.context.thread, Thread::Started(_))
     }
 
     /// Whether an access shows that the lock is meant for it, and is not just held further up.
@@ -132,6 +146,12 @@ impl Case<'_> {
     fn is_stray_read(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
         let rivals = self.writes().filter(|it| it.access.contents == culprit.access.contents);
         let mut working = rivals.filter(|it| !it.context.is_lifecycle);
+        let is_configuration = |it: &Use| {
+            self.is_setter(it)
+                && it.access.op == Op::Store
+                && !it.access.contents
+                && !self.is_primitive()
+        };
         // The thread that does all the writing may read as it likes.
         let is_own_thread = |it: &Use| {
             it.context.thread.start(Cause::OneThread).is_some()
@@ -139,6 +159,7 @@ impl Case<'_> {
         };
         !other.context.is_lifecycle
             && !working.clone().all(is_own_thread)
+            && !working.clone().all(is_configuration)
             && working.all(|it| {
                 !it.held.is_empty() || !self.is_setter(it) || self.is_locked_for_itself(guard)
             })
