@@ -1,4 +1,4 @@
-//! Profiles that the real runtimes record while the test runs.
+//! From a recording by the real runtime to a patch that builds and keeps the program's output.
 
 use std::process::Command;
 
@@ -80,14 +80,20 @@ fn execute(project: &Project, line: &str, variables: &[(&str, &str)]) -> String 
     Run::of(&mut command).exits(0).stdout
 }
 
-/// The profile's largest hot spot must be the search on `line`.
-fn assert_hottest(project: &Project, profile: &str, line: u32) {
-    let run = project.run(&["check", "--format", "json", "--profile", profile]).exits(1);
-    assert_eq!(listed(&run, &["line", "source"])[0], format!("{line} profile"), "{}", run.stdout);
+/// Repairs the profile's hot spots, among which must be the search on `line`.
+fn repair(project: &Project, profile: &str, line: u32) {
+    let options = ["--validate", "build", "--apply", "--accept", "review"];
+    let run =
+        project.run(&[&["fix", "--format", "json", "--profile", profile], &options[..]].concat());
+    let fields = ["line", "source", "fix/evidence/build", "fix/applied"];
+    let wanted = format!("{line} profile passed true");
+    assert!(listed(&run, &fields).contains(&wanted), "{}", run.stdout);
+    let diffs = listed(&run, &["fix/diff"]);
+    assert!(diffs.iter().any(|diff| diff.contains("HashSet")), "{}", run.stdout);
 }
 
 #[test]
-fn a_flight_recording_leads_to_the_hot_line() {
+fn a_flight_recording_leads_to_a_patch() {
     require!("javac", "java");
     let project = Project::new(&[("Orders.java", JAVA)]);
     let run = |options: &str| {
@@ -97,11 +103,12 @@ fn a_flight_recording_leads_to_the_hot_line() {
     assert!(
         run("-XX:StartFlightRecording=settings=profile,filename=cpu.jfr -cp out").contains(OUTPUT)
     );
-    assert_hottest(&project, "cpu.jfr", 12);
+    repair(&project, "cpu.jfr", 12);
+    assert_eq!(run("-cp out").trim(), OUTPUT);
 }
 
 #[test]
-fn a_dotnet_trace_leads_to_the_hot_line() {
+fn a_dotnet_trace_leads_to_a_patch() {
     require!("dotnet");
     let project = Project::new(&[("Orders.cs", CSHARP), ("Orders.csproj", PROJECT_FILE)]);
     let run = |variables: &[(&str, &str)]| {
@@ -116,5 +123,6 @@ fn a_dotnet_trace_leads_to_the_hot_line() {
         ("DOTNET_EventPipeConfig", providers),
     ];
     assert_eq!(run(&recording).trim(), OUTPUT);
-    assert_hottest(&project, "cpu.nettrace", 13);
+    repair(&project, "cpu.nettrace", 13);
+    assert_eq!(run(&[]).trim(), OUTPUT);
 }
