@@ -317,7 +317,7 @@ impl<'a> Flow<'a> {
                     is_provoked && outcome.conditions.iter().any(|c| c.null == Some(true))
                 } else {
                     is_unconditional
-                        && matches!(&outcome.result, Shape::Null { trace, .. } if self.may_miss(&state, site, trace))
+                        && matches!(&outcome.result, Shape::Null { trace, .. } if summary.outcomes.len() == 1 && !trace.is_empty() || self.may_miss(&state, site, trace))
                 };
                 feasible.push((outcome, is_blamed));
             }
