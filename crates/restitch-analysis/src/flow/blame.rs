@@ -164,10 +164,25 @@ impl Flow<'_> {
     /// `x != null`, as a statement's or an operator's condition.
     pub(super) fn is_presence_test(&self, test: ExprId) -> bool {
         let is_unequal = matches!(self.file[test].kind, ExprKind::Binary { op: BinaryOp::Ne, .. });
-        is_unequal && !self.around(test).into_iter().rev().find(|node| !matches!(node, Node::Expr(e) if matches!(self.file[*e].kind, ExprKind::Binary { .. } | ExprKind::Paren(_)))).is_some_and(|node| match node {
-   Node::Expr(expr) => matches!(self.file[expr].kind, ExprKind::Conditional { .. }),
-   Node::Stmt(stmt) => matches!(self.file[stmt].kind, StmtKind::If { otherwise: Some(_), .. } | StmtKind::Return(_)),
- })
+        let is_operator = |node: &Node| match *node {
+            Node::Expr(expr) => {
+                matches!(self.file[expr].kind, ExprKind::Binary { .. } | ExprKind::Paren(_))
+            }
+            Node::Stmt(_) => false,
+        };
+        let answers_null = |node| match node {
+            Node::Expr(expr) => matches!(self.file[expr].kind, ExprKind::Conditional { .. }),
+            Node::Stmt(stmt) => matches!(
+                self.file[stmt].kind,
+                StmtKind::If { otherwise: Some(_), .. } | StmtKind::Return(_)
+            ),
+        };
+        is_unequal
+            && !self
+                .around(test)
+                .into_iter()
+                .rfind(|node| !is_operator(node))
+                .is_some_and(answers_null)
     }
 
     /// Whether `test` is the whole condition of an `if` or `?:`.
@@ -209,13 +224,23 @@ impl Flow<'_> {
                         || ty.name.starts_with("Null")
                 })
         };
-        let rethrows = |catch: &restitch_ir::Catch| matches!(&file[catch.body].kind, StmtKind::Block(stmts) if stmts.iter().any(|&stmt| matches!(file[stmt].kind, StmtKind::Throw(_))));
-        self.around(site).into_iter().any(|node| { let Node::Stmt(stmt) = node else { return false };
-   let StmtKind::Try(parts) = &file[stmt].kind else { return false };
-   let is_alone = matches!(&file[parts.body].kind, StmtKind::Block(only) if only.len() == 1 && matches!(file[only[0]].kind, StmtKind::Expr(_)));
-   let is_ignored = parts.catches.iter().all(|catch| matches!(&file[catch.body].kind, StmtKind::Block(stmts) if stmts.is_empty()));
-(is_alone || is_ignored) && file[parts.body].range.contains(file[site].range) && parts.catches.iter().any(|catch| takes_null(catch) && !rethrows(catch))
- })
+        let stmts_of = |block: restitch_ir::StmtId| match &file[block].kind {
+            StmtKind::Block(stmts) => Some(&**stmts),
+            _ => None,
+        };
+        let is_throw = |&stmt: &restitch_ir::StmtId| matches!(file[stmt].kind, StmtKind::Throw(_));
+        let rethrows = |catch: &restitch_ir::Catch| {
+            stmts_of(catch.body).is_some_and(|stmts| stmts.iter().any(is_throw))
+        };
+        self.around(site).into_iter().any(|node| {
+            let Node::Stmt(stmt) = node else { return false };
+            let StmtKind::Try(parts) = &file[stmt].kind else { return false };
+            let is_alone = matches!(stmts_of(parts.body), Some([only]) if matches!(file[*only].kind, StmtKind::Expr(_)));
+            let is_ignored = parts.catches.iter().all(|catch| matches!(stmts_of(catch.body), Some([])));
+            (is_alone || is_ignored)
+                && file[parts.body].range.contains(file[site].range)
+                && parts.catches.iter().any(|catch| takes_null(catch) && !rethrows(catch))
+        })
     }
 
     /// The nodes from the body down to `expr`.
