@@ -50,6 +50,8 @@ pub(crate) enum Command {
     Kb(commands::kb::KbArgs),
     /// Repair the findings that a branch introduces, and post them on its pull request
     Review(commands::review::ReviewArgs),
+    /// Measure rewrites or a model on past fixes, as the InferFix and RAPGen papers do
+    Eval(commands::eval::EvalArgs),
     /// Serve findings, prompts, patches and the gates to a coding agent over stdio
     Mcp(commands::mcp::McpArgs),
     /// List the rules, or print the page of one

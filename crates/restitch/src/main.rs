@@ -5,6 +5,7 @@ mod args;
 mod commands;
 mod config;
 mod console;
+mod eval;
 mod mcp;
 mod model;
 mod output;
@@ -71,6 +72,7 @@ fn run(command: &Command, console: &Console) -> Result<Status> {
         Command::Prompt(args) => commands::prompt::run(args, console),
         Command::Kb(args) => commands::kb::run(args, console),
         Command::Review(args) => commands::review::run(args, console),
+        Command::Eval(args) => commands::eval::run(args, console),
         Command::Mcp(args) => commands::mcp::run(args, console),
         Command::Rules(args) => commands::rules::run(args, console),
         Command::Doctor(args) => commands::doctor::run(args, console),

@@ -1,6 +1,7 @@
 //! Filling a base from InferredBugs, from exported lines or from another base.
 
 mod lines;
+mod pairs;
 mod records;
 mod remedy;
 
@@ -11,6 +12,7 @@ use restitch_core::Kind;
 use serde::Serialize;
 
 pub use self::lines::to_line;
+pub use self::pairs::{Pair, read_pairs};
 use crate::{Entry, Error, Store, Writer};
 
 /// What became of the pairs that were read.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use restitch_core::{Encoding, Kind, Language, SourceFile};
 use serde::Deserialize;
 
+use super::Pair;
 use crate::{Entry, Error};
 
 const PARTS: [&str; 4] = ["bug.json", "method_before.txt", "method_after.txt", "file_before.txt"];
@@ -31,6 +32,11 @@ struct Report {
 impl Record {
     pub(super) fn file_before(&self) -> &str {
         self.parts[3].as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn into_pair(self, entry: Entry) -> Pair {
+        let [report, _, _, file] = self.parts;
+        Pair { entry, report, file }
     }
 
     pub(super) fn to_entry(&self, kind_of: &dyn Fn(&str) -> Kind) -> Result<Entry, String> {

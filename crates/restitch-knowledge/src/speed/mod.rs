@@ -6,6 +6,7 @@ mod bundled;
 mod instruction;
 mod lesson;
 mod method;
+mod sketch;
 mod tree;
 
 pub use advisor::{Advice, Advisor};
@@ -13,3 +14,4 @@ pub use bundled::{Vocabulary, bundled_lessons, write_lessons};
 pub use instruction::Instruction;
 pub use lesson::Lesson;
 pub use method::{Method, Pattern};
+pub use sketch::Sketch;

@@ -49,7 +49,7 @@ pub(crate) struct ModelArgs {
     answer_tokens: Option<u32>,
     /// How often a rejection goes back to the model [default: 2]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=10))]
-    pub(super) feedback_rounds: Option<u8>,
+    pub(crate) feedback_rounds: Option<u8>,
     /// Send no request that could take the run past this many tokens
     #[arg(long, value_name = "N")]
     pub(super) token_cap: Option<u64>,

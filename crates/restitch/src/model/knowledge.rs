@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use restitch_core::{Kind, Language};
 use restitch_knowledge::{Encoder, Entry, Hit, Query, Store, examples_in};
 
-use super::{KnowledgeArgs, RetrievalArgs};
+use super::{KnowledgeArgs, PromptArgs, RetrievalArgs};
 use crate::console::Console;
 
 pub(crate) struct Knowledge {
@@ -14,6 +14,8 @@ pub(crate) struct Knowledge {
     examples: Store,
     encoder: Option<Box<dyn Encoder>>,
     threshold: Option<f32>,
+    /// Whether the bundled lessons from a project are left out.
+    pub(super) withholds: Box<dyn Fn(&str) -> bool>,
 }
 
 impl Knowledge {
@@ -22,7 +24,23 @@ impl Knowledge {
         retrieval: &RetrievalArgs,
         console: &Console,
     ) -> Result<Self> {
-        let (own, examples) = (base.open()?, Store::in_memory(Self::examples())?);
+        Self::around(base.open()?, retrieval, console)
+    }
+
+    /// For an evaluation, whose prompts must not give the answer away: `fixes` stand in place of
+    /// the user's base.
+    pub(crate) fn of(
+        fixes: impl IntoIterator<Item = Entry>,
+        withholds: Box<dyn Fn(&str) -> bool>,
+        args: &PromptArgs,
+        console: &Console,
+    ) -> Result<Self> {
+        let own = Some(Store::in_memory(fixes)?);
+        Ok(Self { withholds, ..Self::around(own, &args.retrieval, console)? })
+    }
+
+    fn around(own: Option<Store>, retrieval: &RetrievalArgs, console: &Console) -> Result<Self> {
+        let examples = Store::in_memory(Self::examples())?;
         let encoder =
             retrieval.encoder.as_deref().map(|name| encoder(name, console)).transpose()?;
         Ok(Self {
@@ -30,6 +48,7 @@ impl Knowledge {
             examples,
             encoder,
             threshold: retrieval.similarity.map(|least| least as f32),
+            withholds: Box::new(|_| false),
         })
     }
 
@@ -62,6 +81,16 @@ impl Knowledge {
             });
         }
         Ok(hits)
+    }
+}
+
+impl PromptArgs {
+    /// Those of a base that the user named; the default one differs from machine to machine.
+    pub(crate) fn named_fixes(&self) -> Result<Vec<Entry>> {
+        let Some(path) = &self.knowledge.kb else { return Ok(Vec::new()) };
+        let store = Store::open(path)?;
+        let by_kind = Kind::ALL.into_iter().map(|kind| store.fixes_of(kind));
+        Ok(by_kind.collect::<Result<Vec<_>, _>>()?.concat())
     }
 }
 

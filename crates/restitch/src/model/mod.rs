@@ -16,24 +16,31 @@ pub(crate) use self::args::{KnowledgeArgs, ModelArgs, PromptArgs, RetrievalArgs}
 pub(crate) use self::knowledge::Knowledge;
 pub(crate) use self::prompter::Prompter;
 use self::proposer::ModelProposer;
-use self::source::Source;
+pub(crate) use self::source::Source;
 use crate::console::Console;
 use crate::repair::Repairer;
 
+/// Where the flags say that patches come from.
+pub(crate) struct Generators {
+    pub(crate) rewrites: bool,
+    pub(crate) source: Option<Source>,
+}
+
+impl ModelArgs {
+    pub(crate) fn generators(&self) -> Result<Generators> {
+        let source =
+            if self.generator == GeneratorChoice::Rewrite { None } else { Source::new(self)? };
+        let rewrites = self.generator != GeneratorChoice::Model;
+        ensure!(rewrites || source.is_some(), "--generator model needs --model or a batch file");
+        Ok(Generators { rewrites, source })
+    }
+}
+
 /// Gives `repairer` the generators that the flags ask for.
 pub(crate) fn equip(repairer: &mut Repairer, args: &ModelArgs, console: &Console) -> Result<()> {
-    if args.generator == GeneratorChoice::Rewrite {
-        return Ok(());
-    }
-    let Some(source) = Source::new(args)? else {
-        ensure!(
-            args.generator == GeneratorChoice::Auto,
-            "--generator model needs --model or a batch file"
-        );
-        return Ok(());
-    };
+    let Generators { rewrites, source: Some(source) } = args.generators()? else { return Ok(()) };
     let prompter = Prompter::new(&args.prompt, console)?;
-    repairer.rewrites = args.generator == GeneratorChoice::Auto;
+    repairer.rewrites = rewrites;
     repairer.proposers.push(Box::new(ModelProposer::new(
         prompter,
         source,

@@ -25,7 +25,11 @@ pub(crate) struct Prompter {
 impl Prompter {
     pub(crate) fn new(args: &PromptArgs, console: &Console) -> Result<Self> {
         let knowledge = Knowledge::open(&args.knowledge, &args.retrieval, console)?;
-        Ok(Self { args: args.clone(), knowledge, speed: OnceCell::new() })
+        Ok(Self::with(args, knowledge))
+    }
+
+    pub(crate) fn with(args: &PromptArgs, knowledge: Knowledge) -> Self {
+        Self { args: args.clone(), knowledge, speed: OnceCell::new() }
     }
 
     /// The prompt, which prints as text, and the task that reads answers to it.

@@ -10,7 +10,7 @@ use restitch_model::{Answer, Client, ClientOptions, Prompt};
 use super::{ModelArgs, cache_folder, environment};
 use crate::console::{Console, count};
 
-pub(super) enum Source {
+pub(crate) enum Source {
     Server { client: Box<Client>, warnings: Vec<String> },
     Batch { results: Results, out: Option<(PathBuf, Requests)> },
 }
@@ -57,7 +57,7 @@ impl Source {
     }
 
     /// For each prompt its answers, or why there are none.
-    pub(super) fn ask(
+    pub(crate) fn ask(
         &mut self,
         prompts: &[&Prompt],
         console: &Console,
@@ -99,7 +99,7 @@ impl Source {
     }
 
     /// Tells what was spent, or writes the prompts that wait for answers.
-    pub(super) fn finish(&self, console: &Console) -> Result<()> {
+    pub(crate) fn finish(&self, console: &Console) -> Result<()> {
         match self {
             Self::Server { client, .. } => console.note(&format!("Model {}.", client.usage())),
             Self::Batch { out: Some((path, requests)), .. } => {

@@ -19,9 +19,10 @@ impl SpeedAdvice {
         let lesson = |entry| Lesson::of(entry, Vocabulary::bundled());
         let catalogue = Knowledge::examples().filter(|example| example.kind == Kind::Perf);
         let own = knowledge.own_fixes(Kind::Perf)?.into_iter().filter_map(lesson);
+        let bundled = bundled_lessons().filter(|it| !(knowledge.withholds)(&it.project));
         Ok(Self {
             catalogue: Advisor::new(catalogue.filter_map(lesson)),
-            mined: Advisor::new(own.chain(bundled_lessons())),
+            mined: Advisor::new(own.chain(bundled)),
         })
     }
 

@@ -4,6 +4,7 @@ mod analyzers;
 mod bad_input;
 mod check;
 mod comparing;
+mod eval;
 mod fix;
 mod html;
 mod integrations;
