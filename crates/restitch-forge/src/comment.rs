@@ -33,7 +33,8 @@ pub(crate) fn fixed_body(review: &Review, body: &str) -> String {
     let explanation = explanation.split(OFFER).next().unwrap_or_default().trim();
     let (marker, commit) = (Marker::Fixed.line(&review.selection), short(&review.head));
     format!(
-        "{marker}\n\n**Fixed:** as of {commit}, this branch no longer introduces it.\n\n{explanation}"
+        "{marker}\n\n**Fixed:** as of {commit}, this branch no longer introduces \
+         it.\n\n{explanation}"
     )
 }
 

@@ -12,7 +12,10 @@ pub enum ForgeError {
     Forbidden { request: String, answer: String, advice: &'static str },
     #[error("{request} was refused with status {status}: {message}")]
     Refused { request: String, status: u16, message: String },
-    #[error("{request} hit a rate limit that lasts {} more seconds; run it again later", .wait.as_secs())]
+    #[error(
+        "{request} hit a rate limit that lasts {} more seconds; run it again later",
+        .wait.as_secs()
+    )]
     RateLimited { request: String, wait: Duration },
     #[error("{request} got no answer: {cause}; check the network and the proxy variables")]
     Unreachable { request: String, cause: String },

@@ -5,6 +5,9 @@ use crate::state::{base64, items, number, path, query, text};
 use crate::{Anchor, Comment, State, TOKEN};
 
 const OWNER: u64 = 5;
+const NO_SUCH_LINE: &str =
+    r#"400 Bad request - Note {:line_code=>["can't be blank", "must be a valid line code"]}"#;
+const ALREADY_OPEN: &str = "Another open merge request already exists for this source branch";
 
 pub(crate) fn answer(state: &mut State, request: &Request) -> Response {
     if request.header("private-token") != Some(TOKEN) {
@@ -20,25 +23,40 @@ pub(crate) fn answer(state: &mut State, request: &Request) -> Response {
         ("GET", ["merge_requests", "7"]) => Response::new(200, json!({"source_branch": "feature"})),
         ("GET", ["merge_requests", "7", "versions"]) => {
             let [base, start, head] = commits(state);
-            Response::new(200, json!([{"base_commit_sha": base, "start_commit_sha": start, "head_commit_sha": head}]))
+            let version = json!({
+                "base_commit_sha": base,
+                "start_commit_sha": start,
+                "head_commit_sha": head,
+            });
+            Response::new(200, json!([version]))
         }
         ("GET", ["merge_requests", "7", "discussions"]) => {
             let all = state.numbered_comments().map(|(id, it)| discussion(state, id, it)).collect();
             let (items, next) = state.page(request, all, 20);
-            Response::new(200, items).header("x-next-page", &next.map(|it| it.to_string()).unwrap_or_default())
+            Response::new(200, items)
+                .header("x-next-page", &next.map(|it| it.to_string()).unwrap_or_default())
         }
-        ("POST", ["merge_requests", "7", "discussions"]) => match anchor(state, &body["position"]) {
-            Some(anchor) => Response::new(201, json!({"id": state.add_comment(&body["body"], Some(anchor))})),
-            None => refuse(400, r#"400 Bad request - Note {:line_code=>["can't be blank", "must be a valid line code"]}"#.into()),
-        },
+        ("POST", ["merge_requests", "7", "discussions"]) => {
+            match anchor(state, &body["position"]) {
+                Some(anchor) => Response::new(
+                    201,
+                    json!({"id": state.add_comment(&body["body"], Some(anchor))}),
+                ),
+                None => refuse(400, NO_SUCH_LINE.into()),
+            }
+        }
         ("POST", ["merge_requests", "7", "notes"]) => {
             Response::new(201, json!({"id": state.add_comment(&body["body"], None)}))
         }
         ("PUT", ["merge_requests", "7", "discussions", id, rest @ ..]) => {
             let id = id.trim_start_matches('d');
             match (state.own_comment(id), rest) {
-                (Some(comment), []) if comment.anchor.is_some() => comment.is_resolved = body["resolved"] == true,
-                (Some(comment), ["notes", note]) if *note == id => comment.body = text(&body["body"]),
+                (Some(comment), []) if comment.anchor.is_some() => {
+                    comment.is_resolved = body["resolved"] == true
+                }
+                (Some(comment), ["notes", note]) if *note == id => {
+                    comment.body = text(&body["body"])
+                }
                 _ => return refuse(403, "403 Forbidden".into()),
             }
             Response::new(200, json!({}))
@@ -46,15 +64,18 @@ pub(crate) fn answer(state: &mut State, request: &Request) -> Response {
         ("POST", ["repository", "commits"]) => commit(state, body),
         ("GET", ["merge_requests"]) => {
             let branch = query(request, "source_branch").unwrap_or_default();
-            let found = state.opened_from(&branch, query(request, "state").is_none_or(|it| it == "all"));
+            let found =
+                state.opened_from(&branch, query(request, "state").is_none_or(|it| it == "all"));
             Response::new(200, found.map(|number| json!({"iid": number})).collect::<Value>())
         }
-        ("POST", ["merge_requests"]) if !state.may_open_requests => refuse(403, "403 Forbidden".into()),
+        ("POST", ["merge_requests"]) if !state.may_open_requests => {
+            refuse(403, "403 Forbidden".into())
+        }
         ("POST", ["merge_requests"]) => {
             let [source, target] = [&body["source_branch"], &body["target_branch"]].map(text);
             match state.open(&source, &target, &body["title"], &body["description"]) {
                 Some(number) => Response::new(201, json!({"iid": number})),
-                None => refuse(409, json!(["Another open merge request already exists for this source branch"])),
+                None => refuse(409, json!([ALREADY_OPEN])),
             }
         }
         _ => refuse(404, "404 Not found".into()),

@@ -115,7 +115,8 @@ impl Session<'_> {
         }
         let paths: Vec<_> = layout.selected().iter().map(|it| it.display().to_string()).collect();
         bail!(
-            "found no .java or .cs file in {}; check the path, .gitignore, and `exclude` in restitch.toml",
+            "found no .java or .cs file in {}; check the path, .gitignore, and `exclude` in \
+             restitch.toml",
             paths.join(", ")
         )
     }

@@ -133,10 +133,13 @@ impl Service for Azure<'_> {
         }});
         if let Some(id) = self.tracking_ids.get(&path) {
             let iteration = self.iteration;
-            thread["pullRequestThreadContext"] = json!({"changeTrackingId": id, "iterationContext": {
-                "firstComparingIteration": iteration,
-                "secondComparingIteration": iteration,
-            }});
+            thread["pullRequestThreadContext"] = json!({
+                "changeTrackingId": id,
+                "iterationContext": {
+                    "firstComparingIteration": iteration,
+                    "secondComparingIteration": iteration,
+                },
+            });
         }
         self.post_thread(body, thread)
     }
@@ -166,15 +169,17 @@ impl Service for Azure<'_> {
         let Proposal { branch, title, description, files } = proposal;
         let source = format!("refs/heads/{branch}");
         let change = |file: &NewFile| {
+            let content = BASE64_STANDARD.encode(&file.bytes);
             json!({
                 "changeType": "edit",
                 "item": {"path": format!("/{}", file.path)},
-                "newContent": {"content": BASE64_STANDARD.encode(&file.bytes), "contentType": "base64encoded"},
+                "newContent": {"content": content, "contentType": "base64encoded"},
             })
         };
+        let changes: Vec<_> = files.iter().map(change).collect();
         let push = json!({
             "refUpdates": [{"name": source, "oldObjectId": self.request.head}],
-            "commits": [{"comment": title, "changes": files.iter().map(change).collect::<Vec<_>>()}],
+            "commits": [{"comment": title, "changes": changes}],
         });
         unless_present(self.send(Method::POST, "/pushes", push))?;
         let pull = json!({

@@ -147,7 +147,8 @@ impl Service for GitHub<'_> {
             files.iter().map(|file| self.tree_entry(file)).collect::<Result<Vec<_>, _>>()?;
         let tree = self.create("/git/trees", json!({"base_tree": base_tree, "tree": entries}))?;
         let commit = json!({"message": title, "tree": tree, "parents": [head]});
-        let reference = json!({"ref": format!("refs/heads/{branch}"), "sha": self.create("/git/commits", commit)?});
+        let sha = self.create("/git/commits", commit)?;
+        let reference = json!({"ref": format!("refs/heads/{branch}"), "sha": sha});
         unless_present(self.client.post("/git/refs", reference))?;
         let pull = json!({"title": title, "head": branch, "base": target, "body": description});
         number_at(&self.client.post("/pulls", pull)?, "/number", "/pulls")

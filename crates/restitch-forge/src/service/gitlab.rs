@@ -102,7 +102,12 @@ impl Service for GitLab<'_> {
         let Proposal { branch, title, description, files } = proposal;
         let action = |file: &NewFile| {
             let content = BASE64_STANDARD.encode(&file.bytes);
-            json!({"action": "update", "file_path": file.path, "content": content, "encoding": "base64"})
+            json!({
+                "action": "update",
+                "file_path": file.path,
+                "content": content,
+                "encoding": "base64",
+            })
         };
         let commit = json!({
             "branch": branch,

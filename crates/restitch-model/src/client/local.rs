@@ -42,7 +42,8 @@ impl Model {
             }
             _ => {
                 return Err(Error::Settings(format!(
-                    "`{name}` is neither a file nor a hub name; write local:PATH.gguf or local:OWNER/NAME"
+                    "`{name}` is neither a file nor a hub name; write local:PATH.gguf or \
+                     local:OWNER/NAME"
                 )));
             }
         };

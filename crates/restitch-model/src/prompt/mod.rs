@@ -18,10 +18,11 @@ pub(crate) const START_BUG: &str = "<START_BUG>";
 pub(crate) const END_BUG: &str = "<END_BUG>";
 pub(crate) const FALSE_FINDING: &str = "NOT A BUG";
 
-const SYSTEM: &str = "You repair bugs in Java and C#. Answer with the whole corrected method in one \
-code block, with any new imports or fields above it, and any other method that must change below \
-it. Change as little as you can, and keep every effect of the code. Do not swallow exceptions or \
-suppress the warning. If the bug cannot happen, answer `NOT A BUG:` and the reason instead.";
+const SYSTEM: &str = "\
+    You repair bugs in Java and C#. Answer with the whole corrected method in one code block, \
+    with any new imports or fields above it, and any other method that must change below it. \
+    Change as little as you can, and keep every effect of the code. Do not swallow exceptions or \
+    suppress the warning. If the bug cannot happen, answer `NOT A BUG:` and the reason instead.";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Style {
@@ -177,8 +178,8 @@ impl Prompt {
         let input = match &self.input {
             Input::Chat(messages) => {
                 let request = format!(
-                    "That was rejected:\n\n{complaint}\n\nAnswer again with the whole corrected method, \
-                     starting from the original code."
+                    "That was rejected:\n\n{complaint}\n\nAnswer again with the whole corrected \
+                     method, starting from the original code."
                 );
                 // Some servers refuse an empty turn.
                 let answer = if answer.trim().is_empty() { "(nothing)" } else { answer };

@@ -127,7 +127,8 @@ fn tool_result(answer: Result<Value>) -> Value {
     match answer {
         Ok(Value::String(text)) => json!({"content": content(text), "isError": false}),
         Ok(data) => {
-            json!({"content": content(data.to_string()), "structuredContent": data, "isError": false})
+            let content = content(data.to_string());
+            json!({"content": content, "structuredContent": data, "isError": false})
         }
         Err(error) => json!({"content": content(format!("{error:#}")), "isError": true}),
     }

@@ -20,9 +20,10 @@ use crate::session::{Session, Setup};
 use crate::sources::{self, Found};
 use crate::verification::Verifier;
 
-pub(super) const INSTRUCTIONS: &str = "Call list_findings, then get_rewrite for a finding. If that \
-    declines, call get_prompt, write a unified diff, and check it with verify_patch before you \
-    edit any file. The server writes nothing: apply a patch yourself once it has passed.";
+pub(super) const INSTRUCTIONS: &str = "\
+    Call list_findings, then get_rewrite for a finding. If that declines, call get_prompt, write \
+    a unified diff, and check it with verify_patch before you edit any file. The server writes \
+    nothing: apply a patch yourself once it has passed.";
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -187,7 +188,8 @@ impl<'a> Tools<'a> {
         found.findings.retain(|finding| finding.fingerprint == fingerprint);
         ensure!(
             !found.findings.is_empty(),
-            "no finding has the fingerprint {fingerprint}; it may be fixed, so call list_findings again"
+            "no finding has the fingerprint {fingerprint}; it may be fixed, so call list_findings \
+             again"
         );
         Ok(found)
     }

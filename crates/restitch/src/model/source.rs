@@ -10,6 +10,8 @@ use restitch_model::{Answer, Client, ClientOptions, Prompt};
 use super::{ModelArgs, cache_folder, environment};
 use crate::console::{Console, count};
 
+const NO_ANSWER: &str = "the batch holds no answer to its present prompt; --batch-out writes that";
+
 pub(crate) enum Source {
     Server { client: Box<Client>, warnings: Vec<String> },
     Batch { results: Results, out: Option<(PathBuf, Requests)> },
@@ -80,18 +82,18 @@ impl Source {
                 replies
             }
             Self::Batch { results, out } => {
-                let answer = |prompt: &&Prompt| {
-                    match (results.answers(prompt), &mut *out) {
+                let answer = |prompt: &&Prompt| match (results.answers(prompt), &mut *out) {
                     (Some(Ok(answers)), _) => Ok(answers),
                     (failed, Some((path, requests))) => {
                         requests.add(prompt);
                         let fault = failed.and_then(Result::err).map(|fault| fault + "; ");
-                        Err(format!("{}its prompt is in {}", fault.unwrap_or_default(), path.display()))
+                        Err(format!(
+                            "{}its prompt is in {}",
+                            fault.unwrap_or_default(),
+                            path.display()
+                        ))
                     }
-                    (failed, None) => failed.unwrap_or_else(|| {
-                        Err("the batch holds no answer to its present prompt; --batch-out writes that".to_owned())
-                    }),
-                }
+                    (failed, None) => failed.unwrap_or_else(|| Err(NO_ANSWER.to_owned())),
                 };
                 prompts.iter().map(answer).collect()
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use restitch_core::{Encoding, Finding, Fix, Kind, Location, SourceFile, TextRange};
+use restitch_core::{Edit, Encoding, Finding, Fix, Kind, Location, SourceFile, TextRange};
 use serde_json::{Value, json};
 
 use crate::report::{Entry, Report};
@@ -28,12 +28,16 @@ pub(super) fn log(report: &Report) -> Value {
     });
     let results: Vec<_> = results.collect();
     let rules: Vec<_> = rules.into_values().collect();
+    let version = env!("CARGO_PKG_VERSION");
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "restitch", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules}},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications(report)}],
+            "tool": {"driver": {"name": "restitch", "semanticVersion": version, "rules": rules}},
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": notifications(report),
+            }],
             "columnKind": "utf16CodeUnits",
             "results": results,
         }],
@@ -110,7 +114,10 @@ fn message(text: &str) -> Value {
 }
 
 fn notifications(report: &Report) -> Vec<Value> {
-    let note = |text: &str, place: Value| json!({"level": "warning", "message": message(text), "locations": [{"physicalLocation": place}]});
+    let note = |text: &str, place: Value| {
+        let locations = json!([{"physicalLocation": place}]);
+        json!({"level": "warning", "message": message(text), "locations": locations})
+    };
     let skipped = report.skipped.iter().map(|it| {
         note(
             &format!("skipped: {}", it.reason),
@@ -129,14 +136,19 @@ fn notifications(report: &Report) -> Vec<Value> {
 fn fix(report: &Report, fix: &Fix) -> Value {
     let changes = fix.edits().chunk_by(|a, b| a.file == b.file).filter_map(|edits| {
         let source = report.session.engine.source(&edits[0].file)?;
-        let replacements = edits.iter().map(|edit| match edit.text.as_str() {
-            "" => json!({"deletedRegion": region(source, edit.range)}),
-            text => json!({"deletedRegion": region(source, edit.range), "insertedContent": {"text": text}}),
-        });
-        let replacements: Vec<_> = replacements.collect();
-        Some(json!({"artifactLocation": artifact(report, source.path()), "replacements": replacements}))
+        let replacements: Vec<_> = edits.iter().map(|edit| replacement(source, edit)).collect();
+        let file = artifact(report, source.path());
+        Some(json!({"artifactLocation": file, "replacements": replacements}))
     });
     json!({"description": message(&fix.title), "artifactChanges": changes.collect::<Vec<_>>()})
+}
+
+fn replacement(source: &SourceFile, edit: &Edit) -> Value {
+    let deleted = region(source, edit.range);
+    match edit.text.as_str() {
+        "" => json!({"deletedRegion": deleted}),
+        text => json!({"deletedRegion": deleted, "insertedContent": {"text": text}}),
+    }
 }
 
 fn physical(report: &Report, location: &Location) -> Value {

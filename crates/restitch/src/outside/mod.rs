@@ -20,6 +20,7 @@ use restitch_validate::{Analyzer, Options};
 use crate::session::Session;
 
 const BUILTIN: &str = "builtin";
+const ANALYZERS: [&str; 5] = [BUILTIN, "infer", "infersharp", "spotbugs", "roslyn"];
 
 #[derive(Args, Debug, Clone, Default)]
 #[command(next_help_heading = "Sources of findings (default: the built-in analysis)")]
@@ -29,7 +30,7 @@ pub(crate) struct SourceArgs {
     report: Vec<PathBuf>,
     /// Run this analyzer, and again to confirm each patch
     #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new([BUILTIN, "infer", "infersharp", "spotbugs", "roslyn"]))]
+    #[arg(value_parser = PossibleValuesParser::new(ANALYZERS))]
     analyzer: Vec<String>,
     /// Read a profile for hot spots: .nettrace, JFR, speedscope or folded stacks
     #[arg(long, value_name = "FILE")]

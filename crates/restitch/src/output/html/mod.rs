@@ -84,7 +84,8 @@ fn finding(out: &mut String, report: &Report, entry: &Entry) -> fmt::Result {
         let (share, callee, caller) = (hot.share * 100.0, Text(&hot.callee), Text(&hot.caller));
         writeln!(
             out,
-            "<p>{share:.1}% of the profile is in <code>{callee}</code>, called from <code>{caller}</code>.</p>"
+            "<p>{share:.1}% of the profile is in <code>{callee}</code>, called from \
+             <code>{caller}</code>.</p>"
         )?;
     }
     if let Some(reason) = &entry.declined {
