@@ -5,7 +5,7 @@ use crate::process::Output;
 const OLD_SOURCE_LEVEL: &str = "The project declares a Java version that this JDK no longer \
     compiles. Point JAVA_HOME at an older JDK, or raise the version in the scratch copy only; for \
     Maven: --build-command \"find . -name pom.xml -exec perl -pi -e \
-    's/(source|target|release)>\\K(1\\.)?[5-7]</8</' {} + && mvn -B test-compile\"";
+    's/(source|target|release)>\\K(1\\.)?[5-7]</8</g' {} + && mvn -B test-compile\"";
 
 /// Signs in the output, and the advice that they call for. The first match wins.
 const KNOWN: &[(&[&str], &str)] = &[

@@ -32,8 +32,6 @@ const SECRETS: &[&str] = &[
     "SYSTEM_ACCESSTOKEN",
 ];
 
-static HIDDEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("interrupted")]
@@ -188,11 +186,6 @@ impl Command {
     }
 }
 
-/// Keeps one more variable from every program started from now on.
-pub fn hide_variable(name: &str) {
-    HIDDEN.lock().unwrap_or_else(PoisonError::into_inner).push(name.to_owned());
-}
-
 /// Whether Ctrl-C or another signal is ending restitch.
 pub fn interrupted() -> bool {
     cleanup::interrupted()
@@ -210,11 +203,9 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 fn secret_names(variables: &[(OsString, OsString)]) -> Vec<OsString> {
     // A shorter value is a placeholder, and could well be part of PATH.
     const SHORTEST_KEY: usize = 16;
-    let hidden = HIDDEN.lock().unwrap_or_else(PoisonError::into_inner);
     let is_secret = |name: &OsStr| {
         let name = name.to_string_lossy().to_uppercase();
         SECRETS.contains(&name.as_str())
-            || hidden.iter().any(|hidden| hidden.eq_ignore_ascii_case(&name))
             || name.ends_with("_API_KEY")
             || name.starts_with("RESTITCH_") && (name.ends_with("KEY") || name.ends_with("TOKEN"))
     };
@@ -267,12 +258,11 @@ mod tests {
 
     #[test]
     fn secrets_are_known_by_name_and_by_value() {
-        hide_variable("OUR_GATEWAY");
         let variables = [
             ("PATH", "/usr/bin"),
             ("OPENAI_API_KEY", "bin"),
             ("RESTITCH_FORGE_TOKEN", "t"),
-            ("OUR_GATEWAY", "g"),
+            ("OUR_GATEWAY_API_KEY", "g"),
             ("CI_JOB_TOKEN", "0123456789abcdef"),
             ("CI_REPOSITORY_URL", "https://ci:0123456789abcdef@example.com/a.git"),
             ("MAVEN_OPTS", "-Xmx1g"),

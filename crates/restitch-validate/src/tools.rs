@@ -34,7 +34,7 @@ const KNOWN: [(&str, &str, &str, &str); 5] = [
         "install Gradle; projects that have a gradlew wrapper do without",
     ),
     ("dotnet", "--version", "builds and tests C#", "install the .NET SDK and put dotnet on PATH"),
-    ("git", "--version", "tells ignored build output from sources", "install git"),
+    ("git", "--version", "reads revisions, and knows what is ignored", "install git"),
 ];
 
 pub fn tools() -> Vec<Tool> {

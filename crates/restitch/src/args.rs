@@ -12,10 +12,19 @@ use crate::commands;
 use crate::model::ModelArgs;
 use crate::outside::SourceArgs;
 
+const EXAMPLES: &str = "\
+Examples:
+  restitch check                    List the findings in this project; runs nothing
+  restitch fix                      Print patches that passed its build and tests
+  restitch fix --apply              Write the safe ones
+  restitch fix --validate analysis  Print patches at once, without a build
+
+Exit status: 0 if nothing is found or left, 1 if something is, 2 if the run failed.";
+
 /// Finds null dereferences, resource leaks, data races and slow API use in Java and C#, repairs
 /// them, and proves each patch.
 #[derive(Parser)]
-#[command(name = "restitch", version, max_term_width = 100)]
+#[command(name = "restitch", version, max_term_width = 100, after_help = EXAMPLES)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -106,6 +115,19 @@ pub(crate) struct ValidateArgs {
     /// The time limit of each build, test or benchmark run [default: 1200]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) time_limit: Option<u32>,
+}
+
+/// The flags of `fix`, which `review` takes too.
+#[derive(Args)]
+pub(crate) struct PipelineArgs {
+    #[command(flatten)]
+    pub(crate) findings: FindingArgs,
+    #[command(flatten)]
+    pub(crate) validation: ValidateArgs,
+    #[command(flatten)]
+    pub(crate) repair: RepairArgs,
+    #[command(flatten)]
+    pub(crate) output: FormatArgs,
 }
 
 /// How patches are made.

@@ -1,7 +1,7 @@
 //! Where findings come from, and which of them the user asked for.
 
 use anyhow::{Context, Result, bail};
-use restitch_core::{Finding, Origin};
+use restitch_core::{Finding, Kind, Origin};
 use restitch_engine::outside::{HOT_LINE, merge_duplicates};
 use restitch_engine::{Baseline, Skipped};
 use restitch_validate::Options;
@@ -114,7 +114,7 @@ impl<'a> Selection<'a> {
         // Other tools' rules, such as `CA2000`, are known only once they are reported.
         let looks_ours = |id: &&String| id.chars().all(|c| c.is_ascii_lowercase() || c == '-');
         if let Some(id) = self.args.rule.iter().filter(looks_ours).find(|id| !is_known(id)) {
-            bail!("there is no rule `{id}`; `restitch rules` lists them");
+            bail!(no_such_rule(id));
         }
         for id in self.setup.config.disable.iter().filter(looks_ours).filter(|id| !is_known(id)) {
             self.setup.console.warn(&format!("restitch.toml disables `{id}`, which is no rule"));
@@ -126,4 +126,19 @@ impl<'a> Selection<'a> {
         }
         Ok(())
     }
+}
+
+/// The error for a name that is no rule's, with what may have been meant.
+pub(crate) fn no_such_rule(id: &str) -> String {
+    if id == HOT_LINE {
+        return format!("`{id}` has no page: it marks a line from --profile or --at");
+    }
+    let likeness = |rule: &&str| strsim::jaro_winkler(id, rule);
+    let rules = restitch_rules::all().map(|rule| rule.id).filter(|rule| likeness(rule) > 0.85);
+    let hint = match rules.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        _ if Kind::from_name(id).is_some() => format!(", but there is `--kind {id}`"),
+        Some(rule) => format!(", but there is `{rule}`"),
+        None => String::new(),
+    };
+    format!("there is no rule `{id}`{hint}; `restitch rules` lists them")
 }

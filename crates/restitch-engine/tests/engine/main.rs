@@ -1,5 +1,6 @@
 mod findings;
 mod gates;
+mod pitfalls;
 mod races;
 mod snapshots;
 

@@ -5,16 +5,16 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Failure, Job, Results};
+use super::{Analyzer, Failure, Job, Results};
 use crate::files;
-use crate::process::{Command, Output, find_program};
+use crate::process::{Command, Output};
 use crate::steps::System;
 
 /// With a build that is up to date, Infer says one of these, writes `[]` and exits with 0.
 const IDLE: [&str; 2] = ["nothing to compile", "nothing to analyze"];
 
 pub(super) fn java(job: &Job) -> Result<Results, Failure> {
-    let infer = installed("infer", "Infer is not installed: put `infer` on PATH")?;
+    let infer = Analyzer::Infer.installed()?;
     let (layout, results) = (job.layout(), job.folder.join("infer-out"));
     let mut options: Vec<&OsStr> = vec!["run".as_ref(), "--keep-going".as_ref()];
     options.extend(["--results-dir".as_ref(), results.as_os_str()]);
@@ -59,8 +59,7 @@ fn integration_of(line: &str) -> &'static str {
 }
 
 pub(super) fn csharp(job: &Job) -> Result<Results, Failure> {
-    let advice = "InferSharp is not installed: put the folder of `run_infersharp.sh` on PATH";
-    let script = installed("run_infersharp.sh", advice)?.canonicalize()?;
+    let script = Analyzer::InferSharp.installed()?.canonicalize()?;
     job.build(job.step.build()?)?;
     let assemblies = job.folder.join("assemblies");
     fs::create_dir(&assemblies)?;
@@ -86,10 +85,6 @@ fn built_assemblies(job: &Job) -> Vec<PathBuf> {
     all.sort_by_key(|dll| files::modified(dll));
     let by_name: BTreeMap<_, _> = all.into_iter().map(|dll| (files::name_of(&dll), dll)).collect();
     by_name.into_values().collect()
-}
-
-fn installed(program: &str, advice: &str) -> Result<PathBuf, Failure> {
-    find_program(program).ok_or_else(|| Failure::Tool(advice.to_owned()))
 }
 
 fn refuse_idle(job: &Job, output: &Output) -> Result<(), Failure> {

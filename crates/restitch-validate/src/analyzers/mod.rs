@@ -11,7 +11,7 @@ use std::{fs, io};
 use restitch_core::Language;
 
 use crate::baseline::Workbench;
-use crate::process::{Command, Output};
+use crate::process::{Command, Output, find_program};
 use crate::scratch::Layout;
 use crate::steps::Step;
 use crate::{Error, advice, excerpt};
@@ -41,6 +41,26 @@ impl Analyzer {
             Self::Infer | Self::SpotBugs => Language::Java,
             Self::InferSharp | Self::Roslyn => Language::CSharp,
         }
+    }
+
+    /// The program that runs it, or else what to install.
+    pub fn program(self) -> Result<PathBuf, &'static str> {
+        let (names, advice): (&[_], _) = match self {
+            Self::Infer => (&["infer"], "put `infer` on PATH"),
+            Self::InferSharp => {
+                (&["run_infersharp.sh"], "put the folder of `run_infersharp.sh` on PATH")
+            }
+            Self::SpotBugs => {
+                (&["spotbugs", "mvn"], "put `spotbugs`, or `mvn` to fetch it, on PATH")
+            }
+            Self::Roslyn => (&["dotnet"], "put the .NET SDK's `dotnet` on PATH"),
+        };
+        names.iter().find_map(|name| find_program(name)).ok_or(advice)
+    }
+
+    fn installed(self) -> Result<PathBuf, Failure> {
+        let missing = |advice| format!("{} is not installed: {advice}", self.name());
+        self.program().map_err(missing).map_err(Failure::Tool)
     }
 }
 

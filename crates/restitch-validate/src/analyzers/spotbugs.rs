@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{Failure, Job, Results};
+use super::{Analyzer, Failure, Job, Results};
 use crate::files::{self, Watch};
 use crate::process::{Command, find_program};
 use crate::steps::System;
@@ -76,11 +76,7 @@ fn launcher(job: &Job) -> Result<Command, Failure> {
     if let Some(program) = find_program("spotbugs") {
         return Ok(Command::new(program).arg("-textui"));
     }
-    let maven = find_program("mvn").ok_or_else(|| {
-        Failure::Tool(
-            "SpotBugs is not installed: put `spotbugs`, or `mvn` to fetch it, on PATH".into(),
-        )
-    })?;
+    let maven = Analyzer::SpotBugs.installed()?;
     let class_path = job.layout().work.join("spotbugs-class-path.txt");
     if !class_path.exists() {
         fs::write(job.folder.join("pom.xml"), POM)?;

@@ -1,9 +1,12 @@
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use restitch_engine::Snapshot;
+use restitch_validate::process::find_program;
+use restitch_validate::{Analyzer, Tool};
 
 use crate::Status;
 use crate::console::{Console, count, printable};
@@ -17,29 +20,62 @@ pub(crate) struct DoctorArgs {
 }
 
 pub(crate) fn run(args: &DoctorArgs, console: &Console) -> Result<Status> {
+    let section = |title: &str, lines: Vec<String>| {
+        console.print(printable(&format!("\n{title}\n  {}\n", lines.join("\n  "))))
+    };
+    console.print(format!("restitch {}\n", env!("CARGO_PKG_VERSION")))?;
     console.status("looking for tools");
-    let mut lines = vec![format!("restitch {}", env!("CARGO_PKG_VERSION")), "\nTools".to_owned()];
-    for tool in restitch_validate::tools() {
-        lines.push(match &tool.path {
-            Some(path) => {
-                let version = tool.version.as_deref().unwrap_or("unknown version");
-                format!("  found    {:8} {version} ({})", tool.name, path.display())
-            }
-            None => format!("  missing  {:8} {}: {}", tool.name, tool.purpose, tool.advice),
-        });
-    }
-    console.print(printable(&(lines.join("\n") + "\n")))?;
+    section("Tools", restitch_validate::tools().iter().map(tool).collect())?;
+    section("Analyzers, for --analyzer only", Analyzer::ALL.map(analyzer).into())?;
+    section("Models on this machine, for --model local: and --encoder only", local_models())?;
     let setup = Setup::new(std::slice::from_ref(&args.path), None, console)?;
-    console.print(printable(&(project(&setup).join("\n") + "\n")))?;
+    section("Project", project(&setup))?;
     Ok(Status::Clean)
+}
+
+fn row(state: &str, name: &str, detail: &str) -> String {
+    format!("{state:8} {name:13} {detail}")
+}
+
+fn tool(Tool { name, purpose, path, version, advice }: &Tool) -> String {
+    match (path.as_ref().map(|path| path.display()), version) {
+        (Some(path), Some(version)) => row("found", name, &format!("{version} ({path})")),
+        (Some(path), None) => row("broken", name, &format!("{path} does not run: {advice}")),
+        (None, _) => row("missing", name, &format!("{purpose}: {advice}")),
+    }
+}
+
+fn analyzer(analyzer: Analyzer) -> String {
+    let name = analyzer.name().to_lowercase();
+    match analyzer.program() {
+        Ok(program) => row("found", &name, &format!("through {}", program.display())),
+        Err(advice) => row("missing", &name, advice),
+    }
+}
+
+fn local_models() -> Vec<String> {
+    const SERVER: &str = "llama-server";
+    let named = env::var("RESTITCH_LLAMA_SERVER").ok().filter(|name| !name.is_empty());
+    let server = match named.as_deref() {
+        Some(name) => find_program(name).or_else(|| dunce::canonicalize(name).ok()),
+        None => find_program(SERVER),
+    };
+    let server = match server {
+        Some(path) => row("found", SERVER, &path.display().to_string()),
+        None => row("missing", SERVER, "install llama.cpp, or set RESTITCH_LLAMA_SERVER"),
+    };
+    let encoder = match cfg!(feature = "dense") {
+        true => row("found", "encoder", "built in"),
+        false => row("missing", "encoder", "install restitch with --features dense"),
+    };
+    vec![server, encoder]
 }
 
 fn project(setup: &Setup) -> Vec<String> {
     let config = setup.config.path.as_ref().map(|path| path.display().to_string());
     let mut lines = vec![
-        "\nProject".to_owned(),
-        format!("  root     {}", setup.layout.root().display()),
-        format!("  config   {}", config.as_deref().unwrap_or("no restitch.toml")),
+        format!("root     {}", setup.layout.root().display()),
+        format!("config   {}", config.as_deref().unwrap_or("no restitch.toml")),
     ];
     let snapshot = Snapshot::folder(&setup.layout, &setup.exclude);
     let mut levels = BTreeMap::new();
@@ -47,12 +83,12 @@ fn project(setup: &Setup) -> Vec<String> {
         *levels.entry((source.language(), snapshot.level(source.path()).version)).or_insert(0) += 1;
     }
     if levels.is_empty() {
-        lines.push("  sources  no .java or .cs files".to_owned());
+        lines.push("sources  no .java or .cs files".to_owned());
     }
     for ((language, version), files) in levels {
         let version = version
             .map_or(", at a level that no build file states".to_owned(), |it| format!(" {it}"));
-        lines.push(format!("  sources  {} of {}{version}", count(files, "file"), language.name()));
+        lines.push(format!("sources  {} of {}{version}", count(files, "file"), language.name()));
     }
     lines
 }

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use restitch_core::{Check, Safety};
 use restitch_validate::{Level, Options};
 
-use crate::args::{FindingArgs, Format, FormatArgs, RepairArgs, ValidateArgs};
+use crate::args::{Format, PipelineArgs, RepairArgs};
 use crate::console::{Console, count};
 use crate::output::{self, text};
 use crate::repair::{Outcome, Repairer};
@@ -27,45 +27,30 @@ pub(crate) struct FixArgs {
     #[arg(long, value_name = "GRADE", value_parser = safety_parser())]
     accept: Option<Safety>,
     #[command(flatten)]
-    findings: FindingArgs,
-    #[command(flatten)]
-    repair: RepairArgs,
-    #[command(flatten)]
-    validation: ValidateArgs,
-    #[command(flatten)]
-    output: FormatArgs,
+    pipeline: PipelineArgs,
 }
 
 pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
-    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
+    let setup = Setup::new(&args.paths, findings.config.as_deref(), console)?;
     let session = setup.open()?;
-    let options = setup.validation(&args.validation);
-    let mut found = sources::collect_with(&session, &args.findings, &options)?;
-    let analyzers = found.take_gates();
-    let mut report = Report::new(&session, found);
+    let options = setup.validation(validation);
+    let found = sources::collect_with(&session, findings, &options)?;
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
 
-    let mut repairer = repairer(&session, &args.repair, options)?;
-    repairer.late_gates.splice(..0, analyzers);
+    let mut repairer = repairer(&session, repair, options)?;
     repairer.safe_apart = args.apply && accept == Safety::Safe;
-    let outcome = repairer.repair(&report.findings())?;
-    report.entries = outcome.entries.clone();
+    let (mut report, outcome) = repairer.mend(found)?;
     // The patches are printed even if writing them fails.
     let written =
         if args.apply { write(&mut report, &outcome, accept, need_build) } else { Ok(()) };
 
-    output::print(&report, args.output.format, || output::diff::whole(&report, &outcome))?;
-    if args.output.format == Format::Text {
-        for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
-            console.stderr(&format!("\n{}", text::diagnostic(&report, entry, true)));
-        }
+    output::print(&report, output.format, || output::diff::whole(&report, &outcome))?;
+    if output.format == Format::Text {
+        text::show_unfixed(&report);
     }
-    console.note(&format!(
-        "\n{}{}",
-        text::summary(&report),
-        summary(&report, args.apply, accept, need_build)
-    ));
+    console.note(&summary(&report, args.apply, accept, need_build));
     written?;
     Ok(Status::clean_if(repairs(&report).filter(|it| it.applied).count() == report.entries.len()))
 }
@@ -108,26 +93,31 @@ fn repairs<'a>(report: &'a Report) -> impl Iterator<Item = &'a Repair> {
 /// What became of the findings, and what the user can do next.
 fn summary(report: &Report, apply: bool, accept: Safety, need_build: bool) -> String {
     if report.entries.is_empty() {
-        return String::new();
+        return text::summary(report);
     }
     let tally = |wanted: &dyn Fn(&Repair) -> bool| repairs(report).filter(|it| wanted(it)).count();
     let (safe, review) =
         (tally(&|it| it.fix.safety == Safety::Safe), tally(&|it| it.fix.safety == Safety::Review));
     let declined = report.entries.len() - safe - review;
-    let mut lines =
-        vec![format!("Patches: {safe} safe, {review} to review; {declined} not fixed.")];
+    let unbuilt = tally(&|it| need_build && it.evidence.build != Check::Passed);
+    let any_writable = unbuilt < safe + review;
+    let mut lines = vec![
+        text::summary(report),
+        format!("Patches: {safe} safe, {review} to review; {declined} not fixed."),
+    ];
     if apply {
         lines.push(format!("Wrote the patches for {}.", count(tally(&|it| it.applied), "finding")));
-    } else if safe > 0 {
+    } else if safe > 0 && any_writable {
         lines.push("--apply writes the safe ones.".to_owned());
     }
-    if review > 0 && !(apply && accept == Safety::Review) {
+    if review > 0 && any_writable && !(apply && accept == Safety::Review) {
         lines.push("--apply --accept review also writes those that need review.".to_owned());
     }
-    let unbuilt = tally(&|it| need_build && it.evidence.build != Check::Passed);
     if unbuilt > 0 {
         lines.push(format!(
-            "{unbuilt} could not be built; only --validate analysis lets --apply write them."
+            "{} could not be built, for the reason above. Give a --build-command that works, or \
+             --validate analysis to let --apply write them unbuilt.",
+            count(unbuilt, "patch")
         ));
     }
     if !report.diffs_start_here() {

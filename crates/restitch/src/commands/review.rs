@@ -7,10 +7,9 @@ use restitch_engine::{Comparison, Snapshot};
 use restitch_forge::PullRequest;
 use restitch_validate::Options;
 
-use crate::args::{FindingArgs, FormatArgs, RepairArgs, ValidateArgs};
+use crate::args::PipelineArgs;
 use crate::commands::fix;
 use crate::console::Console;
-use crate::report::Report;
 use crate::review::{Git, Reviewed, Revisions, deliver, saved};
 use crate::session::{Session, Setup};
 use crate::sources::{self, Selection};
@@ -38,7 +37,8 @@ pub(crate) struct ReviewArgs {
     save: Option<PathBuf>,
     /// Post a saved review; reads no project and runs nothing
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["paths", "base", "head", "staged", "save", "label", "format", "kind", "rule", "only", "ValidateArgs"])]
+    #[arg(conflicts_with_all = ["paths", "base", "head", "staged", "save", "label"])]
+    #[arg(conflicts_with_all = ["format", "kind", "rule", "only", "ValidateArgs"])]
     post: Option<PathBuf>,
     /// Also offer each validated patch as a pull request into the branch
     #[arg(long)]
@@ -47,13 +47,7 @@ pub(crate) struct ReviewArgs {
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
     #[command(flatten)]
-    findings: FindingArgs,
-    #[command(flatten)]
-    repair: RepairArgs,
-    #[command(flatten)]
-    validation: ValidateArgs,
-    #[command(flatten)]
-    output: FormatArgs,
+    pipeline: PipelineArgs,
 }
 
 pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
@@ -67,7 +61,7 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
         return Ok(Status::clean_if(review.introduced.is_empty()));
     }
 
-    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let setup = Setup::new(&args.paths, args.pipeline.findings.config.as_deref(), console)?;
     let git = Git::new(&setup.layout)?;
     let revisions = match args.staged {
         true => git.staged(args.base.as_deref())?,
@@ -80,7 +74,7 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
         setup.analyse(Snapshot::git(&setup.layout, &setup.exclude, &revisions.head, None)?);
     session.require_sources()?;
     let reviewed = examine(args, &session, revisions)?;
-    reviewed.print(args.output.format)?;
+    reviewed.print(args.pipeline.output.format)?;
 
     let review = || saved::assemble(&reviewed, &git, selection(args, &session));
     match (&args.save, request) {
@@ -112,9 +106,8 @@ fn examine<'a>(
 ) -> Result<Reviewed<'a>> {
     let (setup, head) = (session.setup, &*session.engine);
     let revision = (!revisions.is_checked_out).then(|| revisions.head.clone());
-    let options = Options { revision, ..setup.validation(&args.validation) };
-    let mut found = sources::collect_with(session, &args.findings, &options)?;
-    let analyzers = found.take_gates();
+    let options = Options { revision, ..setup.validation(&args.pipeline.validation) };
+    let mut found = sources::collect_with(session, &args.pipeline.findings, &options)?;
 
     setup.console.status("comparing with the base");
     let base =
@@ -122,14 +115,10 @@ fn examine<'a>(
     let comparison = Comparison::new(head, base, &revisions.renames);
     let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
     let Comparison { base, mut fixed, .. } = comparison;
-    let selection = Selection::new(setup, &args.findings)?;
+    let selection = Selection::new(setup, &args.pipeline.findings)?;
     fixed.retain(|finding| found.builtin && selection.wants(finding));
 
-    let mut report = Report::new(session, found);
-    let mut repairer = fix::repairer(session, &args.repair, options)?;
-    repairer.late_gates.splice(..0, analyzers);
-    let outcome = repairer.repair(&report.findings())?;
-    report.entries = outcome.entries.clone();
+    let (report, outcome) = fix::repairer(session, &args.pipeline.repair, options)?.mend(found)?;
     let base = Session { setup, engine: base.into() };
     Ok(Reviewed { report, outcome, base, fixed, preexisting, revisions })
 }
@@ -139,8 +128,9 @@ fn selection(args: &ReviewArgs, session: &Session) -> String {
     let layout = &session.setup.layout;
     let top = layout.repository().unwrap_or(layout.root());
     let paths = layout.selected().iter().map(|path| restitch_engine::relative_path(top, path));
-    let kinds = args.findings.kind.iter().map(|kind| kind.name().to_owned());
-    let names = args.findings.rule.iter().chain(&args.findings.only).chain(&args.label).cloned();
+    let findings = &args.pipeline.findings;
+    let kinds = findings.kind.iter().map(|kind| kind.name().to_owned());
+    let names = findings.rule.iter().chain(&findings.only).chain(&args.label).cloned();
     let mut parts: Vec<_> = paths.chain(kinds).chain(names).collect();
     parts.sort();
     parts.join("\n")

@@ -13,7 +13,14 @@ pub(crate) fn diagnostics(report: &Report) -> Vec<u8> {
     each.collect::<String>().into_bytes()
 }
 
-pub(crate) fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
+/// The findings that got no patch, each with the reason, on stderr.
+pub(crate) fn show_unfixed(report: &Report) {
+    for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
+        report.session.setup.console.stderr(&format!("\n{}", diagnostic(report, entry, true)));
+    }
+}
+
+fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
     let finding = &entry.finding;
     let level = if finding.kind == Kind::Perf { Level::WARNING } else { Level::ERROR };
     let title = level.primary_title(&finding.message).id(printable(&finding.rule));

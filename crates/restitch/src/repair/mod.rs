@@ -19,7 +19,9 @@ use restitch_engine::Engine;
 use restitch_validate::{FileChange, Level, Options, Validator, Verdict};
 
 use self::tree::Tree;
+use crate::report::Report;
 use crate::session::Session;
+use crate::sources::Found;
 
 /// A stage ends after this many rounds, though findings still wait.
 const MAX_ROUNDS: usize = 50;
@@ -56,6 +58,15 @@ impl<'a> Repairer<'a> {
             candidates: 1,
             safe_apart: false,
         })
+    }
+
+    /// Repairs what was `found`. The analyzers that found it judge the patches too.
+    pub(crate) fn mend(mut self, mut found: Found) -> Result<(Report<'a>, Outcome)> {
+        self.late_gates.splice(..0, found.take_gates());
+        let mut report = Report::new(self.session, found);
+        let outcome = self.repair(&report.findings())?;
+        report.entries.clone_from(&outcome.entries);
+        Ok((report, outcome))
     }
 
     pub(crate) fn repair(mut self, findings: &[Finding]) -> Result<Outcome> {

@@ -54,9 +54,7 @@ impl Reviewed<'_> {
         )?;
         text::warn_of_gaps(report);
         if format == Format::Text {
-            for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
-                console.stderr(&format!("\n{}", text::diagnostic(report, entry, true)));
-            }
+            text::show_unfixed(report);
             for Finding { location, rule, message, .. } in &self.fixed {
                 let file = report.display(&location.file);
                 console.note(&format!("fixed: {file}:{}: {rule}: {message}", location.line));

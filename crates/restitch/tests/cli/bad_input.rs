@@ -49,9 +49,10 @@ fn a_bad_configuration_is_named() {
 #[test]
 fn a_misspelt_selection_is_no_clean_run() {
     let project = Project::new(&[SOUND]);
-    project.run(&["check", "--rule=resource-leek"]).exits(2).says("no rule `resource-leek`");
+    project.run(&["check", "--rule=resource-leek"]).exits(2).says("but there is `resource-leak`");
     project.run(&["check", "--kind=nul"]).exits(2).says("possible values");
-    project.run(&["rules", "leak"]).exits(2).says("no rule `leak`");
+    project.run(&["rules", "leak"]).exits(2).says("but there is `--kind leak`");
+    project.run(&["rules", "xyz"]).exits(2).says("no rule `xyz`; `restitch rules` lists them");
     project.run(&["check", "--only=abc"]).exits(0).says("no finding has the fingerprint abc");
 }
 

@@ -144,13 +144,4 @@ fn the_small_commands_print_what_they_say() {
     assert!(project.run(&["rules"]).exits(0).stdout.contains("resource-leak"));
     assert!(project.run(&["rules", "resource-leak"]).exits(0).stdout.starts_with("# "));
     assert!(project.run(&["completions", "bash"]).exits(0).stdout.contains("--accept"));
-    let mut without_tools = crate::restitch(project.0.path());
-    let doctor =
-        crate::Run::of(without_tools.arg("doctor").env("PATH", "").env_remove("JAVA_HOME"))
-            .exits(0);
-    assert!(
-        doctor.stdout.contains("missing") && doctor.stdout.contains("3 files of Java"),
-        "{}",
-        doctor.stdout
-    );
 }

@@ -40,7 +40,7 @@ fn read(project: &Project, path: &str) -> String {
     fs::read_to_string(project.path(path)).unwrap()
 }
 
-fn git_apply(project: &Project, diff: &[u8]) {
+pub(crate) fn git_apply(project: &Project, diff: &[u8]) {
     project.write("all.diff", diff);
     let mut git = Command::new("git");
     let done = git
@@ -146,9 +146,10 @@ mod with_a_shell {
 
     #[test]
     fn nothing_unbuilt_is_written() {
-        let project = Project::new(&[("A.java", LEAK)]);
+        let project = Project::new(&[("A.java", LEAK), ("B.java", BOTH)]);
         let run =
             fix(&project, "false", "true", &["--apply"]).0.exits(1).says("could not be built");
+        assert!(!run.stderr.contains("--accept review also writes"), "{}", run.stderr);
         assert_eq!(run.json()["findings"][0]["fix"]["evidence"]["build"], "not run");
         assert_eq!(read(&project, "A.java"), LEAK);
     }

@@ -2,8 +2,11 @@
 
 mod analyzers;
 mod bad_input;
+mod benchmark;
+mod candidates;
 mod check;
 mod comparing;
+mod doctor;
 mod eval;
 mod fix;
 mod html;
@@ -11,6 +14,7 @@ mod integrations;
 mod kb;
 mod mcp;
 mod model;
+mod pitfalls;
 mod profiles;
 mod recorded;
 mod reports;
