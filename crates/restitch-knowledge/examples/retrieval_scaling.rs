@@ -2,6 +2,8 @@
 //!
 //! `cargo run --release -p restitch-knowledge --example retrieval_scaling -- INFERREDBUGS/java`
 //!
+//! Two numbers after the folder give other sizes.
+//!
 //! No data set has that many distinct fixes of one kind, so each is spliced from three real methods.
 //! The queries are real methods of other projects.
 
@@ -21,6 +23,8 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 
 fn main() -> Fallible<()> {
     let root = std::env::args_os().nth(1).ok_or("name the java folder of InferredBugs")?;
+    let sizes = std::env::args().skip(2).map(|size| size.parse()).collect::<Result<Vec<_>, _>>()?;
+    let sizes = if sizes.is_empty() { SIZES } else { sizes[..].try_into()? };
     let (mut stock, mut queries) = (Vec::new(), Vec::new());
     for (index, project) in folders(Path::new(&root))?.iter().enumerate() {
         for record in folders(project)? {
@@ -40,7 +44,7 @@ fn main() -> Fallible<()> {
             .collect();
     let folder = tempfile::tempdir()?;
     let [small, large] =
-        SIZES.map(|size| build(&folder.path().join(size.to_string()), size, &stock));
+        sizes.map(|size| build(&folder.path().join(size.to_string()), size, &stock));
     let stores = [small?, large?];
 
     // Each query's fastest round on each base, taken in turn, so that other load falls on both.
@@ -54,7 +58,7 @@ fn main() -> Fallible<()> {
         }
         totals = [totals[0] + fastest[0], totals[1] + fastest[1]];
     }
-    for (size, total) in SIZES.iter().zip(totals) {
+    for (size, total) in sizes.iter().zip(totals) {
         println!("{size} fixes: {:.1?} a search", total / queries.len() as u32);
     }
     println!("ratio: {:.2} over {} queries", totals[1].div_duration_f64(totals[0]), queries.len());
@@ -71,7 +75,7 @@ fn main() -> Fallible<()> {
     }
     println!(
         "at {}: the best fix for {same} of {} queries, {share:.3} of its similarity on average",
-        SIZES[0],
+        sizes[0],
         checked.len()
     );
     Ok(())

@@ -1,0 +1,3 @@
+in_project
+blocks
+grep -q 'try (InputStream in' report.html

@@ -1,0 +1,2 @@
+in_checkout
+block survey FOLDER... examples
