@@ -1,9 +1,11 @@
 //! Helpers for tests: programs that they need, and throwaway projects.
 
+pub mod fuzz;
 pub mod http;
+pub mod seeds;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 pub use tempfile::TempDir;
@@ -60,11 +62,15 @@ pub fn project(files: &[(&str, &str)]) -> TempDir {
 /// A temporary copy of `examples/<name>`, without build output.
 pub fn example(name: &str) -> TempDir {
     let folder = project(&[]);
+    copy(&checkout().join("examples").join(name), folder.path()).expect("the example is copied");
+    folder
+}
+
+/// The top of restitch's own source tree.
+pub fn checkout() -> PathBuf {
     // Cargo sets this at run time too, which stays right when a build folder is moved.
     let package = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
-    let source = Path::new(&package).join("../../examples").join(name);
-    copy(&source, folder.path()).expect("the example is copied");
-    folder
+    Path::new(&package).join("../..")
 }
 
 fn copy(from: &Path, to: &Path) -> std::io::Result<()> {

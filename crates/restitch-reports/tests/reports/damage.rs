@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::io::{Cursor, Read};
 
 use restitch_reports::{Profile, ProfileError, Report, ReportError, flame_graph};
+use restitch_testkit::fuzz::{self, Rng, mutate_bytes};
 
 use crate::{is_user, profile, sample};
 
@@ -29,46 +30,18 @@ unsafe impl GlobalAlloc for Watched {
     }
 }
 
-/// xorshift64, so that a failure repeats.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 % bound as u64) as usize
-    }
-
-    fn mutate(&mut self, original: &[u8]) -> Vec<u8> {
-        let mut bytes = original.to_vec();
-        for _ in 0..1 << self.below(4) {
-            // Headers decide the most, so half of the changes fall near the start.
-            let reach = if self.below(2) == 0 { bytes.len().min(600) } else { bytes.len() };
-            let at = self.below(reach - 8);
-            match self.below(4) {
-                0 => bytes[at] ^= 1 << self.below(8),
-                1 => bytes[at..at + 8].fill(0xFF),
-                2 => bytes[at..at + 4].copy_from_slice(&[0xFF, 0xFF, 0xFF, 0x07]),
-                _ => bytes[at] = original[self.below(original.len())],
-            }
-        }
-        bytes
-    }
-}
-
 /// `read` tells whether it succeeded. Every cut must fail, and some of the mutations.
-fn survives(path: &str, rounds: usize, read: impl Fn(&[u8]) -> bool) {
-    let (original, mut random) = (sample(path), Random(0x5EED));
-    let content = original.trim_ascii_end().len();
-    LARGEST_ALLOCATION.set(0);
-    for _ in 0..rounds / 4 {
-        let length = random.below(content);
-        assert!(!read(&original[..length]), "{path} cut at {length} was accepted");
-    }
-    let refused = (0..rounds).filter(|_| !read(&random.mutate(&original))).count();
+fn survives(path: &str, rounds: u64, read: impl Fn(&[u8]) -> bool) {
+    let (original, mut refused) = (sample(path), 0);
+    let cut = |random: &mut Rng| &original[..random.usize(..original.trim_ascii_end().len())];
+    fuzz::run(rounds / 4, cut, |bytes, _| assert!(!read(bytes), "a cut {path} was accepted"));
+    let mutate = |random: &mut Rng| mutate_bytes(random, &original);
+    fuzz::run(rounds, mutate, |bytes, _| {
+        LARGEST_ALLOCATION.set(0);
+        refused += usize::from(!read(bytes));
+        assert!(LARGEST_ALLOCATION.get() < 8 << 20, "{path}: {}", LARGEST_ALLOCATION.get());
+    });
     assert!(refused > 0, "{path}");
-    assert!(LARGEST_ALLOCATION.get() < 8 << 20, "{path}: {}", LARGEST_ALLOCATION.get());
 }
 
 #[test]
@@ -97,14 +70,12 @@ fn cut_and_mutated_profiles() {
 #[test]
 fn a_mutated_pdb_costs_at_most_the_lines() {
     let (trace, pdb) = (sample("nettrace/cpu.nettrace"), sample("nettrace/Hot.pdb"));
-    for seed in 1..=8 {
-        let symbols = |_: &str| {
-            let mut random = Random(seed);
-            (0..20).map(|_| random.mutate(&pdb)).collect()
-        };
+    let mutate = |random: &mut Rng| (0..20).flat_map(|_| mutate_bytes(random, &pdb)).collect();
+    fuzz::run(8, mutate, |all: &Vec<u8>, _| {
+        let symbols = |_: &str| all.chunks(pdb.len()).map(<[u8]>::to_vec).collect();
         let calls = Profile::read(Cursor::new(&trace), &symbols).unwrap().calls(&is_user).unwrap();
         assert_eq!(calls[0].callee.method, "ToList");
-    }
+    });
 }
 
 #[test]
