@@ -4,6 +4,9 @@ use restitch_ir::Name;
 
 use crate::{LibraryTypeId, TypeId};
 
+/// Supertypes past this many are unknown.
+const MAX_LINEAGE: usize = 256;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Class {
     #[default]
@@ -71,6 +74,10 @@ pub(crate) fn lineage<'a>(class: Class, supertypes: impl Fn(Class) -> &'a [Type]
     let mut found = vec![class];
     let mut next = 0;
     while let Some(&current) = found.get(next) {
+        if found.len() > MAX_LINEAGE {
+            found.push(Class::Unknown);
+            break;
+        }
         for supertype in supertypes(current) {
             if !found.contains(&supertype.class) {
                 found.push(supertype.class);

@@ -11,7 +11,8 @@ impl Language {
     pub fn of_path(path: &str) -> Option<Self> {
         match path.rsplit_once('.')?.1 {
             "java" => Some(Self::Java),
-            "cs" => Some(Self::CSharp),
+            // On Windows, MSBuild compiles `A.CS` too.
+            "cs" | "Cs" | "cS" | "CS" => Some(Self::CSharp),
             _ => None,
         }
     }

@@ -5,6 +5,7 @@ mod evidence;
 mod finding;
 mod fix;
 mod language;
+pub mod limits;
 mod range;
 mod source;
 

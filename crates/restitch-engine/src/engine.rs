@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use restitch_analysis::{Analysis, Library};
-use restitch_core::{Finding, SourceFile};
+use restitch_core::{Encoding, Finding, SourceFile};
 use restitch_ir::File;
 
 use crate::generated::{is_generated, is_generated_at};
@@ -199,7 +199,12 @@ impl Unit {
             (Err(reason), _) | (_, Some(Err(reason))) => Some(reason.clone()),
             (Ok(file), _) => file.syntax_errors.first().map(|error| {
                 let line = self.source.line_of(error.start);
-                format!("line {line} cannot be parsed; members with such lines were not analysed")
+                let may_be_misread = self.source.encoding() == Encoding::Windows1252
+                    && !self.source.slice(*error).is_ascii();
+                let hint = if may_be_misread { " as Windows-1252 (save it as UTF-8)" } else { "" };
+                format!(
+                    "line {line} cannot be parsed{hint}; members with such lines were not analysed"
+                )
             }),
         }
     }

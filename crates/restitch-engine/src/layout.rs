@@ -155,11 +155,12 @@ enum Build {
     Maven,
     GradleModule,
     Dotnet,
-    /// Gradle settings, a solution or an Ant build: nothing above includes it.
+    /// Gradle settings, a solution, an Ant build or a Unity project: nothing above includes it.
     Whole,
 }
 
 const GRADLE_SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
+pub(crate) const UNITY_VERSION: &str = "ProjectSettings/ProjectVersion.txt";
 const SOLUTIONS: [&str; 2] = [".sln", ".slnx"];
 
 impl Build {
@@ -171,7 +172,7 @@ impl Build {
             (has(&GRADLE_SETTINGS) || has_any(&SOLUTIONS), Self::Whole),
             (has_any(&[".gradle", ".gradle.kts"]), Self::GradleModule),
             (has_any(&[".csproj"]), Self::Dotnet),
-            (has(&["build.xml"]), Self::Whole),
+            (has(&["build.xml", UNITY_VERSION]), Self::Whole),
         ];
         kinds.into_iter().find_map(|(found, build)| found.then_some(build))
     }
@@ -181,8 +182,10 @@ impl Build {
         match self {
             Self::Maven => read_text(&folder.join("pom.xml")).is_some_and(|pom| {
                 let modules = pom.split("<module>").skip(1).filter_map(|m| m.split('<').next());
-                let mut modules = modules.map(|module| module.trim().trim_start_matches("./"));
-                modules.any(|m| m.trim_end_matches("pom.xml").trim_end_matches('/') == below)
+                modules.map(|module| module.trim().replace('\\', "/")).any(|module| {
+                    let module = module.trim_start_matches("./").trim_end_matches("pom.xml");
+                    module.trim_end_matches('/') == below
+                })
             }),
             Self::GradleModule => GRADLE_SETTINGS.iter().any(|name| folder.join(name).is_file()),
             Self::Dotnet => match files_ending(folder, &SOLUTIONS).as_slice() {
@@ -205,6 +208,7 @@ fn claims_sources(folder: &Path, below: &str) -> bool {
     let builds = files_ending(folder, &["pom.xml", "build.xml", ".gradle", ".gradle.kts"]);
     let solutions = files_ending(folder, &SOLUTIONS);
     !files_ending(folder, &[".csproj"]).is_empty()
+        || matches!(first, "Assets" | "Packages") && folder.join(UNITY_VERSION).is_file()
         || builds.iter().chain(&solutions).filter_map(|build| read_text(build)).any(mentions)
 }
 
@@ -242,10 +246,19 @@ mod tests {
             ("n/All.sln", r#"Project("x") = "Lib", "src\Lib\Lib.csproj""#),
             ("n/src/Lib/Lib.csproj", ""),
             ("n/src/Lib/Deep/A.cs", ""),
+            ("u/ProjectSettings/ProjectVersion.txt", ""),
+            ("u/Assets/Scripts/A.cs", ""),
+            (
+                "w/pom.xml",
+                "\u{FEFF}<project><modules>\r\n<module>.\\a\\b</module></modules></project>",
+            ),
+            ("w/a/b/pom.xml", "<project/>"),
         ];
         assert_eq!(root_of(&files, "m/core/src/main/java/A.java"), "m");
         assert_eq!(root_of(&files, "g/app/src"), "g");
         assert_eq!(root_of(&files, "n/src/Lib/Deep"), "n");
+        assert_eq!(root_of(&files, "u/Assets/Scripts/A.cs"), "u");
+        assert_eq!(root_of(&files, "w/a/b"), "w");
     }
 
     #[test]

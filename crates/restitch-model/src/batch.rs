@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use restitch_core::Encoding;
+use restitch_core::limits::read_at_most;
 use serde_json::{Value, json};
 
 use crate::client::{Fault, Quirks, openai_body, openai_reply};
@@ -49,6 +50,9 @@ impl Requests {
     }
 }
 
+/// Of one file of results.
+const MAX_BYTES: u64 = 256 << 20;
+
 /// The answers of finished batches. Lines with one id add up to its samples.
 #[derive(Default)]
 pub struct Results {
@@ -60,7 +64,8 @@ impl Results {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut results = Self::default();
         for path in paths {
-            let bytes = std::fs::read(path).map_err(|error| file_error(path, error))?;
+            let bytes = std::fs::File::open(path).and_then(|file| read_at_most(file, MAX_BYTES));
+            let bytes = bytes.map_err(|error| file_error(path, error))?;
             let (_, text) = Encoding::decode(&bytes).map_err(|error| file_error(path, error))?;
             for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty())
             {

@@ -10,6 +10,9 @@ const OPERATORS: [&str; 26] = [
     "%=", "&=", "|=", "^=", "<<", "->", "=>", "::", "??", "?.", "..",
 ];
 
+/// The byte order mark of a file that has stray bytes in it, and so is read as Windows-1252.
+pub(crate) const MISREAD_MARK: &str = "\u{EF}\u{BB}\u{BF}";
+
 /// Gives every word as an identifier.
 pub(crate) struct Lexer<'t> {
     text: &'t str,
@@ -48,7 +51,12 @@ impl Iterator for Lexer<'_> {
 
 impl<'t> Lexer<'t> {
     pub(crate) fn new(language: Language, text: &'t str) -> Self {
-        Self { text, is_csharp: language == Language::CSharp, at: 0, holes: Vec::new() }
+        let at = if text.starts_with(MISREAD_MARK) { MISREAD_MARK.len() } else { 0 };
+        Self { text, is_csharp: language == Language::CSharp, at, holes: Vec::new() }
+    }
+
+    pub(crate) fn open_holes(&self) -> usize {
+        self.holes.len()
     }
 
     pub(crate) fn skip_to(&mut self, offset: u32) {
@@ -102,8 +110,9 @@ impl<'t> Lexer<'t> {
     }
 
     fn starts_line(&self) -> bool {
-        let before =
-            self.text[..self.at].chars().rfind(|&c| !is_blank(c) || c == '\n' || c == '\r');
+        let before = &self.text[..self.at];
+        let before = before.strip_prefix(MISREAD_MARK).unwrap_or(before);
+        let before = before.chars().rfind(|&c| !is_blank(c) || c == '\n' || c == '\r');
         self.holes.is_empty() && matches!(before, None | Some('\n' | '\r'))
     }
 

@@ -17,6 +17,9 @@ pub use tokens::{Token, TokenKind, tokens};
 /// How deeply a file's syntax may nest. Each `else if`, and each operator of a chain, is a level.
 pub const MAX_NESTING: usize = 2_000;
 
+/// The parser takes up to 300 bytes for each token.
+pub const MAX_TOKENS: usize = 2_000_000;
+
 /// More than the frames of one level take in an unoptimised build.
 const STACK_PER_LEVEL: usize = 16 << 10;
 
@@ -29,13 +32,14 @@ pub enum SyntaxError {
     TooDeep { line: u32 },
     #[error("it is too tangled to parse in reasonable time; check that it compiles, or exclude it")]
     TooSlow,
+    #[error("it has more than {MAX_TOKENS} tokens; split it, or exclude it")]
+    TooLong,
 }
 
 /// Parses and lowers one file, on any thread. Broken source gives as much as could be read.
 pub fn lower(source: Arc<SourceFile>) -> Result<File, SyntaxError> {
     let too_deep = |offset| SyntaxError::TooDeep { line: source.line_of(offset) };
-    let mut file = File::empty(Arc::clone(&source));
-    let masked = prepare::mask(&source, &mut file).map_err(too_deep)?;
+    let (masked, mut file) = prepare::mask(&source)?;
     let parsed = grammar::parse(source.language(), &masked.text).ok_or(SyntaxError::TooSlow)?;
     let tree =
         tree::Tree::new(&parsed, &masked, &source, &mut file.syntax_errors).map_err(too_deep)?;

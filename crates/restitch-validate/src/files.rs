@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use restitch_core::Encoding;
+use restitch_core::limits::xml_nests_too_deep;
 use walkdir::WalkDir;
 
 /// The regular files under `folder` that have one of `extensions`, sorted, git's own aside.
@@ -71,6 +72,11 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
 pub(crate) fn text(path: &Path) -> String {
     let decoded = fs::read(path).ok().and_then(|bytes| Encoding::decode(&bytes).ok());
     decoded.map(|(_, text)| text).unwrap_or_default()
+}
+
+/// `None` if it is malformed, or too deep for the parser.
+pub(crate) fn xml(text: &str) -> Option<roxmltree::Document<'_>> {
+    (!xml_nests_too_deep(text)).then(|| roxmltree::Document::parse(text).ok())?
 }
 
 pub(crate) fn modified(path: &Path) -> Option<SystemTime> {

@@ -58,7 +58,7 @@ impl TestRun {
 
     /// A report that is cut off adds nothing, so its tests show as missing.
     fn add(&mut self, report: &str) {
-        let Ok(document) = Document::parse(report) else { return };
+        let Some(document) = crate::files::xml(report) else { return };
         let cases = match document.root_element().tag_name().name() {
             "testsuite" | "testsuites" => junit_cases(&document),
             "TestRun" => trx_cases(&document),

@@ -2,10 +2,12 @@
 //! no file outside its own folder.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
+use restitch_core::limits::read_at_most;
 use restitch_core::{Encoding, Kind, Safety};
 use restitch_engine::Layout;
 use restitch_validate::Level;
@@ -13,6 +15,9 @@ use serde::Deserialize;
 
 const FILE_NAME: &str = "restitch.toml";
 const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+/// For a baseline, a patch or a file of library facts.
+const MAX_INPUT_BYTES: u64 = 32 << 20;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -42,7 +47,7 @@ impl Config {
         let Some(path) = named.map(Path::to_owned).or_else(|| nearest(layout)) else {
             return Ok(Self::default());
         };
-        let text = read_text(&path)?;
+        let text = read_text_within(&path, MAX_BYTES)?;
         let config =
             Self::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
         Ok(Self { path: Some(dunce::canonicalize(&path)?), ..config })
@@ -82,8 +87,21 @@ impl Config {
 
 /// A text file that the user named, in any encoding.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    read_text_within(path, MAX_INPUT_BYTES)
+}
+
+/// A file that the user named, or standard input for `-`.
+pub(crate) fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+    if path == "-" {
+        return read_at_most(io::stdin(), MAX_INPUT_BYTES);
+    }
+    read_at_most(File::open(path)?, MAX_INPUT_BYTES)
+}
+
+fn read_text_within(path: &Path, limit: u64) -> Result<String> {
     let context = || format!("cannot read {}", path.display());
-    Ok(Encoding::decode(&fs::read(path).with_context(context)?).with_context(context)?.1)
+    let bytes = File::open(path).and_then(|file| read_at_most(file, limit));
+    Ok(Encoding::decode(&bytes.with_context(context)?).with_context(context)?.1)
 }
 
 /// Looks no higher than the repository; outside one, than the project or the current folder.

@@ -43,11 +43,23 @@ impl Builder<'_> {
                 let test = self.compute(condition, |to| Op::IsNull { to, value, written });
                 self.branch(test, wanted == (op == BinaryOp::Eq), otherwise);
             }
+            _ if self.tests_an_object(condition) => {
+                let value = self.value(condition);
+                let test =
+                    self.compute(condition, |to| Op::IsType { to, value, ty: "true".into() });
+                self.branch(test, wanted, otherwise);
+            }
             _ => {
                 let test = self.unboxed(condition);
                 self.branch(test, wanted, otherwise);
             }
         }
+    }
+
+    /// A C# class may convert to `bool`, as Unity's do: `if (target)` then excludes null.
+    fn tests_an_object(&self, condition: ExprId) -> bool {
+        self.file.language() == Language::CSharp
+            && matches!(self.semantics.class_of(condition), Class::Project(_) | Class::Foreign(_))
     }
 
     /// Whether `expr` is lowered to branches, not computed.

@@ -31,6 +31,10 @@ impl Flow<'_> {
                 self.result.cut_short |= !merge::reduce(&mut states, &mut self.symbols);
             }
             steps += states.len() * (block.instrs.len() + 1);
+            // Each branch copies its path, which in a long `switch` knows of every earlier case.
+            steps +=
+                states.iter().map(|it| it.facts.len() / 64 + it.vars.len() / 512).sum::<usize>()
+                    * 4;
             if steps > MAX_STEPS {
                 self.result.cut_short = true;
                 return;

@@ -5,6 +5,7 @@ mod read;
 mod tests;
 mod write;
 
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -16,6 +17,9 @@ use crate::{Edit, SourceFile, TextRange};
 
 /// Past this many words, a block of changed lines stays one edit: refining it is quadratic.
 const MAX_REFINED_WORDS: usize = 4000;
+
+/// The search for the fewest changes takes time with the square of their number.
+const MAX_DIFFERENCES: usize = 20_000;
 
 /// The items `old` became the items `new`. Both count from 0, and one may be empty.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,6 +60,9 @@ pub fn edits_between(source: &SourceFile, text: &str) -> Vec<Edit> {
 
 /// The runs in which two sequences differ, in order, with equal items between any two.
 pub fn changes<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Change> {
+    if old.len() + new.len() > MAX_DIFFERENCES && unmatched(old, new) > MAX_DIFFERENCES {
+        return vec![one_change(old, new)];
+    }
     let mut found: Vec<Change> = Vec::new();
     // The positions inside `similar`'s insertions and deletions can be stale; lengths never are.
     let (mut old_at, mut new_at) = (0, 0);
@@ -72,6 +79,22 @@ pub fn changes<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Change> {
         }
     }
     found
+}
+
+/// How many items have no partner in the other sequence, whatever their order.
+fn unmatched<T: Hash + Eq>(old: &[T], new: &[T]) -> usize {
+    let mut surplus: HashMap<&T, isize> = HashMap::new();
+    old.iter().for_each(|item| *surplus.entry(item).or_default() += 1);
+    new.iter().for_each(|item| *surplus.entry(item).or_default() -= 1);
+    surplus.into_values().map(isize::unsigned_abs).sum()
+}
+
+/// From the first difference to the last.
+fn one_change<T: Eq>(old: &[T], new: &[T]) -> Change {
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let from_end = old[start..].iter().rev().zip(new[start..].iter().rev());
+    let end = from_end.take_while(|(a, b)| a == b).count();
+    Change { old: start..old.len() - end, new: start..new.len() - end }
 }
 
 /// [`changes`] between two texts cut into pieces, as byte ranges.

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::{byte_lines, edits_between};
 use crate::{Edit, Encoding, SourceError, SourceFile};
 
@@ -46,9 +48,9 @@ pub fn parse(diff: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
         .flatten();
     let diff = decoded.as_ref().map_or(diff, |(_, text)| text.as_bytes());
     let mut reader = Reader { lines: byte_lines(diff), next: 0 };
-    let mut files: Vec<FilePatch> = Vec::new();
+    let (mut files, mut paths) = (Vec::new(), HashSet::new());
     while let Some(file) = reader.file()? {
-        if files.iter().any(|other| other.path() == file.path()) {
+        if !paths.insert(file.path().to_owned()) {
             return Err(PatchError::Repeated(file.path().to_owned()));
         }
         files.push(file);

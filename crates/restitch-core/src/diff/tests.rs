@@ -108,3 +108,13 @@ fn refuses_what_it_would_have_to_guess() {
         assert!(error.contains(words), "{diff}: {error}");
     }
 }
+
+#[test]
+fn a_text_that_is_nearly_all_new_is_one_change() {
+    let text = |word: &str| {
+        let middle: String = (0..50_000).map(|line| format!("{word} {line}\nsame\n")).collect();
+        format!("first\n{middle}")
+    };
+    let expected = super::Change { old: 1..100_000, new: 1..100_000 };
+    assert_eq!(super::changed_lines(&text("old"), &text("new")), [expected]);
+}

@@ -76,7 +76,7 @@ impl Pom {
 fn gradle(folder: &Path) -> Option<u8> {
     let scripts = files_ending(folder, &[".gradle", ".gradle.kts"]);
     let text: String = scripts.iter().filter_map(|path| Some(read_text(path)? + "\n")).collect();
-    let code = text.lines().filter_map(|line| line.split("//").next());
+    let code: Vec<_> = text.lines().filter_map(|line| line.split("//").next()).collect();
     let keys = ["sourceCompatibility", "options.release", "JavaLanguageVersion.of"];
     let stated = |line: &str| {
         let rest = keys.iter().find_map(|key| Some(line.split_once(key)?.1))?;
@@ -84,7 +84,25 @@ fn gradle(folder: &Path) -> Option<u8> {
         let rest = rest.trim_start_matches("JavaVersion.").trim_start_matches("VERSION_");
         version(&rest.replace('_', "."))
     };
-    code.filter_map(stated).min()
+    code.iter().copied().filter_map(stated).chain(android(&code)).min()
+}
+
+/// The Java whose library the oldest device has. A newer call compiles, and fails on that device.
+fn android(code: &[&str]) -> Option<u8> {
+    /// What a version catalogue or a shared script is taken to say.
+    const USUAL_OLDEST: u8 = 21;
+    let mut blocks = code.iter().filter_map(|line| line.split_once('{'));
+    blocks.find(|(name, _)| name.trim() == "android")?;
+    let oldest = |line: &&str| {
+        let rest = line.split_once("minSdk")?.1.trim_start_matches("Version");
+        leading_number(rest.trim_start_matches([' ', '=', '(']))
+    };
+    let desugars = |line: &&str| line.contains("LibraryDesugaringEnabled") && line.contains("true");
+    Some(match code.iter().filter_map(oldest).min().unwrap_or(USUAL_OLDEST) {
+        ..19 => 6,
+        19..24 if !code.iter().any(desugars) => 7,
+        _ => 8,
+    })
 }
 
 fn ant(folder: &Path) -> Option<u8> {

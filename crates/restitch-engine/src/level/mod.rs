@@ -3,11 +3,13 @@
 
 mod dotnet;
 mod java;
+mod unity;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use restitch_core::limits::xml_nests_too_deep;
 use restitch_core::{Language, LanguageLevel};
 
 #[derive(Debug)]
@@ -31,7 +33,9 @@ impl Levels {
             let mut folders = folder.ancestors().take_while(|above| above.starts_with(&self.root));
             let level = match language {
                 Language::Java => folders.find_map(java::level_in),
-                Language::CSharp => folders.find_map(dotnet::level_in),
+                Language::CSharp => {
+                    folders.find_map(|it| unity::level_in(it).or_else(|| dotnet::level_in(it)))
+                }
             };
             level.unwrap_or_default()
         })
@@ -55,6 +59,9 @@ fn expand(text: &str, properties: &Properties, [open, close]: [&str; 2]) -> Stri
 }
 
 fn parse_xml(text: &str) -> Option<roxmltree::Document<'_>> {
+    if xml_nests_too_deep(text) {
+        return None;
+    }
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     roxmltree::Document::parse_with_options(text.trim_start(), options).ok()
 }
@@ -103,6 +110,38 @@ mod tests {
             ),
         ] {
             assert_eq!(level(&[(name, text)], "app/src/A.java").0, Some(version), "{text}");
+        }
+    }
+
+    #[test]
+    fn android_is_held_to_the_library_of_its_oldest_device() {
+        let stated = "android {\ncompileOptions { sourceCompatibility JavaVersion.VERSION_17 }";
+        for (more, version) in [
+            ("minSdk = 26", 8),
+            ("minSdkVersion 21", 7),
+            ("minSdk libs.versions.minSdk.get().toInteger()", 7),
+            ("minSdkVersion(21)\nisCoreLibraryDesugaringEnabled = true", 8),
+            ("minSdk 21\ncoreLibraryDesugaringEnabled false", 7),
+            ("minSdkVersion 16", 6),
+        ] {
+            let files = [("app/build.gradle", &*format!("{stated}\n{more}\n}}"))];
+            assert_eq!(level(&files, "app/src/A.java").0, Some(version), "{more}");
+        }
+        assert_eq!(level(&[("build.gradle", "android {\nminSdk 21 }")], "A.java").0, Some(7));
+    }
+
+    #[test]
+    fn unity_has_the_level_of_its_editor() {
+        for (editor, version, runtime) in [
+            ("6000.0.23f1", 9, 3),
+            ("2021.2.0f1", 9, 3),
+            ("2020.3.48f1", 8, 0),
+            ("2019.4.1f1", 7, 0),
+            ("5.6.7f1", 4, 0),
+        ] {
+            let text = format!("m_EditorVersion: {editor}\r\n");
+            let level = level(&[("ProjectSettings/ProjectVersion.txt", &text)], "Assets/A.cs");
+            assert_eq!(level, (Some(version), Some(runtime), false), "{editor}");
         }
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use restitch_core::{Language, SourceError, SourceFile};
 
 use super::{Exclude, LINK, Snapshot};
-use crate::layout::files_ending;
+use crate::layout::{UNITY_VERSION, files_ending};
 use crate::{Layout, relative_path};
 
 impl Snapshot {
@@ -19,13 +19,15 @@ impl Snapshot {
         for start in starts {
             for entry in walk(start, layout, exclude) {
                 match entry {
-                    Ok(entry) if is_source(entry.path()) => drop(paths.insert(entry.into_path())),
+                    Ok(entry) if is_source(entry.path()) || leads_away(&entry, layout) => {
+                        paths.insert(entry.into_path());
+                    }
                     Ok(_) => {}
                     Err(error) => snapshot.add_unwalked(layout, &error),
                 }
             }
         }
-        paths.retain(|path| !exclude.matches(path, false));
+        paths.retain(|path| !exclude.matches(path, !is_source(path)));
         let read = |path: PathBuf| {
             let name = relative_path(layout.root(), &path);
             let source = read_source(&name, &path);
@@ -67,10 +69,21 @@ fn is_source(path: &Path) -> bool {
     Language::of_path(&path.to_string_lossy()).is_some() && !path.is_dir()
 }
 
+/// Whether it is a link to a folder that is not read under its own name.
+fn leads_away(entry: &ignore::DirEntry, layout: &Layout) -> bool {
+    let is_read = |target: &Path| {
+        layout.projects().iter().any(|it| target.starts_with(it) || it.starts_with(target))
+    };
+    entry.path_is_symlink()
+        && !is_build_output(entry.path())
+        && dunce::canonicalize(entry.path()).is_ok_and(|to| to.is_dir() && !is_read(&to))
+}
+
 /// A package may be called `build` or `target`, so the name counts only beside a build file.
 fn is_build_output(folder: &Path) -> bool {
     let builds: &[&str] = match folder.file_name().and_then(|name| name.to_str()) {
         Some("node_modules") => return true,
+        Some("Library" | "Temp") => return folder.with_file_name(UNITY_VERSION).is_file(),
         Some("target") => &["pom.xml"],
         Some("build") => &[".gradle", ".gradle.kts"],
         Some("bin" | "obj") => &[".csproj"],

@@ -9,6 +9,9 @@ use restitch_core::Fix;
 
 use crate::{Answer, Finish, Prompt, Task};
 
+/// Some 60,000 tokens, apart from reasoning. A longer answer is a model that repeats itself.
+const MAX_ANSWER_BYTES: usize = 256 << 10;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reading {
     Patch(Fix),
@@ -42,6 +45,10 @@ pub struct Ranking {
 impl Task {
     pub fn read(&self, prompt: &Prompt, answer: &Answer) -> Reading {
         let text = extract::without_reasoning(&answer.text);
+        if text.len() > MAX_ANSWER_BYTES {
+            let limit = MAX_ANSWER_BYTES >> 10;
+            return Reading::Unusable(format!("the answer is over the limit of {limit} KiB"));
+        }
         if let Some(reason) = extract::objection(text) {
             return Reading::FalseFinding(reason);
         }

@@ -1,5 +1,6 @@
 mod answers;
 mod batches;
+mod damage;
 mod faults;
 mod prompts;
 mod providers;

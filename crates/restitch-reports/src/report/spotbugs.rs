@@ -1,20 +1,18 @@
 //! SpotBugs' and FindBugs' XML, with or without messages.
 
+use restitch_core::limits::{MAX_XML_NESTING, xml_nests_too_deep};
 use roxmltree::{Document, Node};
 
 use super::{Place, Report, ReportError, Reported, Step, Subject, position, simple_name};
 use crate::Frame;
-
-/// The parser recurses, and a real report is five elements deep.
-const MAX_DEPTH: usize = 64;
 
 pub(super) fn read(text: &str) -> Result<Report, ReportError> {
     let malformed = |cause| ReportError::Malformed { format: "SpotBugs XML", cause };
     if !text.contains("<BugCollection") {
         return Err(ReportError::UnknownFormat);
     }
-    if nests_too_deep(text) {
-        return Err(malformed(format!("elements nest more than {MAX_DEPTH} deep")));
+    if xml_nests_too_deep(text) {
+        return Err(malformed(format!("elements nest more than {MAX_XML_NESTING} deep")));
     }
     let document = Document::parse(text).map_err(|error| match error {
         roxmltree::Error::UnexpectedEndOfStream | roxmltree::Error::UnclosedRootNode => {
@@ -119,35 +117,4 @@ fn children<'a, 'input>(
     tag: &'static str,
 ) -> impl Iterator<Item = Node<'a, 'input>> {
     node.children().filter(move |child| child.has_tag_name(tag))
-}
-
-fn nests_too_deep(mut rest: &str) -> bool {
-    let mut depth = 0_usize;
-    while let Some((_, markup)) = rest.split_once('<') {
-        let opaque = [("![CDATA[", "]]>"), ("!--", "-->"), ("?", "?>")];
-        if let Some((_, end)) = opaque.iter().find(|(start, _)| markup.starts_with(start)) {
-            rest = markup.split_once(end).map_or("", |(_, rest)| rest);
-            continue;
-        }
-        let mut quote = None;
-        let end = markup.find(|character| {
-            match quote {
-                None if matches!(character, '"' | '\'') => quote = Some(character),
-                Some(open) if open == character => quote = None,
-                _ => {}
-            }
-            quote.is_none() && character == '>'
-        });
-        let tag;
-        (tag, rest) = markup.split_at(end.unwrap_or(markup.len()));
-        if tag.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !tag.ends_with('/') {
-            depth += 1;
-        }
-        if depth > MAX_DEPTH {
-            return true;
-        }
-    }
-    false
 }

@@ -55,6 +55,7 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     };
     let is_inline = !site.is_java()
         && site.version() >= 7
+        && site.has_plain_null(site.expr)
         && method.kind != MethodKind::Lambda
         && (method.expression_bodied
             || is_in_constructor_call(site)

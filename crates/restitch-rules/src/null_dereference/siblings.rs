@@ -331,6 +331,7 @@ fn substitute(suspect: &Suspect, value: ExprId) -> Option<Fix> {
             patch.replace_range(call.name_range, "getOrDefault");
             patch.insert(file.range(call.args.last()?.value).end, &format!(", {theirs}"));
         }
+        _ if !site.has_plain_null(origin) => return None,
         _ if !site.is_java() && is_direct => {
             patch.replace(origin, &format!("({ours} ?? {theirs})"))
         }

@@ -7,8 +7,9 @@ use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKin
 use crate::edit::Patch;
 use crate::site::Site;
 
-/// The types of the JDK that narrow `close` to throw no checked exception.
-const SILENT_CLOSERS: [&str; 8] = [
+/// The library types that narrow `close` to throw no checked exception.
+const SILENT_CLOSERS: [&str; 9] = [
+    "android.database.Cursor",
     "java.io.PrintWriter",
     "java.io.PrintStream",
     "java.io.StringReader",
@@ -99,6 +100,11 @@ impl Release {
     pub(super) fn compiles_at(&self, site: &Site, stmt: StmtId) -> bool {
         let file = site.file;
         let method = site.method_of(stmt).map(|method| &file[method]);
+        let mut annotations = method.iter().flat_map(|method| &method.annotations);
+        // Lombok lets any exception out of such a method.
+        if annotations.any(|it| it.name == "SneakyThrows" && it.arguments.is_empty()) {
+            return true;
+        }
         let mut handled: Vec<_> = method.iter().flat_map(|method| &method.throws).collect();
         for outer in site.enclosing(stmt) {
             if let StmtKind::Try(parts) = &file[outer].kind

@@ -1,6 +1,7 @@
 //! What new code may use.
 
-use restitch_ir::{BinaryOp, Disposal, ExprKind, File, Pattern, StmtKind};
+use restitch_analysis::Class;
+use restitch_ir::{BinaryOp, Disposal, ExprId, ExprKind, File, Pattern, StmtKind};
 
 use super::Site;
 
@@ -29,6 +30,15 @@ impl Site<'_> {
         })
     }
 
+    /// Whether `?.` and `??` mean for `expr` what `== null` does. For an object that Unity has
+    /// destroyed, only the test holds.
+    pub fn has_plain_null(&self, expr: ExprId) -> bool {
+        let class = self.semantics.class_of(expr);
+        !self.file.imports.iter().any(|import| import.path.starts_with("Unity"))
+            || matches!(class, Class::Library(_))
+            || self.semantics.project.is_fully_known(class)
+    }
+
     /// Whether C# nullable reference types are on at the site.
     pub fn nullable(&self) -> bool {
         let start = self.file.range(self.expr).start;
@@ -54,7 +64,10 @@ fn java_version(file: &File) -> u8 {
         ExprKind::Switch(_) => 14,
         _ => 0,
     });
+    let has_lombok = file.source.text().contains("lombok.");
     let of_stmts = file.stmts.iter().map(|(_, stmt)| match &stmt.kind {
+        // Its `val` and `var` need no Java 10.
+        _ if has_lombok => 0,
         StmtKind::Declare { variables, .. }
             if variables.iter().any(|variable| file[variable.local].ty.is_none()) =>
         {

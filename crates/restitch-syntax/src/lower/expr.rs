@@ -33,6 +33,7 @@ impl Lowerer {
 
     fn expr_kind(&mut self, node: Node<'_>) -> Option<ExprKind> {
         Some(match node.kind() {
+            Kind::Identifier if node.text().starts_with('*') => self.stepped_pointer(node),
             Kind::Identifier if !self.is_java && node.text().contains('.') => {
                 self.masked_name(node)?
             }
@@ -103,6 +104,25 @@ impl Lowerer {
             range.end += 1 + part.len() as u32;
         }
         Some(kind)
+    }
+
+    /// `*p++` or `*--p`, which the parser was shown as one token.
+    fn stepped_pointer(&mut self, node: Node<'_>) -> ExprKind {
+        let (text, whole) = (node.text(), node.range());
+        let is_operator = |c: char| matches!(c, '*' | '+' | '-') || c.is_whitespace();
+        let start = whole.end - text.trim_start_matches(is_operator).len() as u32;
+        let name = text.trim_matches(is_operator);
+        let pointer = self.resolve(name.trim_start_matches('@').into());
+        let pointer = self.push_expr(pointer, TextRange::new(start, start + name.len() as u32));
+        let op = match (text.ends_with(is_operator), text.contains("++")) {
+            (true, true) => UnaryOp::PostIncrement,
+            (true, false) => UnaryOp::PostDecrement,
+            (false, true) => UnaryOp::PreIncrement,
+            (false, false) => UnaryOp::PreDecrement,
+        };
+        let step = ExprKind::Unary { op, operand: pointer };
+        let operand = self.push_expr(step, TextRange::new(whole.start + 1, whole.end));
+        ExprKind::Unary { op: UnaryOp::Other, operand }
     }
 
     fn binary(&mut self, node: Node<'_>) -> Option<ExprKind> {

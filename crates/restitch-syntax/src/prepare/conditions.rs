@@ -8,13 +8,20 @@ use crate::lexer::Lexer;
 
 const MAX_PARENTHESES: usize = 64;
 
-/// What the file itself defines and undefines.
-#[derive(Default)]
-pub(super) struct Symbols<'t>(HashMap<&'t str, bool>);
+pub(super) struct Symbols<'t> {
+    /// What the file itself defines and undefines.
+    stated: HashMap<&'t str, bool>,
+    /// The value of the symbols that only the project could define.
+    others: bool,
+}
 
 impl<'t> Symbols<'t> {
+    pub(super) fn new(others: bool) -> Self {
+        Self { stated: HashMap::new(), others }
+    }
+
     pub(super) fn set(&mut self, symbol: &'t str, is_defined: bool) {
-        self.0.insert(symbol, is_defined);
+        self.stated.insert(symbol, is_defined);
     }
 
     /// `None` if the condition is malformed.
@@ -51,22 +58,30 @@ impl<'t> Symbols<'t> {
                 let value = self.binary(rest, 0, depth + 1)?;
                 (*rest.split_off_first()? == ")").then_some(value)?
             }
-            symbol if symbol.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
-                self.0.get(symbol).copied().unwrap_or_else(|| is_predefined(symbol))
-            }
+            symbol if symbol.starts_with(|c: char| c.is_alphabetic() || c == '_') => self
+                .stated
+                .get(symbol)
+                .copied()
+                .or_else(|| predefined(symbol))
+                .unwrap_or(self.others),
             _ => return None,
         };
         Some(value != (negations % 2 == 1))
     }
 }
 
-fn is_predefined(symbol: &str) -> bool {
-    let Some(target) = symbol.strip_suffix("_OR_GREATER") else {
-        return matches!(symbol, "true" | "NET" | "NETCOREAPP" | "NET10_0" | "RELEASE" | "TRACE");
+/// The value of a symbol that the SDK decides.
+fn predefined(symbol: &str) -> Option<bool> {
+    if matches!(symbol, "true" | "NET" | "NETCOREAPP" | "NET10_0" | "RELEASE" | "TRACE") {
+        return Some(true);
+    }
+    let frameworks = ["NETCOREAPP", "NETSTANDARD", "NETFRAMEWORK", "NET"];
+    let version = frameworks.iter().find_map(|framework| symbol.strip_prefix(framework));
+    let Some(version) = version.filter(|rest| !rest.starts_with(char::is_alphabetic)) else {
+        return matches!(symbol, "false" | "DEBUG").then_some(false);
     };
     // .NET Framework's versions have no underscore: `NET472_OR_GREATER`.
-    let version = target.strip_prefix("NETCOREAPP").or_else(|| target.strip_prefix("NET"));
-    version
-        .and_then(|version| version.split_once('_'))
-        .is_some_and(|(major, _)| major.parse::<u8>().is_ok())
+    let major = version.strip_suffix("_OR_GREATER").and_then(|version| version.split_once('_'));
+    let is_modern = major.is_some_and(|(major, _)| major.parse::<u8>().is_ok());
+    Some(is_modern && !symbol.starts_with("NETSTANDARD"))
 }

@@ -10,6 +10,8 @@ pub(super) struct Directives<'t> {
     text: &'t str,
     symbols: Symbols<'t>,
     open: Vec<Conditional>,
+    /// A branch that was read holds an `#error`.
+    pub(super) meets_error: bool,
 }
 
 struct Conditional {
@@ -19,8 +21,8 @@ struct Conditional {
 }
 
 impl<'t> Directives<'t> {
-    pub(super) fn new(text: &'t str) -> Self {
-        Self { text, symbols: Symbols::default(), open: Vec::new() }
+    pub(super) fn new(text: &'t str, defines_all: bool) -> Self {
+        Self { text, symbols: Symbols::new(defines_all), open: Vec::new(), meets_error: false }
     }
 
     /// Takes in one directive, and gives the offset at which reading goes on.
@@ -42,6 +44,7 @@ impl<'t> Directives<'t> {
                 }
                 conditional.is_decided = true;
             }
+            ("error", Some(_)) => self.meets_error = true,
             ("endif", Some(_)) => drop(self.open.pop()),
             ("elif" | "else" | "endif", None) => file.syntax_errors.push(line),
             _ => {}

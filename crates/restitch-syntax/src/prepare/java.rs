@@ -6,14 +6,53 @@ pub(super) fn mask(code: &Code<'_>, masked: &mut [u8]) {
     let mut at = 0;
     while at < code.tokens.len() {
         at = match code.word(at) {
-            "case" | "instanceof" => code.mask_pattern(at + 1, masked),
+            "case" => {
+                code.mask_unnamed_alternatives(at + 1, masked);
+                code.mask_pattern(at + 1, masked)
+            }
+            "instanceof" => code.mask_pattern(at + 1, masked),
             "@" => code.mask_before_ellipsis(at, masked),
-            _ => at + 1,
+            _ => {
+                code.mask_recent_syntax(at, masked);
+                at + 1
+            }
         };
     }
 }
 
 impl Code<'_> {
+    /// What Java 22 to 25 added.
+    fn mask_recent_syntax(&self, at: usize, masked: &mut [u8]) {
+        let Some(before) = at.checked_sub(1) else { return };
+        match self.word(at) {
+            // A constructor may run statements before it calls another.
+            "super" | "this"
+                if self.word(at + 1) == "(" && matches!(self.word(before), ";" | "}") =>
+            {
+                self.disguise(at..at + 1, b'N', masked);
+            }
+            "module" if self.word(before) == "import" && self.is_name(at + 1) => {
+                self.blank(at..at + 1, masked);
+            }
+            _ => {}
+        }
+    }
+
+    /// `case A _, B _` is shown as `case A, B`.
+    fn mask_unnamed_alternatives(&self, start: usize, masked: &mut [u8]) {
+        let mut at = self.name_end(start);
+        if self.word(at + 1) != "," {
+            return;
+        }
+        while self.word(at) == "_" {
+            self.blank(at..at + 1, masked);
+            if self.word(at + 1) != "," {
+                return;
+            }
+            at = self.name_end(at + 2);
+        }
+    }
+
     /// Blanks a pattern's modifiers, and joins the dotted name of a record into one identifier.
     fn mask_pattern(&self, mut at: usize, masked: &mut [u8]) -> usize {
         let mut depth = 0;
@@ -28,8 +67,7 @@ impl Code<'_> {
             let name = at..self.name_end(at);
             at = self.type_arguments_end(name.end);
             if !name.is_empty() && self.word(at) == "(" {
-                let whole = self.tokens[name.start].range.cover(self.tokens[name.end - 1].range);
-                masked[whole.as_usize()].fill(b'R');
+                self.disguise(name, b'R', masked);
                 (at, depth) = (at + 1, depth + 1);
                 continue;
             }

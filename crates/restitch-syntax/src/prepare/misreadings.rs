@@ -15,9 +15,18 @@ pub(super) fn mask(language: Language, code: &Code<'_>, masked: &mut [u8]) {
     let is_csharp = language == Language::CSharp;
     for at in 1..code.tokens.len() {
         let (name, filler) = match code.word(at) {
+            "(" if is_csharp && matches!(code.word(at - 1), "is" | "not") => {
+                if let Some(tuple) = code.tuple_of_array(at) {
+                    code.disguise(tuple, b'T', masked);
+                }
+                continue;
+            }
+            "*" if is_csharp && code.is_stepped_target(at) => {
+                code.disguise(at..at + 3, b'N', masked);
+                continue;
+            }
             "(" => (code.false_cast(language, at), b'1'),
             "not" | "and" | "or" if is_csharp => (code.pattern_constant(at + 1), b'N'),
-            "async" if is_csharp => (code.async_variable(at), b'N'),
             "?" if is_csharp && code.is_conditional_index(at) => {
                 blank(masked, code.tokens[at].range);
                 continue;
@@ -25,7 +34,7 @@ pub(super) fn mask(language: Language, code: &Code<'_>, masked: &mut [u8]) {
             _ => continue,
         };
         let Some(name) = name else { continue };
-        let range = code.tokens[name.start].range.cover(code.tokens[name.end - 1].range);
+        let range = code.range(name);
         let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.');
         if range.len() <= MAX_NAME_BYTES && code.text[range.as_usize()].chars().all(is_plain) {
             masked[range.as_usize()].fill(filler);
@@ -60,8 +69,18 @@ impl Code<'_> {
         self.word(at + 1) == "[" && touches_next(at - 1) && touches_next(at)
     }
 
-    /// A variable may be named `async`; the modifier stands before a word or a parenthesis.
-    fn async_variable(&self, at: usize) -> Option<Range<usize>> {
-        (!self.is_name(at + 1) && self.word(at + 1) != "(").then_some(at..at + 1)
+    /// `x is (A, B)[] pairs` is read as a positional pattern.
+    fn tuple_of_array(&self, open: usize) -> Option<Range<usize>> {
+        let is_inside = |at: &usize| self.is_name(*at) || matches!(self.word(*at), "," | "." | "?");
+        let close = (open + 1..).find(|at| !is_inside(at))?;
+        ([")", "[", "]"] == [0, 1, 2].map(|ahead| self.word(close + ahead)))
+            .then_some(open..close + 1)
+    }
+
+    /// The grammar cannot assign to `*p++` or `*--p`.
+    fn is_stepped_target(&self, at: usize) -> bool {
+        let is_step = |at| matches!(self.word(at), "++" | "--");
+        (self.is_name(at + 1) && is_step(at + 2) || is_step(at + 1) && self.is_name(at + 2))
+            && matches!(self.word(at + 3), "=" | "+=" | "-=" | "*=" | "|=" | "&=" | "^=")
     }
 }

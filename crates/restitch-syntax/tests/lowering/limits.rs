@@ -1,4 +1,4 @@
-use restitch_syntax::{MAX_NESTING, SyntaxError, tokens};
+use restitch_syntax::{MAX_NESTING, MAX_TOKENS, SyntaxError, tokens};
 
 use crate::{CASES, invariants, lower, try_lower};
 
@@ -46,6 +46,13 @@ fn deeper_code_is_refused() {
     let chain = format!("x = a{};", format!("?{}", ".b".repeat(100)).repeat(100));
     assert_eq!(try_lower("A.cs", &in_method(&chain)).err(), refusal);
     assert_eq!(try_lower("A.cs", &in_method(&"(".repeat(1_000_000))).err(), refusal);
+    assert_eq!(try_lower("A.cs", &in_method(&"$\"{".repeat(100_000))).err(), refusal);
+}
+
+#[test]
+fn too_many_tokens_are_refused_before_parsing() {
+    let array = in_method(&format!("int[] a = {{ {} }};", "1,".repeat(MAX_TOKENS / 2)));
+    assert_eq!(try_lower("A.java", &array).err(), Some(SyntaxError::TooLong));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 mod directives;
 mod dump;
+mod gaps;
 mod invariants;
 mod limits;
 mod ranges;

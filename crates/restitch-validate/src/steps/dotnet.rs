@@ -182,7 +182,7 @@ impl Project {
         let has_tests = TEST_MARKS.iter().any(|mark| lower.contains(mark))
             || ["Test", "Tests", "Specs"].iter().any(|end| files::name_of(&name).ends_with(end));
         let mut project = Self { has_tests, ..Self::default() };
-        let Ok(document) = roxmltree::Document::parse(&text) else { return project };
+        let Some(document) = files::xml(&text) else { return project };
         for node in document.descendants() {
             let items = node.attribute("Include").or(node.attribute("Project")).unwrap_or_default();
             let paths = items.split(';').filter_map(|item| item_path(files::folder_of(path), item));

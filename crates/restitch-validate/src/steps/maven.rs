@@ -177,7 +177,7 @@ impl Pom {
     fn read(folder: &Path, in_profile: bool, queue: &mut Vec<(PathBuf, bool)>) -> Self {
         let mut pom = Self { in_profile, ..Self::default() };
         let text = files::text(&folder.join("pom.xml"));
-        let Ok(document) = roxmltree::Document::parse(&text) else { return pom };
+        let Some(document) = files::xml(&text) else { return pom };
         for node in document.descendants() {
             let value = node.text().unwrap_or_default().trim();
             let inside = |tag: &str| node.ancestors().any(|outer| outer.has_tag_name(tag));

@@ -1,12 +1,11 @@
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde::Serialize;
 
 use crate::args::{FindingArgs, Format, FormatArgs, ValidateArgs};
+use crate::config::read_input;
 use crate::console::{Console, printable};
 use crate::output::{self, json, text};
 use crate::repair::late_gates;
@@ -40,7 +39,7 @@ struct Document<'a> {
 
 pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let unusable = || format!("cannot use the patch {}", args.patch.display());
-    let diff = read_patch(&args.patch).with_context(unusable)?;
+    let diff = read_input(&args.patch).with_context(unusable)?;
     let files = restitch_core::diff::parse(&diff).with_context(unusable)?;
     let setup =
         Setup::new(std::slice::from_ref(&args.path), args.findings.config.as_deref(), console)?;
@@ -71,15 +70,6 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
         bail!("the patch could not be built; --validate analysis judges it without a build");
     }
     Ok(Status::clean_if(verified.passed))
-}
-
-fn read_patch(path: &Path) -> io::Result<Vec<u8>> {
-    if path != "-" {
-        return fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn describe(report: &Report, verified: &Verified) -> String {

@@ -20,7 +20,10 @@ impl Lowerer {
                 Kind::PackageDeclaration => {
                     self.namespace = node.last().map(dotted).unwrap_or_default()
                 }
-                Kind::ImportDeclaration => self.file.imports.extend(import(node)),
+                Kind::ImportDeclaration => match module_imports(node) {
+                    Some(packages) => self.file.imports.extend(packages),
+                    None => self.file.imports.extend(import(node)),
+                },
                 _ => drop(self.java_type(node)),
             }
         }
@@ -286,4 +289,23 @@ fn import(node: Node<'_>) -> Option<Import> {
         (true, true) => (ImportKind::StaticAll, path),
     };
     Some(Import { kind, path, global: false, range: node.range() })
+}
+
+/// `import module M` opens the packages of `M`. Most modules are named after their main one.
+fn module_imports(node: Node<'_>) -> Option<Vec<Import>> {
+    const JAVA_BASE: &str = "java.io java.math java.net java.nio java.nio.channels \
+        java.nio.charset java.nio.file java.text java.time java.util java.util.concurrent \
+        java.util.concurrent.atomic java.util.concurrent.locks java.util.function java.util.jar \
+        java.util.regex java.util.stream java.util.zip";
+    let name = node.first()?;
+    let before = node.text().get(..(name.range().start - node.range().start) as usize)?;
+    before.trim_end().ends_with("module").then(|| {
+        let module = dotted(name);
+        let packages = if module == "java.base" { JAVA_BASE } else { module.as_str() };
+        let (kind, range) = (ImportKind::Namespace, node.range());
+        packages
+            .split(' ')
+            .map(|it| Import { kind, path: it.into(), global: false, range })
+            .collect()
+    })
 }

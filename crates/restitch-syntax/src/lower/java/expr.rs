@@ -22,6 +22,10 @@ impl Lowerer {
             }
             Kind::MethodInvocation => {
                 let method = node.field(Role::Name)?;
+                if let keyword @ ("super" | "this") = method.text() {
+                    let args = self.java_args(node);
+                    return Some(ExprKind::ConstructorCall { base: keyword == "super", args });
+                }
                 ExprKind::Call(Box::new(Call {
                     receiver: self.java_receiver(node),
                     name: name(method),

@@ -1,6 +1,7 @@
 use restitch_core::TextRange;
 use restitch_ir::{
-    Catch, Declarator, ExprId, ExprKind, LocalId, Pattern, StmtId, StmtKind, Switch,
+    Catch, Declarator, Disposal, ExprId, ExprKind, Import, LocalId, Pattern, StmtId, StmtKind,
+    Switch,
 };
 
 use crate::grammar::{Kind, Role};
@@ -15,7 +16,8 @@ impl Lowerer {
             Kind::LocalVariableDeclaration => {
                 let declarators = node.fields(Role::Declarator);
                 let variables = declarators.filter_map(|one| self.java_declarator(node, one));
-                StmtKind::Declare { variables: variables.collect(), using: None }
+                let variables = variables.collect();
+                StmtKind::Declare { variables, using: self.lombok_cleanup(node) }
             }
             Kind::EnhancedForStatement => {
                 let iterable = self.expr_field(node, Role::Value);
@@ -55,7 +57,23 @@ impl Lowerer {
         declarator: Node<'_>,
     ) -> Option<LocalId> {
         let ty = declared_type(declaration).map(|ty| with_dimensions(ty, declarator));
-        Some(self.declare(declarator.field(Role::Name)?, ty, is_final(declaration)))
+        let is_val = ty.as_ref().is_some_and(|ty| self.is_lombok(&ty.name, "val"));
+        let (ty, is_final) = (ty.filter(|_| !is_val), is_val || is_final(declaration));
+        Some(self.declare(declarator.field(Role::Name)?, ty, is_final))
+    }
+
+    /// Lombok closes a `@Cleanup` variable at the end of its block, as C# does a `using` one.
+    fn lombok_cleanup(&self, declaration: Node<'_>) -> Option<Disposal> {
+        let annotations = children(declaration.child(Kind::Modifiers));
+        let mut names = annotations.filter_map(|annotation| annotation.field(Role::Name));
+        names.any(|name| self.is_lombok(name.text(), "Cleanup")).then_some(Disposal::Sync)
+    }
+
+    /// Whether the name `written` means Lombok's `wanted`.
+    fn is_lombok(&self, written: &str, wanted: &str) -> bool {
+        let names_it = |path: &str| path.strip_prefix("lombok.") == Some(wanted);
+        let brings_it = |import: &Import| import.path == "lombok" || names_it(&import.path);
+        names_it(written) || written == wanted && self.file.imports.iter().any(brings_it)
     }
 
     fn java_declarator(&mut self, declaration: Node<'_>, node: Node<'_>) -> Option<Declarator> {
