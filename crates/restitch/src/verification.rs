@@ -10,14 +10,15 @@ use restitch_engine::{Engine, relative_path};
 use restitch_validate::{FileChange, Level, Options};
 use serde::Serialize;
 
-use crate::repair::{Attempt, LateGate, validator};
+use crate::repair::{Attempt, LateGate, late_gates, validator};
 use crate::report::{Entry, Repair};
 use crate::session::Session;
+use crate::sources::Found;
 
 pub(crate) struct Verifier<'a> {
-    pub(crate) session: &'a Session<'a>,
-    pub(crate) options: Options,
-    pub(crate) late_gates: Vec<Box<dyn LateGate + 'a>>,
+    session: &'a Session<'a>,
+    options: Options,
+    late_gates: Vec<Box<dyn LateGate + 'a>>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -36,7 +37,14 @@ pub(crate) struct Verified {
     pub(crate) entries: Vec<Entry>,
 }
 
-impl Verifier<'_> {
+impl<'a> Verifier<'a> {
+    /// Takes over the analyzers of `found`, which judge the patch too.
+    pub(crate) fn new(session: &'a Session<'a>, options: Options, found: &mut Found) -> Self {
+        let mut gates = found.take_gates();
+        gates.extend(late_gates(&options));
+        Self { session, options, late_gates: gates }
+    }
+
     /// `files` are named from the session's first path. It is an error if they do not apply.
     pub(crate) fn verify(self, files: &[FilePatch], findings: &[Finding]) -> Result<Verified> {
         if let Some(reason) = files.iter().find_map(out_of_bounds) {

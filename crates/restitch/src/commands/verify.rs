@@ -8,7 +8,6 @@ use crate::args::{FindingArgs, Format, FormatArgs, ValidateArgs};
 use crate::config::read_input;
 use crate::console::{Console, printable};
 use crate::output::{self, json, text};
-use crate::repair::late_gates;
 use crate::report::Report;
 use crate::session::Setup;
 use crate::verification::{Verified, Verifier};
@@ -48,11 +47,9 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let selection = FindingArgs { no_baseline: true, ..args.findings.clone() };
     let options = setup.validation(&args.validation);
     let mut found = sources::collect_with(&session, &selection, &options)?;
-    let mut gates = found.take_gates();
-    gates.extend(late_gates(&options));
+    let verifier = Verifier::new(&session, options, &mut found);
     let mut report = Report::new(&session, found);
 
-    let verifier = Verifier { session: &session, late_gates: gates, options };
     let verified = verifier.verify(&files, &report.findings()).with_context(unusable)?;
     report.entries = verified.entries.clone();
     if args.output.format == Format::Json {

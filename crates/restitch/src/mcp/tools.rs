@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::args::FindingArgs;
 use crate::model::{PromptArgs, Prompter};
 use crate::output::json;
-use crate::repair::{Repairer, late_gates};
+use crate::repair::Repairer;
 use crate::report::Report;
 use crate::session::{Session, Setup};
 use crate::sources::{self, Found};
@@ -133,11 +133,8 @@ impl<'a> Tools<'a> {
 
     fn get_rewrite(&mut self, arguments: RewriteArguments) -> Result<Value> {
         let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
-        let mut found = self.one_finding(&session, &arguments.fingerprint, &options)?;
-        let mut repairer = Repairer::new(&session, options)?;
-        repairer.late_gates.splice(..0, found.take_gates());
-        let entries = repairer.repair(&found.findings)?.entries;
-        let report = Report { entries, ..Report::new(&session, found) };
+        let found = self.one_finding(&session, &arguments.fingerprint, &options)?;
+        let (report, _) = Repairer::new(&session, options)?.mend(found)?;
         Ok(serde_json::to_value(json::finding(&report, &report.entries[0]))?)
     }
 
@@ -147,9 +144,7 @@ impl<'a> Tools<'a> {
         files.iter().try_for_each(|file| self.resolve(file.path()).map(drop))?;
         let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
         let mut found = self.all_findings(&session, &options)?;
-        let mut gates = found.take_gates();
-        gates.extend(late_gates(&options));
-        let verifier = Verifier { session: &session, late_gates: gates, options };
+        let verifier = Verifier::new(&session, options, &mut found);
         let verified = verifier.verify(&files, &found.findings).context("cannot use the patch")?;
         let mut verdict = serde_json::to_value(&verified)?;
         let fingerprints = verified.entries.iter().map(|entry| entry.finding.fingerprint.as_str());

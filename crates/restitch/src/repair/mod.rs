@@ -33,7 +33,7 @@ pub(crate) struct Repairer<'a> {
     pub(crate) rewrites: bool,
     /// Asked, in turn, where no safe rewrite passed.
     pub(crate) proposers: Vec<Box<dyn Proposer + 'a>>,
-    pub(crate) late_gates: Vec<Box<dyn LateGate + 'a>>,
+    late_gates: Vec<Box<dyn LateGate + 'a>>,
     /// How many validated patches to keep for each finding.
     pub(crate) candidates: usize,
     /// Whether the safe patches will be written alone, and so must be built alone.
@@ -69,7 +69,7 @@ impl<'a> Repairer<'a> {
         Ok((report, outcome))
     }
 
-    pub(crate) fn repair(mut self, findings: &[Finding]) -> Result<Outcome> {
+    fn repair(mut self, findings: &[Finding]) -> Result<Outcome> {
         let mut tree = Tree::new(self.session.engine.clone(), findings);
         for stages in self.legs() {
             let each_round = matches!(stages[0], Stage::Proposer(_))
