@@ -2,7 +2,7 @@
 # names. The package and the target must exist.
 
 cargo() {
-    local verb=$1 package=restitch kind=bin name=restitch
+    local verb=$1 package= kind= name= filter=
     case $verb in
         run | test | build) shift ;;
         install) cargo_install "${@:2}"; return ;;
@@ -13,19 +13,29 @@ cargo() {
             -p) package=$2; shift ;;
             --example | --test | --bin) kind=${1#--} name=$2; shift ;;
             --features) shift ;;
-            --release | --locked | --quiet | -q | --bins | --examples) ;;
-            *) fail "tests/docs/cargo.sh does not know $1" ;;
+            --release | --locked | --quiet | -q | --bins | --examples | --workspace) ;;
+            -*) fail "tests/docs/cargo.sh does not know $1" ;;
+            *) filter=$1 ;;
         esac
         shift
     done
-    has_target "$package" "$kind" "$name" || fail "$package has no $kind $name"
+    if [ "$verb" = test ]; then kind=${kind:-test}; else kind=${kind:-bin}; fi
+    local targets
+    targets=$(all_targets | grep -x -- "${package:-.*} $kind ${name:-.*}") || fail "cargo has no such $kind"
     case $verb:$kind in
         build:*) ;;
-        run:bin) "$name" "${@:2}" ;;
+        run:bin) "${targets##* }" "${@:2}" ;;
         run:example) "$BUILD/examples/$name" "${@:2}" ;;
-        test:test) (cd "$CHECKOUT/crates/$package" && "$(newest_test "$name")" "${@:2}") ;;
+        test:test) run_tests "$targets" $filter "${@:2}" ;;
         *) fail "tests/docs/cargo.sh cannot $verb a $kind" ;;
     esac
+}
+
+run_tests() {
+    local package kind name
+    while read -r package kind name; do
+        (cd "$CHECKOUT/crates/$package" && CARGO_MANIFEST_DIR=$PWD "$(newest_test "$name")" "${@:2}" </dev/null) || return
+    done <<<"$1"
 }
 
 # Puts the binary alone in a folder, first on PATH. With `--install`, cargo really builds it.
@@ -44,13 +54,14 @@ cargo_install() {
     PATH=$root/bin:$PATH
 }
 
-has_target() {
+# Each as its package, kind and name.
+all_targets() {
     command cargo metadata --no-deps --offline --format-version 1 --manifest-path "$CHECKOUT/Cargo.toml" |
         python3 -c '
 import json, sys
-packages = json.load(sys.stdin)["packages"]
-targets = [[it["name"], t["kind"][0], t["name"]] for it in packages for t in it["targets"]]
-sys.exit(sys.argv[1:] not in targets)' "$@"
+for package in json.load(sys.stdin)["packages"]:
+    for target in package["targets"]:
+        print(package["name"], target["kind"][0], target["name"])'
 }
 
 newest_test() {

@@ -9,9 +9,8 @@ from urllib.parse import unquote
 FENCE = re.compile(r"^( *)(`{3,})([^\n`]*)\n(.*?)^ *\2 *$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\[((?:`[^`]*`|[^\[\]`])*)\]\(([^)\s]+)\)")
 SHELLS = ("sh", "bash", "shell")
-COMMAND = re.compile(
-    r"^(restitch|cargo|python3|git|scripts/\S+|benchmarks/\S+) +[\w-]", re.MULTILINE
-)
+# A block of plain text that starts so is a command too, whatever its fence says.
+COMMAND = re.compile(r"([A-Z_]+=\S* +)*((restitch|cargo|python3|git) |(scripts|benchmarks)/)")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Page:
             if body.startswith("$ "):
                 commands = "".join(it[2:] for it in lines if it.startswith("$ "))
                 yield Block(line, commands, "".join(it for it in lines if not it.startswith("$ ")))
-            elif language in SHELLS or (not language and COMMAND.match(body)):
+            elif language in SHELLS or (language in ("", "text") and COMMAND.match(body)):
                 yield Block(line, body)
 
     def mentioned_commands(self) -> list[str]:
