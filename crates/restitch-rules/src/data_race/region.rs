@@ -306,6 +306,7 @@ fn wrap_getter(
     let (file, text) = (scene.site.file, scene.site.file.source.text());
     let value = file.range(stmt);
     let head = text[..value.start as usize].trim_end().strip_suffix("=>").map(str::trim_end);
+    let head = head.filter(|head| patch.code_before(head.len() as u32) == head.len() as u32);
     let rest = text[value.end as usize..].trim_start().strip_prefix(';');
     let (Some(head), Some(rest), false) = (head, rest, patch.has_comment(value)) else {
         return Err(Declined::because("a comment stands where the accessor needs a block"));

@@ -190,7 +190,8 @@ impl Patch<'_> {
                 true => {
                     let number = self.source.line_of(neighbour.range.end);
                     let end = self.source.line_range(number).map_or(neighbour.range.end, |l| l.end);
-                    let is_alone = file.types.iter().all(|(_, ty)| ty.range.start > end);
+                    let is_alone = file.types.iter().all(|(_, ty)| ty.range.start > end)
+                        && file.imports.iter().all(|it| !it.range.contains_offset(end));
                     let at = if is_alone { end } else { neighbour.range.end };
                     self.insert(at, &format!("\n{line}"));
                 }

@@ -158,7 +158,11 @@ pub(crate) fn rewrites(
             if !waste.related.iter().chain([&expr]).any(|&part| file.range(part).overlaps(range)) {
                 continue;
             }
-            match waste.fixes {
+            let unhindered = waste.fixes.and_then(|fixes| {
+                let is_free = fixes.iter().all(|fix| keeps_comments(file, fix));
+                require(is_free, "a comment stands in the way").map(|()| fixes)
+            });
+            match unhindered {
                 Ok(found) => fixes.extend(found),
                 Err(Declined(why)) => {
                     reason = reason.or(Some(format!("{}, but {why}", waste.message)))
@@ -192,7 +196,6 @@ fn examine(family: &Family, spot: &Spot) -> Option<Waste> {
         let is_read = !file.inactive.iter().any(|unread| unread.overlaps(member));
         require(is_read, "its method has an `#if` branch that was not read")?;
         require(!spot.may_be_expression_tree(), "it may be part of an expression tree")?;
-        require(fixes.iter().all(|fix| keeps_comments(file, fix)), "a comment stands in the way")?;
         Ok(fixes)
     });
     Some(waste)

@@ -131,7 +131,8 @@ impl<'a> Spot<'a> {
         let link = self.operator(expr, &["ToList", "ToArray", "toList", "collect"])?;
         let is_list = match link.args[..] {
             [collector] => {
-                matches!(self.file.text(collector), "toList()" | "Collectors.toList()")
+                matches!(&self.file[collector].kind, ExprKind::Call(call) if call.name == "toList"
+                    && call.receiver.is_none_or(|it| self.file.text(it) == "Collectors"))
             }
             _ => link.args.is_empty(),
         };

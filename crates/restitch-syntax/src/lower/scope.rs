@@ -1,7 +1,7 @@
 //! Which local a name means.
 
 use restitch_core::TextRange;
-use restitch_ir::{Local, LocalId, Name, TypeRef};
+use restitch_ir::{Arg, ArgMode, ExprId, ExprKind, Local, LocalId, Name, TypeRef};
 use ustr::UstrMap;
 
 use super::{Lowerer, name};
@@ -62,6 +62,31 @@ impl Lowerer {
         is_final: bool,
     ) -> LocalId {
         self.declare_named(name(node), node.range(), ty, is_final)
+    }
+
+    /// A variable that its own initialiser reads and never assigns does not compile. Such a read
+    /// is unknown, so that following variables to their values always ends.
+    pub(super) fn initial_value(&mut self, local: LocalId, node: Node<'_>) -> ExprId {
+        let first = self.file.exprs.len();
+        let value = self.expr(node);
+        let (exprs, inside) = (&self.file.exprs, (first..self.file.exprs.len()).map(ExprId::new));
+        let is_own = |expr: ExprId| matches!(exprs[expr].kind, ExprKind::Local(it) if it == local);
+        let fills =
+            |args: &[Arg]| args.iter().any(|it| it.mode != ArgMode::Value && is_own(it.value));
+        let assigns = |expr: ExprId| match &exprs[expr].kind {
+            ExprKind::Assign { target, .. } => is_own(*target),
+            ExprKind::Call(call) => fills(&call.args),
+            ExprKind::New(new) => fills(&new.args),
+            ExprKind::Invoke { args, .. } => fills(args),
+            _ => false,
+        };
+        let reads: Vec<_> = inside.clone().filter(|&expr| is_own(expr)).collect();
+        if !reads.is_empty() && !inside.into_iter().any(assigns) {
+            for read in reads {
+                self.file.exprs[read].kind = ExprKind::Unknown(Box::default());
+            }
+        }
+        value
     }
 
     pub(super) fn declare_named(

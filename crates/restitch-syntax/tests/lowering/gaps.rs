@@ -88,3 +88,17 @@ fn a_branch_with_an_error_directive_is_not_the_one_that_builds() {
         "class A { void f() =>\n#if DEBUG\na();\n#elif ONE || TWO\nb();\n#else\n#error\n#endif\n}";
     assert_eq!(dump(&lower("A.cs", text)), dump(&lower("A.cs", "class A { void f() => b(); }")));
 }
+
+#[test]
+fn a_variable_has_no_value_in_its_own_initialiser() {
+    for (path, value, mentions) in [
+        ("A.java", "new R(a)", 0),
+        ("A.java", "(a = b()) + a", 2),
+        ("A.cs", "new R(a)", 0),
+        ("A.cs", "Try(out a) ? a : null", 2),
+    ] {
+        let file = lower(path, &format!("class A {{ void f() {{ R a = {value}; }} }}"));
+        let locals = file.exprs.iter().filter(|(_, it)| matches!(it.kind, ExprKind::Local(_)));
+        assert_eq!(locals.count(), mentions, "{value}");
+    }
+}

@@ -69,10 +69,10 @@ impl Case<'_> {
     }
 
     /// Whether a test is close enough to a write to be there for its sake.
-    fn is_near(&self, test: &Access, write: &Use, lines: u32) -> bool {
+    fn is_near(&self, test: &Access, write: &Use, statements: usize) -> bool {
         let file = self.file(write);
-        let line = |expr| file.source.line_of(file.range(expr).start);
-        line(write.access.expr).saturating_sub(line(test.expr)) <= lines
+        let between = file.range(test.expr).end..=file.range(write.access.expr).start;
+        file.stmts.iter().filter(|(_, it)| between.contains(&it.range.start)).count() <= statements
     }
 
     fn stale_atomic<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {

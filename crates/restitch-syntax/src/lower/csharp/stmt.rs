@@ -48,7 +48,10 @@ impl Lowerer {
     fn csharp_variables(&mut self, declaration: Node<'_>, is_final: bool) -> Box<[Declarator]> {
         let declarator = |node: Node<'_>| {
             let local = self.declare(node.field(Role::Name)?, declared_type(declaration), is_final);
-            Some(Declarator { local, value: node.after("=").map(|value| self.expr(value)) })
+            Some(Declarator {
+                local,
+                value: node.after("=").map(|it| self.initial_value(local, it)),
+            })
         };
         declaration.children_of(Kind::VariableDeclarator).filter_map(declarator).collect()
     }

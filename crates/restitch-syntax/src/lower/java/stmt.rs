@@ -78,7 +78,8 @@ impl Lowerer {
 
     fn java_declarator(&mut self, declaration: Node<'_>, node: Node<'_>) -> Option<Declarator> {
         let local = self.java_variable(declaration, node)?;
-        Some(Declarator { local, value: node.field(Role::Value).map(|value| self.expr(value)) })
+        let value = node.field(Role::Value).map(|value| self.initial_value(local, value));
+        Some(Declarator { local, value })
     }
 
     pub(in crate::lower) fn java_resource(&mut self, node: Node<'_>) -> StmtId {
