@@ -20,10 +20,16 @@ pub fn run<T: AsRef<[u8]>>(
 ) {
     let number = |name| Some(env::var(name).ok()?.parse::<u64>().expect("a whole number"));
     let first = number("RESTITCH_FUZZ_SEED").unwrap_or(0);
+    let test = thread::current().name().unwrap_or("test").replace("::", "-");
+    let (scale, current) = (number("RESTITCH_FUZZ"), env::temp_dir().join(format!("{test}-last")));
     let mut failures: BTreeMap<String, (u64, T)> = BTreeMap::new();
-    for round in first..first + rounds * number("RESTITCH_FUZZ").unwrap_or(1) {
+    for round in first..first + rounds * scale.unwrap_or(1) {
         let mut random = Rng::with_seed(round);
         let input = make(&mut random);
+        if scale.is_some() {
+            // A stack overflow or an endless loop leaves no other trace.
+            fs::write(&current, format!("round {round}\n")).expect("a writable temporary folder");
+        }
         let Err(panic) = catch_unwind(AssertUnwindSafe(|| check(&input, &mut random))) else {
             continue;
         };
@@ -35,7 +41,6 @@ pub fn run<T: AsRef<[u8]>>(
         }
     }
     let save = |(kind, (round, input)): (String, (u64, T))| {
-        let test = thread::current().name().unwrap_or("test").replace("::", "-");
         let path = env::temp_dir().join(format!("{test}-{round}"));
         fs::write(&path, input).expect("a writable temporary folder");
         format!("round {round}, {}: {kind}\n", path.display())

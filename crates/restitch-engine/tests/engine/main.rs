@@ -1,6 +1,8 @@
 mod findings;
+mod fuzzing;
 mod gates;
 mod pitfalls;
+mod properties;
 mod races;
 mod snapshots;
 
