@@ -140,6 +140,7 @@ fn faults_in(project: &Project, bodies: &Bodies, file: FileId) -> Arc<[Fault]> {
         let of_type = class_faults::of_type(project, bodies, project.type_id(file, index));
         faults.extend(of_type.into_iter().filter(|fault| fault.method.file == file));
     }
+    crate::nearby_nulls::drop_trusted(bodies, file, &mut faults);
     faults.sort_by_key(|fault| tree[fault.site].range);
     faults.dedup_by(|a, b| {
         a.site == b.site && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)

@@ -8,6 +8,7 @@ mod fault;
 mod flow;
 mod ids;
 mod library;
+mod nearby_nulls;
 mod project;
 mod races;
 mod schedule;

@@ -9,10 +9,9 @@ const TEST_FRAMEWORKS: [&str; 6] =
 /// Whether the file holds tests or their helpers.
 pub fn is_test(file: &File) -> bool {
     let is_test_folder = |folder: &str| {
-        let folder = folder.to_lowercase();
-        ["test", "tests"].contains(&folder.as_str())
-            || folder.ends_with(".tests")
-            || folder.ends_with(".test")
+        let is_test_word =
+            |word: &str| ["test", "tests"].iter().any(|w| word.eq_ignore_ascii_case(w));
+        folder.split('.').any(is_test_word) || folder.ends_with("Tests") || folder == "testFixtures"
     };
     let mut marks = file.methods.iter().flat_map(|(_, method)| &method.annotations);
     let mut folders = file.path().split('/').take_while(|folder| *folder != "main");

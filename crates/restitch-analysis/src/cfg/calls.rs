@@ -247,8 +247,8 @@ impl Builder<'_> {
 
     fn finish_call(&mut self, expr: ExprId, callee: Callee, written: &[Arg]) -> Var {
         let Callee { mut target, name, form, mut receiver, awaited } = callee;
-        let is_check = written.iter().any(|arg| self.is_condition(arg.value))
-            && self.semantics.project.library().follows(crate::Convention::Checks, &name);
+        // A null test that is passed to a call is an assertion or a flag, and no sign of doubt.
+        let is_check = written.iter().any(|arg| self.is_condition(arg.value));
         let outer = self.expects_no_null;
         self.expects_no_null |= is_check;
         let evaluated: SmallVec<[Argument; 2]> = written

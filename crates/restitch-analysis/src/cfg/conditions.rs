@@ -50,7 +50,13 @@ impl Builder<'_> {
                 self.branch(test, wanted, otherwise);
             }
             _ => {
-                let test = self.unboxed(condition);
+                let test = match self.compared_to_null(condition) {
+                    Some(operand) => {
+                        let (value, written) = (self.value(operand), !self.expects_no_null);
+                        self.compute(condition, |to| Op::IsNull { to, value, written })
+                    }
+                    None => self.unboxed(condition),
+                };
                 self.branch(test, wanted, otherwise);
             }
         }
@@ -70,8 +76,19 @@ impl Builder<'_> {
                 self.is_null(left) || self.is_null(right)
             }
             ExprKind::Binary { op, .. } => matches!(op, BinaryOp::And | BinaryOp::Or),
-            _ => false,
+            _ => self.compared_to_null(expr).is_some(),
         }
+    }
+
+    /// The `x` of `ReferenceEquals(x, null)`, `Objects.equals(null, x)` and the like.
+    fn compared_to_null(&self, expr: ExprId) -> Option<ExprId> {
+        let ExprKind::Call(call) = &self.file[expr].kind else { return None };
+        let [left, right] = *call.args else { return None };
+        let is_equality =
+            matches!(call.name.as_str(), "ReferenceEquals" | "Equals" | "equals" | "equal");
+        let other = if self.is_null(left.value) { right } else { left };
+        (is_equality && (self.is_null(left.value) || self.is_null(right.value)))
+            .then_some(other.value)
     }
 
     /// In a condition, `&` and `|` on truth values decide as `&&` and `||` do.
@@ -119,7 +136,8 @@ impl Builder<'_> {
                 binding.iter().for_each(|&local| self.write_local(at, local, value))
             }
             Pattern::Constant(constant) if self.is_null(*constant) => {
-                let test = self.compute(at, |to| Op::IsNull { to, value, written: true });
+                let written = !self.expects_no_null;
+                let test = self.compute(at, |to| Op::IsNull { to, value, written });
                 self.branch(test, true, otherwise);
             }
             Pattern::Constant(constant) if self.names_type(*constant) => {

@@ -8,6 +8,9 @@ use super::regions::Region;
 use super::{BlockId, End, Op, Value, Var};
 use crate::{Class, Handover, MethodId, NullUse};
 
+/// Not 1, or the path that ran a loop would be joined with the one that did not.
+const HAS_RUN: Value = Value::Int(2);
+
 impl Builder<'_> {
     pub(super) fn stmt(&mut self, stmt: StmtId) {
         self.labelled_stmt(stmt, None);
@@ -196,7 +199,7 @@ impl Builder<'_> {
             self.expects_no_null = true;
             self.continue_if(condition, done);
             self.expects_no_null = false;
-            self.emit(condition, Op::Set { to: has_run, value: Value::Int(1) });
+            self.emit(condition, Op::Set { to: has_run, value: HAS_RUN });
         }
         self.loop_body(label, body, repeat, exit);
         for &expr in update {
@@ -217,7 +220,7 @@ impl Builder<'_> {
         self.fall_into(head);
         let test = self.constant(iterable, Value::Unknown);
         self.end_then(End::Branch { test, then: item, otherwise: done }, item);
-        self.emit(iterable, Op::Set { to: has_run, value: Value::Int(1) });
+        self.emit(iterable, Op::Set { to: has_run, value: HAS_RUN });
         let element = self.compute(iterable, |to| Op::Element { to, of });
         self.store(target, element);
         let first_assigned = self.assigned.len();
@@ -291,7 +294,10 @@ impl Builder<'_> {
             }
         }
         self.end_then(End::Goto(exit), unmatched);
-        self.excuse(switch.value, first_assigned, None);
+        // With one case it is an `if`, whose author does expect other values.
+        if switch.cases.len() > 1 {
+            self.excuse(switch.value, first_assigned, None);
+        }
         self.end_then(if is_statement { End::Goto(exit) } else { End::Unreachable }, exit);
     }
 

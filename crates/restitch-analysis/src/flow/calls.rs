@@ -90,7 +90,7 @@ impl Flow<'_> {
             }
             self.start_watch(&mut state, result, site.expr);
         }
-        self.derive(result, &site.inputs);
+        self.note_result(result, site);
         self.unfilled.retain(|sym| !site.inputs.contains(sym));
         if matches!(&self.file[site.expr].kind, ExprKind::New(new) if new.args.is_empty() && new.initializers.is_empty() && new.body.is_none())
             && self.project.has_trait(site.call.returns, Trait::Container)
@@ -162,7 +162,7 @@ impl Flow<'_> {
         };
         self.forget_arguments(&mut state, site, is_query);
         self.fork_exception(&state, site, throws, |_, _| {});
-        if library.follows(Convention::Checks, &call.name) {
+        if library.mentions(Convention::Checks, &call.name) {
             self.excuse_checked(&mut state, site);
         }
         self.overwrite_outputs(&mut state, site);
@@ -298,7 +298,8 @@ impl Flow<'_> {
             }
             _ => true,
         };
-        let is_question = [basics.boolean, basics.int, Class::Unknown].contains(&site.call.returns);
+        let is_question = [basics.boolean, basics.int].contains(&site.call.returns)
+            || site.call.returns == Class::Unknown && site.call.form != CallForm::Direct;
         for (input, &sym) in site.inputs.iter().enumerate() {
             let informs = if sym == Sym::THIS {
                 site.call.returns == basics.boolean
@@ -317,8 +318,7 @@ impl Flow<'_> {
     pub(super) fn excuse_checked(&self, state: &mut State, site: &Site<'_>) {
         let boolean = self.project.basics(self.file.language()).boolean;
         let is_tested = site.call.args.iter().any(|arg| arg.class == boolean);
-        let only_fails =
-            ["fail", "throw", "Fail", "Throw"].iter().any(|word| site.call.name.starts_with(word));
+        let only_fails = self.project.library().follows(Convention::Fails, &site.call.name);
         // A `return null` after such a call is only there for the compiler.
         state.defensive |= only_fails;
         if is_tested || only_fails {

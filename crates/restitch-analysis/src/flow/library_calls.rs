@@ -1,7 +1,7 @@
 //! Calls that library facts describe.
 
 use restitch_core::Language;
-use restitch_ir::BinaryOp;
+use restitch_ir::{BinaryOp, ExprId, ExprKind};
 
 use super::Flow;
 use super::calls::Site;
@@ -153,11 +153,13 @@ impl Flow<'_> {
                 .is_some_and(|r| self.project.has_trait(r.class, Trait::Closeable));
             // A setting that has a constant for its name is one that the program relies on.
             let is_named_setting = site.receiver() == Sym::NONE
-                && site.input(1).is_some_and(|(key, arg)| {
-                    self.symbols.is_constant(key)
-                        && !matches!(self.file[arg.expr].kind, restitch_ir::ExprKind::Literal(_))
-                });
+                && site.input(1).is_some_and(|(key, arg)| self.is_named_constant(key, arg.expr));
+            let is_reflection = site
+                .call
+                .receiver
+                .is_some_and(|r| matches!(self.file[r.expr].kind, ExprKind::TypeOf(_)));
             let is_expected = is_named_setting
+                || is_reflection
                 || is_stream
                     && site.call.args.is_empty()
                     && self.known(state, site.receiver()).consulted;
@@ -172,11 +174,26 @@ impl Flow<'_> {
                 || matches!(site.call.returns, Class::Project(_) | Class::Library(_));
             let is_element = matches!(
                 site.call.receiver.map(|r| &self.file[r.expr].kind),
-                Some(restitch_ir::ExprKind::Index { .. })
+                Some(ExprKind::Index { .. })
             );
-            return (is_reference && !is_element).then_some(NullCause::Empty);
+            return (is_reference
+                && !is_element
+                && self.may_be_empty(state, site, !member.has(Fact::Pure)))
+            .then_some(NullCause::Empty);
         }
         (member.has(Fact::Lookup) && self.is_open_lookup(state, site)).then_some(NullCause::Lookup)
+    }
+
+    fn is_named_constant(&self, value: Sym, expr: ExprId) -> bool {
+        match self.file[expr].kind {
+            ExprKind::Literal(_) => false,
+            ExprKind::Name(name) | ExprKind::Member { name, .. }
+                if !name.contains(char::is_lowercase) =>
+            {
+                true
+            }
+            _ => self.symbols.is_constant(value),
+        }
     }
 
     fn library_throws(&self, site: &Site<'_>, member: &LibraryMember) -> Throws {
@@ -292,7 +309,7 @@ impl Flow<'_> {
             let is_try = matches!(fact, Fact::TryGet(_));
             if matches!(fact, Fact::TrueIfNull(_))
                 && self.symbols.is_parameter(value)
-                && self.is_fallback_test(site.expr)
+                && self.surroundings().is_whole_condition(site.expr)
             {
                 self.note_late_test(&state, value, site.expr);
             }

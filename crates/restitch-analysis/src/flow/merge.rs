@@ -95,11 +95,31 @@ fn for_all_pairs(
     }
     let is_compared = |sym: Sym| replaced.iter().any(|&(x, y)| sym == x || sym == y);
     let is_shared = |sym: Sym| a.vars.iter().zip(&b.vars).any(|(&x, &y)| x == sym && y == sym);
-    let only_in_b =
-        b.facts.iter().filter(|(sym, _)| !a.facts.iter().any(|(other, _)| other == sym));
-    a.facts.iter().chain(only_in_b).all(|&(sym, _)| {
-        is_compared(sym) && !is_shared(sym) || accept(a.known(symbols, sym), b.known(symbols, sym))
-    })
+    paired_facts(a, b, symbols)
+        .all(|(sym, x, y)| x == y || is_compared(sym) && !is_shared(sym) || accept(x, y))
+}
+
+/// Each value that either path knows something of, with what the two know.
+fn paired_facts<'a>(
+    a: &'a State,
+    b: &'a State,
+    symbols: &'a Symbols,
+) -> impl Iterator<Item = (Sym, Knowledge, Knowledge)> {
+    // Two paths mostly share their past, and so the start of their lists needs no search.
+    let side_by_side = a.facts.iter().zip(&b.facts).take_while(|(x, y)| x.0 == y.0);
+    let shared = side_by_side.clone().count();
+    let (rest_of_a, rest_of_b) = (&a.facts[shared..], &b.facts[shared..]);
+    let find = |facts: &[(Sym, Knowledge)], sym| {
+        facts.iter().find(|(about, _)| *about == sym).map(|&(_, known)| known)
+    };
+    let from_a = rest_of_a.iter().map(move |&(sym, x)| {
+        (sym, x, find(rest_of_b, sym).unwrap_or_else(|| symbols.inherent(sym)))
+    });
+    let only_in_b = rest_of_b.iter().filter(move |(sym, _)| find(rest_of_a, *sym).is_none());
+    side_by_side
+        .map(|(x, y)| (x.0, x.1, y.1))
+        .chain(from_a)
+        .chain(only_in_b.map(|&(sym, y)| (sym, symbols.inherent(sym), y)))
 }
 
 fn join(a: &State, b: &State, symbols: &mut Symbols, tolerance: Tolerance) -> State {
@@ -124,12 +144,9 @@ fn join(a: &State, b: &State, symbols: &mut Symbols, tolerance: Tolerance) -> St
             None => joined.lost.push(lost),
         }
     }
-    for &(sym, _) in a.facts.iter().chain(&b.facts) {
-        let known = join_knowledge(a.known(symbols, sym), b.known(symbols, sym), tolerance);
-        if known != Knowledge::NOTHING {
-            joined.learn(symbols, sym, |stored| *stored = known);
-        }
-    }
+    let facts =
+        paired_facts(a, b, symbols).map(|(sym, x, y)| (sym, join_knowledge(x, y, tolerance)));
+    joined.facts = facts.filter(|&(_, known)| known != Knowledge::NOTHING).collect();
     let mut joiner = Joiner { a, b, symbols, tolerance, joined, chosen: SmallVec::new() };
     joiner.joined.vars = a.vars.iter().zip(&b.vars).map(|(&x, &y)| joiner.either(x, y)).collect();
     for &(key, _) in a.heap.iter().chain(b.heap.iter().filter(|(key, _)| a.stored(*key).is_none()))

@@ -7,10 +7,12 @@ mod library_calls;
 mod merge;
 mod nulls;
 mod project_calls;
+mod provenance;
 mod resources;
 mod solver;
 mod state;
 mod summary;
+mod surroundings;
 mod symbols;
 mod transfer;
 
@@ -38,6 +40,8 @@ pub(crate) struct BodyResult {
     pub(crate) summary: Summary,
     pub(crate) faults: Vec<Fault>,
     pub(crate) fields: FieldUsage,
+    /// Calls that are doubted only because the callee stands in the same file.
+    pub(crate) nearby_nulls: Vec<ExprId>,
     pub(crate) cut_short: bool,
 }
 
@@ -97,10 +101,7 @@ struct Flow<'a> {
     doubt_ids: FxHashMap<(ExprId, NullCause, bool), u32>,
     /// The field of this object or class that a value was read from or stored in.
     held_in: FxHashMap<Sym, (Name, Option<FieldId>)>,
-    /// Values made from the parameters, which callers therefore choose.
-    from_callers: FxHashSet<Sym>,
-    /// Values made from a loop's element, which stands for all that a collection may hold.
-    from_loops: FxHashSet<Sym>,
+    provenance: provenance::Provenance,
     /// New collections that no code so far can have filled.
     unfilled: Vec<Sym>,
     /// Parameters that were given to a call which may refuse null.
@@ -155,8 +156,7 @@ impl<'a> Flow<'a> {
             doubts: Vec::new(),
             doubt_ids: FxHashMap::default(),
             held_in: FxHashMap::default(),
-            from_callers: FxHashSet::default(),
-            from_loops: FxHashSet::default(),
+            provenance: provenance::Provenance::default(),
             unfilled: Vec::new(),
             perhaps_tested: FxHashSet::default(),
             late_tests: Vec::new(),

@@ -1,9 +1,9 @@
 //! Where doubts about null arise, and where they become faults.
 
-use restitch_ir::{Annotation, ExprId, FieldKind, Modifiers, Name};
+use restitch_ir::{Annotation, ExprId, Name};
 
 use super::Flow;
-use super::state::State;
+use super::state::{Key, State};
 use super::symbols::{Doubt, DoubtId, Sym, Term};
 use crate::{Event, Fault, FaultKind, FieldId, NullCause, NullUse, Step};
 
@@ -48,13 +48,7 @@ impl Flow<'_> {
         field: FieldId,
         value: Sym,
     ) {
-        let decl = &self.project[field];
-        // The subscribers of an internal event are known to its author.
-        if decl.kind == FieldKind::Event
-            && decl.modifiers.has(Modifiers::PUBLIC)
-            && decl.initializer.is_none()
-            && !decl.modifiers.has(Modifiers::ABSTRACT)
-        {
+        if self.may_lack_subscribers(field) {
             let doubt = self.doubt(expr, NullCause::Event, false, Vec::new);
             state.learn(&self.symbols, value, |known| known.doubt = doubt);
         }
@@ -71,10 +65,13 @@ impl Flow<'_> {
     ) -> bool {
         let known = self.known(state, value);
         if usage == NullUse::EqualsNull && known.null != Some(false) {
-            self.report_null(site, NullCause::TestedLater, site, usage, Vec::new());
-        } else if let Some(DoubtId(id)) =
-            known.doubt.filter(|&doubt| self.is_to_blame(doubt, site, usage))
-        {
+            // Tests ask this on purpose, of an object that they have just made.
+            if !crate::is_test(self.file) {
+                self.report_null(site, NullCause::TestedLater, site, usage, Vec::new());
+            }
+        } else if let Some(DoubtId(id)) = known.doubt.filter(|&DoubtId(id)| {
+            self.is_to_blame(&self.doubts[id as usize], known.tested, site, usage)
+        }) {
             let Doubt { cause, origin, ref trace, .. } = self.doubts[id as usize];
             let passed = in_callee.map(|_| self.step(site, Event::Passed));
             let last = in_callee.unwrap_or_else(|| self.step(site, Event::Dereferenced));
@@ -115,7 +112,9 @@ impl Flow<'_> {
             Some(&test) if known.tested && known.null == Some(false) => {
                 (&mut self.result.fields.guarded, test)
             }
+            // Fields are often set together, so that a test of one stands for the other.
             None if known.null.is_none()
+                && self.field_tests.is_empty()
                 && !state.disturbed
                 && !state.known(&self.symbols, Sym::THIS).consulted =>
             {
@@ -221,6 +220,9 @@ impl Flow<'_> {
             }
             _ => None,
         };
+        if let (Term::IsNull(value, ..), false) = (self.symbols.term(inner), is_true) {
+            self.note_found(state, value);
+        }
         let is_feasible = state.assume(&self.symbols, test, holds);
         if let Some((value, written)) = newly_null {
             let doubt = self.doubt(written, NullCause::Tested, true, Vec::new);
@@ -232,15 +234,9 @@ impl Flow<'_> {
     /// A test that every path reaches only after a dereference of the same value.
     pub(super) fn report_late_tests(&mut self) {
         for (test, dereference) in std::mem::take(&mut self.late_tests) {
-            let is_before = |&site: &ExprId| {
-                self.file[site].range.start < self.file[test].range.start
-                    && self.file.text(test).contains(self.file.text(site))
-            };
-            let Some(site) = dereference.filter(is_before) else { continue };
-            // A test that only skips a later use is redundant; one with a branch for null is too late.
-            if self.is_presence_test(test) && !self.shares_statement(test, site) {
+            let Some(site) = dereference.filter(|&site| self.comes_too_late(test, site)) else {
                 continue;
-            }
+            };
             let trace = vec![
                 self.step(test, Event::Null(NullCause::TestedLater)),
                 self.step(site, Event::Dereferenced),
@@ -257,6 +253,18 @@ impl Flow<'_> {
                 key.object != object && (object == Sym::NONE || !args.contains(&object))
             })
         });
+        // A field that has left the heap must not come back with what was known of it.
+        for position in 0..state.facts.len() {
+            let (value, known) = state.facts[position];
+            if let (Term::Field(holder, name), true) =
+                (self.symbols.term(value), known.may_be_null())
+            {
+                let key = Key { object: holder, name, args: None };
+                if state.stored(key).is_none() {
+                    state.heap.push((key, value));
+                }
+            }
+        }
         for position in 0..state.heap.len() {
             let (key, value) = state.heap[position];
             let is_changed = match fields {

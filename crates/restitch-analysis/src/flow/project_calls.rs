@@ -2,6 +2,7 @@
 
 use restitch_ir::{Annotation, ArgMode, Modifiers};
 
+use super::blame::Expectation;
 use super::calls::{Site, is_ending};
 use super::nulls::says_nullable;
 use super::state::{Key, LinkKind, State};
@@ -97,10 +98,11 @@ impl<'a> Flow<'a> {
             any.ownership.include(body.ownership);
             any.throws = any.throws.max(body.throws);
         }
+        // A body that only throws may be a placeholder for others, unless throwing is what its name says.
         if !bodies.is_empty()
             && bodies.iter().all(|body| body.outcomes.is_empty())
             && self.project[method].returns.is_none()
-            && signals_failure(&self.project[method].name)
+            && self.project.library().mentions(Convention::Complains, &self.project[method].name)
         {
             any.outcomes.clear();
         }
@@ -170,7 +172,11 @@ impl<'a> Flow<'a> {
             if !summary.is_exact {
                 self.may_have_tested(&mut state, site);
             }
-            if call.name.starts_with("Throw") {
+            // An assertion that is compiled out, or that only logs, still states what holds.
+            let library = self.project.library();
+            if library.follows(Convention::Fails, &call.name) && call.form != CallForm::New
+                || library.mentions(Convention::Checks, &call.name) && decl.returns.is_none()
+            {
                 self.excuse_checked(&mut state, site);
             }
             self.apply_effects(&mut state, site, &summary.effects);
@@ -316,8 +322,7 @@ impl<'a> Flow<'a> {
                 let is_blamed = if is_defensive {
                     is_provoked && outcome.conditions.iter().any(|c| c.null == Some(true))
                 } else {
-                    is_unconditional
-                        && matches!(&outcome.result, Shape::Null { trace, .. } if summary.outcomes.len() == 1 && !trace.is_empty() || self.may_miss(&state, site, trace))
+                    is_unconditional && self.expects_null(&state, site, summary, outcome)
                 };
                 feasible.push((outcome, is_blamed));
             }
@@ -357,6 +362,26 @@ impl<'a> Flow<'a> {
             state.vars[site.call.result.0 as usize] = result;
             out.push(state);
         }
+    }
+
+    fn expects_null(
+        &mut self,
+        state: &State,
+        site: &Site<'_>,
+        summary: &Summary,
+        outcome: &Outcome,
+    ) -> bool {
+        let Shape::Null { trace, .. } = &outcome.result else { return false };
+        let expectation = match summary.outcomes.len() {
+            1 => (!self.calls_stand_in(site)).then_some(Expectation::Open),
+            _ => self.expectation(state, site, trace),
+        };
+        if expectation == Some(Expectation::Nearby)
+            && !self.result.nearby_nulls.contains(&site.expr)
+        {
+            self.result.nearby_nulls.push(site.expr);
+        }
+        expectation.is_some()
     }
 
     fn subject(&self, state: &State, site: &Site<'_>, condition: &Condition) -> Option<Sym> {
@@ -480,12 +505,6 @@ impl<'a> Flow<'a> {
             state.learn(&self.symbols, result, |known| known.doubt = doubt);
         }
     }
-}
-
-/// A body that only throws may be a placeholder for others, unless throwing is what its name says.
-fn signals_failure(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["error", "throw", "fail", "fatal", "raise", "abort"].iter().any(|word| name.contains(word))
 }
 
 fn has_annotation(annotations: &[Annotation], name: &str) -> bool {

@@ -62,6 +62,7 @@ impl Flow<'_> {
         state.vars[0] = Sym::THIS;
         for input in 1..(self.decl.params.len() + 1).min(MAX_INPUTS) {
             state.vars[input] = self.symbols.intern(Term::Input(input as u8));
+            self.note_parameter(state.vars[input]);
         }
         state
     }

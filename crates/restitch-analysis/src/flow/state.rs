@@ -175,6 +175,9 @@ impl State {
                 {
                     self.assume_null(symbols, value, is_null);
                 }
+                if !other.may_be_null() && own.null.is_none() && own.doubt.is_some() {
+                    self.learn(symbols, value, |known| known.doubt = None);
+                }
                 if other.equals != Sym::NONE {
                     self.learn(symbols, value, |known| known.equals = other.equals);
                 }

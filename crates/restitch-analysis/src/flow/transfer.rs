@@ -45,10 +45,7 @@ impl Flow<'_> {
                 self.unfilled.retain(|&unfilled| unfilled != of);
                 at.learn(&self.symbols, of, |known| known.consulted = true);
                 let element = self.fresh(0);
-                self.derive(element, &[of]);
-                if !matches!(self.file[expr].kind, restitch_ir::ExprKind::Index { .. }) {
-                    self.from_loops.insert(element);
-                }
+                self.note_element(element, of, expr);
                 (to, element)
             }
             _ => {
@@ -100,7 +97,8 @@ impl Flow<'_> {
             Value::Unknown => self.fresh(0),
             Value::NotNull => self.fresh_with(state, 0, Knowledge::NOT_NULL),
             Value::Null => {
-                let doubt = self.doubt(expr, NullCause::Literal, state.defensive, Vec::new);
+                let defensive = state.defensive && !self.surroundings().ends_search(expr);
+                let doubt = self.doubt(expr, NullCause::Literal, defensive, Vec::new);
                 self.fresh_with(
                     state,
                     0,
@@ -180,7 +178,7 @@ impl Flow<'_> {
         let key = self.key(state, place);
         let is_first_read = state.stored(key).is_none();
         let value = self.load_key(state, key);
-        self.derive(value, &[key.object]);
+        self.note_field(value, key.object);
         if let Some(field) = place.field {
             self.held_in.insert(value, (key.name, Some(field).filter(|_| key.object <= Sym::THIS)));
             if is_first_read {

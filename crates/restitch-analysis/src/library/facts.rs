@@ -156,5 +156,7 @@ pub enum Convention {
     Borrows,
     Queries,
     Checks,
+    Fails,
+    Complains,
     Mutates,
 }

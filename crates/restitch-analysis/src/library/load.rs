@@ -51,7 +51,7 @@ impl Library {
             let document =
                 read(text).map_err(|problem| LibraryError { origin: origin.into(), problem })?;
             for (convention, words) in document.conventions {
-                self.conventions.extend(words.iter().map(|word| (convention, word.to_lowercase())));
+                self.conventions.entry(convention).or_default().extend(words);
             }
             for (heading, entry) in document.types {
                 let id = self.declare(document.language, &heading, entry.alias.as_deref());

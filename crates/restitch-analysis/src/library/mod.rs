@@ -7,7 +7,7 @@ mod load;
 
 use restitch_core::Language;
 use restitch_ir::Name;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use facts::Traits;
@@ -27,7 +27,7 @@ pub struct Library {
     qualified: FxHashMap<(Language, Name), LibraryTypeId>,
     /// Most specific first.
     overloads: FxHashMap<(LibraryTypeId, Name), SmallVec<[LibraryMemberId; 2]>>,
-    conventions: FxHashSet<(Convention, String)>,
+    conventions: FxHashMap<Convention, Vec<String>>,
 }
 
 #[derive(Debug, Clone)]
@@ -99,10 +99,17 @@ impl Library {
 
     /// Whether the first word of `method`, as `read` in `readAll` or `ReadAll`, follows it.
     pub fn follows(&self, convention: Convention, method: &str) -> bool {
-        let method = method.trim_start_matches('_');
-        let later = method.char_indices().skip(1).find(|(_, letter)| !letter.is_lowercase());
-        let word = &method[..later.map_or(method.len(), |(at, _)| at)];
-        self.conventions.contains(&(convention, word.to_lowercase()))
+        words(method).next().is_some_and(|word| self.is_word_of(convention, word))
+    }
+
+    /// Whether any word of `method` follows it, as `Assert` does in `DebugAssert`.
+    pub fn mentions(&self, convention: Convention, method: &str) -> bool {
+        words(method).any(|word| self.is_word_of(convention, word))
+    }
+
+    fn is_word_of(&self, convention: Convention, word: &str) -> bool {
+        let known = self.conventions.get(&convention);
+        known.is_some_and(|known| known.iter().any(|other| other.eq_ignore_ascii_case(word)))
     }
 
     pub(crate) fn types(&self) -> impl Iterator<Item = &LibraryType> {
@@ -120,6 +127,18 @@ impl Library {
     pub(crate) fn overloads(&self, owner: LibraryTypeId, name: Name) -> &[LibraryMemberId] {
         self.overloads.get(&(owner, name)).map_or(&[], |ids| ids)
     }
+}
+
+/// Each starts at a character that is no lower-case letter.
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    let mut rest = name;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches('_');
+        let later = rest.char_indices().skip(1).find(|(_, letter)| !letter.is_lowercase());
+        let word;
+        (word, rest) = rest.split_at(later.map_or(rest.len(), |(at, _)| at));
+        (!word.is_empty()).then_some(word)
+    })
 }
 
 impl LibraryMember {

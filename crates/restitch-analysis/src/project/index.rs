@@ -96,13 +96,18 @@ impl Project {
 
     fn declare_members(&mut self, id: FileId, file: &File) {
         let constructor = Name::from("new");
-        for (index, field) in file.fields.iter() {
+        // C#'s `IShape.Area` cannot be reached by its name, which another member may have.
+        let is_explicit = |name: restitch_core::TextRange| {
+            file.source.text()[..name.start as usize].ends_with('.')
+        };
+        for (index, field) in file.fields.iter().filter(|(_, field)| !is_explicit(field.name_range))
+        {
             let key = (self.type_id(id, field.owner), field.name);
             self.fields.insert(key, FieldId { file: id, index });
         }
         for (index, method) in file.methods.iter() {
             let name = match method.kind {
-                MethodKind::Method => method.name,
+                MethodKind::Method if !is_explicit(method.name_range) => method.name,
                 MethodKind::Constructor => constructor,
                 _ => continue,
             };

@@ -271,9 +271,27 @@ impl Semantics<'_> {
             candidates.iter().filter_map(|&m| Some((m, self.fit(m, args, skipped)?))).collect();
         let beats = |a: &[Fit], b: &[Fit]| a != b && a.iter().zip(b).all(|(a, b)| a >= b);
         let best = fitting.iter().find(|(method, fits)| {
-            fitting.iter().all(|(other, other_fits)| other == method || beats(fits, other_fits))
+            fitting.iter().all(|(other, other_fits)| {
+                other == method
+                    || beats(fits, other_fits)
+                        && !self.differ_where_unknown([*method, *other], fits, skipped)
+            })
         });
         best.map(|&(method, _)| method)
+    }
+
+    /// Whether an argument of unknown type may decide between the two.
+    fn differ_where_unknown(&self, pair: [MethodId; 2], fits: &[Fit], skipped: usize) -> bool {
+        let is_variadic = |method: MethodId| {
+            self.project[method].params.iter().any(|p| p.mode == ParamMode::Variadic)
+        };
+        let differs = |at| {
+            let [a, b] = pair.map(|method| self.project.param_type(method, at + skipped).class);
+            a != b
+        };
+        let of_arguments = &fits[..fits.len() - 1];
+        !pair.into_iter().any(is_variadic)
+            && of_arguments.iter().enumerate().any(|(at, &fit)| fit == Fit::Maybe && differs(at))
     }
 
     /// The fit of each argument, and last whether the counts agree.
