@@ -1,5 +1,6 @@
-use restitch_forge::{ForgeError, Review};
+use restitch_forge::{ForgeError, Review, Runner, log};
 use restitch_mock_forge::Kind;
+use restitch_testkit::fuzz::{self, Rng, mutate_text};
 use serde_json::{Value, json};
 
 use crate::scene::{FILE, Scene};
@@ -31,6 +32,21 @@ fn a_saved_review_is_read_back_and_a_damaged_one_is_refused() {
     for (text, cause) in cases {
         assert!(refusal(&text).contains(cause), "{} lacks {cause}", refusal(&text));
     }
+}
+
+#[test]
+fn mutated_reviews_are_refused_or_shown() {
+    let saved = serde_json::to_string(&Scene::usual(Kind::GitHub).usual_review()).unwrap();
+    let make = |random: &mut Rng| mutate_text(random, &saved, &["\\n", "\\r", "@@ -", "`"]);
+    let mut shown = 0;
+    fuzz::run(300, make, |text, _| {
+        let Ok(review) = Review::read(text.as_bytes()) else { return };
+        review.patches.iter().for_each(|patch| drop(review.diff(patch).unwrap()));
+        let runner = Runner::GitHubActions { summary_file: None };
+        log::annotate(&runner, &review, &mut Vec::new()).unwrap();
+        shown += 1;
+    });
+    assert!(shown > 10, "{shown}");
 }
 
 #[test]

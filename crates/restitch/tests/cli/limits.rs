@@ -68,6 +68,21 @@ fn wide_and_cyclic_code_ends() {
 }
 
 #[test]
+fn declarations_that_define_each_other_end() {
+    let files = [
+        ("Loop.java", include_str!("cycles/Loop.java")),
+        ("Ring.cs", include_str!("cycles/Ring.cs")),
+    ];
+    let (project, mut args) =
+        (Project::new(&files), "fix --validate=analysis --analyzer=builtin".to_owned());
+    for (path, text) in files {
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| line.starts_with("      "));
+        args.extend(lines.map(|(number, _)| format!(" --at={path}:{number}")));
+    }
+    assert!(!capped(&project, &args).exits(1).says("Patches: ").stderr.contains("panicked"));
+}
+
+#[test]
 fn a_source_past_a_limit_is_skipped() {
     let project = Project::new(&[("A.java", LEAK)]);
     write_around(&project, "Deep", &format!("s = s{};", " + s".repeat(20_000)));
