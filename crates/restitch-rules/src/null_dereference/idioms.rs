@@ -1,9 +1,11 @@
 //! Mistakes with one well-known remedy: `equals(null)`, an `equals` that fails on null, and a
 //! delegate that is called with nobody behind it.
 
-use restitch_analysis::{Target, Trait};
+use restitch_analysis::{Class, Target, Trait};
 use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtKind, UnaryOp};
+use restitch_ir::{
+    Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtId, StmtKind, TypeKind, UnaryOp,
+};
 
 use super::naming::stands_alone;
 use super::siblings::is_statement;
@@ -36,7 +38,18 @@ pub(super) fn equals_null(suspect: &Suspect) -> Option<Fix> {
     });
     let is_bare = is_operand || stands_alone(site, whole);
     patch.replace(whole, &if is_bare { test } else { format!("({test})") });
-    suspect.finish(patch, "Compare with null directly", Safety::Safe).ok()
+    let safety = if may_equal_null(suspect) { Safety::Review } else { Safety::Safe };
+    suspect.finish(patch, "Compare with null directly", safety).ok()
+}
+
+/// Some objects do on purpose, such as JSON's null and Unity's destroyed ones.
+fn may_equal_null(suspect: &Suspect) -> bool {
+    let (site, class) = (suspect.site, suspect.site.semantics.class_of(suspect.site.expr));
+    match class {
+        Class::Library(_) => class == site.semantics.basics().object,
+        Class::Project(ty) => site.project.type_decl(ty).kind == TypeKind::Interface,
+        Class::Unknown | Class::Variable(_) | Class::Foreign(_) => true,
+    }
 }
 
 /// The contract of `equals` dictates false for null, and for an object of another type.
@@ -66,8 +79,15 @@ pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
         )
     };
     let is_last = site.statements(site.body()).last() == Some(&site.stmt);
+    // The method may accept other types than that of the failed cast.
+    let looks_again = |stmt: StmtId| {
+        let is_again = |read| read != compared && file.range(stmt).start <= file.range(read).start;
+        suspect.source == Source::Cast && site.uses_of(param.local).into_iter().any(is_again)
+    };
     match file[site.stmt].kind {
-        StmtKind::Return(Some(result)) if is_plain(result) && is_last => {
+        StmtKind::Return(Some(result))
+            if is_plain(result) && is_last && !looks_again(site.stmt) =>
+        {
             patch.insert(
                 file.range(result).start,
                 &format!("{} && ", suspect.test_for(&name, false)),
@@ -78,9 +98,11 @@ pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
                 site.statements(site.body()).into_iter().find(|&s| site.contains(s, site.expr))?;
             let is_declared =
                 suspect.source == Source::Parameter || !site.contains(top, suspect.origin);
+            let first = if is_declared && !looks_again(top) { top } else { site.stmt };
+            (!looks_again(first) || site.runs_once(site.expr)).then_some(())?;
             let header = patch.layout.header("if", &suspect.test_for(&name, true));
             let code = patch.layout.branch(&header, "return false;");
-            patch.insert_above(if is_declared { top } else { site.stmt }, &code).ok()?;
+            patch.insert_above(first, &code).ok()?;
         }
     }
     suspect

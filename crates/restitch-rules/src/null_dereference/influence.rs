@@ -5,6 +5,7 @@ use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 use super::siblings::is_statement;
 use super::suspect::Suspect;
 use super::value::step_is_harmless;
+use super::words;
 use crate::site::Site;
 
 #[derive(Default)]
@@ -42,10 +43,23 @@ impl Influence {
             let written = steps.iter().filter(|&&step| site.is_written(step));
             derived.extend(written.filter_map(|&step| site.local_of(step)));
             derived.extend(site.declared_in(stmt));
+            // One missing item of many need not spoil what is built from them.
+            if !suspect.is_repeated() {
+                derived.extend(steps.iter().filter_map(|&step| filled_by(site, step)));
+            }
             decided_until = decided_until.max(reach(site, stmt));
         }
         influence
     }
+}
+
+/// The variable, holding an object that this method made, into which `step` puts something.
+fn filled_by(site: &Site, step: ExprId) -> Option<LocalId> {
+    let ExprKind::Call(call) = &site.file[step].kind else { return None };
+    let fills = words::is_mutator(&call.name) || words::is_setter(&call.name);
+    let local = site.local_of(call.receiver.filter(|_| fills)?)?;
+    let made = site.declaration_of(local)?.1?;
+    matches!(site.file[made].kind, ExprKind::New(_)).then_some(local)
 }
 
 /// Where the statements end whose running `stmt` decides.

@@ -53,7 +53,8 @@ pub(super) fn eager_operator(suspect: &Suspect) -> Option<Fix> {
     let is_or = run.op == BinaryOp::BitOr;
     let is_in_eager = site.parent_expr(run.whole).is_some_and(|outer| {
         site.with_parens(run.whole) == run.whole
-            && matches!(file[outer].kind, ExprKind::Binary { op, .. } if op != BinaryOp::Or && is_or || !matches!(op, BinaryOp::And | BinaryOp::Or))
+            && matches!(file[outer].kind, ExprKind::Binary { op, .. }
+                if op != BinaryOp::Or && is_or || !matches!(op, BinaryOp::And | BinaryOp::Or))
     });
     let decides = |&operand: &ExprId| suspect.value.when_null(operand, None) == Some(is_or);
     let all_harmless = run.operands[1..].iter().all(|&operand| is_harmless(site, operand));
@@ -177,8 +178,10 @@ pub(super) fn wrong_comparison(suspect: &Suspect, test: ExprId) -> Option<Fix> {
     }
     others.retain(|&branch| !site.contains(branch, site.expr));
     let reports = site.ancestors(site.expr).into_iter().any(|node| {
-        matches!(node, Node::Expr(expr) if matches!(file[expr].kind, ExprKind::Interpolated(_) | ExprKind::Throw(_))
-            || (matches!(file[expr].kind, ExprKind::Binary { op: BinaryOp::Add, .. }) && file.text(expr).contains('"')))
+        matches!(node, Node::Expr(expr)
+            if matches!(file[expr].kind, ExprKind::Interpolated(_) | ExprKind::Throw(_))
+            || (matches!(file[expr].kind, ExprKind::Binary { op: BinaryOp::Add, .. })
+                && file.text(expr).contains('"')))
     });
     let is_unproven = |&later: &ExprId| value.proof_of_null(later) != Some(test);
     let fills = suspect.call().is_some_and(|(_, call)| super::words::is_mutator(&call.name));

@@ -104,7 +104,10 @@ fn handles_null(suspect: &Suspect, stmt: StmtId) -> Option<bool> {
             }
             _ => {
                 let facts = &site.semantics.library_member(expr)?.facts;
-                let requires = |fact: &Fact| matches!(*fact, Fact::Requires(at) if operand(file, expr, at).is_some_and(|given| value.is(given)));
+                let requires = |fact: &Fact| {
+                    matches!(*fact, Fact::Requires(at)
+                    if operand(file, expr, at).is_some_and(|given| value.is(given)))
+                };
                 facts.iter().any(requires).then_some(false)
             }
         },
@@ -179,7 +182,8 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
     matches!(suspect.usage, Usage::Receiver(_)).then_some(())?;
     let end = chain_end(site, value.expr);
     let has_fallback = site.parent_expr(end).is_some_and(|outer| {
-        matches!(file[outer].kind, ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } if left == end)
+        matches!(file[outer].kind, ExprKind::Binary { op: BinaryOp::Coalesce, left, .. }
+            if left == end)
     });
     let is_expected =
         has_fallback || variable_of(site, end).is_some_and(|local| is_nullable(suspect, local));

@@ -94,7 +94,8 @@ pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
         .copings
         .iter()
         .any(|c| matches!(*c, Coping::Substitutes(v) if file.text(v) == zero));
-    let safety = if counts || is_usual { Safety::Safe } else { Safety::Review };
+    let is_dictated = (counts || is_usual) && suspect.fails_at_once();
+    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
     suspect.finish(patch, "Start a missing entry from zero", safety).ok()
 }
 
@@ -166,7 +167,7 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
         }
     }
     let is_usual = siblings.is_some() && calls.iter().any(|call| call.name == "computeIfAbsent");
-    let safety = if is_usual { Safety::Safe } else { Safety::Review };
+    let safety = if is_usual && suspect.fails_at_once() { Safety::Safe } else { Safety::Review };
     suspect.finish(patch, "Create the missing entry", safety).ok()
 }
 
@@ -185,7 +186,8 @@ fn sibling_creation(suspect: &Suspect, map: ExprId) -> Option<ExprId> {
     });
     let stored = by_call.filter_map(|call| Some(call.args.get(1)?.value)).chain(by_index);
     stored.flat_map(|value| givers(suspect, value)).find(|&expr| {
-        matches!(&file[expr].kind, ExprKind::New(new) if new.initializers.is_empty() && new.ty.is_some()
+        matches!(&file[expr].kind, ExprKind::New(new)
+            if new.initializers.is_empty() && new.ty.is_some()
             && (new.args.is_empty() || is_collection(suspect)))
             && is_portable(suspect, expr)
     })

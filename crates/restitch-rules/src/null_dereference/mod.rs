@@ -1,10 +1,12 @@
 mod check;
 mod dependents;
+mod handlers;
 mod idioms;
 mod influence;
 mod inverted;
 mod late;
 mod maps;
+mod message;
 mod naming;
 mod omission;
 mod predicate;

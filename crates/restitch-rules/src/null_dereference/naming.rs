@@ -92,9 +92,11 @@ fn can_go_first(suspect: &Suspect, expr: ExprId) -> bool {
             }
             _ => true,
         };
-        let is_plain_target = site.parent_expr(earlier).is_some_and(|parent| {
-            matches!(file[parent].kind, ExprKind::Assign { op: None, target, .. } if target == earlier)
-        }) && matches!(file[earlier].kind, ExprKind::Name(_) | ExprKind::Local(_));
+        let is_plain_target =
+            site.parent_expr(earlier).is_some_and(|parent| {
+                matches!(file[parent].kind, ExprKind::Assign { op: None, target, .. }
+                if target == earlier)
+            }) && matches!(file[earlier].kind, ExprKind::Name(_) | ExprKind::Local(_));
         is_plain_target
             || (is_harmless(site, earlier)
                 && (is_harmless(site, expr) || file.exprs_in(earlier).into_iter().all(is_fixed)))
@@ -121,7 +123,8 @@ pub(super) fn earlier_operands(site: &Site, expr: ExprId) -> Vec<ExprId> {
 /// Nothing may come before `this(..)` and `super(..)`.
 pub(super) fn is_in_constructor_call(site: &Site) -> bool {
     site.ancestors(site.expr).into_iter().any(|node| {
-        matches!(node, Node::Expr(expr) if matches!(site.file[expr].kind, ExprKind::ConstructorCall { .. }))
+        matches!(node, Node::Expr(expr)
+            if matches!(site.file[expr].kind, ExprKind::ConstructorCall { .. }))
     })
 }
 

@@ -1,23 +1,23 @@
 //! The last resort: where the value is needed, give up in a way that the caller understands.
 
-use restitch_analysis::{Class, Target, Trait};
 use restitch_core::{Declined, Fix, Safety};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, MethodKind, StmtId, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, StmtId, StmtKind};
 
-use super::naming::{earlier_operands, hold, is_in_constructor_call, phrase};
+use super::message::{first_argument, key, message, spell};
+use super::naming::{earlier_operands, hold, is_in_constructor_call};
 use super::omission::adds_to_entry;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
-use super::value::{
-    Value, is_harmless, is_null, is_path, last_name, link, step_is_harmless, with_casts,
-};
-use super::words;
+use super::value::{is_harmless, is_null, is_path, last_name, step_is_harmless, with_casts};
 use crate::edit::Patch;
 
 /// A method that already answers "nothing" with null does so for this null too.
 pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
     let (site, file, method) = (suspect.site, suspect.file, suspect.method());
-    let returns_null = |&stmt: &StmtId| matches!(file[stmt].kind, StmtKind::Return(Some(result)) if is_null(file, result));
+    let returns_null = |&stmt: &StmtId| {
+        matches!(file[stmt].kind, StmtKind::Return(Some(result))
+        if is_null(file, result))
+    };
     let is_declared = method.returns.as_ref()?.nullable
         || method.annotations.iter().any(|annotation| annotation.name == "Nullable");
     let is_absence =
@@ -32,6 +32,7 @@ pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
         || has_later_effect
         || suspect.innermost_loop().is_some()
         || suspect.others_throw()
+        || suspect.is_caught()
         || method.params.iter().any(|param| param.mode == restitch_ir::ParamMode::Out)
     {
         return None;
@@ -48,9 +49,14 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
         return Err(Declined::because(reason));
     }
     let mut patch = Patch::new(site);
+    let title = format!("Say what is missing when {} is null", suspect.quoted());
+    if require_in_place(suspect, &mut patch).is_some() {
+        return suspect.finish(patch, &title, Safety::Review);
+    }
     let copied = sibling_exception(suspect, &patch);
     let Some(exception) = copied.or_else(|| exception(suspect, &mut patch)) else {
-        let reason = "the code suggests no default, and an exception would tell no more than the present one";
+        let reason = "the code suggests no default, and an exception would tell no more than the \
+                      present one";
         return Err(Declined::because(reason));
     };
     let is_inline = !site.is_java()
@@ -71,8 +77,22 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     } else {
         leave(suspect, &mut patch, &format!("throw {exception};"))?;
     }
-    let title = format!("Say what is missing when {} is null", suspect.quoted());
     suspect.finish(patch, &title, Safety::Review)
+}
+
+/// Before Java 10, a value of an unknown type cannot be held in a variable to be tested.
+fn require_in_place(suspect: &Suspect, patch: &mut Patch) -> Option<()> {
+    let (site, value) = (suspect.site, suspect.value.expr);
+    let has_no_name = !suspect.value.is_path()
+        && site.semantics.type_of(value).is_unknown()
+        && suspect.file.peel(with_casts(site, value)) == value;
+    (site.is_java() && (7..10).contains(&site.version()) && has_no_name).then_some(())?;
+    let (text, detail) = message(suspect)?;
+    let message = spell(site, &text, detail.map(|detail| patch.code(detail)));
+    let (objects, range) = (patch.spell_named("java.util.Objects"), suspect.file.range(value));
+    patch.insert(range.start, &format!("{objects}.requireNonNull("));
+    patch.insert(range.end, &format!(", {message})"));
+    Some(())
 }
 
 /// Why an exception is not what the code calls for.
@@ -97,6 +117,9 @@ fn objection(suspect: &Suspect) -> Option<&'static str> {
     } else if steps.any(|step| adds_to_entry(suspect, step)) || super::maps::is_stored_back(suspect)
     {
         "a missing entry may be meant to be created, and the code does not show how"
+    } else if suspect.is_caught() {
+        // The handler shows that the work after a failure is meant to be given up.
+        return None;
     } else if influence.other_effect_after && (suspect.is_repeated() || !influence.on_result) {
         "the code does not show whether the work after it should go on without the value"
     } else {
@@ -148,7 +171,7 @@ fn is_first_in(suspect: &Suspect, condition: ExprId) -> bool {
     })
 }
 
-/// The statement that assigns the variable, if only harmless declarations lie between it and the site.
+/// The statement that assigns the variable, if only harmless declarations follow it up to the site.
 fn quiet_definition(suspect: &Suspect) -> Option<StmtId> {
     let (site, file) = (suspect.site, suspect.file);
     let (definition, (list, at)) = (suspect.sole_definition()?, site.siblings(site.stmt)?);
@@ -240,138 +263,5 @@ fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
         (false, true) => patch.spell_named("System.ArgumentException"),
         (false, false) => patch.spell_named("System.InvalidOperationException"),
     };
-    let Some(detail) = detail.map(|detail| patch.code(detail)) else {
-        return Some(format!("new {ty}(\"{text}\")"));
-    };
-    let plain = detail.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    Some(match plain.filter(|inner| !inner.contains('"')) {
-        Some(inner) => format!("new {ty}(\"{text} {inner}\")"),
-        None if !site.is_java() && site.version() >= 6 && !detail.contains(['"', ':']) => {
-            format!("new {ty}($\"{text} '{{{detail}}}'\")")
-        }
-        None => format!("new {ty}(\"{text} \" + {detail})"),
-    })
-}
-
-/// What is missing, and the expression that tells which one.
-fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
-    let (site, file, origin) = (suspect.site, suspect.file, suspect.origin);
-    let noun = phrase(suspect);
-    let name = last_name(file, origin).unwrap_or_default();
-    let receiver = link(file, origin)
-        .map(|(receiver, _)| receiver)
-        .filter(|&receiver| is_path(site, receiver));
-    let holder = receiver
-        .filter(|&r| !matches!(file[r].kind, ExprKind::This(_)))
-        .and_then(|r| last_name(file, r));
-    if let Some(key) = key(suspect) {
-        let text = match holder.filter(|_| noun == "value" && suspect.source == Source::Lookup) {
-            Some(map) => format!("No entry in {map} for"),
-            None => format!("No {noun} for"),
-        };
-        return Some((text, Some(key)));
-    }
-    let has_arguments = first_argument(suspect, origin).is_some();
-    let is_own_type = matches!(site.semantics.class_of(origin), Class::Project(_));
-    let names_its_result =
-        !has_arguments && noun != "value" && (is_own_type || suspect.source == Source::Library);
-    let is_computed = matches!(site.semantics.target(origin), Target::Field(field) if site.project[field].getter.is_some());
-    Some(match (suspect.source, name.as_str(), &file[origin].kind) {
-        (Source::Library, "readLine" | "ReadLine" | "ReadLineAsync", _) => {
-            ("Unexpected end of input".to_owned(), None)
-        }
-        (Source::Library, "list" | "listFiles", _) if receiver.is_some() => {
-            ("Cannot list".to_owned(), receiver)
-        }
-        (Source::Cast, _, ExprKind::As { ty, value }) => {
-            let what = last_name(file, *value).filter(|_| is_path(site, *value));
-            let what = what.map_or("the value", |name| name.as_str());
-            (format!("Expected {what} to be of type {}", ty.name), None)
-        }
-        (Source::Field, ..) if !name.is_empty() && !is_computed => {
-            (format!("{name} has not been set"), None)
-        }
-        (Source::Empty, ..) if !has_arguments && holder.is_some() => {
-            (format!("No {noun} is available in {}", holder?), None)
-        }
-        (Source::Lookup | Source::TryGet, ..) if noun == "value" => {
-            (format!("{} has no such entry", holder?), None)
-        }
-        (Source::Empty | Source::Lookup | Source::TryGet, ..) => {
-            (format!("No matching {noun} was found"), None)
-        }
-        (Source::Unset, ..) if suspect.is_searched_for() => {
-            (format!("No matching {noun} was found"), None)
-        }
-        (Source::Callee | Source::Library, ..) if names_its_result => {
-            (format!("No {noun} is available"), None)
-        }
-        _ => return None,
-    })
-}
-
-fn first_argument(suspect: &Suspect, call: ExprId) -> Option<ExprId> {
-    match &suspect.file[call].kind {
-        ExprKind::Call(call) => call.args.first().map(|arg| arg.value),
-        ExprKind::Index { args, .. } => args.first().map(|arg| arg.value),
-        _ => None,
-    }
-}
-
-/// What was looked for, if it can be shown in a message at the site.
-fn key(suspect: &Suspect) -> Option<ExprId> {
-    let (site, file) = (suspect.site, suspect.file);
-    let candidates = match suspect.source {
-        Source::Unset => {
-            let selector = |outer: StmtId| match &file[outer].kind {
-                _ if site.contains(outer, site.expr) => None,
-                StmtKind::Switch(switch) => Some(switch.value),
-                StmtKind::If { condition, .. } => Some(*condition),
-                _ => None,
-            };
-            let write = *site.writes_of(site.local_of(suspect.value.expr)?).first()?;
-            file.exprs_in(site.enclosing(write).into_iter().find_map(selector)?)
-        }
-        Source::Cast | Source::Field | Source::Parameter | Source::Other => return None,
-        _ => {
-            let argument = first_argument(suspect, suspect.origin)?;
-            match file[argument].kind {
-                ExprKind::Lambda(_) => file.exprs_in(argument),
-                // `code` for `code.trim()`
-                _ => std::iter::successors(Some(argument), |&expr| Some(link(file, expr)?.0))
-                    .collect(),
-            }
-        }
-    };
-    let is_visible = |part| {
-        site.local_of(part).is_none_or(|local| {
-            let scope = match site.declaration_of(local) {
-                Some((stmt, _)) => site.parents.of(stmt),
-                None => site
-                    .enclosing(part)
-                    .into_iter()
-                    .rfind(|&outer| site.declared_in(outer).contains(&local) && site.is_loop(outer))
-                    .map(Into::into),
-            };
-            let home = &file[file[local].method];
-            let is_parameter = home.params.iter().any(|param| param.local == local);
-            (is_parameter && home.range.contains(file.range(site.expr)))
-                || scope.is_some_and(|scope| site.contains(scope, site.expr))
-        })
-    };
-    let is_direct = |key| Some(key) == first_argument(suspect, suspect.origin);
-    candidates.into_iter().find(|&key| {
-        let (class, basics) = (site.semantics.class_of(key), site.semantics.basics());
-        let is_enum = matches!(class, Class::Project(id) if site.project.type_decl(id).kind == restitch_ir::TypeKind::Enum);
-        let prints_well = class == basics.string || is_enum
-            || (class != basics.boolean && [Trait::Value, Trait::Boxed].iter().any(|&wanted| site.project.has_trait(class, wanted)));
-        let is_literal = matches!(file[key].kind, ExprKind::Literal(Literal::String));
-        let (start, end) = (file.range(key).end, file.range(site.expr).start);
-        prints_well
-            && ((is_literal && is_direct(key)) || (is_path(site, key) && is_harmless(site, key)))
-            && (is_direct(key) || site.local_of(key).is_some())
-            && (is_literal || !words::is_secret(file.text(key)))
-            && file.exprs_in(key).into_iter().all(is_visible)
-            && !Value::new(site, key).changes_between(start, end)
-    })
+    Some(format!("new {ty}({})", spell(site, &text, detail.map(|detail| patch.code(detail)))))
 }

@@ -7,7 +7,7 @@ use restitch_ir::MethodKind;
 use super::dependents::Refusal;
 use super::suspect::Suspect;
 use super::value::is_null;
-use super::{idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
+use super::{handlers, idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
 use crate::is_test;
 use crate::site::Site;
 
@@ -81,7 +81,7 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     if suspect.method().kind == MethodKind::Initializer && !suspect.method().name.is_empty() {
         return Err(Declined::because("a field's initialiser has no room for a test"));
     }
-    if suspect.is_caught() {
+    if suspect.is_caught() && !handlers::only_report(suspect) {
         return Err(Declined::because("the method catches the exception, and may rely on it"));
     }
 

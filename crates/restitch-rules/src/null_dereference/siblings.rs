@@ -309,7 +309,10 @@ fn initialise(suspect: &Suspect, code: String, needs_test: bool) -> Option<Fix> 
 
 fn substitute(suspect: &Suspect, value: ExprId) -> Option<Fix> {
     let (site, file, origin) = (suspect.site, suspect.file, suspect.origin);
-    let differs = |coping: &Coping| matches!(*coping, Coping::Substitutes(other) if !site.same_code(value, other));
+    let differs = |coping: &Coping| {
+        matches!(*coping, Coping::Substitutes(other)
+        if !site.same_code(value, other))
+    };
     // What is added to a stand-in is lost.
     let is_changed = suspect.call().is_some_and(|(_, call)| words::is_mutator(&call.name));
     let is_direct = origin == suspect.value.expr;

@@ -9,8 +9,8 @@ use super::dependents::{self, Group, Refusal};
 use super::naming::{Held, hold};
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
-use super::value::{Usage, chain_end, last_name, with_casts};
-use super::words;
+use super::value::{Usage, chain_end, last_name, usage, with_casts};
+use super::{handlers, words};
 use crate::edit::Patch;
 
 /// Past this many lines, leaving early reads better than another level of indentation.
@@ -18,7 +18,9 @@ const MAX_INDENTED_LINES: usize = 3;
 
 pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
     let is_cleanup = is_cleanup(suspect);
-    if !is_cleanup && !may_do_without(suspect) {
+    let is_needed =
+        !may_do_without(suspect) || handlers::marks_success(suspect) || is_fetched_again(suspect);
+    if is_needed && !is_cleanup {
         return Err(Refusal::Needed);
     }
     let mut uses = suspect.value.later_uses(None);
@@ -66,6 +68,20 @@ pub(super) fn guard_later_uses(suspect: &Suspect, patch: &mut Patch) -> Option<(
     groups.iter().try_for_each(|group| enclose(suspect, patch, group, &held).ok())
 }
 
+/// A getter that is called and dereferenced again would only fail there instead.
+fn is_fetched_again(suspect: &Suspect) -> bool {
+    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
+    let is_getter = suspect.source == Source::Callee
+        && matches!(&file[value.expr].kind, ExprKind::Call(call) if words::is_getter(&call.name));
+    let is_again = |other: ExprId| {
+        file.range(other).start >= file.range(value.expr).end
+            && !value.is(other)
+            && site.same_code(value.expr, other)
+            && usage(site, other).is_some()
+    };
+    is_getter && file.exprs_in(site.body()).into_iter().any(is_again)
+}
+
 fn may_do_without(suspect: &Suspect) -> bool {
     let (site, file) = (suspect.site, suspect.file);
 
@@ -106,7 +122,8 @@ fn undoes(suspect: &Suspect, stmt: StmtId) -> bool {
     let file = suspect.file;
     is_call_on_value(suspect, stmt)
         || matches!(file[stmt].kind, StmtKind::Expr(expr)
-            if matches!(&file[expr].kind, ExprKind::Call(call) if call.args.len() == 1 && words::is_undoing(&call.name)))
+            if matches!(&file[expr].kind, ExprKind::Call(call)
+                if call.args.len() == 1 && words::is_undoing(&call.name)))
 }
 
 /// The calls on the value in a handler, whatever they are named.
@@ -230,8 +247,10 @@ pub(super) fn ends_loop_body(suspect: &Suspect, group: &[StmtId]) -> bool {
     let (site, last) = (suspect.site, group[group.len() - 1]);
     let block = site.parents.of(last);
     site.siblings(last).is_some_and(|(list, at)| at + 1 == list.len())
-        && matches!(block.and_then(|block| site.parents.of(block)), Some(Node::Stmt(outer)) if site.is_loop(outer))
-        && matches!(block, Some(Node::Stmt(block)) if matches!(suspect.file[block].kind, StmtKind::Block(_)))
+        && matches!(block.and_then(|block| site.parents.of(block)), Some(Node::Stmt(outer))
+            if site.is_loop(outer))
+        && matches!(block, Some(Node::Stmt(block))
+            if matches!(suspect.file[block].kind, StmtKind::Block(_)))
 }
 
 fn ends_procedure(suspect: &Suspect, last: StmtId) -> bool {

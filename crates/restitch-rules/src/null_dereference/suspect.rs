@@ -110,7 +110,7 @@ impl<'a> Suspect<'a> {
             || self.copings.contains(&Coping::Skips)
     }
 
-    /// An `as` that picks from many values, or from what callers hand in. Any other stands for a cast.
+    /// An `as` that picks from many values, or from what callers hand in. Any other is a cast.
     fn is_filter(&self) -> bool {
         let ExprKind::As { value, .. } = self.file[self.origin].kind else { return false };
         let operand = self.site.local_of(value);
@@ -194,14 +194,46 @@ impl<'a> Suspect<'a> {
         })
     }
 
-    /// A fix is not safe where the exception is caught, since that run did not fail before.
+    /// A fix is not safe where the exception is caught, since that run did not fail before; nor
+    /// where it would make a comment untrue.
     pub(super) fn finish(
         &self,
         patch: Patch,
         title: &str,
         safety: Safety,
     ) -> Result<Fix, Declined> {
-        patch.finish(title, if self.is_caught() { Safety::Review } else { safety })
+        let is_disputed = self.is_caught() || self.is_vouched_for();
+        patch.finish(title, if is_disputed { Safety::Review } else { safety })
+    }
+
+    /// Whether a comment above the statement, or on its line, says why it has no null test.
+    fn is_vouched_for(&self) -> bool {
+        let (source, range) = (&self.file.source, self.file.range(self.site.stmt));
+        let mut start = range.start;
+        let mut earlier = self.file.comments.iter().rev().filter(|it| it.end <= range.start);
+        while let Some(comment) = earlier.next()
+            && source.slice(TextRange::new(comment.end, start)).trim().is_empty()
+        {
+            start = comment.start;
+        }
+        let line = source.line_range(source.line_of(self.file.range(self.site.expr).end));
+        let around = TextRange::new(start, line.map_or(range.start, |line| line.end));
+        let mut comments = self.file.comments.iter().filter(|&&it| around.contains(it));
+        comments.any(|&comment| words::rules_out_null(source.slice(comment)))
+    }
+
+    /// Whether every run in which the origin gives null gets to the site, and fails there.
+    pub(super) fn fails_at_once(&self) -> bool {
+        let site = self.site;
+        let follows_definition = || {
+            let (definition, (list, at)) = (self.sole_definition()?, site.siblings(site.stmt)?);
+            let start = list[..at].iter().position(|&stmt| stmt == definition)?;
+            let is_straight = |&stmt: &StmtId| {
+                matches!(self.file[stmt].kind, StmtKind::Declare { .. } | StmtKind::Expr(_))
+            };
+            Some(list[start..at].iter().all(is_straight) && site.runs_once(site.expr))
+        };
+        self.origin == self.value.expr || follows_definition() == Some(true)
     }
 
     /// Whether the method catches all exceptions at the site, other than those of its cleanup.

@@ -7,6 +7,7 @@ use restitch_ir::{
     BinaryOp, ExprId, ExprKind, File, Literal, Modifiers, Name, Node, Pattern, StmtKind, UnaryOp,
 };
 
+use super::words;
 use crate::site::Site;
 
 #[derive(Clone, Copy)]
@@ -170,11 +171,12 @@ impl<'a> Value<'a> {
     pub(super) fn later_handovers(&self) -> Vec<ExprId> {
         let (site, file) = (self.site, self.site.file);
         self.reached(None, &|expr| {
-site.parent_expr(expr).is_some_and(|parent| {
-matches!(&file[parent].kind, ExprKind::Call(call) if call.args.len() == 1 && call.receiver != Some(expr))
-&& tolerant_call(site, parent).is_none()
-})
-})
+            let Some(parent) = site.parent_expr(expr) else { return false };
+            let ExprKind::Call(call) = &file[parent].kind else { return false };
+            call.args.len() == 1
+                && call.receiver != Some(expr)
+                && tolerant_call(site, parent).is_none()
+        })
     }
 
     fn reached(&self, assumed: Assumption, is_wanted: &dyn Fn(ExprId) -> bool) -> Vec<ExprId> {
@@ -216,7 +218,8 @@ matches!(&file[parent].kind, ExprKind::Call(call) if call.args.len() == 1 && cal
             }
             let returns =
                 |&stmt: &restitch_ir::StmtId| matches!(file[stmt].kind, StmtKind::Return(_));
-            if matches!(outer, Node::Stmt(stmt) if site.statements(stmt).last().is_some_and(returns))
+            if matches!(outer, Node::Stmt(stmt)
+                if site.statements(stmt).last().is_some_and(returns))
             {
                 return false;
             }
@@ -264,6 +267,10 @@ pub(super) fn null_test(site: &Site, condition: ExprId) -> Option<(ExprId, bool)
         ExprKind::Unary { op: UnaryOp::Not, operand } => {
             return null_test(site, *operand).map(|(operand, for_null)| (operand, !for_null));
         }
+        ExprKind::Call(call) if call.name == "ReferenceEquals" => match &*call.args {
+            [null, other] | [other, null] if is_null(file, null.value) => (other.value, true),
+            _ => return None,
+        },
         _ => {
             site.semantics.library_member(condition)?.facts.iter().find_map(|fact| match *fact {
                 Fact::IsNull(at) => Some((operand(file, condition, at)?, true)),
@@ -454,7 +461,9 @@ pub(super) fn step_is_harmless(site: &Site, expr: ExprId) -> bool {
             (ExprKind::Call(call), Target::Method(method)) => {
                 site.project[method].body.is_none() && is_query(call.name)
             }
-            (ExprKind::Call(call), Target::Unknown) => is_query(call.name),
+            (ExprKind::Call(call), Target::Unknown) => {
+                is_query(call.name) || words::reads_constant(site.file, call)
+            }
             _ => false,
         }
 }

@@ -43,6 +43,10 @@ pub(super) fn is_mutator(name: &str) -> bool {
     starts_with_any(name, "add put push offer enqueue append insert increment union")
 }
 
+pub(super) fn is_getter(name: &str) -> bool {
+    starts_with_any(name, "get")
+}
+
 pub(super) fn is_setter(name: &str) -> bool {
     starts_with_any(name, "set update rename change")
 }
@@ -73,9 +77,24 @@ pub(super) fn is_vital(name: &str) -> bool {
 
 /// A call that reports a failure to more than a log.
 pub(super) fn reports_failure(file: &File, call: &Call) -> bool {
+    holds_any(&call.name, "error exception fatal fail throw exit die panic") && !logs(file, call)
+}
+
+/// A call that writes to a log or to the console.
+pub(super) fn logs(file: &File, call: &Call) -> bool {
     let is_log = |receiver| holds_any(file.text(receiver), "log logger trace tracer console");
-    holds_any(&call.name, "error exception fatal fail throw exit die panic")
-        && !call.receiver.is_some_and(is_log)
+    call.receiver.is_some_and(is_log) || matches!(&*call.name, "printStackTrace" | "println")
+}
+
+/// A call such as `Kind.LINK.value()`, which reads what a constant stands for.
+pub(super) fn reads_constant(file: &File, call: &Call) -> bool {
+    let is_constant = |receiver| {
+        super::value::last_name(file, receiver)
+            .is_some_and(|name| !name.contains(char::is_lowercase))
+    };
+    call.args.is_empty()
+        && matches!(&*call.name, "value" | "name" | "code" | "key" | "id" | "label" | "ordinal")
+        && call.receiver.is_some_and(is_constant)
 }
 
 /// A method that writes one piece of a longer text.
@@ -93,11 +112,28 @@ pub(super) fn is_refusal(code: &str) -> bool {
     )
 }
 
+/// A comment by which an author says that no null test is needed.
+pub(super) fn rules_out_null(comment: &str) -> bool {
+    let text = format!(" {} ", words(comment).join(" "));
+    let claims = [
+        " never null ",
+        " never be null ",
+        " cannot be null ",
+        " can t be null ",
+        " won t be null ",
+        " no null check ",
+        " null check is not ",
+        " no need to check ",
+    ];
+    claims.iter().any(|claim| text.contains(claim))
+}
+
 /// A value that must stay out of messages.
 pub(super) fn is_secret(code: &str) -> bool {
     holds_any(
         code,
-        "password passwd pwd passphrase secret token credential credentials pin ssn session cookie api card",
+        "password passwd pwd passphrase secret token credential credentials pin ssn \
+         session cookie api card",
     )
 }
 
@@ -105,8 +141,8 @@ pub(super) fn is_secret(code: &str) -> bool {
 pub(super) fn object_of(name: &str) -> Vec<String> {
     let mut words = words(name);
     let count = words.len();
-    let verbs = "get getenv find lookup look up load fetch read list resolve try poll peek select query \
-                 parse create open take remove";
+    let verbs = "get getenv find lookup look up load fetch read list resolve try poll peek select \
+                 query parse create open take remove";
     while words.first().is_some_and(|word| starts_with_any(word, verbs)) {
         words.remove(0);
     }

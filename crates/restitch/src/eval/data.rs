@@ -24,7 +24,8 @@ pub(crate) struct DataArgs {
     #[arg(value_name = "DATA", required = true)]
     sources: Vec<PathBuf>,
     /// A tab-separated table with the columns id, split, genuine and focused
-    #[arg(long, value_name = "FILE", required_if_eq_any = [("split", "labels"), ("rows", "focused")])]
+    #[arg(long, value_name = "FILE")]
+    #[arg(required_if_eq_any = [("split", "labels"), ("rows", "focused")])]
     labels: Option<PathBuf>,
     /// How the evaluated rows are set apart from those to learn from
     #[arg(long, default_value = "repository")]
@@ -114,7 +115,8 @@ impl Data {
         let mut evaluated: Vec<Row> = held.into_iter().filter(is_wanted).collect();
         ensure!(
             !evaluated.is_empty(),
-            "none of the {} that the split sets apart is selected; widen --rows, --kind, --language or --test-share",
+            "none of the {} that the split sets apart is selected; widen --rows, --kind, \
+             --language or --test-share",
             count(set_apart, "row")
         );
         // Not the split's own seed, by which the rows of a random split are in order already.

@@ -35,7 +35,7 @@ impl Scene {
         report.iter_mut().flat_map(|it| &mut it.results).for_each(|it| it.suppressed = false);
         let place = report.as_ref().and_then(|report| report.results.first()?.place.as_ref());
         let path = path_of(entry.language, place.map(|place| place.path.as_str()));
-        let text = file.cloned().unwrap_or_else(|| format!("class Example {{\n{before}\n}}\n"));
+        let text = file.cloned().unwrap_or_else(|| file_around(entry.language, before));
         let source = SourceFile::new(&path, entry.language, Encoding::Utf8, text);
         let method = method_in(&source, before, place.and_then(|place| place.line));
 
@@ -105,6 +105,17 @@ impl Scene {
         };
         Some(patched.text().get(moved(self.method.start)..moved(self.method.end))?.to_owned())
     }
+}
+
+/// A base keeps no file. Without the usual imports, no type of the library would be known.
+fn file_around(language: Language, method: &str) -> String {
+    let imports = match language {
+        Language::Java => "import java.io.*;\nimport java.util.*;",
+        Language::CSharp => {
+            "using System;\nusing System.Collections.Generic;\nusing System.IO;\nusing System.Linq;"
+        }
+    };
+    format!("{imports}\n\nclass Example {{\n{method}\n}}\n")
 }
 
 /// The report's, since a path tells test code from the rest.

@@ -203,6 +203,7 @@ fn a_performance_pair_is_hot_at_its_first_changed_line() {
     let results = eval(&project, "--batch-in answers.jsonl");
     assert_eq!(ids(&results), ["acme/shop/abc/1"]);
     assert_eq!(line(&results, "perf", "model")["verbatim"]["1"], 1);
+    assert_eq!(line(&results, "perf", "rewrite")["confirmed"], 1);
 }
 
 #[test]
