@@ -3,6 +3,9 @@ use rayon::prelude::*;
 use restitch_core::{Declined, Finding, Fix};
 use restitch_engine::{Engine, guarded};
 
+/// Rewrites and gates take time with the square of a method's size.
+const MAX_EXPRESSIONS: usize = 20_000;
+
 /// A source of candidate patches.
 pub(crate) trait Proposer {
     /// For each request its candidates, best first, as edits to the sources of `engine`.
@@ -55,9 +58,18 @@ impl Proposer for Rewrites {
 
 fn rewrite(engine: &Engine, request: &Request) -> Proposal {
     let finding = request.witness.unwrap_or(request.finding);
+    if method_size(engine, finding).is_some_and(|size| size > MAX_EXPRESSIONS) {
+        return Err(Declined(format!("its method has over {MAX_EXPRESSIONS} expressions")));
+    }
     let level = engine.snapshot().level(&finding.location.file);
     let rewrites = guarded(|| restitch_rules::rewrites(engine.analysis(), finding, level));
     let mut fixes = rewrites.map_err(Declined)??;
     fixes.retain(|fix| !request.rejected.iter().any(|rejected| rejected.is(fix)));
     Ok(fixes)
+}
+
+fn method_size(engine: &Engine, finding: &Finding) -> Option<usize> {
+    let file = engine.file(&finding.location.file)?;
+    let body = file[file.method_at(finding.location.range)?].body?;
+    Some(file.exprs_in(body).len())
 }

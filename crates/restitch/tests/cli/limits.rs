@@ -40,6 +40,7 @@ fn code_at_the_nesting_limit_is_analysed_and_patched() {
             "if (a.c() == b) x++; else ".repeat(DEEP / 8)
                 + &"if (true) { } else ".repeat(DEEP - DEEP / 8)
         ),
+        format!("if (x > 0{}) x++;", " && x > 1".repeat(DEEP / 10)),
         format!("a{};", ".c()".repeat(DEEP / 2)),
         format!("x = {}x{};", "(".repeat(DEEP), ")".repeat(DEEP)),
         format!("{}x++;{}", "{".repeat(DEEP), "}".repeat(DEEP)),
@@ -64,7 +65,11 @@ fn wide_and_cyclic_code_ends() {
         let class = |at| format!("class C{at} {extends} C{} {{ }}\n", (at + 1) % 300);
         project.write(path, numbered(300, class) + "class D { void m(C0 c) { c.f(c.g); } }");
     }
-    capped(&project, "check").exits(1).says("2 cut short");
+    write_around(&project, "Table", &format!("int[] all = {{ {} }};", "1,".repeat(20_000)));
+    capped(&project, "fix --validate=analysis")
+        .exits(1)
+        .says("2 cut short")
+        .says("its method has over 20000 expressions");
 }
 
 #[test]

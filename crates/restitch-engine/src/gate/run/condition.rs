@@ -60,6 +60,12 @@ fn on_null(file: &File, pattern: &Pattern) -> Option<(bool, bool)> {
     }
 }
 
+/// The value of `&&` or `||`, from what is known of its sides.
+fn joined(op: BinaryOp, sides: [Option<bool>; 2]) -> Option<bool> {
+    let decisive = Some(op == BinaryOp::Or);
+    if sides.contains(&decisive) { decisive } else { sides[0].and(sides[1]) }
+}
+
 impl Walker<'_> {
     /// The value of a condition, if the supposition or a literal decides it.
     pub(super) fn decide(&self, condition: ExprId, suppose: Suppose) -> Option<bool> {
@@ -81,9 +87,7 @@ impl Walker<'_> {
                 self.decide(operand, suppose).map(|it| !it)
             }
             ExprKind::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
-                let sides = [self.decide(left, suppose), self.decide(right, suppose)];
-                let decisive = Some(op == BinaryOp::Or);
-                if sides.contains(&decisive) { decisive } else { sides[0].and(sides[1]) }
+                joined(op, [self.decide(left, suppose), self.decide(right, suppose)])
             }
             // A null from `?.` is unequal to every literal, and neither less nor greater.
             ExprKind::Binary { op, left, right } if suppose == Suppose::Null => {
@@ -100,15 +104,32 @@ impl Walker<'_> {
 
     /// The parts of a condition that the supposition leaves open.
     pub(super) fn open_parts(&self, condition: ExprId, suppose: Suppose) -> Vec<ExprId> {
-        let condition = self.file.peel(condition);
-        match self.file[condition].kind {
-            _ if self.decide(condition, suppose).is_some() => Vec::new(),
-            ExprKind::Unary { op: UnaryOp::Not, operand } => self.open_parts(operand, suppose),
-            ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } => {
-                [self.open_parts(left, suppose), self.open_parts(right, suppose)].concat()
+        let mut parts = Vec::new();
+        self.gather_open(condition, suppose, &mut parts);
+        parts
+    }
+
+    /// Decides on the way, since deciding anew at each link of a chain is quadratic.
+    fn gather_open(
+        &self,
+        condition: ExprId,
+        suppose: Suppose,
+        parts: &mut Vec<ExprId>,
+    ) -> Option<bool> {
+        let (condition, before) = (self.file.peel(condition), parts.len());
+        let decided = match self.file[condition].kind {
+            ExprKind::Unary { op: UnaryOp::Not, operand } => {
+                self.gather_open(operand, suppose, parts).map(|it| !it)
             }
-            _ => vec![condition],
-        }
+            ExprKind::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
+                joined(op, [left, right].map(|side| self.gather_open(side, suppose, parts)))
+            }
+            _ => {
+                parts.push(condition);
+                self.decide(condition, suppose)
+            }
+        };
+        decided.inspect(|_| parts.truncate(before))
     }
 
     pub(super) fn depend_on(&mut self, condition: ExprId) {
