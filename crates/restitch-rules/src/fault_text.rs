@@ -2,6 +2,7 @@
 
 use restitch_analysis::{Event, Fault, NullCause, Project, Step};
 use restitch_core::{Finding, Location, Origin, TraceStep};
+use restitch_ir::{ExprId, File};
 
 use crate::Rule;
 
@@ -9,15 +10,21 @@ const MAX_QUOTED_CHARS: usize = 60;
 
 pub(crate) fn finding(project: &Project, rule: &Rule, fault: &Fault, message: String) -> Finding {
     let file = project.file(fault.method.file);
-    let range = file.range(fault.site);
+    let trace = fault.trace.iter().map(|step| trace_step(project, step)).collect();
+    Finding { trace, ..finding_at(file, rule, fault.site, message) }
+}
+
+/// One with no trace, whose subject is all of `site`.
+pub(crate) fn finding_at(file: &File, rule: &Rule, site: ExprId, message: String) -> Finding {
+    let range = file.range(site);
     Finding {
         kind: rule.kind,
         rule: rule.id.to_owned(),
         location: Location::new(&file.source, range),
         scope: file.scope_name(range),
-        subject: file.text(fault.site).split_whitespace().collect(),
+        subject: file.text(site).split_whitespace().collect(),
         message,
-        trace: fault.trace.iter().map(|step| trace_step(project, step)).collect(),
+        trace: Vec::new(),
         fingerprint: String::new(),
         origin: Origin::Builtin,
         hotspot: None,

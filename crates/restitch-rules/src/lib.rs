@@ -1,12 +1,12 @@
 //! What restitch reports and how it repairs it. A rule's folder holds its check, rewrites and page.
 
 mod data_race;
-pub mod edit;
+mod edit;
 mod fault_text;
 mod null_dereference;
 mod perf;
 mod resource_leak;
-pub mod site;
+mod site;
 
 pub use restitch_analysis::is_test;
 use restitch_analysis::{Analysis, FileId};

@@ -91,6 +91,7 @@ impl Flow<'_> {
             self.start_watch(&mut state, result, site.expr);
         }
         self.note_result(result, site);
+        self.finish_task(&mut state, site, result);
         self.unfilled.retain(|sym| !site.inputs.contains(sym));
         if matches!(&self.file[site.expr].kind, ExprKind::New(new) if new.args.is_empty() && new.initializers.is_empty() && new.body.is_none())
             && self.project.has_trait(site.call.returns, Trait::Container)
@@ -122,6 +123,9 @@ impl Flow<'_> {
         if matters {
             let mut state = state.clone();
             prepare(self, &mut state);
+            if how != Throws::Expectedly {
+                state.open.iter_mut().for_each(|open| open.tentative = true);
+            }
             let declares_none = matches!(site.call.target, Target::Method(method) if self.project[method].throws.is_empty());
             let unchecked = declares_none && self.file.language() == restitch_core::Language::Java;
             let thrown =

@@ -8,7 +8,7 @@ use super::summary::{Condition, Outcome, Shape, Throws};
 use super::symbols::{DoubtId, Range, Sym, Term};
 use super::{BodyResult, Flow};
 use crate::cfg::Var;
-use crate::{Event, Handover, NullCause, Step};
+use crate::{Class, Event, Handover, NullCause, Step};
 
 impl Flow<'_> {
     pub(super) fn throw(&mut self, mut state: State, thrown: Thrown, step: Step) {
@@ -16,6 +16,8 @@ impl Flow<'_> {
             open.interrupted.get_or_insert(step);
         }
         state.thrown = Some(thrown);
+        self.result.summary.refuses |=
+            step.event == Event::Throws && self.graph.blocks[self.block.index()].handler.is_none();
         self.propagate(state);
     }
 
@@ -46,18 +48,16 @@ impl Flow<'_> {
         let returned = value.map(|(var, expr)| (self.read(&mut state, var), expr));
         if let Some((sym, expr)) = returned {
             self.pass_to_caller(&state, sym);
-            self.returns_shared |= self.held_in.contains_key(&sym) && !self.holds_open(&state, sym);
-            let declared = (!state.links.is_empty())
-                .then(|| self.project.return_type(self.graph.method).class);
+            self.returns_shared |= self.held_in.contains_key(&sym) && !self.holds_open(&state, sym)
+                || self.has_given_away(&state, sym);
+            let declared = (!state.links.is_empty()).then(|| self.class_of_results());
             self.hand_over_as(&mut state, sym, expr, Handover::Returned, declared);
         }
         let mut outputs = Vec::new();
         for (position, param) in self.decl.params.iter().enumerate().take(super::MAX_INPUTS - 1) {
             if matches!(param.mode, ParamMode::Out | ParamMode::Ref) {
                 let sym = self.read(&mut state, Var::param(position));
-                if let Some(site) = state.open.first().map(|open| open.site) {
-                    self.hand_over(&mut state, sym, site, Handover::Kept);
-                }
+                self.hand_out(&mut state, sym);
                 outputs.push((position as u8 + 1, self.shape(&state, sym, None)));
             }
         }
@@ -67,6 +67,16 @@ impl Flow<'_> {
         }
         self.always_dereferenced &= state.dereferenced;
         self.add_outcomes(&state, returned, outputs);
+    }
+
+    /// What its `return` statements give, which in an `async` method is not the task.
+    fn class_of_results(&self) -> Class {
+        let declared = self.project.return_type(self.graph.method);
+        if self.decl.modifiers.has(Modifiers::ASYNC) {
+            declared.arg(0).class
+        } else {
+            declared.class
+        }
     }
 
     fn add_outcomes(

@@ -55,6 +55,8 @@ impl Flow<'_> {
         } else if member.has(Fact::Opens) && !self.project.has_trait(site.call.returns, Trait::Task)
         {
             self.acquire(&mut state, result, site.expr, false, &[]);
+        } else if member.has(Fact::OpensIfClosed) && !self.holds_open(&state, result) {
+            self.acquire(&mut state, result, site.expr, true, &[]);
         } else if !is_pure
             && result == self.fresh(0)
             && !self.project.library().follows(Convention::Queries, &member.name)

@@ -208,7 +208,11 @@ impl Joiner<'_> {
 }
 
 fn join_open(x: Open, y: Open) -> Open {
-    Open { interrupted: y.interrupted.and(x.interrupted), ..x }
+    Open {
+        interrupted: y.interrupted.and(x.interrupted),
+        tentative: x.tentative && y.tentative,
+        ..x
+    }
 }
 
 fn join_knowledge(x: Knowledge, y: Knowledge, tolerance: Tolerance) -> Knowledge {

@@ -3,6 +3,8 @@
 mod blame;
 mod calls;
 mod exits;
+mod leaks;
+mod lending;
 mod library_calls;
 mod merge;
 mod nulls;

@@ -97,6 +97,7 @@ impl<'a> Flow<'a> {
             any.effects.include(&body.effects);
             any.ownership.include(body.ownership);
             any.throws = any.throws.max(body.throws);
+            any.refuses |= body.refuses;
         }
         // A body that only throws may be a placeholder for others, unless throwing is what its name says.
         if !bodies.is_empty()
@@ -156,7 +157,9 @@ impl<'a> Flow<'a> {
             }
             usual => usual,
         };
+        let is_remote = gets_resource && summary.fails_only_remotely();
         self.fork_exception(&state, site, throws, |flow, state| {
+            state.open.iter_mut().for_each(|open| open.tentative |= is_remote);
             flow.apply_effects(state, site, &summary.effects);
             super::resources::reach(state, result)
                 .into_iter()
@@ -242,7 +245,10 @@ impl<'a> Flow<'a> {
                 state.open.retain(|open| !open.in_new_object);
                 self.result.summary.ownership.closes |= 1;
                 self.result.summary.ownership.keeps |= ownership.keeps & 1;
-            } else if is_in(ownership.keeps | ownership.closes) {
+            } else if is_in(ownership.closes)
+                || is_in(ownership.keeps)
+                    && !(self.holds_open(state, value) && self.is_lent_elsewhere(site, input))
+            {
                 self.hand_over(state, value, site.expr, Handover::Kept);
             } else if is_in(ownership.wraps) && call.form == CallForm::Chained {
                 self.keep_in_new_object(state, value, site.expr);

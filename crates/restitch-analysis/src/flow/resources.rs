@@ -1,18 +1,24 @@
 //! Who holds each resource, and where one is lost.
 
-use restitch_ir::{ExprId, ExprKind};
+use restitch_ir::{ExprId, ExprKind, ParamMode};
 use smallvec::{SmallVec, smallvec};
 
 use super::Flow;
+use super::lending::is_waited_for;
 use super::state::{Link, LinkKind, Open, State};
 use super::symbols::{Sym, Term};
-use crate::{Class, Event, Fault, FaultKind, FieldId, Handover, Lifetime, Step, Trait};
+use crate::cfg::Var;
+use crate::{Class, Event, FieldId, Handover, Lifetime, Step, Trait};
 
 /// What all paths together say about each acquisition.
 #[derive(Default)]
 pub(super) struct Ledger {
-    leaks: Vec<(Open, Step)>,
-    closed: Vec<ExprId>,
+    pub(super) leaks: Vec<(Open, Step)>,
+    pub(super) closed: Vec<ExprId>,
+    /// Every value that the body acquired and is sure to own.
+    owned: Vec<Sym>,
+    /// Values put in `out` and `ref` parameters, each with the target of its assignment.
+    outputs: Vec<(Sym, ExprId)>,
     /// Values that can be closed but hold nothing, so that a wrapper may close them freely.
     pub(super) in_memory: Vec<Sym>,
     /// Streams that the method owns if it puts a reader or writer around them.
@@ -76,6 +82,7 @@ impl Flow<'_> {
             in_new_object: false,
             interrupted: None,
         });
+        self.ledger.owned.extend((!tentative).then_some(sym));
         if !history.is_empty() && !self.ledger.histories.iter().any(|&(known, _)| known == expr) {
             self.ledger.histories.push((expr, history.to_vec()));
         }
@@ -85,6 +92,27 @@ impl Flow<'_> {
     pub(super) fn holds_open(&self, state: &State, sym: Sym) -> bool {
         !state.open.is_empty()
             && reach(state, sym).iter().any(|&(to, _)| state.open.iter().any(|open| open.sym == to))
+    }
+
+    /// Whether this path has given a resource of its own another owner, or closed it.
+    pub(super) fn has_given_away(&self, state: &State, sym: Sym) -> bool {
+        self.ledger.owned.contains(&sym)
+            && !self.holds_open(state, sym)
+            && self.known(state, sym).null != Some(true)
+    }
+
+    pub(super) fn note_output(&mut self, to: Var, sym: Sym, expr: ExprId) {
+        let param = (to.0 as usize).checked_sub(1).and_then(|at| self.decl.params.get(at));
+        if param.is_some_and(|param| matches!(param.mode, ParamMode::Out | ParamMode::Ref)) {
+            self.ledger.outputs.push((sym, expr));
+        }
+    }
+
+    /// The caller gets `sym` through a parameter, if the body has put it there.
+    pub(super) fn hand_out(&mut self, state: &mut State, sym: Sym) {
+        if let Some(&(_, expr)) = self.ledger.outputs.iter().rfind(|&&(known, _)| known == sym) {
+            self.hand_over(state, sym, expr, Handover::Kept);
+        }
     }
 
     pub(super) fn link(
@@ -324,16 +352,17 @@ impl Flow<'_> {
         {
             return;
         }
+        let kind = |open: &Open, end: &Step| {
+            let how = (open.interrupted.is_some(), open.tentative, end.event == Event::LeavesOpen);
+            (open.site, open.acquired, how)
+        };
         let leaks = &mut self.ledger.leaks;
-        if !leaks.iter().any(|(known, _)| {
-            (known.site, known.interrupted.is_some(), known.acquired)
-                == (open.site, open.interrupted.is_some(), open.acquired)
-        }) {
+        if !leaks.iter().any(|(known, its_end)| kind(known, its_end) == kind(&open, &end)) {
             leaks.push((open, end));
         }
     }
 
-    fn history(&self, open: &Open) -> Vec<Step> {
+    pub(super) fn history(&self, open: &Open) -> Vec<Step> {
         let earlier = self.ledger.histories.iter().find(|&&(known, _)| known == open.acquired);
         let mut trace: Vec<Step> =
             earlier.into_iter().flat_map(|(_, steps)| steps.iter().copied().take(4)).collect();
@@ -342,46 +371,6 @@ impl Flow<'_> {
             trace.push(self.step(open.site, Event::Wrapped));
         }
         trace
-    }
-
-    /// One fault for each acquisition: on a normal path if there is one, at its outermost wrapper.
-    pub(super) fn report_leaks(&mut self) {
-        let mut leaks = std::mem::take(&mut self.ledger.leaks);
-        leaks.retain(|(open, _)| {
-            !open.tentative
-                || open.interrupted.is_some() && self.ledger.closed.contains(&open.acquired)
-        });
-        if self.lets_callers_choose() {
-            leaks.retain(|(open, _)| !self.ledger.closed.contains(&open.acquired));
-        }
-        leaks.sort_by_key(|(open, _)| {
-            (open.interrupted.is_some(), std::cmp::Reverse(self.file[open.site].range.end))
-        });
-        let mut reported = Vec::new();
-        for (open, end) in leaks {
-            if reported.contains(&open.acquired) || reported.contains(&open.site) {
-                continue;
-            }
-            reported.extend([open.acquired, open.site]);
-            let mut trace = self.history(&open);
-            trace.push(open.interrupted.unwrap_or(end));
-            let kind = FaultKind::Leak { on_normal_path: open.interrupted.is_none() };
-            self.result.faults.push(Fault {
-                kind,
-                method: self.graph.method,
-                site: open.site,
-                trace,
-            });
-        }
-    }
-
-    /// Whether a flag such as `closeResources` or `keepOpen` tells the method what to close.
-    fn lets_callers_choose(&self) -> bool {
-        self.decl.params.iter().map(|param| &self.file[param.local]).any(|local| {
-            let is_flag =
-                local.ty.as_ref().is_some_and(|ty| ["bool", "boolean"].contains(&ty.name.as_str()));
-            is_flag && (super::is_ending(&local.name, true) || local.name.ends_with("Open"))
-        })
     }
 
     pub(super) fn watched_lifetime(mut self) -> Lifetime {
@@ -396,6 +385,9 @@ impl Flow<'_> {
         }
         lifetime.handovers.sort();
         lifetime.handovers.dedup();
+        lifetime
+            .handovers
+            .retain(|&(at, how)| how != Handover::TaskOutlives || !is_waited_for(self.file, at));
         lifetime.uses.retain(|expr| !lifetime.closes.contains(expr));
         for exprs in [&mut lifetime.closes, &mut lifetime.uses] {
             exprs.sort_by_key(|&expr| (self.file[expr].range, expr));

@@ -61,7 +61,8 @@ pub(super) struct Open {
     pub(super) acquired: ExprId,
     /// The outermost wrapper so far.
     pub(super) site: ExprId,
-    /// Nothing says that the method owns it, unless the method closes it on another path.
+    /// Nothing says that the method owns it, or that this path can be taken, unless the method
+    /// closes it on another path.
     pub(super) tentative: bool,
     /// A constructor has stored it, so it is lost only if the constructor refuses to finish.
     pub(super) in_new_object: bool,

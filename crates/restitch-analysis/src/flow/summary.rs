@@ -13,6 +13,8 @@ pub(crate) struct Summary {
     /// The inputs that every returning path dereferences untested, each with one such place.
     pub(super) dereferences: Vec<(u8, Step)>,
     pub(super) throws: Throws,
+    /// A `throw` of its own leaves it.
+    pub(super) refuses: bool,
     pub(super) effects: Effects,
     pub(super) ownership: Ownership,
     /// How the resource that it returns, or that a constructor keeps, was acquired.
@@ -86,6 +88,11 @@ const MAX_WRITES: usize = 32;
 impl Summary {
     pub(crate) fn is_pure(&self) -> bool {
         !self.effects.is_impure
+    }
+
+    /// Whether nothing but the other code that it calls could make it throw.
+    pub(super) fn fails_only_remotely(&self) -> bool {
+        self.throws == Throws::Conceivably && !self.refuses && !self.outcomes.is_empty()
     }
 
     /// Adds a returning path, to the outcome with its kind of result if there is one.

@@ -14,7 +14,11 @@ impl Flow<'_> {
         let (expr, at) = (instr.expr, &mut state);
         let (to, sym) = match instr.op {
             Op::Call(ref call) => return self.call(state, expr, call, out),
-            Op::Set { to, value } => (to, self.evaluate(at, expr, value)),
+            Op::Set { to, value } => {
+                let value = self.evaluate(at, expr, value);
+                self.note_output(to, value, expr);
+                (to, value)
+            }
             Op::Load { to, from } => (to, self.load(at, expr, from)),
             Op::Compare { to, op, left, right } => {
                 let (left, right) = (self.read(at, left), self.read(at, right));

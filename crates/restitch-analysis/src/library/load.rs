@@ -142,12 +142,13 @@ impl Library {
         };
         let (name, leading) = split_arguments(signature, '(', ')');
         let prefix = leading.first().and_then(|first| first.strip_prefix('\'')?.strip_suffix("*'"));
-        let types = prefix
-            .map(|_| "_")
-            .into_iter()
-            .chain(leading.into_iter().skip(usize::from(prefix.is_some())));
+        let mut constants = leading.iter().enumerate();
+        let constant =
+            constants.find_map(|(at, it)| Some((at, it.trim().strip_prefix('.')?.into())));
+        let types =
+            leading.iter().map(|it| if it.trim().starts_with(['\'', '.']) { "_" } else { it });
         let leading = types.map(|ty| self.read_type(language, owner, ty).class).collect();
-        Ok((name.into(), Selector { leading, prefix: prefix.map(Name::from), arity }))
+        Ok((name.into(), Selector { leading, prefix: prefix.map(Name::from), constant, arity }))
     }
 
     fn add_member(&mut self, member: LibraryMember) {
@@ -157,7 +158,7 @@ impl Library {
         overloads.sort_by_key(|id| {
             let selector = &self.members[id.0 as usize].selector;
             std::cmp::Reverse((
-                selector.prefix.is_some(),
+                selector.prefix.is_some() || selector.constant.is_some(),
                 selector.leading.len(),
                 selector.arity.is_some(),
             ))

@@ -61,6 +61,8 @@ pub(crate) struct Selector {
     pub(crate) leading: Vec<Class>,
     /// The first argument is a string literal that starts with this.
     pub(crate) prefix: Option<Name>,
+    /// The argument at this position is a constant or enum member of this name.
+    pub(crate) constant: Option<(usize, Name)>,
     pub(crate) arity: Option<usize>,
 }
 

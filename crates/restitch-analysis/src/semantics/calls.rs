@@ -381,6 +381,10 @@ impl Semantics<'_> {
             selector.arity.is_none_or(|arity| arity == args.len())
                 && selector.leading.len() <= args.len()
                 && selector.leading.iter().zip(args).all(accepts)
+                && selector.constant.is_none_or(|(at, wanted)| {
+                    matches!(self.file[args[at].value].kind,
+                        ExprKind::Member { name, .. } | ExprKind::Name(name) if name == wanted)
+                })
                 && selector.prefix.is_none_or(|prefix| {
                     let literal = self.file.text(args[0].value).strip_prefix('"');
                     literal.is_some_and(|text| text.starts_with(prefix.as_str()))

@@ -158,14 +158,15 @@ impl Semantics<'_> {
     }
 
     fn read_name(&self, name: Name) -> Meaning {
-        let owners = self.enclosing_types().map(Class::Project);
-        let holders = owners.chain(self.project.static_imports(self.member.file, name));
+        let owners = self.enclosing_types().map(|owner| self.this_type(owner));
+        let imported = self.project.static_imports(self.member.file, name);
+        let holders = owners.chain(imported.into_iter().map(Type::from));
         // Library entries do not tell fields from methods, which in Java may share a name.
         let is_field = |(_, target): &Meaning| {
             self.file.language() == Language::CSharp || matches!(target, Target::Field(_))
         };
         if let Some(field) =
-            holders.filter_map(|holder| self.find_field(&holder.into(), name)).find(is_field)
+            holders.filter_map(|holder| self.find_field(&holder, name)).find(is_field)
         {
             return field;
         }

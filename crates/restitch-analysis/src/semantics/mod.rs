@@ -1,5 +1,6 @@
 //! The type of every expression in a method, and what each name and call refers to.
 
+mod bodies;
 mod calls;
 mod exprs;
 mod stmts;

@@ -7,20 +7,20 @@ use restitch_ir::{ExprKind, File, StmtKind};
 use restitch_syntax::{TokenKind, tokens};
 
 #[derive(Debug, Clone)]
-pub struct Layout {
+pub(crate) struct Layout {
     language: Language,
     /// One level of indentation.
-    pub unit: String,
+    pub(crate) unit: String,
     /// A statement's `{` stands on a line of its own.
-    pub brace_on_own_line: bool,
+    pub(crate) brace_on_own_line: bool,
     /// `else`, `catch` and `finally` follow the `}` on its line.
-    pub cuddled: bool,
+    pub(crate) cuddled: bool,
     /// `if (` rather than `if(`.
-    pub space_before_paren: bool,
+    pub(crate) space_before_paren: bool,
     /// `Close ()` rather than `Close()`.
-    pub space_before_arguments: bool,
+    pub(crate) space_before_arguments: bool,
     /// A branch of one statement has braces.
-    pub braces_branches: bool,
+    pub(crate) braces_branches: bool,
 }
 
 /// Counts the cases for and against a habit.
@@ -38,7 +38,7 @@ impl Votes {
 }
 
 impl Layout {
-    pub fn of(file: &File) -> Self {
+    pub(crate) fn of(file: &File) -> Self {
         let (source, text) = (&file.source, file.source.text());
         let starts_line = |at: u32| source.line_start(at) + source.indent_at(at).len() as u32 == at;
         let [mut own_line, mut bodies, mut cuddled, mut spaced, mut braced] =
@@ -108,27 +108,27 @@ impl Layout {
     }
 
     /// `keyword (inside)`
-    pub fn header(&self, keyword: &str, inside: &str) -> String {
+    pub(crate) fn header(&self, keyword: &str, inside: &str) -> String {
         format!("{keyword}{}({inside})", if self.space_before_paren { " " } else { "" })
     }
 
     /// `callee(arguments)`
-    pub fn call(&self, callee: &str, arguments: &str) -> String {
+    pub(crate) fn call(&self, callee: &str, arguments: &str) -> String {
         format!("{callee}{}({arguments})", if self.space_before_arguments { " " } else { "" })
     }
 
     /// `header {`
-    pub fn open(&self, header: &str) -> String {
+    pub(crate) fn open(&self, header: &str) -> String {
         format!("{header}{}{{", if self.brace_on_own_line { "\n" } else { " " })
     }
 
     /// `header { body }`, on lines of their own.
-    pub fn block(&self, header: &str, body: &str) -> String {
+    pub(crate) fn block(&self, header: &str, body: &str) -> String {
         format!("{}\n{}\n}}", self.open(header), self.indent(body))
     }
 
     /// A header with one statement, in braces if the file would put them there.
-    pub fn branch(&self, header: &str, statement: &str) -> String {
+    pub(crate) fn branch(&self, header: &str, statement: &str) -> String {
         match self.braces_branches || statement.contains('\n') {
             true => self.block(header, statement),
             false => format!("{header}\n{}", self.indent(statement)),
@@ -136,12 +136,12 @@ impl Layout {
     }
 
     /// An `else`, `catch` or `finally` clause, with what separates it from the `}` before it.
-    pub fn clause(&self, header: &str, body: &str) -> String {
+    pub(crate) fn clause(&self, header: &str, body: &str) -> String {
         format!("{}{}", if self.cuddled { " " } else { "\n" }, self.block(header, body))
     }
 
     /// `code` one level further in.
-    pub fn indent(&self, code: &str) -> String {
+    pub(crate) fn indent(&self, code: &str) -> String {
         format!("{}{}", self.unit, self.indent_later_lines(code, &self.unit))
     }
 

@@ -10,7 +10,7 @@ use super::{Patch, Role};
 impl Patch<'_> {
     /// The first of `wanted` that is no keyword and that the member does not use for a variable or
     /// field; failing that, the first with a number.
-    pub fn fresh_name(&mut self, wanted: &[&str]) -> String {
+    pub(crate) fn fresh_name(&mut self, wanted: &[&str]) -> String {
         let file = self.site.file;
         let mut member = file.member_of(self.site.method.index);
         while let Some(outer) = file[file[member].owner].declared_in {
@@ -32,7 +32,7 @@ impl Patch<'_> {
 
     /// How `ty` is written at the site, adding the imports that this needs. `None` if it, or one of
     /// its arguments, is unknown.
-    pub fn spell(&mut self, ty: &Type) -> Option<String> {
+    pub(crate) fn spell(&mut self, ty: &Type) -> Option<String> {
         let basics = self.site.semantics.basics();
         if ty.is_unknown() {
             return None;
@@ -42,20 +42,28 @@ impl Patch<'_> {
             return Some(self.spell(&ty.arg(0))? + "?");
         }
         let args: Vec<_> = ty.args().iter().map(|arg| self.spell(arg)).collect::<Option<_>>()?;
+        if args.len() > 1 && self.site.project.is_exactly(ty.class, "System.ValueTuple") {
+            return Some(format!("({})", args.join(", ")));
+        }
         let name = self.spell_class(ty.class, args.len())?;
         Some(if args.is_empty() { name } else { format!("{name}<{}>", args.join(", ")) })
     }
 
     /// The same for a top-level library type, such as `java.util.Objects`, described or not.
-    pub fn spell_named(&mut self, qualified: &str) -> String {
+    pub(crate) fn spell_named(&mut self, qualified: &str) -> String {
         self.spell_top_level(qualified, 0)
     }
 
     /// Makes the extension methods of a C# namespace, such as `System.Linq`, visible.
-    pub fn import_namespace(&mut self, namespace: &str) {
+    pub(crate) fn import_namespace(&mut self, namespace: &str) {
         if !self.sees_namespace(namespace) {
             self.imports.push(namespace.to_owned());
         }
+    }
+
+    /// Removes an import whose last use this patch replaces.
+    pub(crate) fn drop_import(&mut self, import: &Import) {
+        self.unused_imports.push(import.range);
     }
 
     fn spell_class(&mut self, class: Class, arity: usize) -> Option<String> {
@@ -153,7 +161,15 @@ impl Patch<'_> {
     }
 
     /// Each import goes beside the one that it sorts next to.
+    /// Removes `range`, with the line ending if that comes next.
+    fn delete_line_start(&mut self, range: TextRange) {
+        let rest = &self.source.text()[range.end as usize..];
+        let ending = ["\r\n", "\n"].into_iter().find(|it| rest.starts_with(it)).unwrap_or_default();
+        self.replace_range(TextRange::new(range.start, range.end + ending.len() as u32), "");
+    }
+
     pub(super) fn write_imports(&mut self) {
+        let mut unused = std::mem::take(&mut self.unused_imports);
         let mut paths = std::mem::take(&mut self.imports);
         paths.sort();
         paths.dedup();
@@ -169,9 +185,17 @@ impl Patch<'_> {
             };
             kind_fits && !import.global && self.open_conditions(before) == 0
         };
-        let peers: Vec<_> = file.imports.iter().filter(is_peer).collect();
-        if peers.is_empty() && !paths.is_empty() {
-            return self.write_first_imports(&lines.collect::<Vec<_>>().join("\n"));
+        let peers = file.imports.iter().filter(is_peer).filter(|it| !unused.contains(&it.range));
+        let peers: Vec<_> = peers.collect();
+        let are_first = peers.is_empty() && !paths.is_empty();
+        let vacant = unused.pop_if(|_| are_first);
+        unused.into_iter().for_each(|range| self.delete_line_start(range));
+        if are_first {
+            let code = lines.collect::<Vec<_>>().join("\n");
+            return match vacant {
+                Some(range) => self.replace_range(range, &code),
+                None => self.write_first_imports(&code),
+            };
         }
         for (path, line) in paths.iter().zip(lines) {
             let root = path.split('.').next();

@@ -161,7 +161,7 @@ impl Patch<'_> {
     }
 
     /// Where the last token before `at` ends, comments aside.
-    pub fn code_before(&self, at: u32) -> u32 {
+    pub(crate) fn code_before(&self, at: u32) -> u32 {
         let end = self.source.text()[..at as usize].trim_end().len() as u32;
         let mut comments = self.site.file.comments.iter();
         match comments.find(|comment| comment.contains_offset(end.saturating_sub(1))) {

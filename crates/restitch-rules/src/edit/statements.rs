@@ -8,7 +8,7 @@ use super::{Patch, Role};
 impl Patch<'_> {
     /// Adds statements just before `stmt`, below its comments. An unbraced branch gets braces, and
     /// an expression body becomes a block.
-    pub fn insert_before(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+    pub(crate) fn insert_before(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
         let start = self.site.file.range(stmt).start;
         let indent = self.open_up(stmt)?;
         let text = self.layout.indent_later_lines(&format!("{code}\n"), &indent);
@@ -17,7 +17,7 @@ impl Patch<'_> {
     }
 
     /// The same, but above the comment lines that introduce `stmt`.
-    pub fn insert_above(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+    pub(crate) fn insert_above(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
         let start = self.start_with_comments(stmt);
         if start == self.site.file.range(stmt).start {
             return self.insert_before(stmt, code);
@@ -29,7 +29,7 @@ impl Patch<'_> {
     }
 
     /// Adds statements after `stmt` and the comment at the end of its line.
-    pub fn insert_after(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
+    pub(crate) fn insert_after(&mut self, stmt: StmtId, code: &str) -> Result<(), Declined> {
         let indent = self.open_up(stmt)?;
         let text = self.layout.indent_later_lines(&format!("\n{code}"), &indent);
         self.push(TextRange::empty(self.end_of(stmt)), Role::Trailing, text);
@@ -39,7 +39,7 @@ impl Patch<'_> {
     /// Puts the neighbours `first..=last` in `header { ... }trailer`. The header may start with
     /// whole statements; the trailer is empty, or made of [`Layout::clause`](super::Layout::clause).
     /// What is inserted before `first` or after `last` lies inside.
-    pub fn wrap(
+    pub(crate) fn wrap(
         &mut self,
         first: StmtId,
         last: StmtId,
@@ -54,7 +54,7 @@ impl Patch<'_> {
 
     /// Opens a block after `head`, which the caller turns into its header, and closes it after the
     /// later neighbour `last`, or at once if that is `head`. `ending` replaces the `;` of `head`.
-    pub fn wrap_after(
+    pub(crate) fn wrap_after(
         &mut self,
         head: StmtId,
         ending: &str,
@@ -80,7 +80,7 @@ impl Patch<'_> {
 
     /// Puts the neighbours after `previous`, up to `last`, in a clause such as `finally`. `previous`
     /// ends in a brace, or is the last statement of a wrap.
-    pub fn wrap_in_clause(
+    pub(crate) fn wrap_in_clause(
         &mut self,
         previous: StmtId,
         last: StmtId,
@@ -101,12 +101,12 @@ impl Patch<'_> {
     }
 
     /// Adds a [`Layout::clause`](super::Layout::clause) to a statement that ends in a brace.
-    pub fn append_clause(&mut self, stmt: StmtId, clause: &str) {
+    pub(crate) fn append_clause(&mut self, stmt: StmtId, clause: &str) {
         self.append(self.site.file.range(stmt).end, clause);
     }
 
     /// Moves the opening of `later`, up to the brace of its `block`, to before its neighbour `first`.
-    pub fn start_block_at(
+    pub(crate) fn start_block_at(
         &mut self,
         first: StmtId,
         later: StmtId,
@@ -128,7 +128,7 @@ impl Patch<'_> {
     }
 
     /// Puts statements in a block that has none.
-    pub fn fill_block(&mut self, block: StmtId, code: &str) {
+    pub(crate) fn fill_block(&mut self, block: StmtId, code: &str) {
         let range = self.site.file.range(block);
         let inner = self.source.slice(TextRange::new(range.start, range.end - 1)).trim_end();
         let space = TextRange::new(range.start + inner.len() as u32, range.end - 1);
@@ -138,7 +138,7 @@ impl Patch<'_> {
     }
 
     /// Turns `return e;`, or the `=> e` that stands for it, into `e;`.
-    pub fn drop_return(&mut self, stmt: StmtId) -> Result<(), Declined> {
+    pub(crate) fn drop_return(&mut self, stmt: StmtId) -> Result<(), Declined> {
         let StmtKind::Return(Some(value)) = self.site.file[stmt].kind else { return Ok(()) };
         let keyword =
             TextRange::new(self.site.file.range(stmt).start, self.site.file.range(value).start);
@@ -153,7 +153,7 @@ impl Patch<'_> {
     }
 
     /// Removes `stmt` and its line. Comments in and beside it stay.
-    pub fn delete(&mut self, stmt: StmtId) {
+    pub(crate) fn delete(&mut self, stmt: StmtId) {
         match self.site.siblings(stmt) {
             Some(_) => self.delete_range(self.site.file.range(stmt)),
             None => self.replace(stmt, "{ }"),
@@ -161,13 +161,13 @@ impl Patch<'_> {
     }
 
     /// Removes whole statements or a clause, as [`Self::delete`] does.
-    pub fn delete_range(&mut self, range: TextRange) {
+    pub(crate) fn delete_range(&mut self, range: TextRange) {
         self.deleted.push(range);
     }
 
     /// Refuses a range whose ends lie in different `#if` branches, or that holds
     /// code which the analysis has not seen.
-    pub fn check_directives(&self, range: TextRange) -> Result<(), Declined> {
+    pub(crate) fn check_directives(&self, range: TextRange) -> Result<(), Declined> {
         let file = self.site.file;
         let mut depth = 0;
         let mut balanced = !file.inactive.iter().any(|unread| unread.overlaps(range));
@@ -187,7 +187,7 @@ impl Patch<'_> {
     }
 
     /// Where `stmt` ends, with the comment that ends its line.
-    pub fn end_of(&self, stmt: StmtId) -> u32 {
+    pub(crate) fn end_of(&self, stmt: StmtId) -> u32 {
         let file = self.site.file;
         let mut end = file.range(stmt).end;
         if let Some(method) =

@@ -15,6 +15,7 @@ mod list_search_in_loop;
 mod loops;
 mod needless_copy;
 mod needless_substring;
+mod relevance;
 mod repeated_lookup;
 mod repeated_regex;
 mod shapes;
@@ -24,11 +25,13 @@ mod spot;
 mod string_concat_in_loop;
 
 use restitch_analysis::{Analysis, FileId};
-use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Location, Origin, TextRange};
+use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, TextRange};
 use restitch_ir::{ExprId, File};
 
 use crate::Rule;
+use crate::fault_text::finding_at;
 use loops::LoopRanges;
+use relevance::FEW_ROUNDS;
 use spot::Spot;
 
 const FAMILIES: &[&Family] = &[
@@ -127,9 +130,16 @@ pub(crate) fn check(analysis: &Analysis, file_id: FileId) -> Vec<Finding> {
                 continue;
             }
             let spot = Spot::visit(&mut spot, analysis, file_id, expr, NEWEST);
-            let Some(waste) = spot.and_then(|spot| examine(family, spot)) else { continue };
-            if waste.is_evident && waste.fixes.is_ok() {
-                findings.push(finding(file, &family.rule, expr, waste.message));
+            let Some((spot, waste)) = spot.and_then(|it| Some((it, examine(family, it)?))) else {
+                continue;
+            };
+            let is_slight = || {
+                spot.is_on_failure_path()
+                    || family.reported == Reported::InLoops && spot.repeats_at_most(FEW_ROUNDS)
+            };
+            if waste.is_evident && waste.fixes.is_ok() && !is_slight() {
+                let found = finding_at(file, &family.rule, expr, waste.message);
+                findings.push(Finding { subject: shapes::subject(file, expr), ..found });
             }
         }
     }
@@ -209,20 +219,4 @@ fn keeps_comments(file: &File, fix: &Fix) -> bool {
         let mut lines = file.source.slice(comment).lines();
         lines.all(|line| edits.iter().any(|edit| edit.text.contains(line.trim())))
     })
-}
-
-fn finding(file: &File, rule: &Rule, expr: ExprId, message: String) -> Finding {
-    let range = file.range(expr);
-    Finding {
-        kind: rule.kind,
-        rule: rule.id.to_owned(),
-        location: Location::new(&file.source, range),
-        scope: file.scope_name(range),
-        subject: shapes::subject(file, expr),
-        message,
-        trace: Vec::new(),
-        fingerprint: String::new(),
-        origin: Origin::Builtin,
-        hotspot: None,
-    }
 }

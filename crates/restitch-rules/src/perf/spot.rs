@@ -96,18 +96,7 @@ impl<'a> Spot<'a> {
     }
 
     pub(super) fn element_type(&self, expr: ExprId) -> Type {
-        let element = |ty: &Type| self.project.element_type(ty, self.file.language());
-        match (element(self.semantics.type_of(expr)), self.semantics.target(expr)) {
-            // A field that is named alone has lost the type parameters of its class.
-            (found, Target::Field(field))
-                if found.is_unknown()
-                    && matches!(self.file[expr].kind, ExprKind::Name(_))
-                    && self.project.owner_of_field(field) == self.semantics.owner =>
-            {
-                element(&self.project.field_type(field))
-            }
-            (found, _) => found,
-        }
+        self.project.element_type(self.semantics.type_of(expr), self.file.language())
     }
 
     /// Whether `link` is an operator of LINQ to objects or of a Java stream.

@@ -25,7 +25,7 @@ pub(super) struct Companion {
 pub(super) fn find(patch: &Patch, resource: &Resource, extent: &Extent) -> Vec<Companion> {
     let (site, file) = (resource.site, resource.site.file);
     let mut sources: Vec<_> = resource.local().filter(|_| site.is_java()).into_iter().collect();
-    let (mut found, mut previous) = (Vec::new(), resource.stmt);
+    let (mut found, mut previous) = (Vec::<Companion>::new(), resource.stmt);
     for &stmt in extent.inside() {
         let Some((local, declaration)) = dependent(patch, resource, extent, stmt, &sources) else {
             continue;
@@ -41,6 +41,11 @@ pub(super) fn find(patch: &Patch, resource: &Resource, extent: &Extent) -> Vec<C
         found.push(Companion { stmt, declaration, closing, is_adjacent });
         sources.push(local);
         previous = stmt;
+    }
+    // An empty block would read as a mistake.
+    let moves = |&stmt: &StmtId| found.iter().any(|it| it.stmt == stmt || it.closing == Some(stmt));
+    if extent.work().iter().all(moves) {
+        found.pop();
     }
     found
 }

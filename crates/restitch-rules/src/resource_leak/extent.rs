@@ -14,6 +14,9 @@ use crate::site::Site;
 /// Past this, declaring a variable earlier is a smaller change than indenting all its uses.
 const MAX_ADDED_LINES: u32 = 12;
 
+/// With more declarations parted from their values, the method wants restructuring instead.
+const MAX_SPLITS: usize = 2;
+
 /// A run of neighbouring statements.
 pub(super) struct Extent {
     pub(super) list: Vec<StmtId>,
@@ -84,10 +87,36 @@ impl Extent {
         }
         let is_long =
             end > self.end && lines(self.list[self.end], self.list[end - 1]) > MAX_ADDED_LINES;
-        if !is_long || self.outliving(site).iter().any(|&local| self.movable(site, local).is_none())
+        if !is_long
+            || self.split_count(site) > 1
+            || self.outliving(site).iter().any(|&local| self.movable(site, local).is_none())
         {
             self.end = end;
         }
+    }
+
+    /// Refuses a block that would part many declarations, or that of a resource, from their values.
+    pub(super) fn check_few_move(&self, resource: &Resource) -> Result<(), Declined> {
+        let site = resource.site;
+        let is_resource = |&local: &LocalId| {
+            site.project.needs_closing(site.semantics.local_type(local).class)
+                && site
+                    .declaration_of(local)
+                    .is_some_and(|(_, value)| value.is_some_and(|it| !is_constant(site, it)))
+        };
+        if self.outliving(site).iter().any(is_resource) {
+            return Err(resource.declined("ends before another resource that starts after it"));
+        }
+        match self.split_count(site) > MAX_SPLITS {
+            true => Err(resource.declined("needs a block that too many variables would outlive")),
+            false => Ok(()),
+        }
+    }
+
+    /// How many variables would be declared before the block, and assigned inside it.
+    fn split_count(&self, site: &Site) -> usize {
+        let values = self.outliving(site).into_iter().filter_map(|it| site.declaration_of(it)?.1);
+        values.filter(|&value| !is_constant(site, value)).count()
     }
 
     /// Declares before the block the variables that are used after it, and gives that code.

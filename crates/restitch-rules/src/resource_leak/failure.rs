@@ -34,6 +34,7 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     }
     if resource.lifetime.leaks_on_exception || is_unnamed || !resource.lifetime.leaks_on_normal_path
     {
+        extent.check_few_move(resource)?;
         guard(&mut patch, resource, &extent, prelude, name)?;
     }
     patch.finish(format!("Close {} unless it is handed on", resource.label()), safety)
@@ -61,13 +62,9 @@ pub(super) fn guard(
         let (list, at) = site.list_around(site.parents.statement_of(close).unwrap_or(first));
         list.get(at + 1).is_some_and(|&next| is_trivial(site, next))
     };
-    if !release.is_idempotent
-        && kept.any(|&close| {
-            !is_final(close) && !before_throw.iter().any(|&s| site.contains(s, close))
-        })
-    {
-        return Err(resource.declined("is closed on some paths, and closing it twice may do harm"));
-    }
+    resource.check_second_close(kept.any(|&close| {
+        !is_final(close) && !before_throw.iter().any(|&s| site.contains(s, close))
+    }))?;
     let hoisted = extent.hoist_above(patch, resource)?;
     let may_be_null = resource.may_be_null();
     if site.is_java() && site.version() < 7 {
@@ -261,10 +258,7 @@ fn close_at_exits(
     name: &str,
 ) -> Result<Safety, Declined> {
     let (site, file) = (resource.site, resource.site.file);
-    let settles = |stmt: StmtId| {
-        let mut settling = handovers.iter().chain(&resource.lifetime.closes);
-        settling.any(|&expr| site.contains(stmt, expr))
-    };
+    let settles = |stmt| !settling_in(resource, stmt, handovers).is_empty();
     let is_settled = |exit: StmtId| {
         let around = std::iter::once(exit).chain(site.enclosing(exit));
         let mut earlier = around.flat_map(|stmt| {
@@ -324,11 +318,16 @@ fn close_at_exits(
     }
 }
 
+/// The handovers and closes in `stmt`.
+fn settling_in(resource: &Resource, stmt: StmtId, handovers: &[ExprId]) -> Vec<ExprId> {
+    let all = handovers.iter().chain(&resource.lifetime.closes).copied();
+    all.filter(|&expr| resource.site.contains(stmt, expr)).collect()
+}
+
 /// Whether each handover or close in `stmt` is followed by a jump, so that none reaches its end.
 fn leaves_when_settled(resource: &Resource, stmt: StmtId, handovers: &[ExprId]) -> bool {
     let site = resource.site;
-    let settling = handovers.iter().chain(&resource.lifetime.closes);
-    settling.filter(|&&expr| site.contains(stmt, expr)).all(|&expr| {
+    settling_in(resource, stmt, handovers).into_iter().all(|expr| {
         let (list, at) = site.list_around(site.parents.statement_of(expr).unwrap_or(stmt));
         let leaves = |&later: &StmtId| {
             matches!(site.file[later].kind, StmtKind::Throw(_)) || site.exits(stmt).contains(&later)

@@ -1,7 +1,7 @@
 //! Writes the header of a try-with-resources or `using`, joining one that is there if it can.
 
 use restitch_core::{Declined, TextRange};
-use restitch_ir::{Node, StmtId, StmtKind, Try};
+use restitch_ir::{Node, StmtId, StmtKind};
 
 use super::companions::{self, Companion};
 use super::extent::Extent;
@@ -29,7 +29,7 @@ pub(super) fn open_scope(
         let keyword = resource.release.keyword(site);
         let hoisted = extent.hoist_above(patch, resource)?;
         if resource.holder == Holder::Unnamed {
-            patch.wrap(head, last, &(hoisted + &patch.layout.header(keyword, declaration)), "")?;
+            patch.wrap(head, last, &(hoisted + &own_header(patch, resource, declaration)), "")?;
         } else {
             prefix(patch, resource, &opening(patch, keyword), declaration);
             finish_header(patch, site, head, leading, last)?;
@@ -51,6 +51,11 @@ pub(super) fn open_scope(
     Ok(())
 }
 
+/// `try (declaration)` or `using (declaration)`
+fn own_header(patch: &Patch, resource: &Resource, declaration: &str) -> String {
+    patch.layout.header(resource.release.keyword(resource.site), declaration)
+}
+
 /// `try (`
 fn opening(patch: &Patch, keyword: &str) -> String {
     patch.layout.header(keyword, "").trim_end_matches(')').to_owned()
@@ -67,7 +72,7 @@ fn finish_header(
     let mut previous = head;
     for other in others {
         let gap = TextRange::new(site.file.range(previous).end, site.file.range(other.stmt).start);
-        patch.replace_range(gap, &continuation(patch));
+        patch.replace_aligned(gap, &continuation(patch), site.file.range(head).start);
         previous = other.stmt;
     }
     patch.wrap_after(previous, ")", last, "")
@@ -84,10 +89,10 @@ pub(super) fn join_own_header(
     let Some(Node::Stmt(parent)) = site.parents.of(stmt) else { return Ok(false) };
     let (at, code) = match (&file[parent].kind, &file[stmt].kind) {
         (StmtKind::Try(parts), _) if parts.resources.contains(&stmt) => {
-            (stmt, format!("{declaration};{}", separator(patch, site, parent, parts, stmt)))
+            (stmt, format!("{declaration}{}", separator(patch, site, parent, stmt)))
         }
-        (StmtKind::Using { resource, .. }, _) if *resource == stmt => {
-            (parent, patch.layout.header(keyword, declaration) + "\n")
+        (StmtKind::Using { resource: own, .. }, _) if *own == stmt => {
+            (parent, own_header(patch, resource, declaration) + "\n")
         }
         (_, StmtKind::Declare { using: Some(_), .. }) => {
             (stmt, format!("{keyword} {declaration};\n"))
@@ -111,14 +116,14 @@ pub(super) fn add_resources(patch: &mut Patch, site: &Site, stmt: StmtId, declar
     let start = site.file.range(stmt).start;
     match parts.resources.last() {
         Some(&last) => {
-            let separator = format!(";{}", separator(patch, site, stmt, parts, last));
+            let separator = separator(patch, site, stmt, last);
             let end = site.file.range(last).start
                 + site.file.text(last).trim_end_matches(';').len() as u32;
             let code: String = declarations.iter().map(|it| format!("{separator}{it}")).collect();
-            patch.insert(end, &code);
+            patch.replace_aligned(TextRange::empty(end), &code, site.file.range(last).start);
         }
         None => {
-            let separator = format!(";{}", separator(patch, site, stmt, parts, stmt));
+            let separator = separator(patch, site, stmt, stmt);
             let header = patch.layout.header("try", &declarations.join(&separator));
             patch.replace_range(TextRange::new(start, start + 3), &header);
         }
@@ -197,7 +202,7 @@ fn join_outer(
             others.iter().for_each(|other| patch.delete(other.stmt));
         }
         StmtKind::Using { body, .. } if *body == block => {
-            let header = patch.layout.header(resource.release.keyword(site), declaration);
+            let header = own_header(patch, resource, declaration);
             let end = patch.code_before(file.range(block).start);
             patch.insert(end, &format!("\n{header}"));
         }
@@ -228,12 +233,12 @@ fn join_inner(
     match &file[inner].kind {
         StmtKind::Try(parts) if parts.catches.is_empty() && parts.finally.is_none() => {
             let first = parts.resources[0];
-            let code = format!("{declaration};{}", separator(patch, site, inner, parts, first));
+            let code = format!("{declaration}{}", separator(patch, site, inner, first));
             patch.replace_range(gap, "");
             patch.insert(file.range(first).start, &code);
         }
         StmtKind::Using { .. } => {
-            let header = patch.layout.header(resource.release.keyword(site), declaration);
+            let header = own_header(patch, resource, declaration);
             patch.replace_range(gap, &(header + "\n"));
         }
         _ => return Ok(false),
@@ -254,11 +259,10 @@ fn prefix(patch: &mut Patch, resource: &Resource, opening: &str, declaration: &s
     }
 }
 
-/// The line break between two resources, for an insertion on the line of `beside`.
-fn separator(patch: &Patch, site: &Site, stmt: StmtId, parts: &Try, beside: StmtId) -> String {
+/// The `;` and line break between two resources, for an insertion on the line of `beside`.
+fn separator(patch: &Patch, site: &Site, stmt: StmtId, beside: StmtId) -> String {
     let line = |stmt| site.file.source.line_of(site.file.range(stmt).start);
-    let has_own_line = line(beside) != line(stmt) && parts.resources.contains(&beside);
-    if has_own_line { "\n".to_owned() } else { continuation(patch) }
+    if line(beside) == line(stmt) { format!(";{}", continuation(patch)) } else { ";\n".to_owned() }
 }
 
 /// A line break that lines a resource up with the first of its header.

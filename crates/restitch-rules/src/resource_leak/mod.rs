@@ -17,7 +17,7 @@ mod variable;
 
 pub(crate) use check::check;
 use resource::{Holder, Resource};
-use restitch_analysis::{FaultKind, Handover, is_test};
+use restitch_analysis::{FaultKind, Handover, Trait, is_test};
 use restitch_core::{Declined, Fix, Kind, SourceFile};
 
 use crate::Rule;
@@ -32,6 +32,15 @@ pub(crate) const RULE: Rule = Rule {
 
 pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
     let resource = Resource::of(site)?;
+    if site.project.has_trait(resource.ty.class, Trait::HoldsNothing)
+        && (site.is_java() || is_test(site.file))
+    {
+        return Err(resource.declined("holds nothing that closing it would free"));
+    }
+    if let Some(lent) = site.semantics.lent_body(resource.ty.class) {
+        let reason = format!("may hold `{}`, and would close that too", site.file.text(lent));
+        return Err(resource.declined(&reason));
+    }
     let fix = match resource.holder {
         Holder::Field(..) if is_lost_on_failure(site) => failure::rewrite(&resource),
         Holder::Field(_, field) => owner::rewrite(&resource, field),
@@ -97,6 +106,9 @@ fn within_method(resource: &Resource) -> Result<Fix, Declined> {
         return Err(resource.declined("may have work to do after the method has returned"));
     }
     let Some(local) = resource.local() else { return scope::rewrite(resource) };
+    if values::reopens(resource.site, local, resource.expr) {
+        return Err(resource.declined("is opened from its earlier value, which would stay open"));
+    }
     match finally::closing_finally(resource, local) {
         Some((stmt, closing)) => variable::rewrite(resource, local)
             .or_else(|_| finally::rewrite(resource, stmt, &closing)),

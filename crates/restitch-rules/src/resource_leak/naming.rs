@@ -64,7 +64,7 @@ pub(super) fn introduce(
         }
         None => patch.code(value),
     };
-    patch.replace(resource.expr, &name);
+    patch.shorten(resource.expr, &name);
     Ok(Variable { declaration: format!("{ty} {name} = {code}"), name })
 }
 
@@ -117,6 +117,13 @@ fn suggestions(resource: &Resource) -> Vec<String> {
         _ => &[],
     };
     // `file` would suggest the name of one.
-    let short = (last_word != "File").then(|| last_word.to_lowercase());
+    let short = match (
+        last_word,
+        class[..class.len() - last_word.len()].rfind(|it: char| it.is_ascii_uppercase()),
+    ) {
+        ("File", Some(at)) => Some(class[at..at + 1].to_lowercase() + &class[at + 1..]),
+        ("File", None) => None,
+        _ => Some(last_word.to_lowercase()),
+    };
     usual.iter().map(|&name| name.to_owned()).chain(short).chain([whole]).collect()
 }

@@ -258,7 +258,9 @@ fn thrown_by(project: &Project, class: Class, method: Name) -> (Vec<Name>, &'sta
         (Vec::new(), ANY)
     } else if namespace == "java.sql" || namespace.starts_with("javax.sql") {
         known("java.sql.SQLException")
-    } else if is_a("java.io.Closeable") && namespace.starts_with("java.") {
+    } else if is_a("java.io.Closeable")
+        && (namespace.starts_with("java.") || namespace.starts_with("javax.net"))
+    {
         known("java.io.IOException")
     } else if is_a("java.io.Closeable") {
         (known("java.io.IOException").0, ANY)

@@ -94,7 +94,8 @@ impl<'a> Resource<'a> {
         let own = self.local().into_iter().flat_map(|local| site.uses_of(local));
         let own = own.filter(|&mention| !site.is_written(mention) && self.reaches(mention));
         let derived = self.derived.iter().flat_map(|&local| site.uses_of(local));
-        let derived = derived.filter(|&mention| self.may_follow(mention));
+        let derived =
+            derived.filter(|&mention| self.may_follow(mention) && !self.is_replaced_at(mention));
         let known = self.lifetime.uses.iter().chain(&self.lifetime.closes).copied();
         own.chain(derived).chain(known.filter(|&expr| self.may_follow(expr))).collect()
     }
@@ -134,12 +135,40 @@ impl<'a> Resource<'a> {
 
     /// Review where closing it may do more than the analysis can see.
     pub(super) fn safety(&self) -> Safety {
-        let is_only_held = self.local().is_some() && self.needs().is_empty();
         let may_be_read_later = self.lifetime.handovers.is_empty()
             && self.results().into_iter().any(|value| may_read_later(self.site, value));
-        match self.release.is_guess || is_only_held || may_be_read_later {
+        match self.release.is_guess || self.is_only_held() || may_be_read_later {
             true => Safety::Review,
             false => Safety::Safe,
+        }
+    }
+
+    /// Whether it is there for its own sake, as a lock is, or a connection that only the peer sees.
+    pub(super) fn is_only_held(&self) -> bool {
+        const SETTING_UP: [&str; 4] = ["connect", "bind", "listen", "waitforconnection"];
+        let site = self.site;
+        let sets_up = |&user: &ExprId| {
+            matches!(&site.file[user].kind, ExprKind::Call(call)
+            if SETTING_UP.iter().any(|word| call.name.to_lowercase().starts_with(word)))
+        };
+        let uses = &self.lifetime.uses;
+        // A database in memory is gone with its last connection.
+        let code = site.file.text(self.expr).to_lowercase();
+        let keeps_database =
+            [":mem:", ":memory:", "mode=memory"].iter().any(|it| code.contains(it));
+        let is_never_closed = self.lifetime.closes.is_empty() && self.lifetime.handovers.is_empty();
+        self.local().is_some() && self.needs().is_empty()
+            || is_never_closed
+                && (site.project.has_trait(self.ty.class, Trait::Lock)
+                    || uses.last().is_some_and(sets_up)
+                    || keeps_database)
+    }
+
+    /// Refuses a fix that `closes_twice` on some path, unless the type is known to allow that.
+    pub(super) fn check_second_close(&self, closes_twice: bool) -> Result<(), Declined> {
+        match closes_twice && !self.release.is_idempotent {
+            true => Err(self.declined("is closed on some paths, and closing it twice may do harm")),
+            false => Ok(()),
         }
     }
 
@@ -189,18 +218,10 @@ impl<'a> Resource<'a> {
                     .is_some_and(|class| class.contains("Response")))
     }
 
-    /// The expressions at which it gets another owner. That of an `out` parameter is its assignment.
+    /// The expressions at which it gets another owner.
     pub(super) fn handovers(&self) -> Vec<ExprId> {
-        let (site, file) = (self.site, self.site.file);
-        let writes = self.outputs().into_iter().flat_map(|local| site.writes_of(local));
-        let writes = writes.filter_map(|target| site.parent_expr(target));
         let known = self.lifetime.handovers.iter().map(|&(expr, _)| expr);
-        let is_mentioned = |&expr: &ExprId| expr != site.expr || self.holder == Holder::Unnamed;
-        let passes_it = |&write: &ExprId| match file[write].kind {
-            ExprKind::Assign { value, .. } => self.is_in(value),
-            _ => self.is_in(write),
-        };
-        known.filter(is_mentioned).chain(writes.filter(passes_it)).collect()
+        known.filter(|&expr| expr != self.site.expr || self.holder == Holder::Unnamed).collect()
     }
 
     /// A timer, watcher, listener or connection that is passed around does its work after the method has returned.
@@ -249,6 +270,26 @@ impl<'a> Resource<'a> {
                 && !later[..=reader].iter().any(|&between| site.contains(between, self.stmt))
         };
         self.may_follow(mention) && !site.writes_of(local).into_iter().any(hides)
+    }
+
+    /// Whether a variable that was derived from it surely has an unrelated value at `mention`.
+    fn is_replaced_at(&self, mention: ExprId) -> bool {
+        let (site, Some(local)) = (self.site, self.site.local_of(mention)) else { return false };
+        let writes = site.writes_of(local).into_iter().filter_map(|write| assignment(site, write));
+        let mut unrelated = writes.filter(|&(_, value)| !self.is_in(value));
+        unrelated.any(|(stmt, _)| {
+            let (list, at) = site.list_around(stmt);
+            let reader = list[at..].iter().position(|&later| site.contains(later, mention));
+            let is_given_again = |&between: &StmtId| {
+                let mut writes = site.writes_of(local).into_iter();
+                site.contains(between, self.stmt)
+                    || writes.any(|write| {
+                        site.contains(between, write)
+                            && assignment(site, write).is_none_or(|(_, value)| self.is_in(value))
+                    })
+            };
+            reader.is_some_and(|reader| !list[at..=at + reader].iter().any(is_given_again))
+        })
     }
 
     fn may_follow(&self, expr: ExprId) -> bool {

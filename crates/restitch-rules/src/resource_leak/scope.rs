@@ -58,6 +58,7 @@ pub(super) fn enclose(
     };
     if let Some(declaration) = declaration.filter(|_| can_scope) {
         extent.grow(resource);
+        extent.check_few_move(resource)?;
         check_closes(resource, &extent)?;
         header::open_scope(patch, resource, &extent, &declaration)?;
         drop_early_closes(patch, resource, &extent);
@@ -117,7 +118,8 @@ pub(super) fn close_in_finally(
             let in_passing =
                 !resource.lifetime.leaks_on_normal_path && has_kept_close(resource, extent);
             let (code, grade) = resource.release.statement(patch, site, first, subject, in_passing);
-            safety = grade;
+            // The run that does not fail would now close it twice.
+            safety = if in_passing { Safety::Review } else { grade };
             Some(code)
         }
     };
@@ -136,9 +138,7 @@ pub(super) fn close_in_finally(
 /// Refuses a scope in which the resource would be closed twice to its harm, or after its source.
 pub(super) fn check_closes(resource: &Resource, extent: &Extent) -> Result<(), Declined> {
     let site = resource.site;
-    if !resource.release.is_idempotent && has_kept_close(resource, extent) {
-        return Err(resource.declined("is closed on some paths, and closing it twice may do harm"));
-    }
+    resource.check_second_close(has_kept_close(resource, extent))?;
     let sources = resource.sources();
     let closes_source =
         |stmt| sources.iter().any(|&local| Closing::of_local(site, stmt, local).is_some());
@@ -223,8 +223,7 @@ fn extent_of(resource: &Resource, to_end: bool) -> Result<Extent, Declined> {
     }
     let start = at + usize::from(resource.holder != Holder::Unnamed);
     let mut extent = Extent::new(resource, list, start, &needs);
-    // What is never used is held for its own sake, as a lock is.
-    if to_end || needs.is_empty() {
+    if to_end || needs.is_empty() || resource.is_only_held() {
         extent.end = extent.list.len();
     }
     match resource.local() {

@@ -22,6 +22,12 @@ pub(super) fn mentions(site: &Site, node: impl Into<Node>, local: LocalId) -> bo
     site.file.exprs_in(node).into_iter().any(|expr| site.local_of(expr) == Some(local))
 }
 
+/// `x = x.open()`
+pub(super) fn reopens(site: &Site, local: LocalId, value: ExprId) -> bool {
+    matches!(&site.file[site.file.peel(value)].kind, ExprKind::Call(call)
+        if call.receiver.is_some_and(|receiver| site.local_of(receiver) == Some(local)))
+}
+
 pub(super) fn is_null(site: &Site, expr: ExprId) -> bool {
     let kind = &site.file[site.file.peel(expr)].kind;
     matches!(kind, ExprKind::Literal(Literal::Null | Literal::Default))

@@ -6,7 +6,7 @@ use super::Site;
 
 impl Site<'_> {
     /// Whether control can run off the end of `stmt`, by the compilers' rules of reachability.
-    pub fn completes(&self, stmt: StmtId) -> bool {
+    pub(crate) fn completes(&self, stmt: StmtId) -> bool {
         let file = self.file;
         let is_true = |e| matches!(file[file.peel(e)].kind, ExprKind::Literal(Literal::Bool(true)));
         let is_left = || {
@@ -53,14 +53,14 @@ impl Site<'_> {
     }
 
     /// The same for statements in a row.
-    pub fn all_complete(&self, list: &[StmtId]) -> bool {
+    pub(crate) fn all_complete(&self, list: &[StmtId]) -> bool {
         let is_label = |&stmt: &StmtId| matches!(self.file[stmt].kind, StmtKind::Labeled { .. });
         let entry = if self.is_java() { 0 } else { list.iter().rposition(is_label).unwrap_or(0) };
         list[entry..].iter().all(|&stmt| self.completes(stmt))
     }
 
     /// The statements in `node`, itself included, without those of lambdas and inner methods.
-    pub fn statements_in(&self, node: impl Into<Node>) -> Vec<StmtId> {
+    pub(crate) fn statements_in(&self, node: impl Into<Node>) -> Vec<StmtId> {
         let mut found = Vec::new();
         self.file.walk(node, &mut |node| match node {
             Node::Stmt(stmt) => {
@@ -77,7 +77,7 @@ impl Site<'_> {
     }
 
     /// The loop, switch or labelled statement that a `break` or `continue` refers to.
-    pub fn jump_target(&self, jump: StmtId) -> Option<StmtId> {
+    pub(crate) fn jump_target(&self, jump: StmtId) -> Option<StmtId> {
         let (label, is_break) = match self.file[jump].kind {
             StmtKind::Break(label) => (label, true),
             StmtKind::Continue(label) => (label, false),
@@ -92,7 +92,7 @@ impl Site<'_> {
     }
 
     /// The `return`, `break`, `continue`, `goto` and `yield` statements that leave `stmt`.
-    pub fn exits(&self, stmt: StmtId) -> Vec<StmtId> {
+    pub(crate) fn exits(&self, stmt: StmtId) -> Vec<StmtId> {
         let leaves = |&inner: &StmtId| match self.file[inner].kind {
             StmtKind::Return(_) | StmtKind::Goto(_) => true,
             StmtKind::Break(_) | StmtKind::Continue(_) => {
@@ -107,14 +107,14 @@ impl Site<'_> {
         self.statements_in(stmt).into_iter().filter(leaves).collect()
     }
 
-    pub fn is_loop(&self, stmt: StmtId) -> bool {
+    pub(crate) fn is_loop(&self, stmt: StmtId) -> bool {
         use StmtKind::{DoWhile, For, ForEach, While};
         matches!(self.file[stmt].kind, While { .. } | DoWhile { .. } | For(_) | ForEach { .. })
     }
 
     /// Whether `expr` is evaluated exactly once whenever its statement runs and nothing throws:
     /// not behind `&&`, `||`, `??`, `?:` or `?.`, and not in the test of a loop.
-    pub fn runs_once(&self, expr: ExprId) -> bool {
+    pub(crate) fn runs_once(&self, expr: ExprId) -> bool {
         let file = self.file;
         let mut inner = expr;
         loop {
@@ -152,7 +152,7 @@ impl Site<'_> {
     }
 
     /// Whether `expr` is a link of a chain at or after a `?.`.
-    pub fn may_skip(&self, expr: ExprId) -> bool {
+    pub(crate) fn may_skip(&self, expr: ExprId) -> bool {
         let (conditional, before) = match &self.file[expr].kind {
             ExprKind::Call(call) => (call.conditional, call.receiver),
             ExprKind::Member { object, conditional, .. }
@@ -163,7 +163,7 @@ impl Site<'_> {
     }
 
     /// The operands that its statement has finished evaluating when `expr` starts.
-    pub fn evaluated_before(&self, expr: ExprId) -> Vec<ExprId> {
+    pub(crate) fn evaluated_before(&self, expr: ExprId) -> Vec<ExprId> {
         let start = self.file.range(expr).start;
         let mut earlier = Vec::new();
         for ancestor in self.parents.ancestors(expr) {

@@ -12,7 +12,7 @@ const DEFAULT_CSHARP: u8 = 7;
 impl Site<'_> {
     /// The major language version: the stated one, else the oldest in common use that accepts
     /// the syntax of this file.
-    pub fn version(&self) -> u8 {
+    pub(crate) fn version(&self) -> u8 {
         self.level.version.unwrap_or_else(|| match self.is_java() {
             true => java_version(self.file),
             false => csharp_version(self.file),
@@ -21,7 +21,7 @@ impl Site<'_> {
 
     /// The oldest .NET that the file targets, counted as in [`restitch_core::LanguageLevel`]. If
     /// it is not stated, the one that came with the C# that the file is written in.
-    pub fn runtime(&self) -> u8 {
+    pub(crate) fn runtime(&self) -> u8 {
         self.level.runtime.unwrap_or_else(|| match csharp_version(self.file) {
             10.. => 6,
             9 => 5,
@@ -32,7 +32,7 @@ impl Site<'_> {
 
     /// Whether `?.` and `??` mean for `expr` what `== null` does. For an object that Unity has
     /// destroyed, only the test holds.
-    pub fn has_plain_null(&self, expr: ExprId) -> bool {
+    pub(crate) fn has_plain_null(&self, expr: ExprId) -> bool {
         let class = self.semantics.class_of(expr);
         !self.file.imports.iter().any(|import| import.path.starts_with("Unity"))
             || matches!(class, Class::Library(_))
@@ -40,7 +40,7 @@ impl Site<'_> {
     }
 
     /// Whether C# nullable reference types are on at the site.
-    pub fn nullable(&self) -> bool {
+    pub(crate) fn nullable(&self) -> bool {
         let start = self.file.range(self.expr).start;
         let before = self.file.directives.iter().rev().filter(|range| range.start < start);
         let mut settings = before.filter_map(|&range| {

@@ -8,24 +8,24 @@ use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
 use restitch_core::{Declined, Finding, Language, LanguageLevel};
 use restitch_ir::{ExprId, File, MethodIdx, Node, Parents, StmtId, StmtKind};
 
-pub struct Site<'a> {
-    pub analysis: &'a Analysis,
-    pub project: &'a Project,
-    pub file: &'a File,
-    pub parents: Parents,
+pub(crate) struct Site<'a> {
+    pub(crate) analysis: &'a Analysis,
+    pub(crate) project: &'a Project,
+    pub(crate) file: &'a File,
+    pub(crate) parents: Parents,
     /// Of the whole member around `expr`.
-    pub semantics: Semantics<'a>,
-    pub expr: ExprId,
+    pub(crate) semantics: Semantics<'a>,
+    pub(crate) expr: ExprId,
     /// The innermost statement around `expr`.
-    pub stmt: StmtId,
+    pub(crate) stmt: StmtId,
     /// The innermost method, lambda or local function around `expr`.
-    pub method: MethodId,
+    pub(crate) method: MethodId,
     /// As the build states it. [`Self::version`] and [`Self::runtime`] fill its gaps.
-    pub level: LanguageLevel,
+    pub(crate) level: LanguageLevel,
 }
 
 impl<'a> Site<'a> {
-    pub fn new(
+    pub(crate) fn new(
         analysis: &'a Analysis,
         finding: &Finding,
         level: LanguageLevel,
@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
         Self::at(analysis, file, expr, level)
     }
 
-    pub fn at(
+    pub(crate) fn at(
         analysis: &'a Analysis,
         file_id: FileId,
         expr: ExprId,
@@ -61,22 +61,22 @@ impl<'a> Site<'a> {
         Ok(Self { analysis, project, file, parents, semantics, expr, stmt, method, level })
     }
 
-    pub fn is_java(&self) -> bool {
+    pub(crate) fn is_java(&self) -> bool {
         self.file.language() == Language::Java
     }
 
     /// The innermost method, lambda or local function whose body holds `node`.
-    pub fn method_of(&self, node: impl Into<Node>) -> Option<MethodIdx> {
+    pub(crate) fn method_of(&self, node: impl Into<Node>) -> Option<MethodIdx> {
         method_around(self.file, &self.parents, node.into())
     }
 
     /// The body of [`Self::method`].
-    pub fn body(&self) -> StmtId {
+    pub(crate) fn body(&self) -> StmtId {
         self.file[self.method.index].body.unwrap_or(self.stmt)
     }
 
     /// From the parent of `node` out to the body of its own method or lambda, and no further.
-    pub fn ancestors(&self, node: impl Into<Node>) -> Vec<Node> {
+    pub(crate) fn ancestors(&self, node: impl Into<Node>) -> Vec<Node> {
         let node = node.into();
         let body = self.method_of(node).and_then(|method| self.file[method].body).map(Node::Stmt);
         let up = |&node: &Node| if Some(node) == body { None } else { self.parents.of(node) };
@@ -84,13 +84,13 @@ impl<'a> Site<'a> {
     }
 
     /// The statements among [`Self::ancestors`].
-    pub fn enclosing(&self, node: impl Into<Node>) -> Vec<StmtId> {
+    pub(crate) fn enclosing(&self, node: impl Into<Node>) -> Vec<StmtId> {
         let statement = |node| if let Node::Stmt(stmt) = node { Some(stmt) } else { None };
         self.ancestors(node).into_iter().filter_map(statement).collect()
     }
 
     /// The expression around `expr`, past parentheses and `!` assertions.
-    pub fn parent_expr(&self, expr: ExprId) -> Option<ExprId> {
+    pub(crate) fn parent_expr(&self, expr: ExprId) -> Option<ExprId> {
         match self.parents.of(self.with_parens(expr)) {
             Some(Node::Expr(parent)) => Some(parent),
             _ => None,
@@ -98,7 +98,7 @@ impl<'a> Site<'a> {
     }
 
     /// `expr` with the parentheses and `!` assertions around it: the opposite of [`File::peel`].
-    pub fn with_parens(&self, mut expr: ExprId) -> ExprId {
+    pub(crate) fn with_parens(&self, mut expr: ExprId) -> ExprId {
         while let Some(Node::Expr(parent)) = self.parents.of(expr)
             && self.file.peel(parent) != parent
         {
@@ -109,7 +109,7 @@ impl<'a> Site<'a> {
 
     /// The block or switch section that lists `stmt`, and its position there. `None` for an
     /// unbraced branch, and for a statement in a header.
-    pub fn siblings(&self, stmt: StmtId) -> Option<(&'a [StmtId], usize)> {
+    pub(crate) fn siblings(&self, stmt: StmtId) -> Option<(&'a [StmtId], usize)> {
         let find = |list: &'a [StmtId]| Some((list, list.iter().position(|&s| s == stmt)?));
         let switch = match self.parents.of(stmt)? {
             Node::Stmt(parent) => match &self.file[parent].kind {
@@ -126,19 +126,19 @@ impl<'a> Site<'a> {
     }
 
     /// The same, where a statement without neighbours is a list of one.
-    pub fn list_around(&self, stmt: StmtId) -> (Vec<StmtId>, usize) {
+    pub(crate) fn list_around(&self, stmt: StmtId) -> (Vec<StmtId>, usize) {
         self.siblings(stmt).map_or((vec![stmt], 0), |(list, at)| (list.to_vec(), at))
     }
 
     /// The statements of a block, or `stmt` alone if it is none.
-    pub fn statements(&self, stmt: StmtId) -> Vec<StmtId> {
+    pub(crate) fn statements(&self, stmt: StmtId) -> Vec<StmtId> {
         match &self.file[stmt].kind {
             StmtKind::Block(list) => list.to_vec(),
             _ => vec![stmt],
         }
     }
 
-    pub fn contains(&self, outer: impl Into<Node>, inner: impl Into<Node>) -> bool {
+    pub(crate) fn contains(&self, outer: impl Into<Node>, inner: impl Into<Node>) -> bool {
         self.file.range(outer).contains(self.file.range(inner))
     }
 }

@@ -7,7 +7,7 @@ use super::Site;
 
 impl Site<'_> {
     /// The variable that `expr` is, parentheses aside.
-    pub fn local_of(&self, expr: ExprId) -> Option<LocalId> {
+    pub(crate) fn local_of(&self, expr: ExprId) -> Option<LocalId> {
         match self.file[self.file.peel(expr)].kind {
             ExprKind::Local(local) => Some(local),
             _ => None,
@@ -15,7 +15,7 @@ impl Site<'_> {
     }
 
     /// Every mention of `local` but its declaration, in source order: reads, writes and captures.
-    pub fn uses_of(&self, local: LocalId) -> Vec<ExprId> {
+    pub(crate) fn uses_of(&self, local: LocalId) -> Vec<ExprId> {
         let mentions = self.file.exprs.iter().filter(|(_, expr)| match expr.kind {
             ExprKind::Local(used) => used == local,
             _ => false,
@@ -26,12 +26,12 @@ impl Site<'_> {
     }
 
     /// The mentions of `local` that change it. Its initialiser is not one.
-    pub fn writes_of(&self, local: LocalId) -> Vec<ExprId> {
+    pub(crate) fn writes_of(&self, local: LocalId) -> Vec<ExprId> {
         self.uses_of(local).into_iter().filter(|&expr| self.is_written(expr)).collect()
     }
 
     /// Whether `expr` is assigned, incremented, deconstructed into, or passed by `ref` or `out`.
-    pub fn is_written(&self, expr: ExprId) -> bool {
+    pub(crate) fn is_written(&self, expr: ExprId) -> bool {
         let (expr, Some(parent)) = (self.with_parens(expr), self.parent_expr(expr)) else {
             return false;
         };
@@ -48,14 +48,14 @@ impl Site<'_> {
     }
 
     /// Whether a lambda, local function or inner class mentions `local`.
-    pub fn is_captured(&self, local: LocalId) -> bool {
+    pub(crate) fn is_captured(&self, local: LocalId) -> bool {
         let home = Some(self.file[local].method);
         self.uses_of(local).into_iter().any(|expr| self.method_of(expr) != home)
     }
 
     /// The statement that declares `local`, and its initialiser. `None` for a parameter, and for
     /// a variable of a pattern, `out` argument, `catch` or `foreach`.
-    pub fn declaration_of(&self, local: LocalId) -> Option<(StmtId, Option<ExprId>)> {
+    pub(crate) fn declaration_of(&self, local: LocalId) -> Option<(StmtId, Option<ExprId>)> {
         self.file.stmts.iter().find_map(|(id, stmt)| {
             let StmtKind::Declare { variables, .. } = &stmt.kind else { return None };
             variables.iter().find(|variable| variable.local == local).map(|found| (id, found.value))
@@ -63,7 +63,7 @@ impl Site<'_> {
     }
 
     /// The variables whose declaration stands anywhere in `node`.
-    pub fn declared_in(&self, node: impl Into<Node>) -> Vec<LocalId> {
+    pub(crate) fn declared_in(&self, node: impl Into<Node>) -> Vec<LocalId> {
         let range = self.file.range(node);
         let inside =
             self.file.locals.iter().filter(|(_, local)| {
@@ -74,7 +74,7 @@ impl Site<'_> {
 
     /// Whether evaluating `expr` is known to change nothing. It may still throw. Creating a
     /// lambda is free of effects, whatever the lambda does, unless it is an argument.
-    pub fn is_effect_free(&self, expr: ExprId) -> bool {
+    pub(crate) fn is_effect_free(&self, expr: ExprId) -> bool {
         let mut free = true;
         self.file.walk(expr, &mut |node| {
             let Node::Expr(inner) = node else { return free };
@@ -85,7 +85,7 @@ impl Site<'_> {
     }
 
     /// The same for the last step of `expr`, leaving its operands aside.
-    pub fn step_is_effect_free(&self, expr: ExprId) -> bool {
+    pub(crate) fn step_is_effect_free(&self, expr: ExprId) -> bool {
         let target = self.semantics.target(expr);
         match &self.file[expr].kind {
             ExprKind::Unknown(_)
@@ -114,7 +114,7 @@ impl Site<'_> {
 
     /// Whether two expressions are spelt alike, layout and outer parentheses aside, and mention
     /// the same variables.
-    pub fn same_code(&self, a: ExprId, b: ExprId) -> bool {
+    pub(crate) fn same_code(&self, a: ExprId, b: ExprId) -> bool {
         let file = self.file;
         let words = |expr| {
             let text = file.text(file.peel(expr));

@@ -109,7 +109,8 @@ fn the_rules_examples_serve_a_hot_line_with_no_base() {
         .replace("name.TrimEnd().Trim().Length", "Lines().OrderBy(l => l.Ok).FirstOrDefault()");
     let project = Project::new(&[("Report.cs", &source)]);
     let prompt = |flags| run(&project, &format!("prompt --at Report.cs:7 {flags}")).exits(0).stdout;
-    assert!(prompt("").contains("FirstOrDefault, OrderBy"), "{}", prompt(""));
+    let plain = prompt("");
+    assert!(plain.contains("MinBy") && plain.contains("FirstOrDefault, OrderBy"), "{plain}");
     let one_shot = prompt("--prompt-style one-shot");
     assert!(one_shot.contains("was made faster as") && one_shot.contains(".MinBy("), "{one_shot}");
 }

@@ -9,6 +9,8 @@ use crate::edit::Patch;
 
 const BOXES: &[(&str, &str)] =
     &[("Long", "long"), ("Integer", "int"), ("Double", "double"), ("Float", "float")];
+/// Boxes of numbers up to this come from a cache.
+const CACHED: i64 = 127;
 /// Library methods that treat a number and its box alike.
 const INDIFFERENT: &[&str] = &[
     "add", "append", "format", "max", "min", "of", "print", "printf", "println", "put", "valueOf",
@@ -52,10 +54,12 @@ fn examine(spot: &Spot) -> Option<Waste> {
     if !is_boxed || !updates.contains(&spot.expr) {
         return None;
     }
+    let is_small_counter =
+        matches!(spot.file[spot.expr].kind, ExprKind::Unary { .. }) && spot.repeats_at_most(CACHED);
     let message = format!("`{}` is boxed anew at each step of the loop", spot.file[local].name);
     Some(
         Waste::new(message, rewrite(spot, local, ty, primitive))
-            .evident_if(updates[0] == spot.expr),
+            .evident_if(updates[0] == spot.expr && !is_small_counter),
     )
 }
 

@@ -53,18 +53,37 @@ fn examine(spot: &Spot) -> Option<Waste> {
             == Some(spot.expr);
     Some(
         Waste::new(message, drain.trim().unwrap_or_else(|| drain.with_cursor()))
-            .evident_if(is_array && is_only),
+            .evident_if(is_array && is_only && drain.may_remove_many()),
     )
 }
 
 impl Drain<'_> {
+    /// A loop that makes room for one more element removes one at a time.
+    fn may_remove_many(&self) -> bool {
+        let (spot, file) = (self.spot, self.spot.file);
+        let StmtKind::While { condition, .. } = file[self.around].kind else { return true };
+        let is_list = |it| spot.same_path(it, self.list);
+        let (neighbours, _) = spot.list_around(self.around);
+        let adds_one = |&stmt: &StmtId| {
+            let call = shapes::statement_expr(file, stmt);
+            call.and_then(|it| shapes::called(file, it, &["add", "Add"], 1))
+                .is_some_and(|it| is_list(it.receiver))
+        };
+        let keeps_limit = matches!(file[condition].kind, ExprKind::Binary { op, left, .. }
+            if matches!(op, BinaryOp::Gt | BinaryOp::Ge) && shapes::size_of(file, left).is_some())
+            && shapes::zero_test(file, condition).is_none()
+            && neighbours.iter().any(adds_one);
+        !keeps_limit
+    }
+
     /// `while (list.size() > limit) list.remove(0);`
     fn trim(&self) -> Option<Result<Fix, Declined>> {
         let (spot, file) = (self.spot, self.spot.file);
         let StmtKind::While { condition, body } = file[self.around].kind else { return None };
-        let (size, limit) = match file[condition].kind {
-            ExprKind::Binary { op: BinaryOp::Gt, left, right } => (left, right),
-            ExprKind::Binary { op: BinaryOp::Lt, left, right } => (right, left),
+        let (size, limit, more) = match file[condition].kind {
+            ExprKind::Binary { op: BinaryOp::Gt, left, right } => (left, right, ""),
+            ExprKind::Binary { op: BinaryOp::Lt, left, right } => (right, left, ""),
+            ExprKind::Binary { op: BinaryOp::Ge, left, right } => (left, right, " + 1"),
             _ => return None,
         };
         let is_trim = spot.same_path(shapes::size_of(file, size)?, self.list)
@@ -76,7 +95,7 @@ impl Drain<'_> {
             let mut patch = Patch::new(spot);
             let start = file.range(self.around).start;
             patch.replace_range(TextRange::new(start, start + "while".len() as u32), "if");
-            let excess = format!("{} - {}", file.text(size), shapes::operand(file, limit));
+            let excess = format!("{} - {}{more}", file.text(size), shapes::operand(file, limit));
             patch.replace(spot.expr, &self.remove_first(&excess));
             // A negative limit throws either way, but no longer after emptying the list.
             patch.finish("Remove the elements in one step", review_if(spot.is_caught(spot.expr)))

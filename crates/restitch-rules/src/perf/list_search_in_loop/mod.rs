@@ -1,5 +1,7 @@
 //! A list is scanned in every round of a loop, where a set would answer at once.
 
+mod replace;
+
 use restitch_analysis::{Class, Type};
 use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, StmtId, StmtKind};
@@ -45,9 +47,13 @@ fn examine(spot: &Spot) -> Option<Waste> {
         Ok(innermost) => plans.map_while(Result::ok).last().unwrap_or(innermost),
         Err(reason) => return Some(Waste::new(message, Err(reason))),
     };
-    // A list that the loop does not grow may well be short.
-    let is_evident = plan.searches[0].expr == spot.expr && !plan.additions.is_empty();
-    Some(Waste::new(message, plan.rewrite()).evident_if(is_evident))
+    let as_set = plan.types_of_mere_set();
+    // Most lists are too short for a second collection to pay.
+    let is_evident = plan.searches[0].expr == spot.expr
+        && !plan.additions.is_empty()
+        && (as_set.is_some() || plan.grows_with_argument());
+    let fix = as_set.map_or_else(|| plan.rewrite(), |types| plan.replace(types));
+    Some(Waste::new(message, fix).evident_if(is_evident))
 }
 
 /// `None` unless it is a list or array; `Review` for an interface, which may hide a comparer.
@@ -82,6 +88,40 @@ impl<'a> Plan<'a> {
         let mut plan = Self { spot, list, around, searches, additions, safety };
         plan.safety = safety.max(plan.check_list()?).max(plan.check_elements()?);
         Ok(plan)
+    }
+
+    /// Whether the loop collects the elements of a parameter, whose number any caller may choose.
+    fn grows_with_argument(&self) -> bool {
+        let (spot, file) = (self.spot, self.spot.file);
+        let StmtKind::ForEach { target, iterable, .. } = file[self.around].kind else {
+            return false;
+        };
+        let method = &file[spot.semantics.member.index];
+        let (ExprKind::Declare(element) | ExprKind::Local(element)) = file[target].kind else {
+            return false;
+        };
+        let is_element = |link: &Link| spot.local_of(link.args[0]) == Some(element);
+        method.params.iter().any(|param| spot.local_of(iterable) == Some(param.local))
+            && self.additions.iter().any(is_element)
+    }
+
+    /// Whether the list is a variable that is made empty for this loop, and not used before it.
+    fn is_empty_at_start(&self) -> bool {
+        let (spot, file) = (self.spot, self.spot.file);
+        let (Some(local), Some(origin)) = (spot.local_of(self.list), spot.origin(self.list)) else {
+            return false;
+        };
+        let is_repeated = |outer: StmtId| spot.is_loop(outer) && !spot.contains(outer, origin);
+        let ExprKind::New(new) = &file[origin].kind else { return false };
+        new.args.is_empty()
+            && new.initializers.is_empty()
+            && new.body.is_none()
+            && spot
+                .uses_of(local)
+                .iter()
+                .all(|&it| file.range(it).start >= file.range(self.around).start)
+            && spot.method_of(origin) == spot.method_of(self.around)
+            && !spot.enclosing(self.around).into_iter().any(is_repeated)
     }
 
     fn check_list(&self) -> Result<Safety, Declined> {
@@ -211,7 +251,8 @@ impl<'a> Plan<'a> {
         set: &str,
         element: &Type,
     ) -> Result<String, Declined> {
-        let (spot, list) = (self.spot, self.spot.file.text(self.list));
+        let spot = self.spot;
+        let list = if self.is_empty_at_start() { "" } else { spot.file.text(self.list) };
         let Some(element) = patch.spell(element) else {
             return Err(Declined::because("the type of its elements is not known"));
         };

@@ -111,6 +111,12 @@ impl Builder<'_> {
             parts = spot.concatenated(whole);
         }
         let call = spot.word(".append(", ".Append(");
+        // The call's own parentheses do for those of a part.
+        for part in &mut parts {
+            while let ExprKind::Paren(inner) = file[*part].kind {
+                *part = inner;
+            }
+        }
         let head = TextRange::new(file.range(write).start, file.range(parts[0]).start);
         for (at, &part) in parts.iter().enumerate() {
             let is_array = spot.class(part) == spot.semantics.basics().array;
@@ -124,7 +130,8 @@ impl Builder<'_> {
                     .replace_range(shapes::between(file, parts[at - 1], part), &format!("){call}")),
             }
         }
-        self.patch.insert(file.range(write).end, ")");
+        let end = parts.last().map_or(head.end, |&last| file.range(last).end);
+        self.patch.replace_range(TextRange::new(end, file.range(write).end), ")");
         Ok(head)
     }
 

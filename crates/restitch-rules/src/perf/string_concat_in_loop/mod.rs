@@ -2,9 +2,9 @@
 
 mod builder;
 
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, StmtId, StmtKind};
 
-use super::{Family, Reported, Spot, Waste, rule};
+use super::{Family, Reported, Spot, Waste, rule, shapes};
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -55,6 +55,45 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let message = format!("{} is copied whole at each step of the loop", spot.quote(target));
     Some(
         Waste::new(message, builder::rewrite(spot, local, &steps))
-            .evident_if(steps[0] == spot.expr),
+            .evident_if(steps[0] == spot.expr && !is_read_while_growing(spot, local, &steps)),
     )
+}
+
+/// Whether an appending loop reads the whole text and goes on with it, as a builder would copy too.
+fn is_read_while_growing(spot: &Spot, local: LocalId, steps: &[ExprId]) -> bool {
+    let (file, writes) = (spot.file, spot.writes_of(local));
+    let resets = |stmt: StmtId| {
+        let mut changes = writes.iter().filter_map(|&write| spot.parent_expr(write));
+        changes.any(|change| spot.contains(stmt, change) && growth(file, change).is_none())
+    };
+    let is_last_read = |mention: ExprId| {
+        let (list, at) = spot.list_around(spot.parents.statement_of(mention).unwrap_or(spot.stmt));
+        let leaves = |stmt: StmtId| {
+            matches!(file[stmt].kind, StmtKind::Return(_) | StmtKind::Throw(_) | StmtKind::Break(_))
+        };
+        list[at..].iter().any(|&stmt| resets(stmt) || leaves(stmt))
+    };
+    let is_whole = |mention: ExprId| {
+        let is_asked = |user: ExprId| match file[user].kind {
+            ExprKind::Binary { op, .. } => matches!(op, BinaryOp::Eq | BinaryOp::Ne),
+            _ => {
+                shapes::size_of(file, user).is_some()
+                    || shapes::is_call(
+                        file,
+                        user,
+                        &["isEmpty", "IsNullOrEmpty", "charAt", "equals", "Equals"],
+                    )
+            }
+        };
+        let in_step =
+            |&write: &ExprId| spot.parent_expr(write).is_some_and(|it| spot.contains(it, mention));
+        !writes.iter().any(in_step) && !spot.parent_expr(mention).is_some_and(is_asked)
+    };
+    let loops: Vec<_> = steps.iter().flat_map(|&step| spot.loops_around(step)).collect();
+    let in_loop = |mention| {
+        loops
+            .iter()
+            .any(|it| spot.contains(it.stmt, mention) && spot.is_known_before(mention, it.stmt))
+    };
+    spot.uses_of(local).into_iter().any(|it| in_loop(it) && is_whole(it) && !is_last_read(it))
 }
