@@ -13,6 +13,7 @@ mod run;
 mod scope;
 mod speed;
 mod text;
+mod uncovered;
 
 use std::collections::BTreeMap;
 
@@ -21,6 +22,7 @@ pub use patch::Patch;
 use rayon::prelude::*;
 use restitch_core::Finding;
 
+use self::uncovered::is_uncovered;
 use crate::{Engine, Step, guarded};
 
 /// Why a patch failed, as a clause about it: "it drops the call of `save`".
@@ -44,6 +46,12 @@ pub struct Trial<'a> {
     pub witness: Option<&'a Finding>,
 }
 
+impl<'a> Trial<'a> {
+    fn pair(&self) -> (&'a Patch, &'a Finding) {
+        (self.patch, self.witness.unwrap_or(self.finding))
+    }
+}
+
 /// Judges patches of which no two clash, in one re-analysis where all pass. The step holds
 /// exactly those that pass.
 pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) {
@@ -58,7 +66,8 @@ pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) 
         let faults = match apply(engine, &batch) {
             Ok(step) => {
                 let own: Vec<_> = batch.par_iter().map(|it| judge_own(engine, &step, it)).collect();
-                if own.iter().all(Result::is_ok) && step.introduced.is_empty() {
+                if own.iter().all(Result::is_ok) && brought(engine, &step, &pairs(&batch)).is_none()
+                {
                     for (&at, warnings) in live.iter().zip(own) {
                         verdicts[at]
                             .iter_mut()
@@ -100,12 +109,14 @@ pub fn verify(engine: &Engine, patch: &Patch, claimed: &[Finding]) -> Verificati
             };
         }
     };
-    let targets = step.removed.iter().chain(claimed).collect();
-    let verdict = match step.introduced.first() {
+    let targets: Vec<_> = step.removed.iter().chain(claimed).collect();
+    let pairs: Vec<_> = targets.iter().map(|&target| (patch, target)).collect();
+    let notes = step.introduced.iter().map(uncovers).collect();
+    let verdict = match brought(engine, &step, &pairs) {
         Some(finding) => Err(introduces(finding)),
         None => compare(&Change::new(engine, &step, patch, targets)),
     };
-    let verdict = verdict.map(|more| [warnings, more].concat());
+    let verdict = verdict.map(|more| [warnings, more, notes].concat());
     Verification { removed: step.removed, introduced: step.introduced, verdict }
 }
 
@@ -124,12 +135,29 @@ fn judge_own(engine: &Engine, step: &Step, trial: &Trial) -> Verdict {
     if trial.witness.is_some_and(|witness| step.follow(witness).is_some()) {
         return Err(Rejection("the finding is still there".to_owned()));
     }
-    let change =
-        Change::new(engine, step, trial.patch, vec![trial.witness.unwrap_or(trial.finding)]);
-    match step.introduced.iter().find(|finding| change.covers(&finding.location)) {
-        Some(finding) => Err(introduces(finding)),
-        None => compare(&change),
+    let change = Change::new(engine, step, trial.patch, vec![trial.pair().1]);
+    let mut notes = Vec::new();
+    for finding in step.introduced.iter().filter(|finding| change.covers(&finding.location)) {
+        if !is_uncovered(engine, step, trial.pair(), finding) {
+            return Err(introduces(finding));
+        }
+        notes.push(uncovers(finding));
     }
+    Ok([compare(&change)?, notes].concat())
+}
+
+fn pairs<'a>(trials: &[Trial<'a>]) -> Vec<(&'a Patch, &'a Finding)> {
+    trials.iter().map(Trial::pair).collect()
+}
+
+/// The first new finding that none of the patches has merely uncovered.
+fn brought<'a>(
+    engine: &Engine,
+    step: &'a Step,
+    pairs: &[(&Patch, &Finding)],
+) -> Option<&'a Finding> {
+    let is_old = |new| pairs.iter().any(|&pair| is_uncovered(engine, step, pair, new));
+    step.introduced.iter().find(|new| !is_old(new))
 }
 
 fn compare(change: &Change) -> Verdict {
@@ -143,7 +171,7 @@ fn compare(change: &Change) -> Verdict {
 /// The patch that first spoils a batch with a finding in code that none of them touches.
 fn first_culprit(engine: &Engine, batch: &[Trial]) -> (usize, Rejection) {
     let fault = |last: usize| match apply(engine, &batch[..=last]) {
-        Ok(step) => step.introduced.first().map(introduces),
+        Ok(step) => brought(engine, &step, &pairs(&batch[..=last])).map(introduces),
         Err(rejection) => Some(rejection),
     };
     let earlier: Vec<_> = (0..batch.len() - 1).collect();
@@ -154,6 +182,11 @@ fn first_culprit(engine: &Engine, batch: &[Trial]) -> (usize, Rejection) {
 fn introduces(finding: &Finding) -> Rejection {
     let Finding { location, message, .. } = finding;
     Rejection(format!("it brings a new finding at {}:{}: {message}", location.file, location.line))
+}
+
+fn uncovers(finding: &Finding) -> String {
+    let Finding { scope, message, .. } = finding;
+    format!("it uncovers another finding in `{scope}`, which this one hid: {message}")
 }
 
 /// The items of `all` that are left when each of `others` has cancelled one equal to it.

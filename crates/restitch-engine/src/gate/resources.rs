@@ -26,9 +26,9 @@ pub(super) fn judge(change: &Change) -> Verdict {
             // A helper that exists to close its argument, or a callee that is handed a leaked one, owns it.
             let holds_target = |old| change.targets.iter().any(|it| holds(old, &it.location));
             let lends_params = member.old.as_ref().is_some_and(holds_target);
-            if let Some(other) =
-                borrowed(new, closing.value, lends_params, MAX_ALIASES).filter(|_| !was_closed)
-            {
+            let body = new.lent_body(new.class_of(closing.value)).map(|it| new.file.text(it));
+            let lent = borrowed(new, closing.value, lends_params, MAX_ALIASES);
+            if let Some(other) = lent.or(body.map(str::to_owned)).filter(|_| !was_closed) {
                 return Err(Rejection(format!(
                     "it closes `{}`, which this code does not own",
                     excerpt(&other)
@@ -185,11 +185,13 @@ fn is_plain_value(member: &Semantics, expr: ExprId) -> bool {
     [Trait::Value, Trait::Immutable].into_iter().any(|it| member.project.has_trait(class, it))
 }
 
-/// Whether `expr` is, or is the value of, an assignment to a field or an element.
+/// Whether `expr` is, or is the value of, an assignment to a field, an element or a parameter.
 fn is_stored(member: &Semantics, expr: ExprId) -> bool {
     exprs_of(member).into_iter().any(|it| match member.file[it].kind {
         ExprKind::Assign { target, value, .. } => {
-            (it == expr || value == expr) && local_of(member.file, target).is_none()
+            let is_outside =
+                local_of(member.file, target).is_none_or(|it| is_param(member.file, it));
+            [it, target, value].contains(&expr) && is_outside
         }
         _ => false,
     })
@@ -270,7 +272,7 @@ fn closes_in_time(
     };
     let acts = |side: &Semantics, range: TextRange| -> Vec<String> {
         let is_act = |&expr: &ExprId| match &side.file[expr].kind {
-            ExprKind::New(_) => true,
+            ExprKind::New(_) => !is_thrown(side.file, expr),
             _ => classify(side, expr, false).is_some_and(|(action, _)| action != Action::Close),
         };
         let inside =
@@ -279,7 +281,10 @@ fn closes_in_time(
     };
     let later = following(old.file, removed).map(|range| acts(old, range)).unwrap_or_default();
     let whole = new.file[new.member.index].range;
-    let moved = surplus(later, acts(new, TextRange::new(scope.range.end, whole.end)));
+    let kept = after.iter().filter(|it| it.name == removed.name && it.manner == Manner::Plain);
+    let still_later = kept.filter_map(|it| following(new.file, it));
+    let still_later = still_later.chain([TextRange::new(scope.range.end, whole.end)]);
+    let moved = surplus(later, still_later.flat_map(|range| acts(new, range)).collect());
 
     let values = removed.local.map(|local| values_of(old, local)).unwrap_or_default();
     let sources = values.iter().flat_map(|&value| old.file.exprs_in(value));
@@ -301,6 +306,13 @@ fn closes_in_time(
         (_, Some(code)) => Ok(vec![format!("`{code}` now runs before `{name}` is closed")]),
         _ => Ok(Vec::new()),
     }
+}
+
+/// Making an exception cannot tell whether something is closed.
+fn is_thrown(file: &File, expr: ExprId) -> bool {
+    file.stmts
+        .iter()
+        .any(|(_, it)| matches!(it.kind, StmtKind::Throw(Some(value)) if value == expr))
 }
 
 /// A leak that went quiet, though nothing more is closed, may only have been handed out of sight.

@@ -1,6 +1,7 @@
 mod findings;
 mod fuzzing;
 mod gates;
+mod order;
 mod pitfalls;
 mod properties;
 mod races;

@@ -52,7 +52,8 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     }
     console.note(&summary(&report, args.apply, accept, need_build));
     written?;
-    Ok(Status::clean_if(repairs(&report).filter(|it| it.applied).count() == report.entries.len()))
+    let applied = repairs(&report).filter(|it| it.applied).count();
+    Ok(Status::clean_if(applied == report.entries.len() && !outcome.has_uncovered()))
 }
 
 /// The pipeline that the flags ask for.

@@ -35,6 +35,11 @@ impl Outcome {
         Ok(Self { entries, tree })
     }
 
+    /// Whether the patched tree has a finding that an earlier one hid.
+    pub(crate) fn has_uncovered(&self) -> bool {
+        self.tree.has_uncovered
+    }
+
     /// The files that any patch edits, sorted, with every patch applied.
     pub(crate) fn patched(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
         self.tree.ledger.files().filter_map(|path| self.tree.engine.source(path))

@@ -22,6 +22,8 @@ pub(super) struct Tree {
     pub(super) safe: Ledger,
     /// The patches since the last build, against the tree that it built.
     pub(super) unbuilt: Ledger,
+    /// A patch has brought to light a finding that is not among the tasks.
+    pub(super) has_uncovered: bool,
 }
 
 #[derive(Clone)]
@@ -80,7 +82,7 @@ impl Tree {
         };
         let tasks = findings.iter().map(task).collect();
         let [ledger, safe, unbuilt] = Default::default();
-        Self { engine, tasks, landed: Vec::new(), ledger, safe, unbuilt }
+        Self { engine, tasks, landed: Vec::new(), ledger, safe, unbuilt, has_uncovered: false }
     }
 
     pub(super) fn begin_stage(&mut self) {
@@ -97,6 +99,7 @@ impl Tree {
     pub(super) fn advance(&mut self, patches: Vec<Landed>, step: Step, reconsider: bool) {
         let first = self.landed.len();
         self.landed.extend(patches);
+        self.has_uncovered |= !step.introduced.is_empty();
         self.ledger = self.recorded(&self.ledger, first..self.landed.len());
         self.unbuilt = self.recorded(&self.unbuilt, first..self.landed.len());
         let successors: Vec<_> =
