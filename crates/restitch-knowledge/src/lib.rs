@@ -1,6 +1,7 @@
 //! Known fixes in a SQLite file, and finding those that resemble a bug. It knows no analysis, and
 //! no model but the encoder that it is handed.
 
+mod change;
 mod dense;
 #[cfg(feature = "dense")]
 mod encoder;
@@ -14,6 +15,7 @@ pub mod speed;
 mod store;
 mod words;
 
+pub use change::Remedy;
 pub use dense::Encoder;
 #[cfg(feature = "dense")]
 pub use encoder::Transformer;

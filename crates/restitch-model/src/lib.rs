@@ -6,6 +6,7 @@
 mod answer;
 pub mod batch;
 mod client;
+mod example;
 pub mod hub;
 mod member;
 mod parallel;

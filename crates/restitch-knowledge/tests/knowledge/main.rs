@@ -1,3 +1,4 @@
+mod change;
 mod import;
 mod retrieval;
 mod speed;

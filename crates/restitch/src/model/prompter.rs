@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 use restitch_analysis::{MethodId, Semantics, Target};
-use restitch_core::{Declined, Finding, Location, TextRange};
+use restitch_core::{Declined, Finding, Kind, Language, Location, TextRange};
 use restitch_engine::{Engine, guarded};
+use restitch_knowledge::Entry;
 use restitch_model::{Hints, Part, Prompt, PromptOptions, Style, Task};
 
 use super::speed::SpeedAdvice;
@@ -46,20 +47,70 @@ impl Prompter {
         engine: &Engine,
         finding: &Finding,
     ) -> Result<Result<(Task, Prompt), Declined>> {
-        let path = &finding.location.file;
-        let file = |path: &str| engine.file(path).cloned();
-        let callees =
-            |range| guarded(|| callees(engine, path, range)).ok().flatten().unwrap_or_default();
-        let task = match Task::new(finding, engine.snapshot().level(path), &file, &callees) {
+        let task = match task_of(engine, finding) {
             Ok(task) => task,
             Err(declined) => return Ok(Err(declined)),
         };
-        let options = self.args.options(finding.kind);
-        let prompt = task.prompt(&options, &self.hints(&task, &options)?);
+        let prompt = self.prompt_for(&task, None)?;
         Ok(Ok((task, prompt)))
     }
 
-    fn hints(&self, task: &Task, options: &PromptOptions) -> Result<Hints> {
+    /// For training: the prompt for a finding that `fix` repaired, and the answer to it.
+    pub(crate) fn example(
+        &self,
+        engine: &Engine,
+        finding: &Finding,
+        fix: &Entry,
+        marks_changes: bool,
+    ) -> Result<Result<(Prompt, String), Declined>> {
+        let write = || {
+            let task = task_of(engine, finding).and_then(|mut task| match marks_changes {
+                true => task.mark_changes(fix).map(|()| task),
+                false => Ok(task),
+            });
+            let task = match task {
+                Ok(task) => task,
+                Err(declined) => return Ok(Err(declined)),
+            };
+            let prompt = self.prompt_for(&task, Some(fix))?;
+            Ok(task.answer(&prompt, fix).map(|answer| (prompt, answer)))
+        };
+        guarded(write).unwrap_or_else(|crash| Ok(Err(Declined(crash))))
+    }
+
+    /// The hints for `code`, without any that would give away a `solution` that is to be learnt.
+    pub(crate) fn similar_fixes(
+        &self,
+        language: Language,
+        kind: Kind,
+        code: &str,
+        solution: Option<&Entry>,
+    ) -> Result<Vec<Entry>> {
+        let mut limit = HINTS + usize::from(solution.is_some());
+        loop {
+            let hits = self.knowledge.nearest(language, kind, code, limit)?;
+            let are_all = hits.len() < limit;
+            let fixes = hits.into_iter().map(|hit| hit.entry);
+            let fair = fixes.filter(|fix| !solution.is_some_and(|it| fix.gives_away(it)));
+            let fair: Vec<Entry> = fair.take(HINTS).collect();
+            if are_all || fair.len() == HINTS {
+                return Ok(fair);
+            }
+            limit *= 4;
+        }
+    }
+
+    fn prompt_for(&self, task: &Task, solution: Option<&Entry>) -> Result<Prompt> {
+        let options = self.args.options(task.finding().kind);
+        Ok(task.prompt(&options, &self.hints(task, &options, solution)?))
+    }
+
+    fn hints(
+        &self,
+        task: &Task,
+        options: &PromptOptions,
+        solution: Option<&Entry>,
+    ) -> Result<Hints> {
         let (language, kind) = (task.file().language(), task.finding().kind);
         let fixes = match options.style {
             // This baseline retrieves nothing: it shows the same examples for every bug.
@@ -69,10 +120,7 @@ impl Prompter {
                 .collect(),
             Style::Completion | Style::Instruction | Style::Static => Vec::new(),
             _ if options.without.contains(&Part::Hints) => Vec::new(),
-            Style::Augmented => {
-                let hits = self.knowledge.nearest(language, kind, &task.method(), HINTS)?;
-                hits.into_iter().map(|hit| hit.entry).collect()
-            }
+            Style::Augmented => self.similar_fixes(language, kind, &task.method(), solution)?,
             Style::Rapgen | Style::OneShot | Style::Reasoning => {
                 return Ok(self.speed()?.hints(task));
             }
@@ -87,6 +135,14 @@ impl Prompter {
         let speed = SpeedAdvice::new(&self.knowledge)?;
         Ok(self.speed.get_or_init(|| speed))
     }
+}
+
+fn task_of(engine: &Engine, finding: &Finding) -> Result<Task, Declined> {
+    let path = &finding.location.file;
+    let file = |path: &str| engine.file(path).cloned();
+    let callees =
+        |range| guarded(|| callees(engine, path, range)).ok().flatten().unwrap_or_default();
+    Task::new(finding, engine.snapshot().level(path), &file, &callees)
 }
 
 /// The project's methods that are called within `range`.

@@ -6,6 +6,7 @@ mod benchmark;
 mod candidates;
 mod check;
 mod comparing;
+mod dataset;
 mod doctor;
 mod eval;
 mod faults;

@@ -1,3 +1,4 @@
+mod dataset;
 mod mine;
 
 use std::io::Read;
@@ -43,6 +44,8 @@ enum Action {
     Stats(PlainFormatArgs),
     /// Print every fix as JSON Lines
     Export,
+    /// Print the data that trains a retriever or a generator, as JSON Lines
+    Dataset(dataset::DatasetArgs),
     /// Add the fixes of other knowledge bases
     Merge {
         #[arg(value_name = "FILE", required = true)]
@@ -85,6 +88,7 @@ pub(crate) fn run(args: &KbArgs, console: &Console) -> Result<Status> {
         Action::Stats(output) => stats(&args.base, output.format, console)?,
         Action::Export => Store::open(&args.base.path()?)?
             .for_each(|entry| console.print(import::to_line(&entry) + "\n"))?,
+        Action::Dataset(dataset) => dataset::run(dataset, console)?,
         Action::Merge { others } => {
             let others =
                 others.iter().map(|path| Store::open(path)).collect::<Result<Vec<_>, _>>()?;
