@@ -13,6 +13,7 @@ mod project;
 mod races;
 mod schedule;
 mod semantics;
+mod spelling;
 mod test_code;
 mod types;
 

@@ -12,7 +12,7 @@ use super::state::State;
 use super::surroundings::Surroundings;
 use super::symbols::{Doubt, Sym, Term};
 use crate::cfg::CallForm;
-use crate::{Event, FieldId, NullCause, NullUse, Step, Trait, is_test};
+use crate::{Event, FieldId, NullCause, NullUse, Step, Trait, is_test, spelling};
 
 /// Why a caller should expect the null that its callee can return.
 #[derive(Clone, Copy, PartialEq)]
@@ -195,7 +195,7 @@ impl<'a> Flow<'a> {
         let is_remote = || {
             usage == NullUse::Argument
                 || self.is_habitual(test)
-                || !self.file.text(test).contains(self.file.text(self.bare(site)))
+                || !spelling::contains(self.file, test, self.bare(site))
         };
         (is_same_statement || !is_remote())
             && !around.has_condition_between(origin, site)
@@ -244,7 +244,7 @@ impl<'a> Flow<'a> {
         });
         !is_refused_on_entry
             && file[site].range.start < file[test].range.start
-            && file.text(test).contains(file.text(site))
+            && spelling::contains(file, test, site)
             && has_purpose
             && !around.has_condition_between(file[test].range, site)
             && !around.has_condition_between(file[site].range, test)

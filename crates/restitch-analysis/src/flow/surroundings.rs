@@ -3,7 +3,7 @@
 use restitch_core::TextRange;
 use restitch_ir::{BinaryOp, Catch, ExprId, ExprKind, File, MethodDecl, Node, StmtId, StmtKind};
 
-use crate::{Convention, Library};
+use crate::{Convention, Library, spelling};
 
 /// Exceptions that only waiting throws, by which time what is waited for has been assigned.
 const FROM_WAITING: [&str; 4] =
@@ -131,7 +131,7 @@ impl Surroundings<'_> {
                 && range.end <= end
                 && is_check(call)
             {
-                let is_value = |&inner: &ExprId| file.text(inner) == file.text(site);
+                let is_value = |&inner: &ExprId| spelling::is_same(file, inner, site);
                 found |= range.contains(origin) || file.exprs_in(expr).iter().any(is_value);
             }
             range.start < end && origin.start < range.end
@@ -143,7 +143,7 @@ impl Surroundings<'_> {
     pub(super) fn is_set_before_try(self, site: ExprId) -> bool {
         let file = self.file;
         let assigns = |&expr: &ExprId| match &file[expr].kind {
-            ExprKind::Assign { target, .. } => file.text(*target) == file.text(site),
+            ExprKind::Assign { target, .. } => spelling::is_same(file, *target, site),
             ExprKind::Call(call) => {
                 call.args.iter().any(|arg| arg.mode != restitch_ir::ArgMode::Value)
             }
