@@ -29,5 +29,5 @@ pub use races::{
     RaceKind, StallKind, Start, State, Style, Taking, Unit, Use,
 };
 pub use semantics::{Semantics, Target, argument_for};
-pub use test_code::is_test;
+pub use test_code::{is_test, is_test_path};
 pub use types::{Class, Type};

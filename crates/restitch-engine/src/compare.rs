@@ -1,6 +1,7 @@
 //! Which findings a change introduces, fixes or leaves as they were.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use restitch_core::diff::{Change, changes};
 use restitch_core::{Finding, Location, Origin, SourceFile};
@@ -11,25 +12,34 @@ use crate::{Engine, Snapshot, pair_findings};
 /// A snapshot, and the earlier one that it was made from.
 pub struct Comparison<'a> {
     /// The engine of the earlier snapshot.
-    pub base: Engine,
+    pub base: Arc<Engine>,
     /// The base's built-in findings that are gone, sorted by place.
     pub fixed: Vec<Finding>,
     head: &'a Engine,
     /// From a file's path at the head to its path at the base.
     renames: &'a BTreeMap<String, String>,
     /// The fingerprints of the head's new built-in findings.
-    introduced: BTreeSet<String>,
+    pub introduced: BTreeSet<String>,
 }
 
 impl<'a> Comparison<'a> {
     /// Analyses again only what differs at the `base`, and what depends on that.
     pub fn new(head: &'a Engine, base: Snapshot, renames: &'a BTreeMap<String, String>) -> Self {
-        let (fixed, introduced) = Default::default();
-        let mut this = Self { base: head.advance(base), fixed, head, renames, introduced };
-        let affected: BTreeSet<_> = this.base.affected().collect();
-        let mut old = this.base.findings(&|path| affected.contains(path));
-        let mut new = head.findings(&|path| affected.contains(path));
+        let base = Arc::new(head.advance(base));
+        let affected: BTreeSet<_> = base.affected().collect();
+        let sides = [&*base, head].map(|side| side.findings(&|path| affected.contains(path)));
+        Self::of(base.clone(), head, sides, renames)
+    }
 
+    /// Compares the given findings of the two sides, from any one source.
+    pub fn of(
+        base: Arc<Engine>,
+        head: &'a Engine,
+        [mut old, mut new]: [Vec<Finding>; 2],
+        renames: &'a BTreeMap<String, String>,
+    ) -> Self {
+        let (fixed, introduced) = Default::default();
+        let mut this = Self { base, fixed, head, renames, introduced };
         for path in new.iter().map(|it| it.location.file.clone()).collect::<BTreeSet<_>>() {
             let old_path = this.old_path(&path);
             let mut before: Vec<_> =

@@ -3,10 +3,12 @@
 //! A term's row holds its count and its latest fixes, up to a cap. Only common terms lose any, and
 //! they weigh little. The rows nominate a few candidates, which are then scored in full.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, OptionalExtension, params};
 use rustc_hash::FxHashMap;
 
-use crate::store::{Shelf, shelf};
+use crate::store::{Shelf, own_shelf, shelf};
 use crate::words::hash;
 use crate::{Error, Hit, Query, Store, obfuscate};
 
@@ -26,11 +28,14 @@ impl Store {
     pub fn search(&self, query: &Query) -> Result<Vec<Hit>, Error> {
         let shelf = shelf(query.language, query.kind);
         let (weights, nominated) = self.weigh(shelf, query)?;
-        let mut nominated: Vec<(u32, f32)> = nominated.into_iter().collect();
-        nominated.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut candidates = likeliest(nominated, query);
+        let own = own_shelf(query.language, query.kind);
+        if read_term(&self.connection, hash(own))?.0 > 0 {
+            candidates.extend(likeliest(self.weigh(own, query)?.1, query));
+        }
         let mut select = self.connection.prepare_cached("SELECT key FROM fixes WHERE id = ?")?;
         let mut scored = Vec::new();
-        for &(id, _) in nominated.iter().take(CANDIDATES.max(query.limit)) {
+        for id in candidates {
             let key: String = select.query_row([id], |row| row.get(0))?;
             scored.push((id, weights.similarity(&terms(shelf, &key))));
         }
@@ -75,6 +80,12 @@ impl Store {
         }
         Ok((weights, nominated))
     }
+}
+
+fn likeliest(nominated: FxHashMap<u32, f32>, query: &Query) -> BTreeSet<u32> {
+    let mut nominated: Vec<(u32, f32)> = nominated.into_iter().collect();
+    nominated.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    nominated.into_iter().take(CANDIDATES.max(query.limit)).map(|(id, _)| id).collect()
 }
 
 /// A query's terms, by their inverse document frequency.

@@ -8,24 +8,15 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
+use crate::schema::{self, FORMAT};
 use crate::sparse::Postings;
 use crate::words::hash;
 use crate::{Entry, Error, Hit, obfuscate};
 
-pub(crate) const FORMAT: i32 = 1;
-/// "rstc"
-const APPLICATION_ID: i32 = 0x7273_7463;
-const COLUMNS: &str = "language, kind, rule, project, origin, message, before, after";
-const SCHEMA: &str = "
-    CREATE TABLE fixes (
-        id INTEGER PRIMARY KEY, digest INTEGER NOT NULL UNIQUE, key TEXT NOT NULL,
-        language TEXT NOT NULL, kind TEXT NOT NULL, rule TEXT NOT NULL, project TEXT NOT NULL,
-        origin TEXT NOT NULL, message TEXT NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL);
-    CREATE INDEX fixes_by_shelf ON fixes (language, kind, project);
-    CREATE TABLE terms (term INTEGER PRIMARY KEY, count INTEGER NOT NULL, fixes BLOB NOT NULL);
-    CREATE TABLE embeddings (
-        encoder TEXT NOT NULL, fix INTEGER NOT NULL REFERENCES fixes, vector BLOB NOT NULL,
-        PRIMARY KEY (encoder, fix));";
+pub(crate) const COLUMNS: &str = "language, kind, rule, project, origin, message, before, after";
+
+/// How long to wait for another run's write, which for an import lasts as long as it does.
+const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Store {
     pub(crate) connection: Connection,
@@ -56,7 +47,6 @@ impl Store {
 
     pub fn in_memory(entries: impl IntoIterator<Item = Entry>) -> Result<Self, Error> {
         let mut store = Self { connection: Connection::open_in_memory()? };
-        store.create_if_empty()?;
         store.write(|writer| {
             entries.into_iter().try_for_each(|entry| writer.add(&entry).map(drop))
         })?;
@@ -65,18 +55,18 @@ impl Store {
 
     fn at(path: &Path, may_create: bool) -> Result<Self, Error> {
         let open = || {
-            let mut store = Self { connection: Connection::open(path)? };
-            store.connection.busy_timeout(Duration::from_secs(60))?;
-            if may_create {
-                store.create_if_empty()?;
-            }
-            Ok((store.pragma("application_id")?, store.pragma("user_version")?, store))
+            let connection = Connection::open(path)?;
+            connection.busy_timeout(PATIENCE)?;
+            Ok((schema::format_of(&connection)?, Self { connection }))
         };
         let path = path.to_owned();
         match open() {
-            Ok((APPLICATION_ID, FORMAT, store)) => Ok(store),
-            Ok((APPLICATION_ID, found, _)) => Err(Error::Newer { path, found }),
-            Ok(_) => Err(Error::Foreign(path)),
+            // A first run that was killed leaves an empty file.
+            Ok((Some(0), _)) if !may_create => Self::in_memory([]),
+            Ok((Some(0), mut store)) => store.write(|_| Ok(())).map(|()| store),
+            Ok((Some(1..=FORMAT), store)) => Ok(store),
+            Ok((Some(found), _)) => Err(Error::Newer { path, found }),
+            Ok((None, _)) => Err(Error::Foreign(path)),
             Err(rusqlite::Error::SqliteFailure(error, _))
                 if error.code == ErrorCode::NotADatabase =>
             {
@@ -84,20 +74,6 @@ impl Store {
             }
             Err(error) => Err(Error::Open { path, cause: error.to_string() }),
         }
-    }
-
-    fn pragma(&self, name: &str) -> rusqlite::Result<i32> {
-        self.connection.pragma_query_value(None, name, |row| row.get(0))
-    }
-
-    fn create_if_empty(&mut self) -> rusqlite::Result<()> {
-        let change = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if change.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
-            change.execute_batch(SCHEMA)?;
-            change.pragma_update(None, "application_id", APPLICATION_ID)?;
-            change.pragma_update(None, "user_version", FORMAT)?;
-        }
-        change.commit()
     }
 
     /// Stores all that `fill` adds, or none of it.
@@ -108,6 +84,7 @@ impl Store {
         let change = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
         let mut writer =
             Writer { change: change.map_err(Error::from)?, postings: Postings::default() };
+        schema::upgrade(&writer.change).map_err(Error::from)?;
         let result = fill(&mut writer)?;
         writer.postings.flush(&writer.change)?;
         writer.change.commit().map_err(Error::from)?;
@@ -145,7 +122,8 @@ impl Store {
         Ok(select.query_map([kind.name()], entry_of)?.collect::<Result<_, _>>()?)
     }
 
-    /// The best `limit` of `scored` at or over `threshold`; of equals, the older.
+    /// The best `limit` of `scored` at or over `threshold`: the team's own first, and of equals
+    /// the older.
     pub(crate) fn best(
         &self,
         mut scored: Vec<(u32, f32)>,
@@ -153,12 +131,16 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<Hit>, Error> {
         scored.retain(|&(_, similarity)| similarity >= threshold);
-        scored.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let own = self.own_among(scored.iter().map(|&(id, _)| id))?;
+        let is_other = |id| !own.contains(&id);
+        scored.sort_by(|a, b| {
+            is_other(a.0).cmp(&is_other(b.0)).then(b.1.total_cmp(&a.1)).then(a.0.cmp(&b.0))
+        });
         let mut select =
             self.connection.prepare_cached(&format!("SELECT {COLUMNS} FROM fixes WHERE id = ?"))?;
         let hits = scored.into_iter().take(limit);
         hits.map(|(id, similarity)| {
-            Ok(Hit { similarity, entry: select.query_row([id], entry_of)? })
+            Ok(Hit { similarity, own: !is_other(id), entry: select.query_row([id], entry_of)? })
         })
         .collect()
     }
@@ -166,12 +148,16 @@ impl Store {
 
 pub struct Writer<'a> {
     pub(crate) change: Transaction<'a>,
-    postings: Postings,
+    pub(crate) postings: Postings,
 }
 
 impl Writer<'_> {
     /// Returns false for a duplicate: the same change to the same code, names and layout aside.
     pub fn add(&mut self, entry: &Entry) -> Result<bool, Error> {
+        Ok(self.insert(entry)?.is_new)
+    }
+
+    pub(crate) fn insert(&mut self, entry: &Entry) -> Result<Inserted, Error> {
         let Entry { language, kind, rule, project, origin, message, before, after } = entry;
         let shelf = shelf(*language, *kind);
         let key = obfuscate(*language, before);
@@ -184,11 +170,22 @@ impl Writer<'_> {
         let row =
             params![digest, key, shelf[0], shelf[1], rule, project, origin, message, before, after];
         let is_new = insert.execute(row)? > 0;
+        let mut select =
+            self.change.prepare_cached("SELECT id, key FROM fixes WHERE digest = ?")?;
+        let (id, key): (u32, String) =
+            select.query_row([digest], |row| Ok((row.get(0)?, row.get(1)?)))?;
         if is_new {
-            self.postings.add(&self.change, shelf, &key, self.change.last_insert_rowid() as u32)?;
+            self.postings.add(&self.change, shelf, &key, id)?;
         }
-        Ok(is_new)
+        Ok(Inserted { id, key, is_new })
     }
+}
+
+/// The row that holds a fix, or the one that it repeats.
+pub(crate) struct Inserted {
+    pub(crate) id: u32,
+    pub(crate) key: String,
+    pub(crate) is_new: bool,
 }
 
 /// The stored names of a language and kind. A search never looks beyond one shelf.
@@ -198,6 +195,11 @@ pub(crate) fn shelf(language: Language, kind: Kind) -> Shelf {
     [if language == Language::Java { "java" } else { "csharp" }, kind.name()]
 }
 
+/// The team's own fixes are indexed here a second time, so that no import can crowd them out.
+pub(crate) fn own_shelf(language: Language, kind: Kind) -> Shelf {
+    [if language == Language::Java { "own java" } else { "own csharp" }, kind.name()]
+}
+
 fn shelf_of(row: &Row) -> rusqlite::Result<(Language, Kind)> {
     let language =
         if row.get_ref(0)?.as_str()? == "java" { Language::Java } else { Language::CSharp };
@@ -205,7 +207,7 @@ fn shelf_of(row: &Row) -> rusqlite::Result<(Language, Kind)> {
     Ok((language, Kind::from_name(row.get_ref(1)?.as_str()?).ok_or_else(unknown)?))
 }
 
-fn entry_of(row: &Row) -> rusqlite::Result<Entry> {
+pub(crate) fn entry_of(row: &Row) -> rusqlite::Result<Entry> {
     let (language, kind) = shelf_of(row)?;
     Ok(Entry {
         language,

@@ -8,6 +8,7 @@ mod effects;
 mod locks;
 mod nulls;
 mod patch;
+mod remedy;
 mod resources;
 mod run;
 mod scope;
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 pub use change::{Change, Member};
 pub use patch::Patch;
 use rayon::prelude::*;
+pub use remedy::adds_remedy;
 use restitch_core::Finding;
 
 use self::uncovered::is_uncovered;

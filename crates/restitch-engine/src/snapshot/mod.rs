@@ -46,6 +46,12 @@ impl Snapshot {
         patched
     }
 
+    pub fn without<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Self {
+        let mut rest = self.clone();
+        paths.into_iter().for_each(|path| drop(rest.sources.remove(path)));
+        rest
+    }
+
     pub fn source(&self, path: &str) -> Option<&Arc<SourceFile>> {
         self.sources.get(path)
     }

@@ -6,18 +6,18 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::Entry;
+use crate::FullEntry;
 
 const FORMAT: u32 = 1;
 
 /// Without a line ending.
-pub fn to_line(entry: &Entry) -> String {
+pub fn to_line(entry: &FullEntry) -> String {
     let mut line = serde_json::json!(entry);
     line["format"] = FORMAT.into();
     line.to_string()
 }
 
-pub(super) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, String>>, String> {
+pub(super) fn read(path: &Path) -> Result<impl Iterator<Item = Result<FullEntry, String>>, String> {
     let lines = BufReader::new(File::open(path).map_err(|error| error.to_string())?).lines();
     let lines = (1..)
         .zip(lines)
@@ -28,7 +28,7 @@ pub(super) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, Str
     }))
 }
 
-fn entry_of(line: &str) -> Result<Entry, Box<dyn std::error::Error>> {
+fn entry_of(line: &str) -> Result<FullEntry, Box<dyn std::error::Error>> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,

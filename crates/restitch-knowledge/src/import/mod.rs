@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::lines::to_line;
 pub use self::pairs::{Pair, read_pairs};
-use crate::{Entry, Error, Store, Writer};
+use crate::{Error, FullEntry, Store, Writer};
 
 /// What became of the pairs that were read.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -27,8 +27,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, writer: &mut Writer, entry: &Entry) -> Result<(), Error> {
-        *if writer.add(entry)? { &mut self.added } else { &mut self.duplicates } += 1;
+    pub fn add(&mut self, writer: &mut Writer, entry: &FullEntry) -> Result<(), Error> {
+        *if writer.add_full(entry)? { &mut self.added } else { &mut self.duplicates } += 1;
         Ok(())
     }
 }
@@ -41,7 +41,7 @@ pub fn import(
     kind_of: &dyn Fn(&str) -> Kind,
 ) -> Result<Tally, Error> {
     let failed = |cause: String| Error::Import { from: without_password(from), cause };
-    let clone = is_url(from).then(|| clone(from, "--depth=1")).transpose().map_err(failed)?;
+    let clone = is_url(from).then(|| clone(from, &["--depth=1"])).transpose().map_err(failed)?;
     let path = clone.as_ref().map_or(Path::new(from), |clone| clone.path());
     store.write(|writer| {
         let mut tally = Tally::default();
@@ -53,8 +53,8 @@ pub fn import(
         }
         let read = records::read(path, &mut |record| {
             match record.to_entry(kind_of) {
-                Ok(entry) if remedy::is_fix(&entry, record.file_before()) => {
-                    tally.add(writer, &entry)?
+                Ok(full) if record.into_pair(full.entry.clone()).is_fix() => {
+                    tally.add(writer, &full)?
                 }
                 Ok(_) => tally.not_fixes += 1,
                 Err(reason) => tally.unreadable.push(reason),
@@ -69,17 +69,13 @@ pub fn import(
     })
 }
 
-/// Adds the fixes of `other`. Doing so twice changes nothing.
+/// Adds the fixes of `other`, and its list of mined commits. Doing so twice changes nothing.
 pub fn merge(store: &mut Store, other: &Store) -> Result<Tally, Error> {
-    // Read first, since `other` may be the same file, and a reader would block the commit.
-    let mut entries = Vec::new();
-    other.for_each(|entry| {
-        entries.push(entry);
-        Ok::<_, Error>(())
-    })?;
     store.write(|writer| {
+        // The commits first: should `other` grow meanwhile, none counts as mined without its fixes.
+        other.for_each_mined(|pass, commit| writer.add_mined(pass, commit))?;
         let mut tally = Tally::default();
-        entries.iter().try_for_each(|entry| tally.add(writer, entry))?;
+        other.for_each_full(|entry| tally.add(writer, &entry))?;
         Ok(tally)
     })
 }
@@ -88,11 +84,15 @@ pub fn is_url(source: &str) -> bool {
     source.contains("://") || source.starts_with("git@")
 }
 
-/// A temporary clone, made with one of git's options.
-pub fn clone(url: &str, option: &str) -> Result<tempfile::TempDir, String> {
+/// A temporary clone, made with git's `options`.
+pub fn clone(url: &str, options: &[&str]) -> Result<tempfile::TempDir, String> {
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let mut git = Command::new("git");
-    git.args(["clone", "--quiet", option, "--", url]).arg(folder.path()).stdin(Stdio::null());
+    git.args(["clone", "--quiet"])
+        .args(options)
+        .args(["--", url])
+        .arg(folder.path())
+        .stdin(Stdio::null());
     let output = git.output().map_err(|error| format!("git could not be run: {error}"))?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr)

@@ -7,6 +7,7 @@ use std::path::Path;
 use restitch_core::Kind;
 
 use super::{lines, records, remedy};
+use crate::layout::Bug;
 use crate::{Entry, Error, Store};
 
 /// A method before and after a commit, which may or may not have fixed it.
@@ -22,7 +23,10 @@ pub struct Pair {
 impl Pair {
     /// Whether an import would keep it.
     pub fn is_fix(&self) -> bool {
-        self.report.is_none()
+        // What restitch exported was judged when it was stored, by more than its two methods.
+        let is_exported =
+            |report| serde_json::from_str(report).is_ok_and(|bug: Bug| bug.restitch.is_some());
+        self.report.as_deref().is_none_or(is_exported)
             || remedy::is_fix(&self.entry, self.file.as_deref().unwrap_or_default())
     }
 }
@@ -43,7 +47,7 @@ pub fn read_pairs(
     let mut pairs = Vec::new();
     if path.extension().is_some_and(|extension| extension == "jsonl") {
         for entry in lines::read(path).map_err(failed)? {
-            pairs.push(Ok(entry.map_err(failed)?.into()));
+            pairs.push(Ok(entry.map_err(failed)?.entry.into()));
         }
     } else if is_sqlite(path) {
         Store::open(path)?.for_each(|entry| {
@@ -52,7 +56,7 @@ pub fn read_pairs(
         })?;
     } else {
         let read = records::read(path, &mut |record| {
-            pairs.push(record.to_entry(kind_of).map(|entry| record.into_pair(entry)));
+            pairs.push(record.to_entry(kind_of).map(|full| record.into_pair(full.entry)));
             Ok(())
         });
         read.map_err(|error| failed(error.to_string()))?;

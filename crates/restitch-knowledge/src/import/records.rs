@@ -6,12 +6,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use restitch_core::{Encoding, Kind, Language, SourceFile};
-use serde::Deserialize;
 
 use super::Pair;
-use crate::{Entry, Error};
-
-const PARTS: [&str; 4] = ["bug.json", "method_before.txt", "method_after.txt", "file_before.txt"];
+use crate::layout::{Bug, FORMAT, Mark, PARTS};
+use crate::{Entry, Error, FullEntry};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 type Visit<'a> = &'a mut dyn FnMut(Record) -> Result<(), Error>;
@@ -19,27 +17,16 @@ type Visit<'a> = &'a mut dyn FnMut(Record) -> Result<(), Error>;
 pub(super) struct Record {
     folder: PathBuf,
     /// As in [`PARTS`].
-    parts: [Option<String>; 4],
-}
-
-#[derive(Deserialize)]
-struct Report {
-    bug_type: String,
-    qualifier: String,
-    file: String,
+    parts: [Option<String>; PARTS.len()],
 }
 
 impl Record {
-    pub(super) fn file_before(&self) -> &str {
-        self.parts[3].as_deref().unwrap_or_default()
-    }
-
     pub(super) fn into_pair(self, entry: Entry) -> Pair {
-        let [report, _, _, file] = self.parts;
+        let [report, _, _, file, ..] = self.parts;
         Pair { entry, report, file }
     }
 
-    pub(super) fn to_entry(&self, kind_of: &dyn Fn(&str) -> Kind) -> Result<Entry, String> {
+    pub(super) fn to_entry(&self, kind_of: &dyn Fn(&str) -> Kind) -> Result<FullEntry, String> {
         let mut names = self.folder.iter().rev().map(|name| name.to_string_lossy().into_owned());
         let [number, project, language] = [(); 3].map(|()| names.next().unwrap_or_default());
         let origin = format!("{language}/{project}/{number}");
@@ -47,23 +34,34 @@ impl Record {
             let missing = || format!("{origin}: {} is missing or is no text", PARTS[index]);
             self.parts[index].as_deref().ok_or_else(missing)
         };
-        let report: Report = serde_json::from_str(part(0)?)
+        let bug: Bug = serde_json::from_str(part(0)?)
             .map_err(|error| format!("{origin}: bug.json: {error}"))?;
         let language = match language.as_str() {
             "java" => Some(Language::Java),
             "csharp" => Some(Language::CSharp),
-            _ => Language::of_path(&report.file),
+            _ => Language::of_path(&bug.file),
         };
-        Ok(Entry {
+        let (kind, rule) = match &bug.restitch {
+            Some(Mark { format: FORMAT, kind, rule }) => (*kind, rule.clone()),
+            Some(Mark { format, .. }) => {
+                return Err(format!("{origin}: it has format {format}; upgrade restitch"));
+            }
+            None => (kind_of(&bug.bug_type), bug.bug_type.clone()),
+        };
+        let entry = Entry {
             language: language.ok_or_else(|| format!("{origin}: it is neither Java nor C#"))?,
-            kind: kind_of(&report.bug_type),
-            rule: report.bug_type,
+            kind,
+            rule,
             project,
-            message: report.qualifier,
+            message: bug.qualifier.clone(),
             before: part(1)?.to_owned(),
             after: part(2)?.to_owned(),
-            origin,
-        })
+            origin: origin.clone(),
+        };
+        let commit = part(5).ok().and_then(|text| serde_json::from_str(text).ok());
+        let files = part(3).ok().zip(part(4).ok());
+        let provenance = files.map(|files| bug.into_provenance(commit.unwrap_or_default(), files));
+        Ok(FullEntry { entry, own: false, provenance })
     }
 }
 
@@ -108,7 +106,7 @@ fn read_archive(path: &Path, visit: Visit) -> Outcome {
             );
         }
     };
-    let mut open: BTreeMap<PathBuf, [Option<String>; 4]> = BTreeMap::new();
+    let mut open: BTreeMap<PathBuf, [Option<String>; PARTS.len()]> = BTreeMap::new();
     for item in tar::Archive::new(stream).entries()? {
         let item = item?;
         let path = item.path()?.into_owned();

@@ -117,7 +117,8 @@ fn archives_and_git_urls_give_the_same() {
 #[test]
 fn export_and_merge_lose_nothing_and_repeat_nothing() {
     let source = imported(data_set().path());
-    let lines: String = entries(&source).iter().map(|entry| to_line(entry) + "\n").collect();
+    let lines: String =
+        entries(&source).into_iter().map(|entry| to_line(&entry.into()) + "\n").collect();
     let folder = project(&[("fixes.jsonl", &lines)]);
     let mut copy = Store::in_memory([]).unwrap();
     import_into(&mut copy, folder.path().join("fixes.jsonl")).unwrap();

@@ -1,4 +1,5 @@
 mod change;
+mod history;
 mod import;
 mod retrieval;
 mod speed;

@@ -1,65 +1,65 @@
-use std::path::Path;
-use std::process::Command;
+mod remedies;
+mod speed;
+mod walking;
 
-use restitch_knowledge::{Error, Store};
-use restitch_mine::{Repository, Titles, mine};
-use restitch_testkit::{project, require};
+use std::fs;
+use std::sync::{Arc, LazyLock};
 
-fn git(folder: &Path, args: &[&str]) {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]);
-    assert!(git.args(args).current_dir(folder).status().unwrap().success());
-}
+use restitch_analysis::Library;
+use restitch_knowledge::{Error, FullEntry, Store};
+use restitch_mine::Repository;
+use restitch_mine::bugs::{KINDS, Options};
+use restitch_testkit::TempDir;
 
-#[test]
-fn only_the_changed_methods_of_narrow_performance_commits_are_kept() {
-    require!("git");
-    let folder = project(&[]);
-    let all = ["A.java", "B.java", "Latest é.java", "D.java", "ATest.java", "test/E.java"];
-    let commits: [(&str, &[&str]); 9] = [
-        ("Start", &all),
-        ("PERF: one", &["A.java", "ATest.java", "test/E.java", "New.java"]),
-        ("perf(core): two", &["Latest é.java"]),
-        ("perf: empty", &[]),
-        ("Avoid an allocation", &["B.java"]),
-        ("Revert \"Avoid an allocation\"", &["B.java"]),
-        ("Make all faster", &all),
-        ("Speed up the tests", &["ATest.java"]),
-        ("A perfect name", &["A.java"]),
-    ];
-    git(folder.path(), &["init", "-q"]);
-    std::fs::create_dir(folder.path().join("test")).unwrap();
-    for (number, (title, files)) in commits.iter().enumerate() {
-        for file in *files {
-            let text = format!(
-                "class A {{ int f(int a) {{ return {number}; }} int f() {{ /* {number} */ return 0; }} }}"
-            );
-            std::fs::write(folder.path().join(file), text).unwrap();
-        }
-        git(folder.path(), &["add", "."]);
-        git(folder.path(), &["commit", "-q", "--allow-empty", "-m", title]);
+/// A throwaway repository.
+struct History(TempDir);
+
+impl History {
+    fn new() -> Self {
+        let history = Self(restitch_testkit::project(&[]));
+        history.git(&["init", "-q", "-b", "main"]);
+        history
     }
 
-    let repository = Repository { path: folder.path(), project: "p", revision: "HEAD" };
-    let mut store = Store::in_memory([]).unwrap();
-    let counts = [Titles::Strict, Titles::Conventional, Titles::Keywords].map(|titles| {
-        let mined = mine(&mut store, &repository, titles).unwrap();
-        (mined.commits, mined.narrow_commits, mined.methods.added)
-    });
-    assert_eq!(counts, [(1, 1, 1), (3, 2, 1), (6, 3, 1)]);
-    let mut kept = Vec::new();
-    let keep = |entry: restitch_knowledge::Entry| {
-        kept.push(format!("{}: {}", entry.message, entry.after));
+    fn git(&self, args: &[&str]) -> String {
+        let user = ["-c", "user.name=t", "-c", "user.email=t@example.com"];
+        let args = [&user, &["-c", "commit.gpgsign=false"][..], args].concat();
+        let output = restitch_engine::git(self.0.path(), &args, "").unwrap();
+        String::from_utf8(output).unwrap().trim().to_owned()
+    }
+
+    /// An empty text deletes its file. Gives the commit's id.
+    fn commit(&self, title: &str, files: &[(&str, impl AsRef<str>)]) -> String {
+        for (path, text) in files {
+            let path = self.0.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            match text.as_ref() {
+                "" => fs::remove_file(path).unwrap(),
+                text => fs::write(path, text).unwrap(),
+            }
+        }
+        self.git(&["add", "."]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", title]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    fn repository(&self) -> Repository<'_> {
+        Repository { path: self.0.path(), project: "shop", revision: "HEAD", own: true }
+    }
+}
+
+fn options<'a>() -> Options<'a> {
+    static LIBRARY: LazyLock<Arc<Library>> = LazyLock::new(|| Arc::new(Library::builtin()));
+    let library = LIBRARY.clone();
+    Options { kinds: &KINDS, library, analyzer: None, again: false, progress: &|_, _| {} }
+}
+
+fn entries(store: &Store) -> Vec<FullEntry> {
+    let mut entries = Vec::new();
+    let keep = |entry| {
+        entries.push(entry);
         Ok::<_, Error>(())
     };
-    store.for_each(keep).unwrap();
-    let expected = [("PERF: one", 1), ("perf(core): two", 2), ("Avoid an allocation", 4)];
-    assert_eq!(
-        kept,
-        expected.map(|(title, number)| format!("{title}: int f(int a) {{ return {number}; }}"))
-    );
-    assert!(
-        mine(&mut store, &Repository { revision: "nowhere", ..repository }, Titles::Keywords)
-            .is_err()
-    );
+    store.for_each_full(keep).unwrap();
+    entries
 }

@@ -119,7 +119,7 @@ fn examine<'a>(
     fixed.retain(|finding| found.builtin && selection.wants(finding));
 
     let (report, outcome) = fix::repairer(session, &args.pipeline.repair, options)?.mend(found)?;
-    let base = Session { setup, engine: base.into() };
+    let base = Session { setup, engine: base };
     Ok(Reviewed { report, outcome, base, fixed, preexisting, revisions })
 }
 

@@ -33,7 +33,7 @@ pub(super) struct Run {
 
 impl Driver {
     /// Runs the analyzer on the untouched project. The inner error says why it analysed nothing.
-    pub(super) fn start(
+    pub(crate) fn start(
         session: &Session,
         analyzer: Analyzer,
         kinds: RuleKinds,
@@ -57,6 +57,11 @@ impl Driver {
         }
         driver.runs.insert(state_of(engine), Rc::new(run));
         Ok(Ok((driver, live)))
+    }
+
+    /// The sources that any of its runs read.
+    pub(crate) fn analysed(&self) -> BTreeSet<String> {
+        self.runs.values().flat_map(|run| &run.analysed).cloned().collect()
     }
 
     /// `engine` holds the validator's copy as `files` leave it.

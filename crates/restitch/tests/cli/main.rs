@@ -16,6 +16,7 @@ mod integrations;
 mod kb;
 mod limits;
 mod mcp;
+mod mining;
 mod model;
 mod pitfalls;
 mod profiles;

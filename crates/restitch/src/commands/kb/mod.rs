@@ -1,4 +1,6 @@
+mod builds;
 mod dataset;
+mod export;
 mod mine;
 
 use std::io::Read;
@@ -36,14 +38,14 @@ enum Action {
         #[arg(value_name = "SOURCE", required = true)]
         sources: Vec<String>,
     },
-    /// Add the methods that performance commits changed
+    /// Add the fixes of nulls, leaks, races and slow code in git histories
     Mine(mine::MineArgs),
     /// Show the known fixes that are nearest to a method
     Search(SearchArgs),
     /// Count the fixes by language and kind
     Stats(PlainFormatArgs),
-    /// Print every fix as JSON Lines
-    Export,
+    /// Write the fixes as JSON Lines, or in InferredBugs' layout
+    Export(export::ExportArgs),
     /// Print the data that trains a retriever or a generator, as JSON Lines
     Dataset(dataset::DatasetArgs),
     /// Add the fixes of other knowledge bases
@@ -86,17 +88,9 @@ pub(crate) fn run(args: &KbArgs, console: &Console) -> Result<Status> {
         }
         Action::Search(search_args) => search(&args.base, search_args, console)?,
         Action::Stats(output) => stats(&args.base, output.format, console)?,
-        Action::Export => Store::open(&args.base.path()?)?
-            .for_each(|entry| console.print(import::to_line(&entry) + "\n"))?,
+        Action::Export(export) => export::run(export, &Store::open(&args.base.path()?)?, console)?,
+        Action::Merge { others } => merge(&args.base.path()?, others, console)?,
         Action::Dataset(dataset) => dataset::run(dataset, console)?,
-        Action::Merge { others } => {
-            let others =
-                others.iter().map(|path| Store::open(path)).collect::<Result<Vec<_>, _>>()?;
-            let mut store = Store::open_or_create(&args.base.path()?)?;
-            for other in others {
-                report(&import::merge(&mut store, &other)?, &args.base.path()?, console);
-            }
-        }
     }
     Ok(Status::Clean)
 }
@@ -109,6 +103,16 @@ fn import_all(base: &KnowledgeArgs, sources: &[String], console: &Console) -> Re
     for source in sources {
         console.status("importing");
         report(&import::import(&mut store, source, &kind_of)?, &path, console);
+    }
+    Ok(())
+}
+
+fn merge(path: &Path, others: &[PathBuf], console: &Console) -> Result<()> {
+    // A wrong name fails before any change. There may be more files than can be open at once.
+    others.iter().try_for_each(|other| Store::open(other).map(drop))?;
+    let mut store = Store::open_or_create(path)?;
+    for other in others {
+        report(&import::merge(&mut store, &Store::open(other)?)?, path, console);
     }
     Ok(())
 }
@@ -146,7 +150,7 @@ fn search(base: &KnowledgeArgs, args: &SearchArgs, console: &Console) -> Result<
         hits.extend(knowledge.nearest(language, kind, &code, args.limit)?);
     }
     if args.kind.len() != 1 {
-        hits.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
+        hits.sort_by(|a, b| b.own.cmp(&a.own).then(b.similarity.total_cmp(&a.similarity)));
         hits.truncate(args.limit);
     }
     if hits.is_empty() {
@@ -160,7 +164,7 @@ fn search(base: &KnowledgeArgs, args: &SearchArgs, console: &Console) -> Result<
     }
 }
 
-fn describe(Hit { similarity, entry }: &Hit) -> String {
+fn describe(Hit { similarity, entry, .. }: &Hit) -> String {
     let side = |code: &str| {
         SourceFile::new("method", entry.language, Encoding::Utf8, format!("{}\n", code.trim_end()))
     };
@@ -178,10 +182,18 @@ fn stats(base: &KnowledgeArgs, format: PlainFormat, console: &Console) -> Result
     let counts = base.open()?.map(|store| store.counts()).transpose()?.unwrap_or_default();
     let (path, examples) = (base.path()?, Knowledge::examples().count());
     if format == PlainFormat::Json {
-        let stats = json!({ "version": 1, "path": path.to_string_lossy(), "counts": counts, "examples": examples });
+        let stats = json!({
+            "version": 1, "path": path.to_string_lossy(), "counts": counts, "examples": examples,
+        });
         return console.print(json::pretty(&stats)?);
     }
-    let mut text = format!("{}\nlanguage  kind    fixes  projects\n", path.display());
+    let mut text = match path.exists() {
+        true => format!("{}\nlanguage  kind    fixes  projects\n", path.display()),
+        false => format!(
+            "There is no base at {} yet; `kb mine` or `kb import` makes one.\n",
+            path.display()
+        ),
+    };
     for row in &counts {
         text += &format!(
             "{:9} {:5} {:7} {:9}\n",
