@@ -119,8 +119,12 @@ impl Analysis {
                 affected.extend(parts.iter().map(|&(file, _)| file));
             }
         }
-        let races =
-            Races::find(&project, earlier.map_or(&Races::default(), |it| &it.races), &mut affected);
+        let races = Races::find(
+            &project,
+            &bodies,
+            earlier.map_or(&Races::default(), |it| &it.races),
+            &mut affected,
+        );
         let affected: Vec<FileId> =
             project.file_ids().filter(|file| affected.contains(file)).collect();
         let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();

@@ -137,6 +137,14 @@ impl Bodies {
         levels
     }
 
+    /// Each body of `file`, with each body that it may call.
+    pub(crate) fn calls_in(&self, file: FileId) -> impl Iterator<Item = (MethodId, MethodId)> {
+        self.files[file.0 as usize].iter().enumerate().flat_map(move |(at, body)| {
+            let caller = MethodId { file, index: MethodIdx::new(at) };
+            body.callees.iter().map(move |&callee| (caller, callee))
+        })
+    }
+
     /// Whether a body of `file` calls one in a file for which `wanted` holds.
     pub(crate) fn calls_into(&self, file: FileId, wanted: impl Fn(FileId) -> bool) -> bool {
         self.files[file.0 as usize]

@@ -6,7 +6,7 @@ use restitch_core::Language;
 use restitch_ir::Name;
 use serde::Deserialize;
 
-use super::{Convention, Fact, Library, LibraryMember, LibraryType, Selector, Trait, Traits};
+use super::{Convention, Fact, Library, LibraryMember, LibraryType, Role, Selector, Trait, Traits};
 use crate::types::lineage;
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
 
@@ -30,6 +30,8 @@ struct Document {
     #[serde(default)]
     conventions: BTreeMap<Convention, Vec<String>>,
     #[serde(default)]
+    threads: BTreeMap<Role, Vec<String>>,
+    #[serde(default)]
     types: BTreeMap<String, Entry>,
 }
 
@@ -52,6 +54,11 @@ impl Library {
                 read(text).map_err(|problem| LibraryError { origin: origin.into(), problem })?;
             for (convention, words) in document.conventions {
                 self.conventions.entry(convention).or_default().extend(words);
+            }
+            for (role, entries) in document.threads {
+                let add = |entry: &String| self.roles.add(document.language, role, entry);
+                let added = entries.iter().try_for_each(add);
+                added.map_err(|problem| LibraryError { origin: origin.into(), problem })?;
             }
             for (heading, entry) in document.types {
                 let id = self.declare(document.language, &heading, entry.alias.as_deref());
@@ -242,6 +249,7 @@ mod tests {
             "mine.toml: in a.B: `open` has the unknown fact `open`"
         );
         assert!(problem(&format!("{header}open = 'opens'")).contains("needs a colon"));
+        assert!(problem("version = 1\nlanguage = 'java'\nthreads.shared = ['A']").contains("`@A`"));
         assert!(problem("version = 2\nlanguage = 'java'").contains("format version 2"));
     }
 

@@ -4,6 +4,7 @@
 mod builtin_tests;
 mod facts;
 mod load;
+mod roles;
 
 use restitch_core::Language;
 use restitch_ir::Name;
@@ -13,6 +14,8 @@ use smallvec::SmallVec;
 pub(crate) use facts::Traits;
 pub use facts::{Convention, Fact, Operand, Trait};
 pub use load::LibraryError;
+pub(crate) use roles::Role;
+use roles::Roles;
 
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
 
@@ -28,6 +31,7 @@ pub struct Library {
     /// Most specific first.
     overloads: FxHashMap<(LibraryTypeId, Name), SmallVec<[LibraryMemberId; 2]>>,
     conventions: FxHashMap<Convention, Vec<String>>,
+    roles: Roles,
 }
 
 #[derive(Debug, Clone)]
@@ -112,6 +116,10 @@ impl Library {
     fn is_word_of(&self, convention: Convention, word: &str) -> bool {
         let known = self.conventions.get(&convention);
         known.is_some_and(|known| known.iter().any(|other| other.eq_ignore_ascii_case(word)))
+    }
+
+    pub(crate) fn roles(&self) -> &Roles {
+        &self.roles
     }
 
     pub(crate) fn types(&self) -> impl Iterator<Item = &LibraryType> {

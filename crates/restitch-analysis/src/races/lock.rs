@@ -217,7 +217,7 @@ fn resolve(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
     let getter = |id: MethodId| elsewhere(id.file, returned(project.file(id.file), id.index)?);
     let has = |fact| semantics.library_member(expr).is_some_and(|member| member.has(fact));
     let found = match (&file[expr].kind, semantics.target(expr)) {
-        (ExprKind::Local(local), _) => initializer(file, *local)
+        (ExprKind::Local(local), _) => latest_value(file, *local, expr)
             .map(|value| resolve(semantics, value, aliases))
             .or_else(|| instance_of(project, semantics.class_of(expr), true)),
         (ExprKind::This(_), _) => instance_of(project, semantics.class_of(expr), false),
@@ -276,6 +276,17 @@ pub(super) fn initializer(file: &File, local: LocalId) -> Option<ExprId> {
         let StmtKind::Declare { variables, .. } = &stmt.kind else { return None };
         variables.iter().find(|variable| variable.local == local)?.value
     })
+}
+
+/// The value that `local` is last given in the text before `mention`.
+fn latest_value(file: &File, local: LocalId, mention: ExprId) -> Option<ExprId> {
+    let assigned = file.exprs.iter().filter_map(|(_, expr)| {
+        let ExprKind::Assign { op: None, target, value } = expr.kind else { return None };
+        let is_earlier = expr.range.end <= file.range(mention).start;
+        (is_earlier && matches!(file[target].kind, ExprKind::Local(it) if it == local))
+            .then_some(value)
+    });
+    assigned.max_by_key(|&value| file.range(value).start).or_else(|| initializer(file, local))
 }
 
 /// The initialiser of `field`, or else the first value that its file assigns to it.

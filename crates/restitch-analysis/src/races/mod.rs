@@ -2,9 +2,11 @@
 //! accesses are compared. Units meet only where many threads call from one into another.
 
 mod body;
+mod callers;
 mod hazards;
 mod judge;
 mod lock;
+mod phase;
 mod signs;
 mod unit;
 mod walk;
@@ -14,15 +16,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use body::{Access, Body, Cause, Op, StallKind, Start, State, Taking};
+use callers::{Basis, Callers, Inquiry};
 pub use hazards::{Hazard, Locking};
 pub use judge::{Nature, Point, Race, RaceKind};
 pub use lock::{Held, Holder, Lock, Mode, Style};
 use rayon::prelude::*;
-use restitch_ir::TypeIdx;
+use restitch_ir::{Name, TypeIdx};
 use rustc_hash::{FxHashMap, FxHashSet};
 use unit::{Entry, outermost};
 pub use unit::{Unit, Use};
 
+use crate::schedule::Bodies;
 use crate::{Class, FileId, Project, TypeId};
 
 /// Through how many classes a thread is followed.
@@ -43,12 +47,19 @@ struct Outcome {
     exits: Vec<Entry>,
     /// It holds for as long as these do not change.
     files: Vec<FileId>,
+    /// The methods whose callers it depends on.
+    names: Vec<Name>,
 }
 
 impl Races {
     /// `stale` holds the files that changed since `earlier`, or whose names may mean something
     /// else now. It gains those whose races may differ.
-    pub(crate) fn find(project: &Project, earlier: &Self, stale: &mut FxHashSet<FileId>) -> Self {
+    pub(crate) fn find(
+        project: &Project,
+        bodies: &Bodies,
+        earlier: &Self,
+        stale: &mut FxHashSet<FileId>,
+    ) -> Self {
         let is_fresh = |file: &FileId| !stale.contains(file) && project.find_file(*file).is_some();
         let mut concurrent: FxHashSet<_> =
             earlier.concurrent.iter().copied().filter(is_fresh).collect();
@@ -56,6 +67,14 @@ impl Races {
         let unknown: Vec<_> = project.file_ids().filter(|file| stale.contains(file)).collect();
         concurrent.par_extend(unknown.into_par_iter().filter(|&file| signs.show_in(project, file)));
 
+        let callers = Callers::new(project, bodies);
+        let touched = match earlier.outcomes.is_empty() {
+            true => FxHashSet::default(),
+            false => callers.names_in(stale),
+        };
+        let holds = |it: &&Arc<Outcome>| {
+            it.files.iter().all(is_fresh) && !it.names.iter().any(|name| touched.contains(name))
+        };
         let mut outcomes = FxHashMap::<Task, Arc<Outcome>>::default();
         let mut entries = BTreeMap::new();
         for &file in &concurrent {
@@ -67,10 +86,10 @@ impl Races {
             tasks = entries.clone().into_iter().collect();
             let new: Vec<_> = tasks.iter().filter(|task| !outcomes.contains_key(task)).collect();
             outcomes.par_extend(new.into_par_iter().map(|task| {
-                let kept = earlier.outcomes.get(task).filter(|it| it.files.iter().all(is_fresh));
+                let kept = earlier.outcomes.get(task).filter(holds);
                 (
                     task.clone(),
-                    kept.cloned().unwrap_or_else(|| Arc::new(Outcome::of(project, task))),
+                    kept.cloned().unwrap_or_else(|| Arc::new(Outcome::of(project, &callers, task))),
                 )
             }));
             for exit in tasks.iter().flat_map(|task| &outcomes[task].exits) {
@@ -103,15 +122,18 @@ impl Races {
 }
 
 impl Outcome {
-    fn of(project: &Project, ((file, index), entries): &Task) -> Self {
+    fn of(project: &Project, callers: &Callers, ((file, index), entries): &Task) -> Self {
         let unit = Unit::new(project, project.type_id(*file, *index), entries);
         let exits = unit.exits();
-        let mut files = files_read_by(&unit);
+        let inquiry = Inquiry::new(callers);
+        let races = unit.races(&inquiry);
+        let Basis { mut files, names } = inquiry.into_basis();
+        files.extend(files_read_by(&unit));
         files.extend(entries.iter().map(|(_, start)| start.file));
         files.extend(exits.iter().map(|(method, _)| method.file));
         files.sort_unstable();
         files.dedup();
-        Self { races: unit.races(), exits, files }
+        Self { races, exits, files, names }
     }
 }
 

@@ -1,10 +1,11 @@
 //! A quick look at the names in a file, which spares most files the resolution of their bodies.
 
+use restitch_core::Language;
 use restitch_ir::{ExprKind, Modifiers, Name, StmtKind, TypeRef};
 use rustc_hash::FxHashSet;
 
-use super::unit::declared_shared;
-use super::words;
+use super::phase::declared_shared;
+use crate::library::Role;
 use crate::{Fact, FileId, Library, Operand, Project, Trait, is_test};
 
 pub(super) struct Signs {
@@ -16,15 +17,17 @@ impl Signs {
     pub(super) fn of(library: &Library) -> Self {
         const TRAITS: [Trait; 3] = [Trait::Lock, Trait::Atomic, Trait::ThreadSafe];
         let types = library.types().filter(|ty| TRAITS.iter().any(|&it| ty.traits.has(it)));
-        let mut signs = Self {
-            types: types.map(|ty| ty.name).collect(),
-            calls: words::SINGLETON_REGISTRATIONS.iter().map(|&name| name.into()).collect(),
-        };
+        let mut signs =
+            Self { types: types.map(|ty| ty.name).collect(), calls: FxHashSet::default() };
+        for language in [Language::Java, Language::CSharp] {
+            signs.calls.extend(library.roles().methods(language, Role::RegistersSingleton));
+        }
         for member in library.members() {
             let starts = member.has(Fact::Spawns) || member.has(Fact::Parallel);
             let is_static =
                 [Fact::Atomic, Fact::Locks].iter().any(|it| member.has(it(Operand::Arg(0))));
-            if is_static || starts && member.name == "new" {
+            // `Invoke` alone would match every call of a delegate.
+            if is_static || starts && (member.name == "new" || member.has(Fact::Blocks)) {
                 signs.types.insert(library.ty(member.owner).name);
             } else if starts {
                 signs.calls.insert(member.name);

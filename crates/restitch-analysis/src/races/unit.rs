@@ -1,13 +1,14 @@
 //! A top-level type with all that is nested in it, and the ways in which each body is reached.
 
 use restitch_core::TextRange;
-use restitch_ir::{Annotation, MethodKind, Modifiers, TypeKind};
+use restitch_ir::{Annotation, MethodKind, Modifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Access, Body, Cause, Edge, Receiver, Start, State, Timing};
 use super::lock::{self, Held, Mode};
+use super::phase::{Phase, declared_shared};
 use super::{walk, words};
-use crate::{Class, FileId, MethodId, Project, Trait, TypeId};
+use crate::{Class, MethodId, Project, TypeId};
 
 /// A body that is reached in more ways keeps the first ones.
 const MAX_CONTEXTS: usize = 24;
@@ -43,8 +44,7 @@ pub(super) struct Context {
     pub thread: Thread,
     /// The method where this way into the class starts.
     pub entry: MethodId,
-    /// It runs while the object is set up or torn down.
-    pub is_lifecycle: bool,
+    pub phase: Phase,
     /// The positions of the calling body, of its context, and of the call.
     pub caller: Option<(usize, usize, usize)>,
     /// The state whose value decided on the calls that lead here.
@@ -135,7 +135,7 @@ impl<'a> Unit<'a> {
             let method = self.bodies[at].method;
             let is_unlocked = |it: &Context| it.held.is_empty() && it.thread != Thread::Constructor;
             if self.contexts[at].is_empty() || self.contexts[at].iter().any(is_unlocked) {
-                let is_lifecycle = self.contexts[at].iter().all(|it| it.is_lifecycle);
+                let is_lifecycle = self.contexts[at].iter().all(Context::is_lifecycle);
                 if self.contexts[at].is_empty() || !is_lifecycle {
                     self.enter(at, Thread::Caller, self.expects_lock(method));
                 }
@@ -150,16 +150,12 @@ impl<'a> Unit<'a> {
 
     fn enter(&mut self, at: usize, thread: Thread, under_lock: bool) {
         let entry = self.bodies[at].method;
-        let decl = &self.project[entry];
-        let is_lifecycle = words::is_lifecycle(&decl.name)
-            || matches!(decl.kind, MethodKind::Finalizer | MethodKind::Constructor)
-            || any_of(&decl.annotations, words::LIFECYCLE_ANNOTATIONS).is_some();
         let held = if under_lock { vec![Held::UNKNOWN] } else { Vec::new() };
         let context = Context {
             held,
             thread,
             entry,
-            is_lifecycle,
+            phase: Phase::of(self.project, entry),
             caller: None,
             tested: vec![],
             polled: false,
@@ -205,7 +201,7 @@ impl<'a> Unit<'a> {
         let is_own = matches!(edge.receiver, Receiver::This | Receiver::Static);
         let fresh = Context {
             entry: callee,
-            is_lifecycle: false,
+            phase: Phase::Work,
             caller: None,
             tested: Vec::new(),
             ..next.clone()
@@ -220,7 +216,16 @@ impl<'a> Unit<'a> {
                 let held = if next.held.is_empty() { Vec::new() } else { vec![Held::UNKNOWN] };
                 Some(Context { held, thread: Thread::Caller, ..fresh })
             }
-            Timing::Now if is_own => Some(next),
+            Timing::Now if is_own => {
+                // A hook such as `onRefresh`, which does nothing but set the object up.
+                let is_hook = self.project[from.entry].modifiers.has(Modifiers::PROTECTED)
+                    && from.caller.is_none()
+                    && edge.tests.is_empty();
+                if is_hook && Phase::of(self.project, callee) == Phase::Setup {
+                    next.phase = Phase::Setup;
+                }
+                Some(next)
+            }
             Timing::Now => {
                 // The caller's locks are another object's, unless that is an inner one of its own.
                 if self.project.owner_of(callee) == self.project.owner_of(body.method) {
@@ -362,9 +367,13 @@ enum Visibility {
 }
 
 impl Context {
+    pub(super) fn is_lifecycle(&self) -> bool {
+        self.phase != Phase::Work
+    }
+
     fn is_like(&self, other: &Self) -> bool {
-        (&self.held, &self.thread, self.is_lifecycle, self.polled)
-            == (&other.held, &other.thread, other.is_lifecycle, other.polled)
+        (&self.held, &self.thread, self.phase, self.polled)
+            == (&other.held, &other.thread, other.phase, other.polled)
     }
 }
 
@@ -391,19 +400,6 @@ impl Start {
 
 pub(super) fn outermost(project: &Project, ty: TypeId) -> TypeId {
     std::iter::successors(Some(ty), |&ty| project[ty].outer).last().unwrap_or(ty)
-}
-
-/// Where a class says that one instance serves many threads.
-pub(super) fn declared_shared(project: &Project, ty: TypeId) -> Option<(FileId, TextRange)> {
-    let ((file, _), decl) = (project[ty].parts[0], project.type_decl(ty));
-    if decl.kind != TypeKind::Class
-        || any_of(&decl.annotations, words::UNSHARED_ANNOTATIONS).is_some()
-    {
-        return None;
-    }
-    let annotated = any_of(&decl.annotations, words::SHARED_ANNOTATIONS).map(|it| it.range);
-    let inherited = project.has_trait(Class::Project(ty), Trait::Shared).then_some(decl.name_range);
-    Some((file, annotated.or(inherited)?))
 }
 
 fn any_of<'a>(annotations: &'a [Annotation], names: &[&str]) -> Option<&'a Annotation> {

@@ -1,78 +1,10 @@
-//! What names suggest. All but the annotations and registrations only ever silence a finding.
+//! What names suggest. They only ever silence a finding.
 
 use super::Op;
-
-/// One instance of such a class serves many threads.
-pub(super) const SHARED_ANNOTATIONS: &[&str] = &[
-    "ThreadSafe",
-    "Singleton",
-    "ApplicationScoped",
-    "Service",
-    "Component",
-    "Repository",
-    "Controller",
-    "RestController",
-    "WebServlet",
-    "WebFilter",
-    "Sharable",
-];
-
-/// These take the claim back, or leave locking to the container.
-pub(super) const UNSHARED_ANNOTATIONS: &[&str] =
-    &["NotThreadSafe", "Scope", "RequestScope", "SessionScope", "ThreadConfined", "Startup"];
-
-pub(super) const SINGLETON_REGISTRATIONS: &[&str] = &["AddSingleton", "TryAddSingleton"];
-
-/// A framework calls such a method before or after the object is shared.
-pub(super) const LIFECYCLE_ANNOTATIONS: &[&str] = &[
-    "PostConstruct",
-    "PreDestroy",
-    "Autowired",
-    "Inject",
-    "Value",
-    "Resource",
-    "Bean",
-    "Activate",
-    "Before",
-    "BeforeEach",
-    "BeforeAll",
-    "BeforeClass",
-    "After",
-    "AfterEach",
-    "SetUp",
-    "TearDown",
-    "OnDeserialized",
-];
-
-const LIFECYCLE_METHODS: &[&str] = &[
-    "init",
-    "initialize",
-    "initialise",
-    "start",
-    "configure",
-    "setup",
-    "afterpropertiesset",
-    "destroy",
-    "dispose",
-    "finalize",
-    "recycle",
-    "clone",
-    "readobject",
-    "writeobject",
-    "readexternal",
-    "getobjectdata",
-];
 
 /// Stages of a parallel stream whose functions, and those after them, need no lock.
 pub(super) const ORDERED_STAGES: &[&str] =
     &["collect", "forEachOrdered", "sequential", "to", "To", "AsSequential", "Aggregate", "find"];
-
-pub(super) fn is_lifecycle(method: &str) -> bool {
-    let name = method.to_lowercase();
-    let stem = ["internal", "async", "core"].iter().find_map(|ending| name.strip_suffix(ending));
-    LIFECYCLE_METHODS.contains(&stem.unwrap_or(&name))
-        || split(method).next().is_some_and(|word| word == "init")
-}
 
 /// A stale value in the result of such a method harms nobody.
 pub(super) fn is_descriptive(method: &str) -> bool {
@@ -118,7 +50,9 @@ pub(super) fn expects_lock(method: &str, comment: &str) -> bool {
 }
 
 pub(super) fn speaks_of_locks(code: &str) -> bool {
-    split(code).any(|word| ["lock", "mutex", "acquire", "enter", "guard"].contains(&word.as_str()))
+    split(code).any(|word| {
+        ["lock", "mutex", "acquire", "enter", "guard", "monitor"].contains(&word.as_str())
+    })
 }
 
 /// Whether a method of this name takes a lock, or else releases one.
@@ -129,6 +63,20 @@ pub(super) fn lock_effect(method: &str) -> Option<bool> {
         true => Some(false),
         false => has(&["lock", "acquire"]).then_some(true),
     }
+}
+
+/// Whether a method of this name refuses all threads but the one that owns the object.
+pub(super) fn checks_thread(method: &str) -> bool {
+    const VERBS: [&str; 5] = ["verify", "check", "assert", "ensure", "require"];
+    VERBS
+        .iter()
+        .any(|verb| method.get(..verb.len()).is_some_and(|it| it.eq_ignore_ascii_case(verb)))
+        && (method == "VerifyAccess" || method.ends_with("Thread"))
+}
+
+pub(super) fn names_current_thread(code: &str) -> bool {
+    let code = code.to_lowercase();
+    ["currentthread", "threadid"].iter().any(|words| code.contains(words))
 }
 
 pub(super) fn is_logger(receiver: &str) -> bool {

@@ -50,3 +50,29 @@ fn users_facts_describe_foreign_and_own_methods() {
     library.extend("facts.toml", facts).unwrap();
     assert_eq!(traces(&Analysis::new(vec![code], Arc::new(library))), [["pool.borrow()"; 2]]);
 }
+
+#[test]
+fn users_name_their_shared_classes_and_lifecycle_methods() {
+    let facts = r#"
+        version = 1
+        language = "java"
+        threads = { shared = ["@acme.Handler"], setup = ["warm*", "@OnBoot"] }
+    "#;
+    let code = file(
+        "A.java",
+        "@Handler class A { int served, warmed, booted, warming;
+            public void serve() { served++; }
+            public void warmUp() { warmed++; }
+            public void warming() { warming++; }
+            @OnBoot public void first() { booted++; } }",
+    );
+    let raced = |analysis: Analysis| {
+        let project = analysis.project();
+        let races = project.file_ids().flat_map(|file| analysis.races(file));
+        races.map(|race| race.state.name(project).as_str()).collect::<Vec<_>>()
+    };
+    assert_eq!(raced(analyse(&[&code])).len(), 0);
+    let mut library = Library::builtin();
+    library.extend("facts.toml", facts).unwrap();
+    assert_eq!(raced(Analysis::new(vec![code], Arc::new(library))), ["served", "warming"]);
+}

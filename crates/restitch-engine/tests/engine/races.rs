@@ -122,3 +122,22 @@ fn a_report_gains_the_lock_and_the_other_access() {
     let messages: Vec<_> = trace.iter().map(|step| step.message.as_str()).collect();
     assert_eq!(messages, ["the class locks `this`, which guards `n`", "`n` is written in `add`"]);
 }
+
+#[test]
+fn callers_in_other_files_come_and_go() {
+    let page = "public class Page { private int rows;
+        public synchronized void add() { rows++; } public void drop() { rows--; } }";
+    let book = "public class Book { void tidy(Page page) { page.drop(); } }";
+    let shelf = |code: &str| format!("class Shelf {{ void f(Book book, Page page) {{ {code} }} }}");
+    let files = |code: &str| {
+        engine(&[("Page.java", page), ("Book.java", book), ("Shelf.java", &shelf(code))])
+    };
+    let mut current = files("");
+    let locked = "synchronized (page) { book.tidy(page); }";
+    for (code, races) in [(locked, 0), (&format!("{locked} page.drop();"), 1), (locked, 0), ("", 1)]
+    {
+        current = current.patched(vec![source("Shelf.java", &shelf(code))]);
+        assert_eq!(findings(&current).len(), races, "{code}");
+        assert_eq!(findings(&current), findings(&files(code)));
+    }
+}

@@ -59,6 +59,13 @@ fn message(project: &Project, race: &Race) -> String {
                 "{all} {are} static, but changed under {guard}, which differs for each instance"
             )
         }
+        RaceKind::ReplacedLock => format!(
+            "{name} is replaced while its monitor is held, so the next thread locks another object"
+        ),
+        RaceKind::Flag if !race.is_write => {
+            let writer = race.other.map(|(write, _)| scope(project, write)).unwrap_or_default();
+            format!("{name} is not volatile, so this loop may never see the change in {writer}")
+        }
         RaceKind::ReadLock => {
             format!("{all} {are} changed under a read lock, which other threads can hold too")
         }
@@ -128,6 +135,10 @@ pub(super) fn trace(project: &Project, race: &Race) -> Vec<TraceStep> {
     }
     steps.extend(race.other.map(|(other, is_write)| {
         at(other, format!("`{name}` is {} in {}", verb(is_write), scope(project, other)))
+    }));
+    let entry = race.entered_by.filter(|call| call.method != race.site.method);
+    steps.extend(entry.map(|call| {
+        at(call, format!("{} leads to {}", scope(project, call), scope(project, race.site)))
     }));
     if race.site.method != race.access.method {
         let callee = scope(project, race.access);

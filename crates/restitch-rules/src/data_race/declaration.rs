@@ -5,7 +5,7 @@ use restitch_core::{Declined, Safety, TextRange};
 use restitch_ir::{FieldDecl, FieldKind, MethodDecl, Modifiers, TypeKind};
 use restitch_syntax::tokens;
 
-use super::{Attempt, Scene, guard};
+use super::{Attempt, Scene, caution};
 use crate::edit::Patch;
 
 /// The structs that C# lets be volatile.
@@ -25,7 +25,7 @@ pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
         ["boolean", "bool"].contains(&field.ty.name.as_str()) && field.ty.array_depth == 0;
     // A status is better read without a lock whose holder may be waiting.
     let is_status = scene.race.nature == Nature::Value
-        && scene.race.guard.is_some_and(|it| guard::is_held_while_blocking(scene, it.lock));
+        && scene.race.guard.is_some_and(|it| caution::is_held_while_blocking(scene, it.lock));
     let is_flag = is_boolean || is_status;
     if !is_flag || !scene.race.also.is_empty() || field.modifiers.has(Modifiers::VOLATILE) {
         return None;
@@ -74,10 +74,13 @@ pub(super) fn add_synchronized(scene: &Scene, patch: &mut Patch, method: &Method
     let words = tokens(source.language(), source.slice(header)).into_iter();
     let mut words =
         words.map(|it| TextRange::new(header.start + it.range.start, header.start + it.range.end));
+    // An annotation after a modifier belongs to the type, and stays next to it.
+    let mut has_modifier = false;
     let next = words.find(|&word| {
-        !EARLIER.contains(&source.slice(word))
-            && !patch.has_comment(word)
-            && !method.annotations.iter().any(|it| it.range.overlaps(word))
+        let is_annotation = method.annotations.iter().any(|it| it.range.overlaps(word));
+        let is_modifier = !is_annotation && EARLIER.contains(&source.slice(word));
+        has_modifier |= is_modifier;
+        !is_modifier && !patch.has_comment(word) && (has_modifier || !is_annotation)
     });
     patch.insert(next.map_or(header.start, |word| word.start), "synchronized ");
 }

@@ -1,14 +1,12 @@
 //! Takes the lock that already guards the state.
 
-use restitch_analysis::{
-    Body, Fact, Hazard, Holder, Lock, Locking, Mode, Operand, RaceKind, StallKind, Style,
-};
+use restitch_analysis::{Body, Fact, Holder, Lock, Locking, Mode, Operand, RaceKind, Style};
 use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtKind};
 
 use super::region::Region;
 use super::spelling::{self, Spelling};
-use super::{Attempt, Scene, declaration};
+use super::{Attempt, Scene, caution, declaration};
 use crate::edit::Patch;
 
 pub(super) fn take(scene: &Scene) -> Attempt {
@@ -24,17 +22,10 @@ pub(super) fn take(scene: &Scene) -> Attempt {
         );
         // An annotation alone may be out of date.
         let is_dictated = scene.unit.uses_of(scene.race.state).iter().any(|it| it.holds(lock));
-        let is_sure = is_dictated && !is_held_while_blocking(scene, lock);
-        patch.finish(title, if is_sure { region.safety } else { Safety::Review })
+        let is_sure = is_dictated && !caution::needs_other_lock(scene, &region, lock);
+        let safety = region.safety.max(caution::of_taking(scene, lock));
+        patch.finish(title, if is_sure { safety } else { Safety::Review })
     }))
-}
-
-/// Whether a holder of `lock` may be waiting, perhaps for the very thread that is to take it.
-pub(super) fn is_held_while_blocking(scene: &Scene, lock: Lock) -> bool {
-    let mut locking = Locking::new(scene.site.project);
-    scene.unit.bodies.iter().flat_map(|body| locking.hazards(body)).any(|(hazard, _)| {
-        matches!(hazard, Hazard::Stalls { lock: held, kind: StallKind::Blocking, .. } if held == lock)
-    })
 }
 
 /// Puts `region` under `lock`, by a modifier where that covers the same statements.

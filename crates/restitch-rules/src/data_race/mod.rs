@@ -1,4 +1,5 @@
 mod atomic;
+mod caution;
 mod check;
 mod declaration;
 mod entry;
@@ -44,6 +45,7 @@ pub(crate) fn rewrites(
     let remedies: &[fn(&Scene) -> Attempt] = match scene.race.kind {
         RaceKind::Flag | RaceKind::DoubleCheck => &[declaration::make_volatile],
         RaceKind::ReadLock => &[guard::take_write_lock],
+        RaceKind::ReplacedLock => &[new_lock::replace_monitor],
         RaceKind::InstanceLock => &[new_lock::make_static, new_lock::add],
         RaceKind::EarlyPublication => &[publish::publish_last, guard::take],
         RaceKind::CheckThenAct if has_guard => &[entry::in_one_step, guard::take],

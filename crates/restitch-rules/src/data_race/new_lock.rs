@@ -9,6 +9,8 @@ use super::spelling::Spelling;
 use super::{Attempt, Scene, declaration, guard};
 use crate::edit::Patch;
 
+const SIGNALS: [&str; 6] = ["wait", "notify", "notifyAll", "Wait", "Pulse", "PulseAll"];
+
 /// Makes the private lock that guards static state static too.
 pub(super) fn make_static(scene: &Scene) -> Attempt {
     let (site, lock) = (&scene.site, scene.race.guard?.lock);
@@ -55,6 +57,34 @@ pub(super) fn make_static(scene: &Scene) -> Attempt {
             format!("Make the lock `{}` static, as `{}` is", field.name, scene.name()),
             safety,
         )
+    }))
+}
+
+/// Locks an object of its own wherever the class locks the state itself.
+pub(super) fn replace_monitor(scene: &Scene) -> Attempt {
+    let (site, field) = (&scene.site, scene.field()?);
+    let State::Field(id) = scene.race.state else { return None };
+    let signals = site.file.exprs.iter().any(
+        |(_, it)| matches!(&it.kind, ExprKind::Call(call) if SIGNALS.contains(&call.name.as_str())),
+    );
+    let is_split = site.project[site.project.owner_of_field(id)].parts.len() > 1;
+    if !field.modifiers.has(Modifiers::PRIVATE) || signals || is_split {
+        return Some(Err(Declined::because("other code may lock the same object, or wait on it")));
+    }
+    let takings = scene.unit.bodies.iter().flat_map(|body| &body.takings);
+    let own = takings.filter(|it| it.held.lock.holder == Holder::Field(id));
+    let monitors: Vec<_> = own
+        .map(|it| {
+            it.expr.filter(|&expr| {
+                !it.held.lock.foreign && site.file.text(expr).ends_with(scene.name())
+            })
+        })
+        .collect::<Option<_>>()?;
+    let mut patch = Patch::new(site);
+    let is_static = field.modifiers.has(Modifiers::STATIC);
+    Some(declare(scene, &mut patch, field, is_static).and_then(|name| {
+        monitors.into_iter().for_each(|monitor| patch.replace(monitor, &name));
+        patch.finish(format!("Guard `{}` with a lock that stays", scene.name()), Safety::Review)
     }))
 }
 

@@ -5,7 +5,7 @@ use restitch_core::{Declined, Fix, Safety};
 use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 
 use super::spelling::Spelling;
-use super::{Attempt, Scene};
+use super::{Attempt, Scene, caution};
 use crate::edit::Patch;
 
 /// A loop over a guarded collection runs over a copy.
@@ -23,8 +23,16 @@ pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
         return None;
     }
     let mut patch = Patch::new(site);
-    let is_map =
-        site.is_java() && site.project.is_a(site.semantics.class_of(mention), "java.util.Map");
+    // The keys or values of a map make a list. Entries need a map, which compares keys its own way.
+    let is_map = site.is_java()
+        && site.project.is_a(site.semantics.class_of(mention), "java.util.Map")
+        && (whole == mention || file.text(whole).contains("entrySet"));
+    let is_by_identity =
+        scene.field().is_some_and(|it| file.source.slice(it.range).contains("Identity"));
+    // Entries of the copy no longer write through to the map.
+    if is_map && is_by_identity || file.text(site.stmt).contains(".setValue(") {
+        return None;
+    }
     let copied = if is_map { mention } else { whole };
     let ty = site.semantics.type_of(copied);
     let args: Vec<Type> = if is_map {
@@ -43,9 +51,7 @@ pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
     let inferred = if site.is_java() { "" } else { &args };
     let value = format!("new {}<{inferred}>({})", patch.spell_named(created), patch.code(copied));
     let name = patch.fresh_name(&["snapshot", "copy"]);
-    // Entries of the copy no longer write through to the map.
-    let safety =
-        if file.text(site.stmt).contains(".setValue(") { return None } else { Safety::Safe };
+    let safety = caution::of_taking(scene, scene.race.guard?.lock);
     let title = format!("Copy `{}` under its lock, and run the loop outside", scene.name());
     Some(read_into(scene, patch, copied, [&declared, &name, &value], title, safety))
 }

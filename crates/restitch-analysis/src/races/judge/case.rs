@@ -3,6 +3,7 @@
 use restitch_ir::{ExprKind, File, Literal, MethodKind, Modifiers, TypeKind};
 
 use super::RaceKind;
+use crate::races::callers::Inquiry;
 use crate::races::lock::{self, Held, Lock, Mode};
 use crate::races::{Access, Op, State, Unit, Use, words};
 use crate::{Class, Project, Trait};
@@ -56,14 +57,22 @@ impl<'a> Case<'a> {
     }
 
     /// The first rule that applies has the last word on the variable and its plain contents.
-    pub(super) fn suspects(&self, all: &[Case]) -> Vec<Suspect<'_>> {
+    pub(super) fn suspects(&self, all: &[Case], inquiry: &Inquiry) -> Vec<Suspect<'_>> {
         let mut found = self.two_step_changes();
-        let sole =
-            self.flag().or_else(|| self.early_publication()).or_else(|| self.instance_lock());
+        found.retain(|it| self.is_reachable(it.culprit, inquiry));
+        let sole = self.flag().or_else(|| self.early_publication());
+        let sole = sole.or_else(|| self.replaced_lock()).or_else(|| self.instance_lock());
         match (sole, self.guard) {
             (Some(suspect), _) => found.push(suspect),
-            (None, Some(guard)) => found.extend(self.strays(guard, all)),
-            (None, None) if found.is_empty() => found.extend(self.unprotected()),
+            (None, Some(guard)) => {
+                let is_certain =
+                    |it: &Suspect| matches!(it.kind, RaceKind::ReadLock | RaceKind::DoubleCheck);
+                let strays = self.strays(guard, all).into_iter();
+                found.extend(
+                    strays.filter(|it| is_certain(it) || self.is_reachable(it.culprit, inquiry)),
+                );
+            }
+            (None, None) if found.is_empty() => found.extend(self.unprotected(all, inquiry)),
             (None, None) => {}
         }
         found
@@ -171,12 +180,23 @@ impl<'a> Case<'a> {
             && used.body.accesses.iter().all(|it| it.op != Op::Update);
         let is_preparing =
             is_simple && words::is_preparation(&self.project[used.context.entry].name);
-        !used.context.is_lifecycle
+        !used.context.is_lifecycle()
             && !is_preparing
             && (self.is_write(used) || !used.access.is_diagnostic)
             && used.held.iter().all(|held| held.lock.is_known())
-            && (self.is_write(used)
-                || !words::is_descriptive(&self.project[used.context.entry].name))
+            && (self.is_write(used) || !self.only_describes(used))
+    }
+
+    /// A stale value in a text harms nobody. In `equals` it is an oversight if every getter locks.
+    fn only_describes(&self, read: &Use) -> bool {
+        let name = self.project[read.context.entry].name;
+        let is_exception = |it: &Use| words::is_descriptive(&self.project[it.context.entry].name);
+        let is_strict = |guard: Held| {
+            self.uses.iter().all(|it| it.holds(guard.lock) || is_exception(it))
+                && self.is_locked_for_itself(guard)
+        };
+        words::is_descriptive(&name)
+            && (name.to_lowercase().starts_with("tostring") || !self.guard.is_some_and(is_strict))
     }
 
     pub(super) fn writes(&self) -> impl Iterator<Item = &Use<'a>> + Clone {
@@ -185,19 +205,6 @@ impl<'a> Case<'a> {
 
     pub(super) fn file(&self, used: &Use) -> &'a File {
         self.project.file(used.body.method.file)
-    }
-
-    /// A store that sets the variable because a test found it unset.
-    pub(super) fn initialises(&self, used: &Use) -> bool {
-        let is_tested = used.body.test_of(used.access).is_some()
-            || used.context.tested.contains(&used.access.state);
-        let value = stored_literal(self.file(used), used.access);
-        is_tested
-            && used.access.op == Op::Store
-            && !used.access.contents
-            && used.body.origin_of(used.access).is_none()
-            && !matches!(value, Some(Literal::Null | Literal::Bool(false) | Literal::Int(_)))
-            && (self.nature != Nature::Value || self.is_boolean() || !self.is_primitive())
     }
 
     /// A write on behalf of a setter.

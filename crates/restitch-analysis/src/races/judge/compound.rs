@@ -6,7 +6,7 @@ use super::RaceKind;
 use super::case::{Case, Nature, Suspect};
 use crate::races::body::Source;
 use crate::races::unit::Thread;
-use crate::races::{Access, Cause, Op, State, Use, words};
+use crate::races::{Access, Cause, Op, State, Use, lock, words};
 use crate::{Class, Trait};
 
 const MAX_DELIBERATE_VOLATILES: usize = 2;
@@ -62,14 +62,14 @@ impl Case<'_> {
                 .writes()
                 .any(|it| it.access.op == Op::Update && it.body.method != write.body.method),
             _ => {
-                self.writes().any(|it| !it.held.is_empty() && it.access.op == Op::Update)
+                self.writes().any(|it| !it.access.held.is_empty() && it.access.op == Op::Update)
                     || volatile.count() <= MAX_DELIBERATE_VOLATILES && self.unit.types.len() == 1
             }
         }
     }
 
     /// Whether a test is close enough to a write to be there for its sake.
-    fn is_near(&self, test: &Access, write: &Use, statements: usize) -> bool {
+    pub(super) fn is_near(&self, test: &Access, write: &Use, statements: usize) -> bool {
         let file = self.file(write);
         let between = file.range(test.expr).end..=file.range(write.access.expr).start;
         file.stmts.iter().filter(|(_, it)| between.contains(&it.range.start)).count() <= statements
@@ -78,6 +78,10 @@ impl Case<'_> {
     fn stale_atomic<'b>(&self, write: &Use<'b>) -> Option<&'b Access> {
         let (body, access) = (write.body, write.access);
         if !write.held.is_empty() || access.op == Op::Exchange || self.has_one_writer() {
+            return None;
+        }
+        // A lambda needs such a box for any variable that it changes.
+        if matches!(self.state, State::Local(..)) && write.context.thread == Thread::Caller {
             return None;
         }
         if access.op == Op::Store && body.origin_of(access).is_some() {
@@ -118,6 +122,11 @@ impl Case<'_> {
             return None;
         }
         let key = first_argument(file, access.action)?;
+        if !self.is_chosen_for_threads() || is_per_thread(file, key) {
+            return None;
+        }
+        // An entry that is added when the work is done only saves doing it again.
+        let reach = if name == "add" { 2 } else { 7 };
         let is_same_key = |read: &&Access| {
             read.is_same_place(access)
                 && first_argument(file, read.action)
@@ -127,7 +136,7 @@ impl Case<'_> {
             .reads(&access.tests)
             .filter(is_same_key)
             .last()
-            .filter(|it| self.is_near(it, write, 7));
+            .filter(|it| self.is_near(it, write, reach));
         let origin = body.reads(&access.sources).find(is_same_key);
         let is_number = [Trait::Value, Trait::Boxed].iter().any(|&it| self.holds_values_with(it));
         if origin.is_some() && is_number && self.is_made_in_place(write) {
@@ -135,8 +144,16 @@ impl Case<'_> {
         }
         let is_overwriting = name != "putIfAbsent" && name != "TryAdd";
         test.filter(|_| {
-            self.identity_matters(write) && (is_overwriting || self.keeps_own_value(write))
+            self.identity_matters(write)
+                && (is_overwriting
+                    || self.keeps_own_value(write) && !self.holds_values_with(Trait::Immutable))
         })
+    }
+
+    /// `Properties` and a project's own maps are used for what else they offer.
+    fn is_chosen_for_threads(&self) -> bool {
+        !matches!(self.class(), Class::Project(_))
+            && !self.project.is_a(self.class(), "java.util.Properties")
     }
 
     /// Whether the value stored is a sum, a parameter or a new object, not what other code gave.
@@ -202,10 +219,18 @@ impl Case<'_> {
     /// Whether a single thread that the class starts does all the writing.
     fn has_one_writer(&self) -> bool {
         let mut threads =
-            self.writes().filter(|it| !it.context.is_lifecycle).map(|it| &it.context.thread);
+            self.writes().filter(|it| !it.context.is_lifecycle()).map(|it| &it.context.thread);
         let Some(first) = threads.next() else { return true };
         first.start(Cause::OneThread).is_some() && threads.all(|thread| thread == first)
     }
+}
+
+fn is_per_thread(file: &File, key: ExprId) -> bool {
+    let value = match file[key].kind {
+        ExprKind::Local(local) => lock::initializer(file, local).unwrap_or(key),
+        _ => key,
+    };
+    words::names_current_thread(file.text(value))
 }
 
 fn called_name(file: &File, action: ExprId) -> Option<&'static str> {

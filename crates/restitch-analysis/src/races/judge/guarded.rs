@@ -1,32 +1,32 @@
 //! State that a lock guards, and the accesses that do not hold it as they should.
 
 use restitch_core::Language;
-use restitch_ir::{Literal, Modifiers, Node, StmtKind};
+use restitch_ir::{Modifiers, Node, StmtKind};
 
 use super::RaceKind;
-use super::case::{Case, Nature, Suspect, stored_literal};
-use crate::races::body::Source;
-use crate::races::unit::Thread;
-use crate::races::{Access, Body, Cause, Held, Holder, Mode, Op, State, Use, words};
-use crate::{Class, MethodId};
+use super::case::{Case, Nature, Suspect};
+use crate::races::phase::Phase;
+use crate::races::{Access, Held, Holder, Mode, Op, State, Style, Use, words};
+use crate::{Class, MethodId, Trait};
 
 impl Case<'_> {
     pub(super) fn strays(&self, guard: Held, all: &[Case]) -> Vec<Suspect<'_>> {
         let guarded = || self.uses.iter().filter(move |it| it.holds(guard.lock));
         let is_declared = self.unit.declared_guard(self.state).is_some();
+        let is_confined = self.has_confined_owner(all);
         let mut found = Vec::new();
         for culprit in self.uses.iter().filter(|it| self.is_accountable(it)) {
             if culprit.holds(guard.lock) {
                 found.extend(self.write_under_read_lock(culprit));
                 continue;
             }
-            if !is_declared && !self.has_free_callers(culprit) {
+            if !is_declared && self.is_ordered(culprit, guard.lock) {
                 continue;
             }
             let rivals = guarded().filter(|it| {
                 self.conflict(culprit, it) && (is_declared || self.is_firm(it, guard))
             });
-            let other = rivals.min_by_key(|it| (it.context.is_lifecycle, !self.is_write(it)));
+            let other = rivals.min_by_key(|it| (it.context.is_lifecycle(), !self.is_write(it)));
             let kind = match (self.is_plain(culprit), other) {
                 (true, _) if is_declared => Some(RaceKind::Unguarded),
                 (true, Some(other)) => self.plain_stray(guard, culprit, other, all),
@@ -37,19 +37,11 @@ impl Case<'_> {
                 Some(held) if kind == RaceKind::Unguarded => RaceKind::WrongLock(held.lock),
                 _ => kind,
             });
+            let kind =
+                kind.filter(|&it| is_declared || !is_confined || it == RaceKind::DoubleCheck);
             found.extend(kind.map(|kind| Suspect { kind, culprit, other }));
         }
         found
-    }
-
-    /// Subclasses, the rest of an assembly and event sources follow protocols that cannot be seen here.
-    fn has_free_callers(&self, used: &Use) -> bool {
-        let entry = &self.project[used.context.entry];
-        let is_in_package = self.file(used).language() == Language::Java
-            && !entry.modifiers.has(Modifiers::PROTECTED);
-        entry.modifiers.has(Modifiers::PUBLIC)
-            || is_in_package
-            || matches!(used.context.thread, Thread::Started(_))
     }
 
     /// Whether an access shows that the lock is meant for it, and is not just held further up.
@@ -67,18 +59,40 @@ impl Case<'_> {
         let prepares = [used.body.method, used.context.entry]
             .into_iter()
             .any(|it| words::is_preparation(&name(it)));
-        // Locking an object guards neither the variable that holds it, nor a relative's fields.
-        let is_relative = matches!(guard.lock.holder, Holder::Field(field)
-    if self.state == State::Field(field) && !used.access.contents && !used.access.is_write()
-        || self.project.field_type(field).class == Class::Project(self.project.owner_of_field(field)));
         used.held.iter().all(|held| held.lock.is_known())
             && !words::is_descriptive(&name(used.context.entry))
             && !words::is_descriptive(&name(used.body.method))
-            && !is_relative
+            && !self.is_for_its_object(used, guard)
+            && !self.is_inherited_monitor(used)
             && match is_own {
                 true => !prepares || is_compound || self.initialises(used),
                 false => is_near && is_compound && !prepares,
             }
+    }
+
+    /// Locking an object guards neither the variable that holds it, nor the fields of its users.
+    fn is_for_its_object(&self, used: &Use, guard: Held) -> bool {
+        let (project, Holder::Field(field)) = (self.project, guard.lock.holder) else {
+            return false;
+        };
+        if self.state == State::Field(field) {
+            return !used.access.contents && !used.access.is_write();
+        }
+        let class = project.field_type(field).class;
+        let has_own_work = matches!(class, Class::Project(_))
+            && !project.has_trait(class, Trait::Container)
+            || project.has_trait(class, Trait::Fallible);
+        let names = [Some(project[field].name), project.class_name(class)];
+        guard.lock.style == Style::Monitor
+            && has_own_work
+            && !names.iter().flatten().any(|name| words::speaks_of_locks(name))
+    }
+
+    /// `InputStream` once declared these two `synchronized`, and overrides copy that.
+    fn is_inherited_monitor(&self, used: &Use) -> bool {
+        let owner = Class::Project(self.project.owner_of(used.body.method));
+        ["mark", "reset"].contains(&self.project[used.body.method].name.as_str())
+            && self.project.is_a(owner, "java.io.InputStream")
     }
 
     fn write_under_read_lock<'b>(&'b self, culprit: &'b Use<'b>) -> Option<Suspect<'b>> {
@@ -89,7 +103,9 @@ impl Case<'_> {
         let rivals = self.uses.iter().filter(|it| shares_lock(it) && self.conflict(culprit, it));
         let other = rivals.min_by_key(|it| it.body.method == culprit.body.method)?;
         let other = (other.body.method != culprit.body.method).then_some(other);
-        Some(Suspect { kind: RaceKind::ReadLock, culprit, other })
+        // A variable that only this method uses under the lock is not what the lock is for.
+        (other.is_some() || culprit.access.contents || culprit.access.op == Op::Update)
+            .then_some(Suspect { kind: RaceKind::ReadLock, culprit, other })
     }
 
     fn plain_stray(
@@ -100,6 +116,10 @@ impl Case<'_> {
         all: &[Case],
     ) -> Option<RaceKind> {
         if self.is_write(culprit) {
+            if self.is_lazy(culprit) && self.nature == Nature::Value {
+                // A value that never changes can be made twice.
+                return None;
+            }
             let kind = if self.is_lazy(culprit) { RaceKind::LazyInit } else { RaceKind::Unguarded };
             return self.is_stray_write(guard, culprit, other).then_some(kind);
         }
@@ -111,12 +131,15 @@ impl Case<'_> {
     }
 
     fn is_stray_write(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
-        if other.context.is_lifecycle {
+        if !self.is_concurrent(other, guard) {
             return false;
         }
         // Setters configure an object before it is shared, unless the class locks just for this.
         if self.is_setter(culprit) {
-            return self.is_locked_for_itself(guard);
+            let is_lone = self.file(culprit).language() == Language::CSharp
+                && self.writes().all(|it| it.access.op == Op::Store && !it.access.contents)
+                && !self.is_write(other);
+            return !is_lone && self.is_locked_for_itself(guard);
         }
         if self.is_write(other) {
             // Where nothing reads under the lock, it protects no step that a lone store could spoil.
@@ -143,92 +166,14 @@ impl Case<'_> {
             .all(|it| self.is_write(it) || !self.is_accountable(it))
     }
 
-    fn is_stray_read(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
-        let rivals = self.writes().filter(|it| it.access.contents == culprit.access.contents);
-        let mut working = rivals.filter(|it| !it.context.is_lifecycle);
-        let is_configuration = |it: &Use| {
-            self.is_setter(it)
-                && it.access.op == Op::Store
-                && !it.access.contents
-                && !self.is_primitive()
-        };
-        // The thread that does all the writing may read as it likes.
-        let is_own_thread = |it: &Use| {
-            it.context.thread.start(Cause::OneThread).is_some()
-                && it.context.thread == culprit.context.thread
-        };
-        !other.context.is_lifecycle
-            && !working.clone().all(is_own_thread)
-            && !working.clone().all(is_configuration)
-            && working.all(|it| {
-                !it.held.is_empty() || !self.is_setter(it) || self.is_locked_for_itself(guard)
-            })
-            && self.is_mostly_guarded(guard)
-    }
-
-    /// A quick look that is repeated under the lock, or one at what the method has just stored there.
-    fn is_deliberate(&self, guard: Held, read: &Use) -> bool {
-        let file = self.file(read);
-        let locked = read.body.accesses.iter().filter(|it| {
-            it.is_same_place(read.access) && it.held.iter().any(|held| held.lock == guard.lock)
-        });
-        let is_later = |it: &Access| file.range(it.expr).start > file.range(read.access.expr).start;
-        let is_operand = |it: &Access| {
-            locked.clone().any(|write| {
-                write.is_write() && file.range(write.action).contains(file.range(it.expr))
-            })
-        };
-        let is_rechecked =
-            locked.clone().any(|it| !it.is_write() && is_later(it) && !is_operand(it));
-        let is_stored =
-            locked.clone().any(|it| it.op == Op::Store && !it.contents && !is_later(it));
-        let is_published_safely =
-            file.language() == Language::CSharp || self.nature == Nature::Value;
-        // A method that takes the lock for other things has had its fast path thought about.
-        let takes_guard = |body: &Body| body.takings.iter().any(|it| it.held.lock == guard.lock);
-        let is_fast_path = (takes_guard(read.body)
-            || self.unit.calls_to(read.context).any(|it| takes_guard(it.0)))
-            && !locked.clone().any(Access::is_write)
-            && self.writes().all(|it| it.access.op == Op::Store && !it.access.contents);
-        is_stored || is_fast_path || is_rechecked && is_published_safely && !read.access.contents
-    }
-
-    /// In .NET, a variable that is only ever replaced whole gives an old value at worst. That is
-    /// harmless unless the value must match another, or is used after a test for null.
-    fn is_merely_stale(&self, read: &Use, all: &[Case]) -> bool {
-        let file = self.file(read);
-        let reads_here = |case: &Case| {
-            case.uses
-                .iter()
-                .filter(|it| it.held.is_empty() && std::ptr::eq(it.context, read.context))
-                .count()
-        };
-        let is_paired = |write: &Use| {
-            all.iter().filter(|case| case.state != self.state && reads_here(case) > 0).any(|case| {
-                case.writes()
-                    .any(|it| it.body.method == write.body.method && !it.access.held.is_empty())
-            })
-        };
-        let matters = |write: &Use| {
-            write.body.origin_of(write.access).is_some()
-                || is_paired(write)
-                || write
-                    .body
-                    .accesses
-                    .iter()
-                    .filter(|it| {
-                        it.is_same_place(write.access)
-                            && it.is_write()
-                            && it.tests == write.access.tests
-                    })
-                    .count()
-                    > 1
-                || reads_here(self) > 1
-                    && stored_literal(self.file(write), write.access) == Some(Literal::Null)
-        };
-        file.language() == Language::CSharp
-            && !read.access.contents
-            && !self.writes().any(|it| !it.access.contents && !it.held.is_empty() && matters(it))
+    /// A teardown that takes the lock for state which working methods lock too expects to meet them.
+    pub(super) fn is_concurrent(&self, used: &Use, guard: Held) -> bool {
+        let is_locked_work = |it: &Use| it.holds(guard.lock) && !it.context.is_lifecycle();
+        match used.context.phase {
+            Phase::Setup => false,
+            Phase::Work => true,
+            Phase::Teardown => used.holds(guard.lock) && self.uses.iter().any(is_locked_work),
+        }
     }
 
     /// A volatile or atomic value needs the lock only for what takes several steps.
@@ -236,13 +181,15 @@ impl Case<'_> {
         if culprit.access.contents || culprit.access.atomic || !self.is_write(other) {
             return None;
         }
-        if other.context.is_lifecycle || !culprit.held.is_empty() {
+        if other.context.is_lifecycle() || !culprit.held.is_empty() {
             return None;
         }
         if self.is_lazy(culprit) {
             // A value, or an object that the method itself may also make under the lock, can be made twice.
-            let is_unique =
-                self.nature != Nature::Value && other.body.method != culprit.body.method;
+            let is_locked_too =
+                |it: &Use| it.body.method == culprit.body.method && !it.held.is_empty();
+            let is_unique = !matches!(self.nature, Nature::Value | Nature::Array)
+                && !self.writes().any(is_locked_too);
             return is_unique.then_some(RaceKind::LazyInit);
         }
         let is_torn = !culprit.access.is_write()
@@ -268,12 +215,8 @@ impl Case<'_> {
             && other.uses.iter().any(|it| it.body.method == read.body.method && in_one_result(it))
     }
 
-    pub(super) fn is_lazy(&self, write: &Use) -> bool {
-        self.initialises(write) && !self.is_primitive()
-    }
-
     /// Whether the lock is held in at least a third of the methods that use the state.
-    fn is_mostly_guarded(&self, guard: Held) -> bool {
+    pub(super) fn is_mostly_guarded(&self, guard: Held) -> bool {
         let methods = |is_guarded: bool| {
             let uses = self.uses.iter().filter(|it| it.holds(guard.lock) == is_guarded);
             let counted = uses.filter(|it| is_guarded || self.is_accountable(it));
@@ -285,7 +228,7 @@ impl Case<'_> {
     }
 
     /// Whether the lock is held for the sake of this state, and not just while it is used.
-    fn is_locked_for_itself(&self, guard: Held) -> bool {
+    pub(super) fn is_locked_for_itself(&self, guard: Held) -> bool {
         self.uses.iter().filter(|it| it.holds(guard.lock) && self.is_firm(it, guard)).any(|it| {
             let is_getter = self.is_dedicated(it) && !it.body.accesses.iter().any(Access::is_write);
             it.access.op == Op::Update
@@ -302,85 +245,20 @@ impl Case<'_> {
             && !self.initialises(used)
     }
 
-    /// Whether all writes belong to an initialisation that a test lets happen only once.
-    fn is_set_once(&self, contents: bool, all: &[Case]) -> bool {
-        let is_latch = |state: State| {
-            let case = all.iter().find(|case| case.state == state);
-            case.is_some_and(|case| {
-                let stores = case.writes().filter(|it| !it.access.contents);
-                let mut working = stores.filter(|it| !it.context.is_lifecycle).peekable();
-                working.peek().is_some() && working.all(|it| case.initialises(it))
-            })
+    /// The object whose monitor is held is replaced, so that the next thread locks another.
+    pub(super) fn replaced_lock(&self) -> Option<Suspect<'_>> {
+        let State::Field(field) = self.state else { return None };
+        let is_own = |held: &Held| {
+            held.lock.holder == Holder::Field(field) && held.lock.style == Style::Monitor
         };
-        let mut writes = self.writes().filter(|it| it.access.contents == contents);
-        writes.all(|it| {
-            let own = it.body.reads(&it.access.tests).map(|read| read.state);
-            it.context.is_lifecycle || own.chain(it.context.tested.iter().copied()).any(is_latch)
-        })
-    }
-
-    /// .NET orders the stores of an initialisation before the one that publishes it; Java does not.
-    fn is_unsafe_first_check(&self, read: &Use) -> bool {
-        let file = self.file(read);
-        let is_first_check = |write: &Use| {
-            write.body.method == read.body.method
-                && write.body.reads(&write.access.tests).any(|it| std::ptr::eq(it, read.access))
-        };
-        file.language() == Language::Java
-            && (self.nature != Nature::Value || self.is_boolean())
-            && self.writes().any(|it| self.initialises(it) && is_first_check(it))
-    }
-
-    /// The variable that an unlocked first check reads is set before the rest is filled in.
-    pub(super) fn early_publication(&self) -> Option<Suspect<'_>> {
-        let stores = self.writes().filter(|it| self.initialises(it) && !it.access.held.is_empty());
-        stores.into_iter().find_map(|store| {
-            let is_first_check = |it: &&Use| {
-                it.held.is_empty()
-                    && store
-                        .body
-                        .reads(&store.access.tests)
-                        .any(|read| std::ptr::eq(read, it.access))
-            };
-            let culprit = self.uses.iter().find(is_first_check)?;
-            let kind = RaceKind::EarlyPublication;
-            self.is_filled_after(store).then_some(Suspect { kind, culprit, other: Some(store) })
-        })
-    }
-
-    /// Whether the same branch, under the same lock, goes on to change what `store` publishes.
-    fn is_filled_after(&self, store: &Use) -> bool {
-        let (body, file) = (store.body, self.file(store));
-        let around = file.stmts.iter().filter(|(_, it)| {
-            matches!(it.kind, StmtKind::Block(_))
-                && it.range.contains(file.range(store.access.action))
-        });
-        let block =
-            around.map(|(_, it)| it.range).min_by_key(|range| range.len()).unwrap_or_default();
-        let follows = |expr, held: &[Held], tests: &[Source]| {
-            block.contains(file.range(expr))
-                && file.range(expr).start >= file.range(store.access.action).end
-                && held == store.access.held
-                && store.access.tests.iter().all(|test| tests.contains(test))
-        };
-        let fills = |it: &Access| {
-            it.is_write()
-                && if self.is_boolean() {
-                    it.state != self.state
-                        && self.unit.uses_of(it.state).iter().any(|it| it.held.is_empty())
-                } else {
-                    it.state == self.state && it.contents
-                }
-        };
-        let mut calls = body
-            .edges
-            .iter()
-            .filter(|it| it.is_own_call() && follows(it.expr, &it.held, &it.tests));
-        body.accesses.iter().any(|it| fills(it) && follows(it.expr, &it.held, &it.tests))
-            || calls.any(|call| {
-                body.reads(&call.inputs).any(|it| it.state == self.state)
-                    || self.unit.body(call.callee).is_some_and(|it| it.accesses.iter().any(fills))
-            })
+        let is_shared = |it: &Use| !it.context.is_lifecycle() || self.has(Modifiers::STATIC);
+        let culprit = self.writes().find(|it| {
+            let is_locked = it.access.held.iter().any(is_own) && it.held.iter().all(is_own);
+            let is_compound = it.body.origin_of(it.access).is_some();
+            !it.access.contents && is_locked && is_compound && is_shared(it)
+        })?;
+        let other = self.writes().find(|it| it.body.method != culprit.body.method);
+        Some(Suspect { kind: RaceKind::ReplacedLock, culprit, other })
     }
 
     /// Static state that is changed, step by step, under nothing but the lock of an instance.

@@ -3,6 +3,9 @@
 mod case;
 mod compound;
 mod guarded;
+mod lazy;
+mod order;
+mod reads;
 mod threads;
 
 use std::collections::BTreeMap;
@@ -11,9 +14,14 @@ pub use case::Nature;
 use case::{Case, Suspect};
 use restitch_ir::ExprId;
 
+use super::callers::Inquiry;
 use super::unit::{Context, Thread};
 use super::{Body, Held, Lock, Start, State, Unit, Use};
 use crate::MethodId;
+
+/// Generated code past these sizes is not compared, as that takes quadratic time.
+const MAX_STATES: usize = 2_000;
+const MAX_USES: usize = 4_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RaceKind {
@@ -23,6 +31,8 @@ pub enum RaceKind {
     WrongLock(Lock),
     /// Static state under a lock that each instance has for itself.
     InstanceLock,
+    /// Under the monitor of the very object that it replaces.
+    ReplacedLock,
     /// A write under a lock that only keeps writers out.
     ReadLock,
     /// A loop waits for a plain field to change.
@@ -56,6 +66,8 @@ pub struct Race {
     /// The access, or the call that leads to it from the method that should have locked.
     pub site: Point,
     pub access: Point,
+    /// The call that leads to `site` from the method through which the thread enters the class.
+    pub entered_by: Option<Point>,
     pub is_write: bool,
     /// The access that it races with, and whether that writes. It may race with itself alone.
     pub other: Option<(Point, bool)>,
@@ -68,14 +80,20 @@ pub struct Race {
 }
 
 impl Unit<'_> {
-    pub(super) fn races(&self) -> Vec<Race> {
+    pub(super) fn races(&self, inquiry: &Inquiry) -> Vec<Race> {
         let cases = self.cases();
-        let mut found: Vec<Race> =
-            cases.iter().flat_map(|case| self.races_of(case, case.suspects(&cases))).collect();
+        let mut found: Vec<Race> = cases
+            .iter()
+            .flat_map(|case| self.races_of(case, case.suspects(&cases, inquiry)))
+            .collect();
         found.sort_by_key(|race| {
             let range = self.project.file(race.site.method.file).range(race.site.expr);
             (race.site.method.file, range.start)
         });
+        // The patch for an access that is reported in its own method also serves its callers.
+        let in_place: Vec<_> =
+            found.iter().filter(|it| it.site == it.access).map(|it| it.access).collect();
+        found.retain(|race| race.site == race.access || !in_place.contains(&race.access));
         let mut grouped: Vec<Race> = Vec::new();
         for race in found {
             match grouped.iter_mut().find(|first| first.is_mended_with(&race)) {
@@ -153,7 +171,9 @@ impl Unit<'_> {
     fn cases(&self) -> Vec<Case<'_>> {
         let mut by_state = BTreeMap::<State, Vec<Use>>::new();
         self.uses().for_each(|it| by_state.entry(it.access.state).or_default().push(it));
-        let cases = by_state.into_iter().map(|(state, uses)| Case::new(self, state, uses));
+        by_state.retain(|_, uses| uses.len() <= MAX_USES);
+        let cases =
+            by_state.into_iter().take(MAX_STATES).map(|(state, uses)| Case::new(self, state, uses));
         cases.filter(|case| !case.uses.is_empty()).collect()
     }
 
@@ -164,6 +184,10 @@ impl Unit<'_> {
             nature: case.nature,
             site: self.site_of(case, kind, culprit),
             access: culprit.point(),
+            entered_by: self
+                .calls_to(culprit.context)
+                .last()
+                .map(|(body, _, expr)| Point { method: body.method, expr }),
             is_write: culprit.access.is_write(),
             other: other.map(|it| (it.point(), it.access.is_write())),
             guard: match kind {
@@ -195,7 +219,9 @@ impl Unit<'_> {
                 .contexts_of(site.method)
                 .iter()
                 .any(|it| it.caller.is_none() && it.held.is_empty());
-            if is_entry || !is_helper && !goes_on {
+            let own = self.body(site.method).into_iter().flat_map(|body| &body.takings);
+            let locks_itself = own.into_iter().any(|it| it.held.lock == guard.lock);
+            if is_entry || locks_itself || !is_helper && !goes_on {
                 break;
             }
             site = Point { method: caller.method, expr: call };

@@ -5,6 +5,8 @@ use restitch_ir::{ExprKind, Literal, Modifiers, TypeKind};
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect, stored_literal};
 use crate::races::body::Source;
+use crate::races::callers::Inquiry;
+use crate::races::phase::{Phase, declared_shared};
 use crate::races::unit::Thread;
 use crate::races::{Body, Cause, Op, StallKind, Start, State, Use, words};
 use crate::{Class, MethodId};
@@ -25,14 +27,18 @@ impl Case<'_> {
             .filter(is_known)
             .filter(|it| !it.access.is_write() && (it.access.polled || it.context.polled));
         polls.into_iter().find_map(|poll| {
-            let culprit = self.writes().filter(is_known).find(|write| {
+            let writes = self.writes().filter(is_known).filter(|write| {
                 let is_started = |it: &Use| matches!(it.context.thread, Thread::Started(_));
                 let is_concurrent = is_started(poll)
                     || is_started(write)
                     || poll.access.polled && !poll.held.is_empty() && self.is_signal(write, poll);
                 is_concurrent && self.conflict(write, poll) && self.runs_beside(write, poll)
-            })?;
-            Some(Suspect { kind: RaceKind::Flag, culprit, other: Some(poll) })
+            });
+            let write = writes.min_by_key(|write| write.held.len())?;
+            // The side that holds no lock is the one at fault.
+            let is_polls_fault = !write.held.is_empty() && poll.held.is_empty();
+            let (culprit, other) = if is_polls_fault { (poll, write) } else { (write, poll) };
+            Some(Suspect { kind: RaceKind::Flag, culprit, other: Some(other) })
         })
     }
 
@@ -56,7 +62,17 @@ impl Case<'_> {
         let is_setting =
             self.is_setter(write) && poll.context.thread.start(Cause::OneThread).is_none();
         let runs_poller = write.body.edges.iter().any(|it| it.callee == poll.body.method);
-        !is_same_thread && !is_setting && !runs_poller && write.body.method != poll.body.method
+        // A loop that starts the writer in each round waits for it too.
+        let is_one_round = write.context.thread.start(Cause::OneThread).is_some_and(|start| {
+            let method = poll.body.method;
+            start.file == method.file
+                && self.project[method].range.contains(start.range)
+                && start.range.start > self.file(poll).range(poll.access.expr).start
+        });
+        !(is_same_thread || is_setting || runs_poller || is_one_round)
+            && write.context.phase != Phase::Setup
+            && write.context.entry != poll.context.entry
+            && write.body.method != poll.body.method
     }
 
     /// Whether `used` belongs to the method that starts the thread, and so is ordered with it.
@@ -68,11 +84,16 @@ impl Case<'_> {
             && (starts(used.body.method) || starts(used.context.entry))
     }
 
-    pub(super) fn unprotected(&self) -> Option<Suspect<'_>> {
+    pub(super) fn unprotected(&self, all: &[Case], inquiry: &Inquiry) -> Option<Suspect<'_>> {
         let exposed = self.writes().filter(|it| it.held.is_empty() && self.is_accountable(it));
         exposed.into_iter().find_map(|culprit| {
             let other = match &culprit.context.thread {
                 Thread::Started(start) if !start.shares(self.project, self.state) => return None,
+                Thread::Started(start)
+                    if self.is_registered(culprit, start) && self.has_confined_owner(all) =>
+                {
+                    return None;
+                }
                 Thread::Started(start) if start.cause == Cause::OneThread => {
                     Some(self.rival_of_one_thread(culprit, start)?)
                 }
@@ -82,12 +103,34 @@ impl Case<'_> {
                     .find(|it| it.body.method != culprit.body.method && self.conflict(culprit, it)),
                 // A class that takes locks at all expects to be called from several threads.
                 _ if self.is_static_formatter() && !self.unit.locks().is_empty() => None,
+                _ if self.is_counted_beside_lock(culprit) => None,
                 _ => return None,
             };
             let kind =
                 if self.is_lazy(culprit) { RaceKind::LazyInit } else { RaceKind::Unprotected };
-            Some(Suspect { kind, culprit, other })
+            self.is_reachable(culprit, inquiry).then_some(Suspect { kind, culprit, other })
         })
+    }
+
+    /// Tools register singletons too, and then use them from one thread.
+    fn is_registered(&self, used: &Use, start: &Start) -> bool {
+        start.cause == Cause::Declared
+            && declared_shared(self.project, self.project.owner_of(used.context.entry)).is_none()
+    }
+
+    /// A public method that locks for other state expects several callers, yet it counts outside.
+    fn is_counted_beside_lock(&self, write: &Use) -> bool {
+        let (body, access) = (write.body, write.access);
+        let mut locked = body
+            .accesses
+            .iter()
+            .filter(|it| it.is_write() && it.held.iter().any(|held| held.lock.is_known()));
+        self.is_plain(write)
+            && self.is_primitive()
+            && access.op == Op::Update
+            && self.project[body.method].modifiers.has(Modifiers::PUBLIC)
+            && body.stalls.iter().all(|it| it.held.is_empty() || it.kind == StallKind::Unknown)
+            && locked.any(|it| it.contents)
     }
 
     fn is_static_formatter(&self) -> bool {
@@ -98,9 +141,16 @@ impl Case<'_> {
         let (access, file) = (write.access, self.file(write));
         if self.is_lazy(write) {
             // Building a value twice is harmless, unless it is to be the only one.
+            let is_thought_about =
+                self.has(Modifiers::VOLATILE) && !matches!(access.stored, Class::Project(_));
             return self.nature != Nature::Value
-                && !(self.has(Modifiers::VOLATILE)
-                    && words::is_cache(&self.state.name(self.project)));
+                && !is_thought_about
+                && !words::is_cache(&self.state.name(self.project))
+                && !self
+                    .unit
+                    .contexts_of(write.body.method)
+                    .iter()
+                    .any(|it| it.phase == Phase::Setup);
         }
         if !self.is_plain(write) || self.is_setter(write) {
             return false;
@@ -127,8 +177,9 @@ impl Case<'_> {
                 .params
                 .iter()
                 .any(|param| access.sources.contains(&Source::Variable(param.local)));
-        let is_ranked =
-            self.is_primitive() && !self.is_boolean() && write.body.test_of(access).is_some();
+        let is_ranked = self.is_primitive()
+            && !self.is_boolean()
+            && write.body.test_of(access).is_some_and(|test| self.is_near(test, write, 2));
         self.is_compound(write) || is_ranked || is_scratch
     }
 
@@ -170,10 +221,13 @@ impl Case<'_> {
         second.range != first.range
             && second.file == first.file
             && file.method_at(second.range) == Some(launcher.method.index)
-            && !launcher
-                .stalls
-                .iter()
-                .any(|it| it.kind != StallKind::Unknown && between.overlaps(file.range(it.expr)))
+            && !launcher.stalls.iter().map(|it| (it.kind, file.range(it.expr))).any(
+                |(kind, range)| {
+                    kind != StallKind::Unknown
+                        && between.overlaps(range)
+                        && !range.contains(between)
+                },
+            )
     }
 
     /// Whether the thread has ended when `launcher` returns to a caller, as far as can be told.

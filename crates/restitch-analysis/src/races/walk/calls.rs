@@ -6,7 +6,7 @@ use super::Walker;
 use crate::races::body::{Edge, Op, Receiver, Source, Stall, StallKind, Timing};
 use crate::races::lock::{self, Held, Mode, Operation, is_on_this};
 use crate::races::words;
-use crate::{Class, Convention, Fact, MethodId, Operand, Target, Trait};
+use crate::{Class, Convention, Fact, MethodId, Operand, Semantics, Target, Trait};
 
 impl Walker<'_> {
     pub(super) fn call(&mut self, expr: ExprId, call: &Call) {
@@ -15,7 +15,9 @@ impl Walker<'_> {
             return self.interlocked(expr, call);
         }
         call.receiver.into_iter().for_each(|receiver| self.expr(receiver));
-        let before_args = self.log.len();
+        let (before_args, held) = (self.log.len(), self.held.len());
+        self.held.extend(self.guards_references(expr, call).then_some(Held::UNKNOWN));
+        let is_guarding = self.held.len() > held;
         self.arguments(expr, &call.args);
         if let Some(receiver) = call.receiver {
             self.use_receiver(expr, call, receiver, self.since(before_args), is_discarded);
@@ -25,10 +27,14 @@ impl Walker<'_> {
             let sources = [&inputs[..], &[Source::Result(expr)]].concat();
             self.write(arg.value, expr, Op::Store, sources);
         }
+        if is_guarding {
+            self.held.truncate(held);
+        }
         match self.semantics.target(expr) {
             Target::Library(_) => self.library_step(expr, &inputs),
             Target::Method(callee) | Target::Extension(callee) => {
                 self.edge(callee, expr, Timing::Now, &inputs);
+                self.ask_through(callee);
             }
             Target::Field(field) if self.project[field].kind == FieldKind::Component => {}
             _ if self.is_harmless(call) => {}
@@ -37,14 +43,41 @@ impl Walker<'_> {
         if is_discarded && self.semantics.library_member(expr).is_none() {
             self.guess_lock(call);
         }
+        if is_discarded && words::checks_thread(&call.name) {
+            self.body.assumed.push(Held::UNKNOWN);
+        }
         self.register_singleton(expr, call);
+    }
+
+    /// Whether the call passes a variable to a helper that changes it atomically, or under a lock.
+    fn guards_references(&self, expr: ExprId, call: &Call) -> bool {
+        let Target::Method(callee) = self.semantics.target(expr) else { return false };
+        call.args.iter().any(|arg| arg.mode != ArgMode::Value) && {
+            let code = self.project.file(callee.file).source.slice(self.project[callee].range);
+            code.contains("Interlocked.")
+                || code.contains("Volatile.")
+                || words::speaks_of_locks(code)
+        }
+    }
+
+    /// A call of `isLockedByCurrentThread()` asks what that method asks.
+    fn ask_through(&mut self, callee: MethodId) {
+        let file = self.project.file(callee.file);
+        let Some(value) = lock::returned(file, callee.index) else { return };
+        if words::names_current_thread(file.text(value))
+            && let Some(Operation::Query(lock)) =
+                lock::operation(&Semantics::of(self.project, callee), value)
+        {
+            self.body.assumed.push(Held { lock, mode: Mode::Write });
+        }
     }
 
     pub(super) fn create(&mut self, expr: ExprId, new: &New) {
         self.arguments(expr, &new.args);
         new.initializers.iter().for_each(|entry| self.expr(entry.value));
         if new.body.is_some() {
-            self.refer(expr, &Timing::Later);
+            let is_thread = self.project.is_a(self.semantics.class_of(expr), "java.lang.Thread");
+            self.refer(expr, &if is_thread { self.new_thread(expr) } else { Timing::Later });
         }
     }
 
@@ -54,7 +87,11 @@ impl Walker<'_> {
         for arg in args {
             match arg.mode {
                 ArgMode::Out => self.locate(arg.value),
-                _ if self.pass_callback(expr, arg.value, &timing) => {}
+                _ if self.pass_callback(
+                    expr,
+                    arg.value,
+                    &self.timing_of_argument(expr, arg.value, &timing),
+                ) => {}
                 _ if is_project || !self.reads_its_arguments(expr) => self.expr(arg.value),
                 _ => self.look_into(arg.value, expr),
             }
@@ -64,6 +101,7 @@ impl Walker<'_> {
     /// Containers copy what they are given, and pure members look at it; others may just keep it.
     fn reads_its_arguments(&self, expr: ExprId) -> bool {
         let class = match &self.file[expr].kind {
+            _ if lock::operation(self.semantics, expr).is_some() => return false,
             ExprKind::Call(call) if words::starts_with_any(&call.name, &["unmodifiable"]) => {
                 return false;
             }

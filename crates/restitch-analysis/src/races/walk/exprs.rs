@@ -18,7 +18,9 @@ impl Walker<'_> {
             }
             ExprKind::Name(_) => self.read(expr),
             ExprKind::Member { object, name, .. } => {
-                match *name == "length" || *name == "Length" && self.is_array(*object) {
+                let is_fixed =
+                    ["length", "Comparer", "SyncRoot", "IsReadOnly"].contains(&name.as_str());
+                match is_fixed || *name == "Length" && self.is_array(*object) {
                     true => self.expr(*object),
                     false => self.look_into(*object, expr),
                 }
@@ -143,6 +145,9 @@ impl Walker<'_> {
 
     pub(super) fn assign_variables(&mut self, target: ExprId, sources: &[Source]) {
         let file = self.file;
+        if let ExprKind::Local(local) = &file[target].kind {
+            self.aliases.remove(local);
+        }
         match &file[target].kind {
             // A constant is mostly a default on one branch, beside the value from before.
             ExprKind::Local(local) | ExprKind::Declare(local) if !sources.is_empty() => {
@@ -165,7 +170,11 @@ impl Walker<'_> {
         sources: Vec<Source>,
     ) -> Option<&mut Access> {
         let expr = self.file.peel(expr);
-        let state = self.state_of(expr)?;
+        let state = match self.file[expr].kind {
+            ExprKind::Local(local) if contents => self.aliases.get(&local).copied(),
+            _ => None,
+        };
+        let state = state.or_else(|| self.state_of(expr))?;
         if op == Op::Read {
             self.log.push(Source::Read(self.body.accesses.len()));
         }
@@ -191,6 +200,11 @@ impl Walker<'_> {
     fn local_contents(&self, expr: ExprId) -> Class {
         let ExprKind::Local(local) = self.file[expr].kind else { return Class::Unknown };
         self.semantics.class_of(lock::initializer(self.file, local).unwrap_or(expr))
+    }
+
+    /// A copy of any other field may be the only way left to its old object.
+    pub(super) fn fixed_field(&self, expr: ExprId) -> Option<State> {
+        self.state_of(self.file.peel(expr)).filter(|it| it.has(self.project, Modifiers::FINAL))
     }
 
     pub(super) fn state_of(&self, expr: ExprId) -> Option<State> {

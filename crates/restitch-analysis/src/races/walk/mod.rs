@@ -11,7 +11,7 @@ use restitch_core::TextRange;
 use restitch_ir::{ExprId, ExprKind, File, LocalId, MethodIdx, Node, StmtId, StmtKind, UnaryOp};
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Source, Taking};
+use super::body::{Body, Source, State, Taking};
 use super::lock::{self, Held};
 use super::words;
 use crate::{MethodId, Project, Semantics};
@@ -35,6 +35,8 @@ struct Walker<'a> {
     /// The sources of all values so far; those of one expression are a tail of it.
     log: Vec<Source>,
     variables: FxHashMap<LocalId, Vec<Source>>,
+    /// Variables that stand for a field which is never replaced.
+    aliases: FxHashMap<LocalId, State>,
     /// What decides that the current statement runs.
     tests: Vec<Source>,
     loops: Vec<TextRange>,
@@ -66,6 +68,7 @@ impl Walker<'_> {
             held: Vec::new(),
             log: Vec::new(),
             variables: FxHashMap::default(),
+            aliases: FxHashMap::default(),
             tests: Vec::new(),
             loops: Vec::new(),
             polling: false,
@@ -96,6 +99,8 @@ impl Walker<'_> {
                 for variable in variables {
                     let sources = variable.value.map(|it| self.value(it)).unwrap_or_default();
                     self.variables.insert(variable.local, sources);
+                    let fixed = variable.value.and_then(|it| self.fixed_field(it));
+                    self.aliases.extend(fixed.map(|state| (variable.local, state)));
                 }
             }
             StmtKind::If { condition, then, otherwise } => {

@@ -4,6 +4,7 @@ use restitch_core::{Language, TextRange};
 use restitch_ir::{Call, ExprId, ExprKind, MethodKind, Modifiers, Name};
 
 use super::Walker;
+use crate::library::Role;
 use crate::races::body::{Cause, Op, Receiver, Start, State, Timing};
 use crate::races::lock::{self, Held};
 use crate::races::words;
@@ -17,18 +18,33 @@ impl Walker<'_> {
             return self.started(range, Cause::ManyThreads, range.start);
         }
         if self.has(expr, Fact::Spawns) && self.awaited != Some(expr) {
-            return match self.loops.last().filter(|_| !self.is_serial(expr)) {
-                Some(repeated) if !self.waits_in(*repeated) => {
-                    self.started(range, Cause::ManyThreads, repeated.start)
-                }
-                _ => self.started(range, Cause::OneThread, range.start),
-            };
+            return self.new_thread(expr);
         }
         let on_container = self.receiver_class(expr).is_some_and(|class| {
             matches!(class, Class::Library(_)) && self.project.has_trait(class, Trait::Container)
         });
         let is_inline = on_container || self.has(expr, Fact::Each) || self.has(expr, Fact::Pure);
         if is_inline { Timing::Now } else { Timing::Later }
+    }
+
+    pub(super) fn new_thread(&self, expr: ExprId) -> Timing {
+        let range = self.file.range(expr);
+        match self.loops.last().filter(|_| !self.is_serial(expr) && !self.has(expr, Fact::Blocks)) {
+            Some(repeated) if !self.waits_in(*repeated) => {
+                self.started(range, Cause::ManyThreads, repeated.start)
+            }
+            _ => self.started(range, Cause::OneThread, range.start),
+        }
+    }
+
+    /// A call that starts its functions and waits for them gives each a thread of its own.
+    pub(super) fn timing_of_argument(&self, expr: ExprId, arg: ExprId, timing: &Timing) -> Timing {
+        match timing {
+            Timing::Started(start) if self.has(expr, Fact::Blocks) => {
+                Timing::Started(Start { range: self.file.range(arg), ..start.clone() })
+            }
+            _ => timing.clone(),
+        }
     }
 
     fn started(&self, range: TextRange, cause: Cause, own_from: u32) -> Timing {
@@ -98,7 +114,10 @@ impl Walker<'_> {
             return true;
         }
         // The project's own methods and concurrent containers may run it under a lock.
+        let is_own_call =
+            matches!(&self.file[expr].kind, ExprKind::Call(call) if call.receiver.is_none());
         let may_lock = matches!(self.semantics.target(expr), Target::Method(_))
+            || is_own_call && self.semantics.target(expr) == Target::Unknown
             || self
                 .receiver_class(expr)
                 .is_some_and(|it| self.project.has_trait(it, Trait::ThreadSafe));
@@ -231,7 +250,8 @@ impl Walker<'_> {
 
     /// After `services.AddSingleton<T>()`, every request thread may call the methods of `T`.
     pub(super) fn register_singleton(&mut self, expr: ExprId, call: &Call) {
-        if !words::SINGLETON_REGISTRATIONS.contains(&call.name.as_str()) {
+        let roles = self.project.library().roles();
+        if !roles.methods(self.file.language(), Role::RegistersSingleton).contains(&call.name) {
             return;
         }
         let named = call.type_args.last().map(|written| self.semantics.resolve(written).class);
