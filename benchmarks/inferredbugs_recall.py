@@ -53,7 +53,7 @@ def read_rows(data: Path, labels: Path, kinds: list[str]) -> list[Row]:
     return [row for row in rows if not (row.kind == "leak" and leaks_only_memory(row))]
 
 
-def is_found(tool: str, row: Row) -> bool:
+def is_found(tool: str, row: Row, in_trace: bool) -> bool:
     source, method = row.read("file_before.txt"), row.read("method_before.txt").strip()
     first = source.count("\n", 0, source.index(method)) + 1
     lines = range(first, first + method.count("\n") + 1)
@@ -63,7 +63,10 @@ def is_found(tool: str, row: Row) -> bool:
         call = [tool, "check", "--format", "json", "--kind", row.kind, "."]
         done = subprocess.run(call, cwd=scratch, capture_output=True, text=True, check=False)
     findings = json.loads(done.stdout)["findings"] if done.returncode in (0, 1) else []
-    return any(finding["line"] in lines for finding in findings)
+    # A race's trace also lists the locks of the class, which say nothing of the method.
+    steps = [step for finding in findings for step in finding["trace"]] if in_trace else []
+    places = findings + [step for step in steps if not step["message"].startswith("the class")]
+    return any(place["line"] in lines for place in places)
 
 
 def main() -> None:
@@ -73,12 +76,15 @@ def main() -> None:
     parser.add_argument("--tool", type=Path, default=Path("target/release/restitch"))
     parser.add_argument("--kinds", default="null,leak")
     parser.add_argument("--list-missed", action="store_true")
+    parser.add_argument(
+        "--in-trace", action="store_true", help="also count a trace that passes through the method"
+    )
     args = parser.parse_args()
 
     tool = str(args.tool.resolve())
     rows = read_rows(args.data, args.labels, args.kinds.split(","))
     with ThreadPoolExecutor(max_workers=2) as pool:
-        results = list(pool.map(lambda row: is_found(tool, row), rows))
+        results = list(pool.map(lambda row: is_found(tool, row, args.in_trace), rows))
     totals: Counter[tuple[str, str]] = Counter()
     found: Counter[tuple[str, str]] = Counter()
     for row, hit in zip(rows, results, strict=True):

@@ -39,6 +39,13 @@ pub(super) fn needs_other_lock(scene: &Scene, region: &Region, lock: Lock) -> bo
     touches.iter().any(|it| region.range(scene).contains(scene.site.file.range(it.0)))
 }
 
+/// Whether `region` takes the lock itself, and so was written to do without it where it can.
+pub(super) fn ends_fast_path(scene: &Scene, region: &Region, lock: Lock) -> bool {
+    let takings = scene.body().into_iter().flat_map(|body| &body.takings);
+    let mut own = takings.filter(|it| it.held.lock == lock).filter_map(|it| it.expr);
+    own.any(|expr| region.range(scene).contains(scene.site.file.range(expr)))
+}
+
 fn stalls_under(scene: &Scene, lock: Lock) -> Vec<StallKind> {
     let mut locking = Locking::new(scene.site.project);
     let hazards = scene.unit.bodies.iter().flat_map(|body| locking.hazards(body));

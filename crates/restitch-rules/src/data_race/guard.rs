@@ -22,7 +22,9 @@ pub(super) fn take(scene: &Scene) -> Attempt {
         );
         // An annotation alone may be out of date.
         let is_dictated = scene.unit.uses_of(scene.race.state).iter().any(|it| it.holds(lock));
-        let is_sure = is_dictated && !caution::needs_other_lock(scene, &region, lock);
+        let is_sure = is_dictated
+            && !caution::needs_other_lock(scene, &region, lock)
+            && !caution::ends_fast_path(scene, &region, lock);
         let safety = region.safety.max(caution::of_taking(scene, lock));
         patch.finish(title, if is_sure { safety } else { Safety::Review })
     }))

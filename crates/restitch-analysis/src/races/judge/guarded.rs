@@ -238,7 +238,7 @@ impl Case<'_> {
     }
 
     /// Its method takes the lock, and touches no other state.
-    fn is_dedicated(&self, used: &Use) -> bool {
+    pub(super) fn is_dedicated(&self, used: &Use) -> bool {
         let is_own = |it: &Access| it.state == self.state || it.held.is_empty();
         !used.access.held.is_empty()
             && used.body.accesses.iter().all(is_own)

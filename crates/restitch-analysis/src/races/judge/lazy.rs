@@ -25,8 +25,9 @@ impl Case<'_> {
     /// The test is one for null: neither a setter's for a change, nor a question to the old object.
     pub(super) fn is_lazy(&self, write: &Use) -> bool {
         let text = self.file(write).source.text();
-        let is_asked =
-            |read: &Access| text[self.file(write).range(read.expr).end as usize..].starts_with('.');
+        let is_asked = |read: &Access| {
+            text[self.file(write).range(read.expr).end as usize..].trim_start().starts_with('.')
+        };
         let mut tests = write
             .body
             .reads(&write.access.tests)

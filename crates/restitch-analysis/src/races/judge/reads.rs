@@ -4,7 +4,7 @@ use restitch_core::Language;
 use restitch_ir::{ExprKind, Literal, Modifiers};
 
 use super::case::{Case, Nature, stored_literal};
-use crate::races::{Access, Body, Cause, Held, Op, Use};
+use crate::races::{Access, Body, Cause, Held, Op, StallKind, Use};
 
 impl Case<'_> {
     pub(super) fn is_stray_read(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
@@ -39,7 +39,11 @@ impl Case<'_> {
         });
         let Some(first) = locked.next() else { return false };
         let here = read.body.accesses.iter().filter(|it| !it.contents && it.held.is_empty());
+        // Others watch a status that is set before a wait, as `close` does before it joins a thread.
+        let is_status = self.is_dedicated(first)
+            && first.body.stalls.iter().any(|it| it.kind == StallKind::Blocking);
         !read.access.contents
+            && !is_status
             && here.filter(|it| !it.state.has(self.project, Modifiers::FINAL)).count() == 1
             && locked.all(|it| it.body.method == first.body.method)
             && self
