@@ -208,7 +208,8 @@ impl<'a> Unit<'a> {
         };
         match &edge.timing {
             Timing::Started(start) if is_own => {
-                // A parallel loop ends before its caller lets go of a lock, but that orders nothing.
+                // A parallel loop ends before its caller lets go of a lock, but that orders
+                // nothing.
                 Some(Context { held: Vec::new(), thread: Thread::Started(start.clone()), ..fresh })
             }
             Timing::Started(_) => None,

@@ -126,7 +126,8 @@ impl<'a> Case<'a> {
                 || self.is_common(lock))
     }
 
-    /// An instance's lock that is nonetheless the only one: it was handed in, or so is the instance.
+    /// An instance's lock that is nonetheless the only one: it was handed in, or so is the
+    /// instance.
     fn is_common(&self, lock: Lock) -> bool {
         let project = self.project;
         let State::Field(field) = self.state else { return false };

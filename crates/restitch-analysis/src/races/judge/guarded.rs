@@ -142,7 +142,8 @@ impl Case<'_> {
             return !is_lone && self.is_locked_for_itself(guard);
         }
         if self.is_write(other) {
-            // Where nothing reads under the lock, it protects no step that a lone store could spoil.
+            // Where nothing reads under the lock, it protects no step that a lone store could
+            // spoil.
             let is_lone = culprit.access.op == Op::Store
                 && !culprit.access.contents
                 && culprit
@@ -166,7 +167,8 @@ impl Case<'_> {
             .all(|it| self.is_write(it) || !self.is_accountable(it))
     }
 
-    /// A teardown that takes the lock for state which working methods lock too expects to meet them.
+    /// A teardown that takes the lock for state which working methods lock too expects to meet
+    /// them.
     pub(super) fn is_concurrent(&self, used: &Use, guard: Held) -> bool {
         let is_locked_work = |it: &Use| it.holds(guard.lock) && !it.context.is_lifecycle();
         match used.context.phase {
@@ -185,7 +187,8 @@ impl Case<'_> {
             return None;
         }
         if self.is_lazy(culprit) {
-            // A value, or an object that the method itself may also make under the lock, can be made twice.
+            // A value, or an object that the method itself may also make under the lock, can be
+            // made twice.
             let is_locked_too =
                 |it: &Use| it.body.method == culprit.body.method && !it.held.is_empty();
             let is_unique = !matches!(self.nature, Nature::Value | Nature::Array)

@@ -98,7 +98,8 @@ impl<'a> Case<'a> {
         matches!(&used.context.thread, Thread::Started(start) if start.cause != Cause::Declared)
     }
 
-    /// Insiders know whose turn it is to use a slot of an array or, in C#, to read or set a variable.
+    /// Insiders know whose turn it is to use a slot of an array or, in C#, to read or set a
+    /// variable.
     fn may_follow_protocol(&self, used: &Use) -> bool {
         match used.access.contents {
             true => self.nature == Nature::Array,

@@ -39,7 +39,8 @@ impl Case<'_> {
         });
         let Some(first) = locked.next() else { return false };
         let here = read.body.accesses.iter().filter(|it| !it.contents && it.held.is_empty());
-        // Others watch a status that is set before a wait, as `close` does before it joins a thread.
+        // Others watch a status that is set before a wait, as `close` does before it joins a
+        // thread.
         let is_status = self.is_dedicated(first)
             && first.body.stalls.iter().any(|it| it.kind == StallKind::Blocking);
         !read.access.contents
@@ -51,7 +52,8 @@ impl Case<'_> {
                 .all(|it| it.access.op == Op::Store && it.body.origin_of(it.access).is_none())
     }
 
-    /// A quick look that is repeated under the lock, or one at what the method has just stored there.
+    /// A quick look that is repeated under the lock, or one at what the method has just stored
+    /// there.
     pub(super) fn is_deliberate(&self, guard: Held, read: &Use) -> bool {
         let file = self.file(read);
         let locked = read.body.accesses.iter().filter(|it| {

@@ -41,7 +41,8 @@ impl Walker<'_> {
     pub(super) fn timing_of_argument(&self, expr: ExprId, arg: ExprId, timing: &Timing) -> Timing {
         match timing {
             Timing::Started(start) if self.has(expr, Fact::Blocks) => {
-                // The range reaches outside the function, so that it lies in the method that starts it.
+                // The range reaches outside the function, so that it lies in the method that
+                // starts it.
                 let range = TextRange::new(start.range.start, self.file.range(arg).end);
                 Timing::Started(Start { range, ..start.clone() })
             }
