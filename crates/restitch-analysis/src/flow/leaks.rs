@@ -18,7 +18,8 @@ impl Flow<'_> {
         let in_test = !leaks.is_empty() && is_test(self.file);
         leaks.retain(|(open, end)| {
             let Some(call) = self.acquiring_call(open) else { return true };
-            !self.stays_dormant(call, in_test) && (!in_test || self.counts_in_test(call, open, end))
+            !self.stays_dormant(call, open, in_test)
+                && (!in_test || self.counts_in_test(call, open, end))
         });
         if self.lets_callers_choose() {
             leaks.retain(|(open, _)| !self.ledger.closed.contains(&open.acquired));
@@ -68,15 +69,14 @@ impl Flow<'_> {
     }
 
     /// A new connection or process holds nothing until it is opened or started.
-    fn stays_dormant(&self, call: &Call, in_test: bool) -> bool {
-        let wakes = |(_, call): (_, &Call)| {
-            ["Open", "Start"]
-                .iter()
-                .any(|word| call.form != CallForm::Property && call.name.starts_with(word))
-        };
+    fn stays_dormant(&self, call: &Call, open: &Open, in_test: bool) -> bool {
+        let wakes = |call: &Call| ["Open", "OpenAsync", "Start"].contains(&call.name.as_str());
+        let is_given_it = |call: &Call| call.args.iter().any(|arg| arg.expr == open.acquired);
         self.project.has_trait(call.returns, Trait::Dormant)
+            && !wakes(call)
             && (call.form == CallForm::New || in_test)
-            && !self.calls().any(wakes)
+            && (!self.calls().any(|(_, call)| wakes(call))
+                || self.calls().any(|(_, call)| is_given_it(call)))
     }
 
     fn acquiring_call(&self, open: &Open) -> Option<&Call> {

@@ -120,6 +120,7 @@ impl Drain<'_> {
             !is_interrupted,
             "the loop locks or throws, so the list can be seen before it is shortened",
         )?;
+        require(!self.is_window(), "the list would then keep all that passes through it")?;
         let mut patch = Patch::new(spot);
         let cursor = patch.fresh_name(&["removed", "head"]);
         let mut steps = file.exprs_in(self.around);
@@ -157,6 +158,16 @@ impl Drain<'_> {
         patch.insert_after(self.around, &ending)?;
         let safety = if may_be_seen || !self.is_array { Safety::Review } else { safety };
         patch.finish("Remove the elements in one step, after the loop", safety)
+    }
+
+    /// Whether the loop fills the list from elsewhere, so that only the removals keep it small.
+    fn is_window(&self) -> bool {
+        let spot = self.spot;
+        let is_drained = matches!(spot.file[self.around].kind, StmtKind::While { condition, .. }
+            if !spot.mentions(condition, self.list).is_empty());
+        let links = spot.mentions(self.around, self.list).into_iter();
+        let mut links = links.filter_map(|it| spot.link_on(it));
+        !is_drained && links.any(|link| matches!(link.name, "add" | "Add"))
     }
 
     /// Rewrites one use of the list as if its first `cursor` elements were gone.

@@ -84,6 +84,8 @@ impl Builder<'_> {
                 !self.is_read_in(value) || !self.is_in_loop(write),
                 "the loop also rebuilds it",
             )?;
+            // The variable goes on as plain text, which a second variable would say better.
+            self.safety = self.safety.max(review_if(self.is_read_in(value)));
             self.start_from(value)?;
         }
         Ok(file.range(target))
