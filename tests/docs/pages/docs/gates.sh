@@ -26,3 +26,9 @@ inferredbugs FOLDER
 printf 'id\tkind\tfocused\njava/shop/1\tnull\t1\n' >labels.tsv
 block verify_gates '--kinds null,leak' '--kinds leak --validate analysis' '[--whole-file]' --whole-file
 printed 'developer: 1 of 1 pass'
+
+in_project
+clone=$PWD
+in_checkout
+block review_sample CLONES "$clone"
+printed 'safe patches in Java'
