@@ -1,7 +1,7 @@
 //! Statements.
 
 use restitch_core::Language;
-use restitch_ir::{Declarator, ExprId, ExprKind, Literal, Name, Pattern, StmtId, StmtKind, Switch};
+use restitch_ir::{Declarator, ExprId, ExprKind, Name, Pattern, StmtId, StmtKind, Switch};
 
 use super::builder::Builder;
 use super::regions::Region;
@@ -265,7 +265,8 @@ impl Builder<'_> {
     pub(super) fn switch(&mut self, switch: &Switch, exit: BlockId, is_statement: bool) {
         let file = self.file;
         let value = self.value(switch.value);
-        let is_null = |pattern: &Pattern| matches!(pattern, Pattern::Constant(e) if matches!(file[*e].kind, ExprKind::Literal(Literal::Null)));
+        let is_null =
+            |pattern: &Pattern| matches!(pattern, Pattern::Constant(e) if self.is_null(*e));
         if file.language() == Language::Java
             && !switch.cases.iter().flat_map(|case| &case.patterns).any(is_null)
         {

@@ -96,7 +96,10 @@ impl Flow<'_> {
     pub(super) fn is_dispatched(&self) -> bool {
         let (project, decl) = (self.project, self.decl);
         let owner = Class::Project(project.owner_of(self.graph.method));
-        let declares_it = |above: &Class| matches!(*above, Class::Project(id) if !project.methods_named(id, decl.name).is_empty());
+        let declares_it = |above: &Class| match *above {
+            Class::Project(id) => !project.methods_named(id, decl.name).is_empty(),
+            _ => false,
+        };
         decl.modifiers.has(Modifiers::OVERRIDE)
             || decl.annotations.iter().any(|annotation| annotation.name == "Override")
             || project.lineage(owner)[1..].iter().any(declares_it)

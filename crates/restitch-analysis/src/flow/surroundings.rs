@@ -26,9 +26,10 @@ impl Surroundings<'_> {
             _ => false,
         };
         let answers_null = |node| match node {
-            Node::Expr(expr) => {
-                matches!(file[expr].kind, ExprKind::Conditional { condition, .. } if file.peel(condition) == test)
-            }
+            Node::Expr(expr) => match file[expr].kind {
+                ExprKind::Conditional { condition, .. } => file.peel(condition) == test,
+                _ => false,
+            },
             Node::Stmt(stmt) => match file[stmt].kind {
                 StmtKind::If { condition, otherwise: Some(_), .. } => file.peel(condition) == test,
                 StmtKind::Return(_) => true,
@@ -60,7 +61,10 @@ impl Surroundings<'_> {
 
     /// `try { x.close(); } catch (Exception e) {}` is its author's way of testing for null.
     pub(super) fn is_swallowed(self, site: ExprId) -> bool {
-        let is_ignored = |catch: &Catch| matches!(&self.file[catch.body].kind, StmtKind::Block(stmts) if stmts.is_empty());
+        let is_ignored = |catch: &Catch| match &self.file[catch.body].kind {
+            StmtKind::Block(stmts) => stmts.is_empty(),
+            _ => false,
+        };
         let swallows = |catch: &Catch| {
             let mut names = catch.types.iter().map(|ty| ty.name.as_str());
             names.clone().any(|name| name.starts_with("Null"))

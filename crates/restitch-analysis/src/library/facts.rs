@@ -53,7 +53,9 @@ impl Fact {
     /// Whether it shows that `operand` may be null without a fault.
     pub(crate) fn accepts_null(self, operand: Operand) -> bool {
         use Fact::*;
-        matches!(self, Requires(x) | IsNull(x) | IsNotNull(x) | TrueIfNull(x) | FalseIfNull(x) if x == operand)
+        [Requires, IsNull, IsNotNull, TrueIfNull, FalseIfNull]
+            .iter()
+            .any(|fact| fact(operand) == self)
     }
 
     pub(super) fn parse(text: &str) -> Option<Self> {
