@@ -174,7 +174,7 @@ class A {
 
 #[test]
 fn java_races() {
-    let code = "class A {
+    let code = "public class A {
     private int count;
     public synchronized void add() { count++; }
     public synchronized void drop() { count--; }
@@ -195,7 +195,7 @@ fn java_races() {
 
 #[test]
 fn csharp_races() {
-    let code = "class A {
+    let code = "public class A {
     private readonly object gate = new object();
     private int count;
     public void Add() { lock (gate) { count++; } }
@@ -210,4 +210,16 @@ fn csharp_races() {
             (false, &[("count += 2;", "lock (gate) { }")]),
         ],
     );
+}
+
+#[test]
+fn restyling_the_locked_side_of_a_race_is_no_fix() {
+    let code = "public class A {
+    private int count;
+    public void Add() { lock (this) { count++; } }
+    public void Drop() { lock (this) { count--; } }
+    public void Twice() { count += 2; }
+}";
+    let restyled = [("count++;", "this.count++; this.count++;"), ("count += 2;", "")];
+    judge("A.cs", code, &[(false, &restyled)]);
 }

@@ -13,6 +13,8 @@ const ATOMIC_CLASSES: [&str; 3] = ["Interlocked", "Volatile", "LazyInitializer"]
 
 pub(super) fn mends(old: &Semantics, new: &Semantics, site: ExprId) -> bool {
     let state = match &old.file[site].kind {
+        // A trace also points at the monitor, which is no state.
+        ExprKind::This(_) => return false,
         ExprKind::Call(call) => call.receiver.unwrap_or(site),
         &ExprKind::Assign { target: inner, .. }
         | &ExprKind::Unary { operand: inner, .. }
@@ -22,9 +24,13 @@ pub(super) fn mends(old: &Semantics, new: &Semantics, site: ExprId) -> bool {
     let names = [spelling(old.file.text(state))];
     let [before, after] = [old, new].map(|member| protections(member, &names));
     let bare = |uses: &[Vec<String>]| uses.iter().filter(|locks| locks.is_empty()).count();
-    // With no bare use, the lock was the wrong one.
-    (bare(&after) < bare(&before) || bare(&before) == 0)
-        && !surplus(after.concat(), before.concat()).is_empty()
+    let held = before.concat();
+    let gained = surplus(after.concat(), held.clone());
+    match bare(&before) {
+        // The lock was the wrong one. More uses under the same lock mend nothing.
+        0 => gained.iter().any(|lock| !held.contains(lock)),
+        unprotected => bare(&after) < unprotected && !gained.is_empty(),
+    }
 }
 
 /// For each use of the state, what protects it.

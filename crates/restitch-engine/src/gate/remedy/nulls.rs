@@ -111,7 +111,10 @@ impl<'a> Value<'a> {
 
     /// How the use itself copes with a null.
     fn tolerance(&self, used: ExprId) -> Option<&'static str> {
-        let is_default = |outer: ExprId| matches!(self.file[outer].kind, ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } if left == used);
+        let is_default = |outer: ExprId| match self.file[outer].kind {
+            ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } => left == used,
+            _ => false,
+        };
         if self.expressions_around(used).next().is_some_and(is_default) {
             return Some("??");
         }
