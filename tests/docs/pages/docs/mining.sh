@@ -10,6 +10,8 @@ block 'analyzer roslyn' roslyn builtin
 
 cd "$CHECKOUT" && . scripts/cluster-tools.sh
 in_checkout
+block benchmarks/mining.py 100 2 CLONES "$SCRATCH/shop"
+printed 'over 2 commits'
 echo "$SCRATCH/shop" >repositories.txt
 export PATH=$CHECKOUT/.tools/spark/bin:$PATH SPARK_LOCAL_IP=127.0.0.1 JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1
 block spark-submit spark://HOST:7077 local
