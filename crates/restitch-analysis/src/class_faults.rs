@@ -145,8 +145,11 @@ impl Members<'_> {
                 tree.exprs.iter().filter(|(_, expr)| tree[part].range.contains(expr.range))
             {
                 let ExprKind::Assign { target, value, .. } = expr.kind else { continue };
-                if !matches!(tree[target].kind, ExprKind::Name(name) | ExprKind::Member { name, .. } if name == decl.name)
-                {
+                let (ExprKind::Name(name) | ExprKind::Member { name, .. }) = tree[target].kind
+                else {
+                    continue;
+                };
+                if name != decl.name {
                     continue;
                 }
                 let setter = tree
@@ -164,7 +167,11 @@ impl Members<'_> {
                 }
             }
         }
-        let has_base_class = project.lineage(Class::Project(self.owner))[1..].iter().any(|above| matches!(above, Class::Project(id) if project.type_decl(*id).kind == restitch_ir::TypeKind::Class));
+        let is_class = |above: &Class| match *above {
+            Class::Project(id) => project.type_decl(id).kind == restitch_ir::TypeKind::Class,
+            _ => false,
+        };
+        let has_base_class = project.lineage(Class::Project(self.owner))[1..].iter().any(is_class);
         is_set_by_callers
             && !has_base_class
             && decl.annotations.iter().all(|annotation| annotation.name.contains("Null"))

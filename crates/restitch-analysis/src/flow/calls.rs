@@ -93,7 +93,10 @@ impl Flow<'_> {
         self.note_result(result, site);
         self.finish_task(&mut state, site, result);
         self.unfilled.retain(|sym| !site.inputs.contains(sym));
-        if matches!(&self.file[site.expr].kind, ExprKind::New(new) if new.args.is_empty() && new.initializers.is_empty() && new.body.is_none())
+        if let ExprKind::New(new) = &self.file[site.expr].kind
+            && new.args.is_empty()
+            && new.initializers.is_empty()
+            && new.body.is_none()
             && self.project.has_trait(site.call.returns, Trait::Container)
             && matches!(site.call.returns, Class::Library(_))
         {
@@ -126,7 +129,10 @@ impl Flow<'_> {
             if how != Throws::Expectedly {
                 state.open.iter_mut().for_each(|open| open.tentative = true);
             }
-            let declares_none = matches!(site.call.target, Target::Method(method) if self.project[method].throws.is_empty());
+            let declares_none = match site.call.target {
+                Target::Method(method) => self.project[method].throws.is_empty(),
+                _ => false,
+            };
             let unchecked = declares_none && self.file.language() == restitch_core::Language::Java;
             let thrown =
                 Thrown { class: Class::Unknown, speculative: how != Throws::Expectedly, unchecked };
