@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -50,6 +51,7 @@ def main() -> int:
     if not args.links_only:
         bench = Bench((args.build or build()).resolve(), mock_model.start(), args.install)
         faults += [fault for page in pages for fault in refused_mentions(page, bench)]
+        faults += [] if args.pages else undocumented_flags(pages, bench, [])
         with ThreadPoolExecutor(2) as pool:
             runs = [pool.submit(run, page, bench) for page in pages if any(page.blocks())]
         faults += [fault for one in runs if (fault := one.result())]
@@ -91,6 +93,19 @@ def refused_mentions(page: Page, bench: Bench) -> list[str]:
         errors = subprocess.run(call, capture_output=True, text=True, check=False).stderr
         if "unexpected argument" in errors or "unrecognized subcommand" in errors:
             faults.append(f"{page.name}: `{mention}`: {errors.splitlines()[0]}")
+    return faults
+
+
+def undocumented_flags(pages: list[Page], bench: Bench, command: list[str]) -> list[str]:
+    """Those of `command`, and of the commands under it, that no page names."""
+    usage = subprocess.check_output([bench.build / "restitch", *command, "-h"], text=True)
+    flags = set(re.findall(r"^ {2}(?:-\w,| {3}) (--[\w-]+)", usage, re.MULTILINE))
+    named = {flag for page in pages for flag in re.findall(r"--[\w-]+", page.text)}
+    missing = sorted(flags - named - {"--help"})
+    faults = [f"no page names `{' '.join(['restitch', *command, flag])}`" for flag in missing]
+    listing = usage.partition("\nCommands:\n")[2].partition("\n\n")[0]
+    for name in re.findall(r"^ {2}(\w+)", listing, re.MULTILINE):
+        faults += [] if name == "help" else undocumented_flags(pages, bench, [*command, name])
     return faults
 
 

@@ -99,10 +99,11 @@ fn changes(state: &State, request: &Request) -> Response {
 
 fn thread((id, comment): (usize, &Comment)) -> Value {
     let author = if comment.is_foreign { "guest" } else { "build" };
+    let context = comment.anchor.as_ref().map(|it| json!({"filePath": format!("/{}", it.path)}));
     json!({
         "id": id,
         "status": if comment.is_resolved { "fixed" } else { "active" },
-        "threadContext": comment.anchor.as_ref().map(|it| json!({"filePath": format!("/{}", it.path)})),
+        "threadContext": context,
         "comments": [{"id": 1, "content": comment.body, "author": {"id": author}}],
     })
 }

@@ -26,9 +26,11 @@ pub(crate) fn answer(state: &mut State, request: &Request) -> Response {
             Ok(anchor) => {
                 Response::new(201, json!({"id": state.add_comment(&body["body"], Some(anchor))}))
             }
-            Err(message) => invalid(
-                json!({"resource": "PullRequestReviewComment", "code": "custom", "message": message}),
-            ),
+            Err(message) => invalid(json!({
+                "resource": "PullRequestReviewComment",
+                "code": "custom",
+                "message": message,
+            })),
         },
         ("PUT", ["pulls", "7", "reviews", id]) => edit(state, id, body, false),
         ("PATCH", ["pulls", "comments", id]) => edit(state, id, body, true),

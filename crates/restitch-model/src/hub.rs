@@ -6,7 +6,8 @@ use crate::client::{Environment, agent};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "cannot download {file} of {name} ({cause}); check the name, or give a folder that holds the model"
+    "cannot download {file} of {name} ({cause}); check the name, or give a folder that holds \
+     the model"
 )]
 pub struct Error {
     name: String,

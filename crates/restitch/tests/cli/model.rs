@@ -215,7 +215,9 @@ fn batch_files_carry_a_whole_conversation() {
         let request: Value =
             serde_json::from_slice(&fs::read(project.path("asked.jsonl")).unwrap()).unwrap();
         let body = json!({"choices": [{"message": {"content": text}}]});
-        project.write(file, json!({"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}}).to_string());
+        let response = json!({"status_code": 200, "body": body});
+        let line = json!({"custom_id": request["custom_id"], "response": response});
+        project.write(file, line.to_string());
         request["body"]["messages"].as_array().unwrap().len()
     };
     fix("--batch-out asked.jsonl").exits(1).says("Wrote 1 request");
