@@ -1,0 +1,4 @@
+in_project
+blocks
+printed '<START_BUG>'
+printed '/* PERF: '
