@@ -5,6 +5,7 @@ SAMPLES=$CHECKOUT/crates/restitch-reports/tests/samples
 # A git repository on the branch `feature`, which adds the buggy `src/` to `main`.
 in_project() {
     local folder=${1:-$SCRATCH/project}
+    [ $# -gt 0 ] || rm -rf "$folder"
     mkdir -p "$folder" && cd "$folder"
     cp "$CHECKOUT/tests/docs/project/restitch.toml" .
     git init -q && commit "Start"
@@ -17,6 +18,7 @@ in_project() {
 # A stand-in for the top of the checkout, where `target/release` holds the test build.
 in_checkout() {
     local entry
+    rm -rf "$SCRATCH/checkout"
     mkdir -p "$SCRATCH/checkout/target" && cd "$SCRATCH/checkout"
     for entry in "$CHECKOUT"/* "$CHECKOUT/.tools"; do
         [ -e "${entry##*/}" ] || ln -s "$entry" .
