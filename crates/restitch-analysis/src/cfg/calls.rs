@@ -228,7 +228,12 @@ impl Builder<'_> {
         let ExprKind::Call(call) = &self.file[expr].kind else { return false };
         let is_check =
             self.semantics.project.library().follows(crate::Convention::Checks, &call.name);
-        is_check || ["Null", "Empty", "Default", "Safe"].iter().any(|word| call.name.contains(word))
+        let is_extension = !self.semantics.project.extensions(call.name).is_empty();
+        is_check
+            || is_extension
+            || ["Null", "Empty", "Default", "Safe", "Raise"]
+                .iter()
+                .any(|word| call.name.contains(word))
     }
 
     fn argument(&self, expr: ExprId, var: Var) -> Argument {

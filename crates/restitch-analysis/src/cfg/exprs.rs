@@ -369,7 +369,8 @@ impl Builder<'_> {
             // An unknown member of a nullable value may be one of `Nullable<T>`.
             Some(object)
                 if matches!(name.as_str(), "HasValue" | "Value")
-                    && !matches!(self.semantics.class_of(object), Class::Project(_)) =>
+                    && (field.is_none()
+                        || !matches!(self.semantics.class_of(object), Class::Project(_))) =>
             {
                 Some(self.nullable_object(object, conditional))
             }

@@ -4,15 +4,17 @@
 //! more than the possibility: an input that callers choose, or a use that nothing stands before.
 
 use restitch_core::TextRange;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, FieldKind, MethodKind, Modifiers};
+use restitch_ir::{
+    BinaryOp, ExprId, ExprKind, FieldKind, MethodKind, Modifiers, TypeKind, UnaryOp,
+};
 
 use super::Flow;
 use super::calls::Site;
 use super::state::State;
 use super::surroundings::Surroundings;
 use super::symbols::{Doubt, Sym, Term};
-use crate::cfg::CallForm;
-use crate::{Event, FieldId, NullCause, NullUse, Step, Trait, is_test, spelling};
+use crate::cfg::{Argument, CallForm};
+use crate::{Class, Event, FieldId, NullCause, NullUse, Step, Trait, is_test, spelling};
 
 /// Why a caller should expect the null that its callee can return.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +37,10 @@ impl<'a> Flow<'a> {
         self.has_unknown_callers()
             && args.any(|(arg, &sym)| {
                 self.is_from_callers(sym)
+                    && self
+                        .project
+                        .class_name(arg.class)
+                        .is_none_or(|name| name != "CancellationToken")
                     && (arg.class == string
                         || self.project.has_trait(arg.class, Trait::Value)
                         || !self.is_dispatched())
@@ -43,7 +49,7 @@ impl<'a> Flow<'a> {
 
     /// Most lookups use a key that the program put there itself.
     pub(super) fn is_open_lookup(&self, state: &State, site: &Site<'_>) -> bool {
-        let Some((key, _)) = site.input(1) else { return false };
+        let Some((key, argument)) = site.input(1) else { return false };
         let map = site.receiver();
         let is_untouched = matches!(self.symbols.term(map), Term::Field(..) | Term::Input(_));
         let is_foreign_map = self.is_from_callers(map)
@@ -51,7 +57,23 @@ impl<'a> Flow<'a> {
             && (self.symbols.is_constant(key) || self.symbols.is_parameter(map));
         let is_foreign_key = is_untouched && self.is_open_question(site) && !state.disturbed;
         self.unfilled.contains(&map)
-            || (is_foreign_map || is_foreign_key) && !self.known(state, key).consulted
+            || (is_foreign_map || is_foreign_key)
+                && !self.known(state, key).consulted
+                && !self.is_own_object(argument)
+    }
+
+    /// Callers can make up a name or a number, but get such a key from the program itself.
+    fn is_own_object(&self, key: &Argument) -> bool {
+        let Class::Project(id) = key.class else {
+            return matches!(self.file[key.expr].kind, ExprKind::TypeOf(_));
+        };
+        let decl = self.project.type_decl(id);
+        let compares_by_value = ["equals", "Equals"]
+            .iter()
+            .any(|&name| !self.project.methods_named(id, name.into()).is_empty());
+        matches!(decl.kind, TypeKind::Class | TypeKind::Interface)
+            && !decl.is_record
+            && !compares_by_value
     }
 
     /// Most collections that are asked for an element are known to have one.
@@ -77,7 +99,7 @@ impl<'a> Flow<'a> {
         trace: &[Step],
     ) -> Option<Expectation> {
         let basics = self.project.basics(self.file.language());
-        let is_selector = |(arg, &sym): (&crate::cfg::Argument, &Sym)| {
+        let is_selector = |(arg, &sym): (&Argument, &Sym)| {
             [basics.boolean, basics.int].contains(&arg.class) && self.symbols.is_constant(sym)
         };
         let is_informed = site.inputs.iter().any(|&sym| self.known(state, sym).consulted);
@@ -151,7 +173,10 @@ impl<'a> Flow<'a> {
         usage: NullUse,
     ) -> bool {
         let (around, origin) = (self.surroundings(), self.file[doubt.origin].range);
-        if around.is_swallowed(site) || around.is_vouched_for(origin, site, self.project.library())
+        if around.is_swallowed(site)
+            || self.is_declared_present(doubt.origin)
+            || self.is_declared_present(site)
+            || around.is_vouched_for(origin, site, self.project.library())
         {
             return false;
         }
@@ -170,7 +195,7 @@ impl<'a> Flow<'a> {
             }
             NullCause::Conditional => !is_argument && !is_conditional(),
             NullCause::TryGet => !is_conditional(),
-            NullCause::Cast => !is_argument,
+            NullCause::Cast => !is_argument && !is_conditional() && !around.is_in_case(site),
             NullCause::Callee if self.result.nearby_nulls.contains(&doubt.origin) => {
                 !is_argument
                     && !is_conditional()
@@ -182,6 +207,15 @@ impl<'a> Flow<'a> {
         };
         // A test's inputs are fixed, and a null would fail it at once.
         is_plausible && !is_test(self.file)
+    }
+
+    /// `a?.B!`, or a call such as `castNonNull(a)` that only tells a checker so.
+    fn is_declared_present(&self, expr: ExprId) -> bool {
+        match &self.file[expr].kind {
+            ExprKind::Unary { op, .. } => *op == UnaryOp::AssertNotNull,
+            ExprKind::Call(call) => ["castNonNull", "castToNonNull"].contains(&call.name.as_str()),
+            _ => false,
+        }
     }
 
     /// Whether the use at `site` goes against the author's own null test.
@@ -266,7 +300,7 @@ impl<'a> Flow<'a> {
             ty.is_some_and(|ty| ty.name.eq_ignore_ascii_case("object"))
         };
         let (around, start) = (self.surroundings(), self.decl.name_range);
-        let cause = if known.null.is_some() || known.consulted {
+        let cause = if known.null.is_some() || known.consulted || self.is_declared_present(site) {
             return None;
         } else if self.decl.params.len() == 1
             && self.decl.name.eq_ignore_ascii_case("equals")

@@ -378,6 +378,10 @@ impl<'a> Flow<'a> {
         outcome: &Outcome,
     ) -> bool {
         let Shape::Null { trace, .. } = &outcome.result else { return false };
+        // Until it is awaited, the null is the result of the task and not the task.
+        if !site.call.awaited && self.project.has_trait(site.call.returns, Trait::Task) {
+            return false;
+        }
         let expectation = match summary.outcomes.len() {
             1 => (!self.calls_stand_in(site)).then_some(Expectation::Open),
             _ => self.expectation(state, site, trace),
