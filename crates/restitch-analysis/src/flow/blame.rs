@@ -193,7 +193,9 @@ impl<'a> Flow<'a> {
                     && !around.handles_only_waiting(site)
                     && !around.is_set_before_try(site)
             }
-            NullCause::Conditional => !is_argument && !is_conditional(),
+            NullCause::Conditional => {
+                !is_argument && !is_conditional() && !around.has_exit_between(origin, site)
+            }
             NullCause::TryGet => !is_conditional(),
             NullCause::Cast => !is_argument && !is_conditional() && !around.is_in_case(site),
             NullCause::Callee if self.result.nearby_nulls.contains(&doubt.origin) => {
@@ -226,12 +228,9 @@ impl<'a> Flow<'a> {
             // A lambda may be a query, which is translated and never run.
             return is_same_statement && self.decl.kind != MethodKind::Lambda;
         }
-        let is_remote = || {
-            usage == NullUse::Argument
-                || self.is_habitual(test)
-                || !spelling::contains(self.file, test, self.bare(site))
-        };
-        (is_same_statement || !is_remote())
+        (is_same_statement || usage != NullUse::Argument && !self.is_habitual(test))
+            && spelling::contains(self.file, test, self.bare(site))
+            && !around.is_compared(test)
             && !around.has_condition_between(origin, site)
             && !around.has_exit_between(origin, site)
     }

@@ -39,6 +39,17 @@ impl Surroundings<'_> {
         !is_null_first && !self.around(test).into_iter().any(answers_null)
     }
 
+    /// `x == null ^ y == null` ties two values together, which paths do not keep track of.
+    pub(super) fn is_compared(self, test: ExprId) -> bool {
+        use BinaryOp::{BitXor, Eq, Ne};
+        self.around(test).into_iter().any(|node| match node {
+            Node::Expr(expr) if expr != test => {
+                matches!(self.file[expr].kind, ExprKind::Binary { op: BitXor | Eq | Ne, .. })
+            }
+            _ => false,
+        })
+    }
+
     /// Whether `test` is the whole condition of an `if` or `?:`.
     pub(super) fn is_whole_condition(self, test: ExprId) -> bool {
         let condition_of = |node| match node {
