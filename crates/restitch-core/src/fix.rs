@@ -49,6 +49,17 @@ impl Declined {
     }
 }
 
+/// A precondition of a safe patch that could not be established, in words for the user.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unproven(pub String);
+
+impl Unproven {
+    pub fn because(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
     #[error("the patch changes nothing")]
@@ -70,6 +81,8 @@ impl From<EditError> for Declined {
 pub struct Fix {
     pub title: String,
     pub safety: Safety,
+    /// What a reviewer has to confirm.
+    pub review_reason: Option<String>,
     pub generator: Generator,
     edits: Vec<Edit>,
 }
@@ -92,7 +105,17 @@ impl Fix {
                 return Err(EditError::Overlap(pair[0].file.clone()));
             }
         }
-        Ok(Self { title: title.into(), safety, generator, edits })
+        Ok(Self { title: title.into(), safety, review_reason: None, generator, edits })
+    }
+
+    /// Sends the patch to review if a precondition is unproven. The first reason is kept.
+    #[must_use]
+    pub fn requiring(mut self, precondition: Result<(), Unproven>) -> Self {
+        if let Err(Unproven(reason)) = precondition {
+            self.safety = Safety::Review;
+            self.review_reason.get_or_insert(reason);
+        }
+        self
     }
 
     /// Sorted by file and offset, and disjoint.

@@ -11,7 +11,7 @@ mod source;
 
 pub use evidence::{Check, Evidence, Speed};
 pub use finding::{Finding, Hotspot, Kind, Location, Origin, TraceStep};
-pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety};
+pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety, Unproven};
 pub use language::{Language, LanguageLevel};
 pub use range::TextRange;
 pub use source::{Encoding, SourceError, SourceFile};

@@ -19,7 +19,8 @@ pub(crate) enum Source {
 
 pub(crate) enum Verdict {
     Any,
-    Fixed(Safety),
+    Safe,
+    Review(String),
     Declined(String),
 }
 
@@ -60,8 +61,8 @@ fn parse(line: u32, mut rest: &str) -> Option<Marker> {
     };
     let verdict = match (word(&mut rest), rest) {
         ("", "") => Verdict::Any,
-        ("safe", "") => Verdict::Fixed(Safety::Safe),
-        ("review", "") => Verdict::Fixed(Safety::Review),
+        ("safe", "") => Verdict::Safe,
+        ("review", words) => Verdict::Review(words.to_owned()),
         ("declined", words) => Verdict::Declined(words.to_owned()),
         _ => return None,
     };
@@ -136,7 +137,11 @@ impl Verdict {
     pub(crate) fn admits(&self, fixes: &Result<Vec<Fix>, Declined>) -> bool {
         match (self, fixes) {
             (Self::Any, _) => true,
-            (Self::Fixed(safety), Ok(fixes)) => fixes[0].safety == *safety,
+            (Self::Safe, Ok(fixes)) => fixes[0].safety == Safety::Safe,
+            (Self::Review(words), Ok(fixes)) => {
+                let reason = fixes[0].review_reason.as_deref().unwrap_or_default();
+                fixes[0].safety == Safety::Review && reason.contains(words)
+            }
             (Self::Declined(words), Err(reason)) => reason.0.contains(words),
             _ => false,
         }

@@ -178,6 +178,9 @@ fn describe(world: &World, finding: &Finding, fixes: &Result<Vec<Fix>, Declined>
     };
     let safety = if fix.safety == Safety::Safe { "safe" } else { "review" };
     let mut entry = format!("@@ {scope}: {safety}: {}\n", fix.title);
+    if let Some(reason) = &fix.review_reason {
+        writeln!(entry, "@@ because {reason}").unwrap();
+    }
     for path in fix.files() {
         let before = &world.file(path).source;
         let Ok(after) = fix.apply(before) else { continue };
