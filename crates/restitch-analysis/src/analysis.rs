@@ -6,9 +6,13 @@ use rayon::prelude::*;
 use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::body::{Body, Call};
 use crate::races::{Race, Races};
 use crate::schedule::{self, Bodies, Earlier};
-use crate::{Fault, FileId, Library, Lifetime, MethodId, Project, changes, class_faults, flow};
+use crate::{
+    CallEffects, Callee, Fault, FileId, Library, Lifetime, MethodId, Project, changes,
+    class_faults, flow,
+};
 
 pub struct Analysis {
     project: Project,
@@ -67,7 +71,7 @@ impl Analysis {
     /// What `method` does with the value of `site`, taken as a resource whatever its type.
     pub fn lifetime(&self, method: MethodId, site: ExprId) -> Lifetime {
         let summaries = schedule::SeenFrom(&self.bodies, method);
-        let graph = schedule::graph_of(&self.project, method);
+        let graph = Body::of(&self.project, method);
         graph
             .map(|graph| flow::lifetime(&self.project, &graph, &summaries, site))
             .unwrap_or_default()
@@ -79,6 +83,22 @@ impl Analysis {
         let mut bodies = all.filter(|&&method| self.project[method].body.is_some()).peekable();
         bodies.peek().is_some()
             && bodies.all(|&body| self.bodies.result(body).is_some_and(|r| r.summary.is_pure()))
+    }
+
+    pub fn call_effects(&self, call: &Call) -> CallEffects {
+        let summarised = |&body: &MethodId| {
+            self.bodies.result(body).map_or(CallEffects::UNKNOWN, |it| it.summary.call_effects())
+        };
+        match self.project.callee(call) {
+            Callee::Described(member) => CallEffects::described(&self.project, call, member),
+            Callee::Declared { bodies, .. } => bodies
+                .iter()
+                .map(summarised)
+                .reduce(CallEffects::or)
+                .unwrap_or(CallEffects::UNKNOWN),
+            // Its field initialisers may run anything.
+            Callee::Implicit | Callee::Unknown => CallEffects::UNKNOWN,
+        }
     }
 
     pub fn stats(&self) -> Stats {

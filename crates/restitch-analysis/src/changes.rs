@@ -70,7 +70,11 @@ fn declarations(project: &Project, id: FileId) -> FxHashSet<(Name, u64)> {
         .iter()
         .map(|(index, decl)| (decl.name, digest(index, &mut std::iter::empty(), &|_| {})));
     let fields = file.fields.iter().map(|(_, decl)| {
-        let value = decl.initializer.map(|value| std::mem::discriminant(&file[value].kind));
+        // Its users see the value of a constant.
+        let value = decl.initializer.map(|value| match file[value].kind {
+            ExprKind::Literal(_) => file.text(value),
+            _ => "",
+        });
         let rest = (decl.kind, decl.modifiers, value, decl.getter.is_some(), decl.setter.is_some());
         (decl.name, digest(decl.owner, &mut [&decl.ty].into_iter(), &|hasher| rest.hash(hasher)))
     });

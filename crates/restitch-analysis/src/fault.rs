@@ -69,6 +69,8 @@ pub enum NullUse {
     /// A member, element, iteration, lock or switch on it.
     Dereference,
     Unboxing,
+    /// The `Value` of a `Nullable<T>`, or the `get` of an `Optional`.
+    Unwrapping,
     /// It is an argument that the callee dereferences.
     Argument,
     /// The receiver of `equals(null)`, which was meant as a null test.

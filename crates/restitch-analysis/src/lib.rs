@@ -1,7 +1,8 @@
 //! From the trees of a snapshot to faults, with no build. Nothing here reads a disk or a grammar.
 
 mod analysis;
-mod cfg;
+pub mod body;
+mod call_effects;
 mod changes;
 mod class_faults;
 mod fault;
@@ -13,11 +14,13 @@ mod project;
 mod races;
 mod schedule;
 mod semantics;
+pub mod solver;
 mod spelling;
 mod test_code;
 mod types;
 
 pub use analysis::{Analysis, Stats};
+pub use call_effects::{CallEffects, Callee, Inputs, Source};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
 pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MethodId, TypeId};
 pub use library::{

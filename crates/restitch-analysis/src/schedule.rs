@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rayon::prelude::*;
 use restitch_ir::MethodIdx;
 
-use crate::cfg::{self, Graph};
+use crate::body::Body as Graph;
 use crate::flow::{self, BodyResult};
 use crate::{FileId, MethodId, Project, Semantics, Target};
 
@@ -92,7 +92,7 @@ impl Bodies {
 
     fn solve(&self, project: &Project, method: MethodId) -> Option<Arc<BodyResult>> {
         let kept = self.body(method).graph.lock().ok().and_then(|mut graph| graph.take());
-        let graph = kept.or_else(|| graph_of(project, method))?;
+        let graph = kept.or_else(|| Graph::of(project, method))?;
         Some(Arc::new(flow::analyse(project, &graph, &SeenFrom(self, method))))
     }
 
@@ -169,11 +169,6 @@ impl Body {
     }
 }
 
-pub(crate) fn graph_of(project: &Project, method: MethodId) -> Option<Graph> {
-    project[method].body?;
-    cfg::build(&Semantics::of(project, method), method.index)
-}
-
 fn read_file(project: &Project, file: FileId) -> Vec<Body> {
     let tree = project.file(file);
     let mut bodies: Vec<Body> = tree.methods.iter().map(|_| Body::default()).collect();
@@ -182,7 +177,9 @@ fn read_file(project: &Project, file: FileId) -> Vec<Body> {
     by_member.sort_unstable();
     for group in by_member.chunk_by(|a, b| a.0 == b.0) {
         let semantics = Semantics::of(project, MethodId { file, index: group[0].0 });
-        for graph in group.iter().filter_map(|&(_, index)| cfg::build(&semantics, index)) {
+        for graph in
+            group.iter().filter_map(|&(_, index)| Graph::with(&semantics, MethodId { file, index }))
+        {
             let at = graph.method.index.index();
             bodies[at] = Body {
                 callees: callees(project, &graph),
@@ -196,9 +193,9 @@ fn read_file(project: &Project, file: FileId) -> Vec<Body> {
 
 fn callees(project: &Project, graph: &Graph) -> Arc<[MethodId]> {
     let mut found = Vec::new();
-    for call in graph.calls() {
+    for (_, call) in graph.calls() {
         let Target::Method(method) = call.target else { continue };
-        for callee in flow::implementations(project, method, call.form).into_iter().flatten() {
+        for callee in project.implementations(method, call.form).into_iter().flatten() {
             if !found.contains(&callee) {
                 found.push(callee);
             }

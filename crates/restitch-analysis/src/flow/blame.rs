@@ -13,7 +13,7 @@ use super::calls::Site;
 use super::state::State;
 use super::surroundings::Surroundings;
 use super::symbols::{Doubt, Sym, Term};
-use crate::cfg::{Argument, CallForm};
+use crate::body::{Argument, CallForm};
 use crate::{Class, Event, FieldId, NullCause, NullUse, Step, Trait, is_test, spelling};
 
 /// Why a caller should expect the null that its callee can return.

@@ -7,7 +7,7 @@ use super::Flow;
 use super::state::{Key, LinkKind, State, Thrown};
 use super::summary::Throws;
 use super::symbols::{Knowledge, Sym};
-use crate::cfg::{Argument, Call, CallForm};
+use crate::body::{Argument, Call, CallForm};
 use crate::{Class, Convention, Event, Handover, Operand, Target, Trait};
 
 /// First words of methods that end their receiver's life.
@@ -68,6 +68,9 @@ impl Flow<'_> {
         let site = Site { expr, call, inputs: [receiver].into_iter().chain(args).collect() };
         site.inputs.iter().for_each(|&sym| self.note_use(&state, sym, expr));
         match call.target {
+            Target::Library(_) if call.form == CallForm::Setter => {
+                self.unknown_call(state, &site, None, out)
+            }
             Target::Library(member) => {
                 self.library_call(state, &site, self.project.library().member(member), out)
             }
@@ -136,7 +139,8 @@ impl Flow<'_> {
             let unchecked = declares_none && self.file.language() == restitch_core::Language::Java;
             let thrown =
                 Thrown { class: Class::Unknown, speculative: how != Throws::Expectedly, unchecked };
-            self.throw(state, thrown, self.step(site.expr, Event::MayThrow));
+            self.raise(&mut state, thrown, self.step(site.expr, Event::MayThrow));
+            self.thrown.push(state);
         }
     }
 
@@ -148,8 +152,9 @@ impl Flow<'_> {
         declared: Option<Throws>,
         out: &mut Vec<State>,
     ) {
+        self.result.summary.effects.runs_unknown_code = true;
         let (call, library) = (site.call, self.project.library());
-        let is_read = call.form == CallForm::Property && call.name != "set[]";
+        let is_read = call.form == CallForm::Property;
         let is_query = is_read || library.follows(Convention::Queries, &call.name);
         let remembered = site.key().filter(|_| is_query);
         if let Some(answer) = remembered.and_then(|key| state.stored(key)) {
@@ -163,16 +168,20 @@ impl Flow<'_> {
         );
         let uses_resource = site.inputs.iter().any(|&sym| self.holds_open(&state, sym));
         self.pass_to_unknown(&mut state, site, result);
-        let does_io = call.receiver.is_some_and(|receiver| self.is_fallible(receiver.class));
+        let does_io =
+            call.receiver.is_some_and(|receiver| self.project.does_input_or_output(receiver.class));
         let throws = match declared {
             Some(declared) => declared,
-            None if call.form == CallForm::Property => Throws::Never,
+            None if matches!(call.form, CallForm::Property | CallForm::Setter) => Throws::Never,
             None if !is_query && (does_io || uses_resource) => Throws::Expectedly,
             None => Throws::Conceivably,
         };
         self.forget_arguments(&mut state, site, is_query);
         self.fork_exception(&state, site, throws, |_, _| {});
-        if library.mentions(Convention::Checks, &call.name) {
+        let is_test = |arg: &Argument| {
+            matches!(self.file[arg.expr].kind, ExprKind::Binary { .. } | ExprKind::Is { .. })
+        };
+        if library.mentions(Convention::Checks, &call.name) || call.args.iter().any(is_test) {
             self.excuse_checked(&mut state, site);
         }
         self.overwrite_outputs(&mut state, site);
@@ -187,15 +196,11 @@ impl Flow<'_> {
         self.complete(state, site, result, out);
     }
 
-    pub(super) fn is_fallible(&self, class: Class) -> bool {
-        self.project.has_trait(class, Trait::Fallible)
-            && !self.project.has_trait(class, Trait::HoldsNothing)
-    }
-
     fn pass_to_unknown(&mut self, state: &mut State, site: &Site<'_>, result: Sym) {
         let (call, library) = (site.call, self.project.library());
-        let borrows =
-            library.follows(Convention::Borrows, &call.name) && !is_ending(&call.name, true);
+        let borrows = call.form != CallForm::Setter
+            && library.follows(Convention::Borrows, &call.name)
+            && !is_ending(&call.name, true);
         // A Java stream of any library closes the one that it is made from.
         let names_stream = |name: restitch_ir::Name| {
             ["InputStream", "OutputStream"].iter().any(|end| name.ends_with(end))

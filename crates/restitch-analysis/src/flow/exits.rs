@@ -7,24 +7,20 @@ use super::state::{State, Thrown};
 use super::summary::{Condition, Outcome, Shape, Throws};
 use super::symbols::{DoubtId, Range, Sym, Term};
 use super::{BodyResult, Flow};
-use crate::cfg::Var;
+use crate::body::Var;
 use crate::{Class, Event, Handover, NullCause, Step};
 
 impl Flow<'_> {
-    pub(super) fn throw(&mut self, mut state: State, thrown: Thrown, step: Step) {
+    pub(super) fn raise(&mut self, state: &mut State, thrown: Thrown, step: Step) {
         for open in state.open.iter_mut().chain(&mut state.lost) {
             open.interrupted.get_or_insert(step);
         }
         state.thrown = Some(thrown);
         self.result.summary.refuses |=
             step.event == Event::Throws && self.graph.blocks[self.block.index()].handler.is_none();
-        self.propagate(state);
     }
 
-    pub(super) fn propagate(&mut self, state: State) {
-        if let Some(handler) = self.graph.blocks[self.block.index()].handler {
-            return self.pending[handler.index()].push(state);
-        }
+    pub(super) fn leave_by_exception(&mut self, state: &State) {
         self.may_throw(Throws::Conceivably);
         if state.thrown.is_some_and(|thrown| !thrown.speculative) {
             for &open in state.open.iter().chain(&state.lost) {
@@ -192,6 +188,7 @@ impl Flow<'_> {
         }
         if is_partial {
             (summary.effects.is_impure, summary.effects.writes_unknown) = (true, true);
+            summary.effects.runs_unknown_code = true;
             summary.ownership.keeps = u32::MAX;
         }
         if runs_later {

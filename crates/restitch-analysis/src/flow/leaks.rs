@@ -1,10 +1,8 @@
 //! Which of the resources that some path loses are reported.
 
-use restitch_ir::ExprId;
-
 use super::Flow;
 use super::state::Open;
-use crate::cfg::{Call, CallForm, Op, Var};
+use crate::body::{Call, CallForm, Var};
 use crate::{Event, Fault, FaultKind, Step, Target, Trait, is_test};
 
 impl Flow<'_> {
@@ -75,19 +73,11 @@ impl Flow<'_> {
         self.project.has_trait(call.returns, Trait::Dormant)
             && !wakes(call)
             && (call.form == CallForm::New || in_test)
-            && (!self.calls().any(|(_, call)| wakes(call))
-                || self.calls().any(|(_, call)| is_given_it(call)))
+            && (!self.graph.calls().any(|(_, call)| wakes(call))
+                || self.graph.calls().any(|(_, call)| is_given_it(call)))
     }
 
     fn acquiring_call(&self, open: &Open) -> Option<&Call> {
-        self.calls().find(|&(expr, _)| expr == open.acquired).map(|(_, call)| call)
-    }
-
-    fn calls(&self) -> impl Iterator<Item = (ExprId, &Call)> {
-        let instrs = self.graph.blocks.iter().flat_map(|block| &block.instrs);
-        instrs.filter_map(|instr| match &instr.op {
-            Op::Call(call) => Some((instr.expr, &**call)),
-            _ => None,
-        })
+        self.graph.calls().find(|&(expr, _)| expr == open.acquired).map(|(_, call)| call)
     }
 }

@@ -8,7 +8,7 @@ use super::calls::Site;
 use super::state::{Link, LinkKind, State};
 use super::summary::Throws;
 use super::symbols::{Knowledge, Range, Sym, Term};
-use crate::cfg::CallForm;
+use crate::body::CallForm;
 use crate::{Class, Convention, Fact, Handover, LibraryMember, NullCause, NullUse, Operand, Trait};
 
 impl Flow<'_> {
@@ -22,6 +22,7 @@ impl Flow<'_> {
         if !member.facts.iter().all(|&fact| self.meets_precondition(&mut state, site, fact)) {
             return;
         }
+        self.result.summary.effects.runs_unknown_code |= member.has(Fact::CallsBack);
         let is_pure = member.has(Fact::Pure);
         let remembered = site.key().filter(|_| is_pure && !member.has(Fact::Opens));
         if let Some(answer) = remembered.and_then(|key| state.stored(key)) {
@@ -211,7 +212,7 @@ impl Flow<'_> {
             Throws::Never
         } else if member.has(Fact::Fallible)
             && !self.project.has_trait(subject, Trait::HoldsNothing)
-            || !is_quiet && !only_wraps && self.is_fallible(subject)
+            || !is_quiet && !only_wraps && self.project.does_input_or_output(subject)
         {
             Throws::Expectedly
         } else {

@@ -23,12 +23,11 @@ use restitch_ir::{ExprId, File, MethodDecl, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use calls::is_ending;
-pub(crate) use project_calls::implementations;
 pub(crate) use summary::Summary;
 
 use self::state::State;
 use self::symbols::{Doubt, Sym, Symbols};
-use crate::cfg::{BlockId, Graph, Liveness, Var};
+use crate::body::{BlockId, Body as Graph, Liveness, Var};
 use crate::{Event, Fault, FieldId, Lifetime, MethodId, NullCause, Project, Step};
 
 /// Inputs past this many are not told apart.
@@ -94,8 +93,9 @@ struct Flow<'a> {
     summaries: &'a dyn Summaries,
     liveness: Liveness,
     symbols: Symbols,
-    /// The paths that wait at each block.
-    pending: Vec<Vec<State>>,
+    last_read: FxHashMap<Name, usize>,
+    thrown: Vec<State>,
+    marks: state::Marks,
     block: BlockId,
     /// The new values of the current instruction, which all its paths share.
     fresh: Vec<Sym>,
@@ -152,7 +152,9 @@ impl<'a> Flow<'a> {
             summaries,
             liveness: Liveness::of(graph, kept),
             symbols: Symbols::new(),
-            pending: vec![Vec::new(); graph.blocks.len()],
+            last_read: solver::last_reads(graph),
+            thrown: Vec::new(),
+            marks: state::Marks::default(),
             block: BlockId::new(0),
             fresh: Vec::new(),
             doubts: Vec::new(),

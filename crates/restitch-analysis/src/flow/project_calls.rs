@@ -9,23 +9,8 @@ use super::state::{Key, LinkKind, State};
 use super::summary::{Condition, Effects, Outcome, Ownership, Shape, Summary, Throws};
 use super::symbols::{Knowledge, Sym, Term};
 use super::{Flow, MAX_INPUTS};
-use crate::cfg::CallForm;
-use crate::{Convention, Event, Handover, MethodId, NullCause, NullUse, Project, Step, Trait};
-
-/// A call that can reach more methods than this is an unknown one.
-const MAX_IMPLEMENTATIONS: usize = 8;
-
-/// The bodies that a call of `method` may run; `None` if there are too many.
-pub(crate) fn implementations(
-    project: &Project,
-    method: MethodId,
-    form: CallForm,
-) -> Option<impl Iterator<Item = MethodId>> {
-    let overriders = if form == CallForm::Direct { &[] } else { project.overriders(method) };
-    let all = std::iter::once(method).chain(overriders.iter().copied());
-    (overriders.len() <= MAX_IMPLEMENTATIONS)
-        .then(|| all.filter(|&method| project[method].body.is_some()))
-}
+use crate::body::CallForm;
+use crate::{Convention, Event, Handover, MethodId, NullCause, NullUse, Step, Trait};
 
 impl<'a> Flow<'a> {
     pub(super) fn project_call(
@@ -45,7 +30,7 @@ impl<'a> Flow<'a> {
             return self.summarised_call(state, site, method, summary, out);
         }
         let bodies =
-            implementations(project, method, site.call.form).map(|bodies| bodies.map(summaries));
+            project.implementations(method, site.call.form).map(|bodies| bodies.map(summaries));
         match bodies
             .and_then(|bodies| bodies.collect::<Option<Vec<_>>>())
             .filter(|bodies| !bodies.is_empty())
@@ -91,7 +76,11 @@ impl<'a> Flow<'a> {
         };
         let outcomes =
             vec![Outcome { result: Shape::Unknown, conditions: Vec::new(), outputs: Vec::new() }];
-        let effects = Effects { is_impure: bodies.is_empty(), ..Effects::default() };
+        let effects = Effects {
+            is_impure: bodies.is_empty(),
+            runs_unknown_code: bodies.is_empty(),
+            ..Effects::default()
+        };
         let mut any = Summary { outcomes, throws, effects, ..Summary::default() };
         for body in bodies {
             any.effects.include(&body.effects);
@@ -124,6 +113,7 @@ impl<'a> Flow<'a> {
         out: &mut Vec<State>,
     ) {
         let (call, decl) = (site.call, &self.project[method]);
+        self.result.summary.effects.runs_unknown_code |= summary.effects.runs_unknown_code;
         let is_pending = decl.modifiers.has(Modifiers::ASYNC) && !call.awaited || decl.is_iterator;
         let is_stable = summary.is_pure()
             || summary.opens.is_none()
@@ -297,7 +287,9 @@ impl<'a> Flow<'a> {
         // A field that has not been read yet must not pass for its value on entry.
         for &name in effects.writes.iter().filter(|_| is_own) {
             let key = Key { object: site.receiver(), name, args: None };
-            if self.liveness.is_read_from(self.block, name) && state.stored(key).is_none() {
+            if self.last_read.get(&name).is_some_and(|&last| last >= self.block.index())
+                && state.stored(key).is_none()
+            {
                 let value = self.changed_field(name);
                 state.heap.push((key, value));
             }

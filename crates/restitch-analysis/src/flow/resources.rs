@@ -7,7 +7,7 @@ use super::Flow;
 use super::lending::is_waited_for;
 use super::state::{Link, LinkKind, Open, State};
 use super::symbols::{Sym, Term};
-use crate::cfg::Var;
+use crate::body::Var;
 use crate::{Class, Event, FieldId, Handover, Lifetime, Step, Trait};
 
 /// What all paths together say about each acquisition.

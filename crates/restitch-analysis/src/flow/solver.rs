@@ -1,60 +1,108 @@
-//! Moves paths through the graph, block by block in source order.
+//! The paths of one body as a domain of the solver.
 
-use super::state::{Marks, State, Thrown};
+use restitch_ir::Name;
+use rustc_hash::FxHashMap;
+
+use super::state::{State, Thrown};
 use super::symbols::{Sym, Term};
 use super::{Flow, MAX_INPUTS, merge};
-use crate::cfg::{Block, BlockId, End};
+use crate::body::{BlockId, Body, End, Instr, Op, Point, Var};
+use crate::solver::{self, Domain, Exit};
 use crate::{Class, Event};
 
-/// Instructions times paths for one body.
-const MAX_STEPS: usize = 200_000;
+impl Domain for Flow<'_> {
+    type State = State;
+
+    /// Once from its entry, and once with what the first round left.
+    const ROUNDS: u32 = 2;
+
+    fn execute(
+        &mut self,
+        at: Point,
+        instr: &Instr,
+        states: &mut Vec<State>,
+        thrown: &mut Vec<State>,
+    ) {
+        self.block = at.block;
+        self.fresh.clear();
+        for state in std::mem::take(states) {
+            self.transfer(state, instr, states);
+        }
+        thrown.append(&mut self.thrown);
+    }
+
+    fn branch(&mut self, at: Point, test: Var, mut state: State) -> [Option<State>; 2] {
+        self.block = at.block;
+        let test = self.read(&mut state, test);
+        self.note_test(&mut state, test);
+        [(state.clone(), true), (state, false)]
+            .map(|(mut state, holds)| self.take_branch(&mut state, test, holds).then_some(state))
+    }
+
+    fn catch(&mut self, classes: &[Class], state: State) -> [Option<State>; 2] {
+        self.catch_clause(state, classes)
+    }
+
+    fn throw(&mut self, at: Point, state: &mut State) {
+        self.block = at.block;
+        let End::Throw { class, at, .. } = self.graph[at.block].end else { return };
+        let step = self.step_at(at, Event::Throws);
+        self.raise(state, Thrown { class, speculative: false, unchecked: false }, step);
+    }
+
+    fn exit(&mut self, at: Point, how: Exit, state: State) {
+        self.block = at.block;
+        match (how, &self.graph[at.block].end) {
+            (Exit::Return, &End::Return { value, at }) => self.return_from(state, value, at),
+            (Exit::Exception, _) => self.leave_by_exception(&state),
+            (Exit::Abandoned(head), _) => self.abandon(state, head),
+            _ => self.has_unknown_jumps = true,
+        }
+    }
+
+    fn join(&mut self, at: Point, states: &mut Vec<State>) -> bool {
+        for state in states.iter_mut().filter(|_| at.index == 0) {
+            state.forget_dead(
+                &self.symbols,
+                &self.liveness,
+                &self.last_read,
+                at.block,
+                &mut self.marks,
+            );
+        }
+        merge::reduce(states, &mut self.symbols)
+    }
+
+    /// Each branch copies its path, which in a long `switch` knows of every earlier case.
+    fn weight(&self, state: &State) -> usize {
+        (state.facts.len() / 64 + state.vars.len() / 512) * 4
+    }
+}
+
+/// The last block from which a field or method of each name can still be read.
+pub(super) fn last_reads(body: &Body) -> FxHashMap<Name, usize> {
+    let (mut last_read, mut until) = (FxHashMap::default(), usize::MAX);
+    for (at, block) in body.blocks.iter().enumerate().rev() {
+        // Inside a loop, everything is read again until the loop's last block.
+        let continues_loop = block.in_loop && body.blocks.get(at + 1).is_some_and(|it| it.in_loop);
+        until = if continues_loop { until } else { at };
+        for instr in &block.instrs {
+            let name = match &instr.op {
+                Op::Load { from, .. } => from.name,
+                Op::Call(call) => call.name,
+                Op::As { .. } => "as".into(),
+                _ => continue,
+            };
+            last_read.entry(name).or_insert(until);
+        }
+    }
+    last_read
+}
 
 impl Flow<'_> {
     pub(super) fn solve(&mut self) {
-        let graph = self.graph;
-        self.pending[0] = vec![self.entry_state()];
-        // A loop is gone round twice: once from its entry, and once with what the first round left.
-        let mut repeated = vec![false; graph.blocks.len()];
-        let mut repeating: Vec<(BlockId, Vec<State>)> = Vec::new();
-        let (mut at, mut steps, mut marks) = (0, 0, Marks::default());
-        let mut predecessors = vec![0_u32; graph.blocks.len()];
-        for block in &graph.blocks {
-            block.end.successors().for_each(|next| predecessors[next.index()] += 1);
-        }
-        while let Some(block) = graph.blocks.get(at) {
-            self.block = BlockId::new(at);
-            let mut states = std::mem::take(&mut self.pending[at]);
-            if states.len() > 1 || predecessors[at] > 1 || block.instrs.len() > 16 {
-                for state in &mut states {
-                    state.forget_dead(&self.symbols, &self.liveness, self.block, &mut marks);
-                }
-                self.result.cut_short |= !merge::reduce(&mut states, &mut self.symbols);
-            }
-            steps += states.len() * (block.instrs.len() + 1);
-            // Each branch copies its path, which in a long `switch` knows of every earlier case.
-            steps +=
-                states.iter().map(|it| it.facts.len() / 64 + it.vars.len() / 512).sum::<usize>()
-                    * 4;
-            if steps > MAX_STEPS {
-                self.result.cut_short = true;
-                return;
-            }
-            if !states.is_empty() {
-                self.run_block(block, states);
-            }
-            for head in block.end.successors().filter(|next| next.index() <= at) {
-                repeating.push((head, std::mem::take(&mut self.pending[head.index()])));
-            }
-            at += 1;
-            for (head, states) in repeating.drain(..).filter(|(_, states)| !states.is_empty()) {
-                if std::mem::replace(&mut repeated[head.index()], true) {
-                    states.into_iter().for_each(|state| self.abandon(state, head, &mut marks));
-                } else {
-                    self.pending[head.index()] = states;
-                    at = at.min(head.index());
-                }
-            }
-        }
+        let entry = self.entry_state();
+        self.result.cut_short = !solver::solve(self.graph, self, entry);
     }
 
     fn entry_state(&mut self) -> State {
@@ -68,62 +116,17 @@ impl Flow<'_> {
     }
 
     /// A path that would go round a loop a third time.
-    fn abandon(&mut self, mut state: State, head: BlockId, marks: &mut Marks) {
+    fn abandon(&mut self, mut state: State, head: BlockId) {
         self.has_abandoned_loops = true;
-        state.forget_dead(&self.symbols, &self.liveness, head, marks);
+        state.forget_dead(&self.symbols, &self.liveness, &self.last_read, head, &mut self.marks);
         for lost in std::mem::take(&mut state.lost) {
             let end = self.step(lost.site, Event::Overwritten);
             self.leak(lost, end);
         }
     }
 
-    fn run_block(&mut self, block: &Block, mut states: Vec<State>) {
-        let mut next = Vec::new();
-        for instr in &block.instrs {
-            self.fresh.clear();
-            for state in states.drain(..) {
-                self.execute(state, instr, &mut next);
-            }
-            std::mem::swap(&mut states, &mut next);
-            if states.len() > merge::MAX_PATHS * 2 {
-                self.result.cut_short |= !merge::reduce(&mut states, &mut self.symbols);
-            }
-        }
-        for state in states {
-            self.fresh.clear();
-            self.follow(state, &block.end);
-        }
-    }
-
-    fn follow(&mut self, mut state: State, end: &End) {
-        match *end {
-            End::Unreachable => {}
-            End::Lost => self.has_unknown_jumps = true,
-            End::Goto(next) => self.pending[next.index()].push(state),
-            End::Branch { test, then, otherwise } => {
-                let test = self.read(&mut state, test);
-                self.note_test(&mut state, test);
-                for (mut state, holds, next) in
-                    [(state.clone(), true, then), (state, false, otherwise)]
-                {
-                    if self.take_branch(&mut state, test, holds) {
-                        self.pending[next.index()].push(state);
-                    }
-                }
-            }
-            End::Return { value, at } => self.return_from(state, value, at),
-            End::Throw { class, at } => {
-                let step = self.step_at(at, Event::Throws);
-                self.throw(state, Thrown { class, speculative: false, unchecked: false }, step);
-            }
-            End::Rethrow => self.propagate(state),
-            End::Catch { ref classes, caught, otherwise } => {
-                self.catch(state, classes, caught, otherwise)
-            }
-        }
-    }
-
-    fn catch(&mut self, mut state: State, classes: &[Class], caught: BlockId, otherwise: BlockId) {
+    fn catch_clause(&mut self, mut state: State, classes: &[Class]) -> [Option<State>; 2] {
+        let mut passed = None;
         let thrown = state.thrown.map_or(Class::Unknown, |thrown| thrown.class);
         let unchecked = state.thrown.is_some_and(|thrown| thrown.unchecked);
         let is_certain = classes.is_empty()
@@ -133,16 +136,14 @@ impl Flow<'_> {
             let speculative = thrown == Class::Unknown
                 || state.thrown.is_some_and(|t| t.speculative)
                 || !self.is_plain_misuse(thrown);
-            let passed = State {
+            passed = Some(State {
                 thrown: Some(Thrown { class: thrown, speculative, unchecked }),
                 ..state.clone()
-            };
-            self.pending[otherwise.index()].push(passed);
+            });
         }
-        if is_certain || !unchecked || !classes.iter().all(|&class| self.is_checked(class)) {
-            state.thrown = None;
-            self.pending[caught.index()].push(state);
-        }
+        let is_caught = is_certain || !unchecked || !classes.iter().all(|&it| self.is_checked(it));
+        state.thrown = None;
+        [is_caught.then_some(state), passed]
     }
 
     fn is_checked(&self, class: Class) -> bool {

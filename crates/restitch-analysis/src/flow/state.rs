@@ -3,7 +3,7 @@
 use restitch_ir::{ExprId, Name};
 
 use super::symbols::{Knowledge, Range, Sym, Symbols, Term};
-use crate::cfg::{BlockId, Liveness};
+use crate::body::{BlockId, Liveness, Var};
 use crate::{Class, Step};
 
 #[derive(Debug, Clone, Default)]
@@ -227,13 +227,14 @@ impl State {
         &mut self,
         symbols: &Symbols,
         liveness: &Liveness,
+        last_read: &rustc_hash::FxHashMap<Name, usize>,
         block: BlockId,
         marks: &mut Marks,
     ) {
         marks.reset(symbols.len());
         marks.mark(symbols, Sym::THIS);
         for (var, sym) in self.vars.iter_mut().enumerate().skip(1) {
-            if *sym != Sym::NONE && liveness.is_live(block, var) {
+            if *sym != Sym::NONE && liveness.is_live(block, Var(var as u32)) {
                 marks.mark(symbols, *sym);
             } else {
                 *sym = Sym::NONE;
@@ -244,7 +245,7 @@ impl State {
             let reached = |sym| marks.has(sym) || symbols.is_constant(sym);
             let is_live = reached(key.object)
                 && key.args.into_iter().flatten().all(reached)
-                && liveness.is_read_from(block, key.name);
+                && last_read.get(&key.name).is_some_and(|&last| last >= block.index());
             if is_live {
                 marks.mark(symbols, value);
             }

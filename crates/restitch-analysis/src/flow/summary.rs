@@ -3,7 +3,7 @@
 use restitch_ir::Name;
 
 use super::symbols::Range;
-use crate::Step;
+use crate::{CallEffects, Inputs, Source, Step};
 
 /// Inputs are numbered with `this` as 0 and the parameters from 1; a `u32` holds a set of them.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -35,6 +35,7 @@ pub(super) enum Throws {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Effects {
     pub(super) is_impure: bool,
+    pub(super) runs_unknown_code: bool,
     /// The fields that it assigns, or whose objects it changes.
     pub(super) writes: Vec<Name>,
     /// There may be more.
@@ -90,6 +91,25 @@ impl Summary {
         !self.effects.is_impure
     }
 
+    pub(crate) fn call_effects(&self) -> CallEffects {
+        let Ownership { closes, keeps, wraps, views } = self.ownership;
+        let runs_unknown_code = self.effects.runs_unknown_code;
+        CallEffects {
+            source: Source::Summary,
+            runs_unknown_code,
+            changes_state: self.effects.is_impure || runs_unknown_code,
+            may_throw: self.throws != Throws::Never || runs_unknown_code,
+            never_returns: self.outcomes.is_empty(),
+            returns_input: match *self.outcomes {
+                [Outcome { result: Shape::Input(input), .. }] => Some(input.into()),
+                _ => None,
+            },
+            closes: Inputs(closes),
+            keeps: Inputs(keeps),
+            result_needs: Inputs(wraps | views),
+        }
+    }
+
     /// Whether nothing but the other code that it calls could make it throw.
     pub(super) fn fails_only_remotely(&self) -> bool {
         self.throws == Throws::Conceivably && !self.refuses && !self.outcomes.is_empty()
@@ -129,6 +149,7 @@ impl Effects {
 
     pub(super) fn include(&mut self, other: &Self) {
         self.is_impure |= other.is_impure;
+        self.runs_unknown_code |= other.runs_unknown_code;
         self.writes_unknown |= other.writes_unknown;
         other.writes.iter().for_each(|&field| self.write(field));
     }

@@ -32,7 +32,7 @@ pub(super) enum Term {
     Not(Sym),
     /// With its place, and whether the author wrote it as a test.
     IsNull(Sym, ExprId, bool),
-    IsType(Sym, Name),
+    IsType(Sym, crate::Class),
 }
 
 /// Equal terms get the same symbol on every path, which is what lets paths be compared.

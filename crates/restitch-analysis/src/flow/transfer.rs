@@ -5,12 +5,12 @@ use restitch_ir::{BinaryOp, ExprId, MethodKind};
 use super::Flow;
 use super::state::{Key, LinkKind, State};
 use super::symbols::{Knowledge, Sym, Term};
-use crate::cfg::{Instr, Op, Place, Value};
+use crate::body::{Instr, Op, Place, Value};
 use crate::{Handover, NullCause};
 
 impl Flow<'_> {
     /// Adds to `out` the paths that go on after `instr`.
-    pub(super) fn execute(&mut self, mut state: State, instr: &Instr, out: &mut Vec<State>) {
+    pub(super) fn transfer(&mut self, mut state: State, instr: &Instr, out: &mut Vec<State>) {
         let (expr, at) = (instr.expr, &mut state);
         let (to, sym) = match instr.op {
             Op::Call(ref call) => return self.call(state, expr, call, out),
@@ -24,16 +24,25 @@ impl Flow<'_> {
                 let (left, right) = (self.read(at, left), self.read(at, right));
                 (to, self.compare(op, left, right))
             }
-            Op::IsNull { to, value, written } => {
+            Op::IsNull { to, value, explicit } => {
+                let block = &self.graph[self.block];
+                let is_loop_test = self
+                    .graph
+                    .blocks
+                    .iter()
+                    .skip(self.block.index())
+                    .any(|it| it.end.successors().any(|next| next == self.block))
+                    && block.in_loop;
+                let written = explicit && !is_loop_test;
                 let value = self.read(at, value);
                 (to, self.symbols.intern(Term::IsNull(value, expr, written)))
             }
-            Op::IsType { to, value, ty } => {
+            Op::IsType { to, value, class: ty } => {
                 let value = self.read(at, value);
                 at.learn(&self.symbols, value, |known| known.consulted = true);
                 (to, self.symbols.intern(Term::IsType(value, ty)))
             }
-            Op::As { to, value, ty } => {
+            Op::As { to, value, class: ty } => {
                 let value = self.read(at, value);
                 (to, self.cast(at, expr, value, ty))
             }
@@ -43,7 +52,41 @@ impl Flow<'_> {
                 self.link(at, query, of, LinkKind::Lazy, expr);
                 (to, query)
             }
-            Op::Element { to, of } => {
+            Op::Cast { to, value, .. } => (to, self.read(at, value)),
+            Op::HasNext { to, of, first: true } => {
+                let of = self.read(at, of);
+                let is_own = !(self.is_from_callers(of) && self.has_unknown_callers());
+                let has_null = at.facts.iter().any(|(_, known)| known.null == Some(true));
+                (
+                    to,
+                    if is_own && has_null {
+                        self.symbols.intern(Term::Int(1))
+                    } else {
+                        self.fresh(0)
+                    },
+                )
+            }
+            Op::HasNext { to, .. } | Op::Unary { to, .. } | Op::Binary { to, .. } => {
+                (to, self.fresh(0))
+            }
+            Op::Compose { to, kind, ref parts } => {
+                for &part in parts.iter().filter(|_| kind != crate::body::Composite::Text) {
+                    let part = self.read(at, part);
+                    self.hand_over(at, part, expr, Handover::Kept);
+                }
+                (to, self.fresh_with(at, 0, Knowledge::NOT_NULL))
+            }
+            Op::Closure(ref closure) => {
+                for &(_, var) in &closure.captured {
+                    let (of, element) = (self.read(at, var), self.fresh(1));
+                    self.note_use(at, of, expr);
+                    self.unfilled.retain(|&unfilled| unfilled != of);
+                    at.learn(&self.symbols, of, |known| known.consulted = true);
+                    self.note_element(element, of, expr);
+                }
+                (closure.to, self.fresh_with(at, 0, Knowledge::NOT_NULL))
+            }
+            Op::Next { to, of } | Op::LoadElement { to, array: of, .. } => {
                 let of = self.read(at, of);
                 self.note_use(at, of, expr);
                 self.unfilled.retain(|&unfilled| unfilled != of);
@@ -78,18 +121,18 @@ impl Flow<'_> {
                 let value = self.read(state, value);
                 self.hand_over(state, value, instr.expr, how);
             }
-            Op::Dispose(value) => {
+            Op::Dispose { value, .. } => {
                 let value = self.read(state, value);
                 self.close(state, value, instr.expr);
             }
-            Op::Excuse { ref vars, unless } => {
-                let has_run = unless.is_some_and(|flag| {
-                    self.known(state, state.vars[flag.0 as usize]).truth() == Some(true)
-                });
-                for var in vars.iter().filter(|_| !has_run) {
-                    self.excuse(state, state.vars[var.0 as usize]);
-                }
+            Op::StoreElement { array, value, .. } => {
+                let (array, value) = (self.read(state, array), self.read(state, value));
+                self.unfilled.retain(|&unfilled| unfilled != array);
+                self.result.summary.effects.is_impure = true;
+                self.hand_over(state, value, instr.expr, Handover::Kept);
             }
+            Op::AssertionFails => return false,
+            Op::Vouch(value) => self.excuse(state, state.vars[value.index()]),
             _ => {}
         }
         true
@@ -98,7 +141,11 @@ impl Flow<'_> {
     fn evaluate(&mut self, state: &mut State, expr: ExprId, value: Value) -> Sym {
         match value {
             Value::Copy(from) => self.read(state, from),
-            Value::Unknown => self.fresh(0),
+            Value::Unknown | Value::Shared(_) => self.fresh(0),
+            Value::Opaque => {
+                self.result.summary.effects.runs_unknown_code = true;
+                self.fresh(0)
+            }
             Value::NotNull => self.fresh_with(state, 0, Knowledge::NOT_NULL),
             Value::Null => {
                 let defensive = state.defensive && !self.surroundings().ends_search(expr);
@@ -127,7 +174,7 @@ impl Flow<'_> {
                 Ok(number) => self.symbols.intern(Term::Int(number)),
                 Err(_) => self.fresh_with(state, 0, Knowledge::NOT_NULL),
             },
-            Value::Constant(name) => self.symbols.intern(Term::Constant(name)),
+            Value::Constant(name) | Value::Text(name) => self.symbols.intern(Term::Constant(name)),
         }
     }
 
@@ -156,12 +203,12 @@ impl Flow<'_> {
         if negated { self.symbols.intern(Term::Not(test)) } else { test }
     }
 
-    fn cast(&mut self, state: &mut State, expr: ExprId, value: Sym, ty: restitch_ir::Name) -> Sym {
+    fn cast(&mut self, state: &mut State, expr: ExprId, value: Sym, ty: crate::Class) -> Sym {
         let test = self.symbols.intern(Term::IsType(value, ty));
         if self.known(state, test).truth() == Some(true) {
             return value;
         }
-        let key = Key { object: value, name: ty, args: Some([Sym::NONE; 2]) };
+        let key = Key { object: value, name: "as".into(), args: Some([test, Sym::NONE]) };
         state.stored(key).unwrap_or_else(|| {
             let is_checked = self.known(state, value).consulted || !self.is_open_cast(expr, value);
             let doubt =

@@ -9,6 +9,16 @@ pub enum Operand {
     Arg(u8),
 }
 
+impl Operand {
+    /// The receiver as 0, and the arguments from 1.
+    pub fn input(self) -> usize {
+        match self {
+            Self::This => 0,
+            Self::Arg(position) => usize::from(position) + 1,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fact {
     Pure,

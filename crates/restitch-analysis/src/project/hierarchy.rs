@@ -40,6 +40,10 @@ impl Project {
         self.has_trait(class, Trait::Closeable) && !self.has_trait(class, Trait::HoldsNothing)
     }
 
+    pub fn does_input_or_output(&self, class: Class) -> bool {
+        self.has_trait(class, Trait::Fallible) && !self.has_trait(class, Trait::HoldsNothing)
+    }
+
     /// Whether `class` is the library type of this qualified name, such as `java.util.ArrayList`.
     pub fn is_exactly(&self, class: Class, qualified: &str) -> bool {
         matches!(class, Class::Library(id) if self.library.ty(id).qualified == qualified)

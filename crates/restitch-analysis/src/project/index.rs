@@ -176,8 +176,8 @@ impl Project {
                     let Class::Project(above) = *above else { continue };
                     let inherited = match decl.kind {
                         MethodKind::Method => self.methods_named(above, decl.name),
-                        MethodKind::Getter => {
-                            &self.getter_named(above, decl.name).into_iter().collect::<Vec<_>>()
+                        MethodKind::Getter | MethodKind::Setter => {
+                            &Vec::from_iter(self.accessor_named(above, decl.name, decl.kind))
                         }
                         _ => &[],
                     };
@@ -192,9 +192,11 @@ impl Project {
         self.overriders = overriders;
     }
 
-    fn getter_named(&self, owner: TypeId, name: Name) -> Option<MethodId> {
+    fn accessor_named(&self, owner: TypeId, name: Name, kind: MethodKind) -> Option<MethodId> {
         let field = self.field_named(owner, name)?;
-        Some(MethodId { file: field.file, index: self[field].getter? })
+        let index =
+            if kind == MethodKind::Getter { self[field].getter } else { self[field].setter };
+        Some(MethodId { file: field.file, index: index? })
     }
 }
 

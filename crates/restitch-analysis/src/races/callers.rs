@@ -11,9 +11,9 @@ use super::lock::{self, Lock};
 use super::phase::Phase;
 use super::unit::outermost;
 use super::walk;
-use crate::cfg::CallForm;
+use crate::body::CallForm;
 use crate::schedule::Bodies;
-use crate::{Class, FileId, MethodId, Project, flow, is_test};
+use crate::{Class, FileId, MethodId, Project, is_test};
 
 /// Through how many callers a lock is looked for.
 const MAX_DEPTH: usize = 4;
@@ -164,7 +164,7 @@ impl<'a> Inquiry<'a> {
         }
         let siblings = overridden.iter().flat_map(|&it| project.overriders(it)).chain(&overridden);
         self.basis.borrow_mut().files.extend(siblings.map(|it| it.file));
-        overridden.iter().any(|&it| flow::implementations(project, it, CallForm::Virtual).is_none())
+        overridden.iter().any(|&it| project.implementations(it, CallForm::Virtual).is_none())
     }
 }
 

@@ -6,7 +6,7 @@ use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
 use super::{Semantics, Target};
 use crate::{Class, Trait, Type, TypeId};
 
-pub(super) type Meaning = (Type, Target);
+pub(crate) type Meaning = (Type, Target);
 
 impl Semantics<'_> {
     /// `expected` types what has no type of its own: `new()`, `out var x`, `[1, 2]`.
@@ -210,7 +210,7 @@ impl Semantics<'_> {
         self.read_expr(object, &Type::UNKNOWN)
     }
 
-    pub(super) fn find_field(&self, holder: &Type, name: Name) -> Option<Meaning> {
+    pub(crate) fn find_field(&self, holder: &Type, name: Name) -> Option<Meaning> {
         let project = self.project;
         for &class in project.lineage(holder.class) {
             match class {

@@ -1,5 +1,6 @@
 //! What the rule cases cannot show: updates between snapshots, budgets, and users' facts.
 
+mod bodies;
 mod budgets;
 mod updates;
 

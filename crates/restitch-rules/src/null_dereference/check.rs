@@ -14,6 +14,7 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
         let verb = match usage {
             NullUse::Dereference => "dereferenced",
             NullUse::Unboxing => "unboxed",
+            NullUse::Unwrapping => "unwrapped",
             NullUse::Argument => "passed to a method that dereferences it",
             NullUse::EqualsNull => {
                 let message =

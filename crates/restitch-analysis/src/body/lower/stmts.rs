@@ -1,15 +1,12 @@
 //! Statements.
 
-use restitch_core::Language;
+use restitch_core::{Language, TextRange};
 use restitch_ir::{Declarator, ExprId, ExprKind, Name, Pattern, StmtId, StmtKind, Switch};
 
-use super::builder::Builder;
+use super::Builder;
 use super::regions::Region;
-use super::{BlockId, End, Op, Value, Var};
+use crate::body::{BlockId, End, Op, Value};
 use crate::{Class, Handover, MethodId, NullUse};
-
-/// Not 1, or the path that ran a loop would be joined with the one that did not.
-const HAS_RUN: Value = Value::Int(2);
 
 impl Builder<'_> {
     pub(super) fn stmt(&mut self, stmt: StmtId) {
@@ -68,10 +65,7 @@ impl Builder<'_> {
             StmtKind::Using { resource, body, .. } => {
                 self.with_resources(&[*resource], &mut |this| this.stmt(*body))
             }
-            StmtKind::Lock { monitor, body } => {
-                self.dereferenced(*monitor);
-                self.stmt(*body);
-            }
+            StmtKind::Lock { monitor, body } => self.lock_stmt(*monitor, *body),
             StmtKind::Return(value) => {
                 let returns = MethodId { index: self.method, ..self.semantics.member };
                 let value = value.map(|expr| {
@@ -81,10 +75,7 @@ impl Builder<'_> {
                 });
                 self.leave(0, End::Return { value, at });
             }
-            StmtKind::Throw(value) => {
-                let class = value.map_or(Class::Unknown, |expr| self.thrown_class(expr));
-                self.end(End::Throw { class, at });
-            }
+            StmtKind::Throw(value) => self.throw(*value, at),
             StmtKind::Break(wanted) => self.jump(|region| match *region {
                 Region::Breakable { label, by_label_only, exit, .. } => {
                     wanted.map_or(!by_label_only, |_| label == *wanted).then_some(exit)
@@ -124,10 +115,11 @@ impl Builder<'_> {
                 self.hand_over(*expr, value, Handover::Kept);
             }
             StmtKind::Assert { condition, .. } => {
-                let impossible = self.block();
-                self.expects_no_null = true;
-                self.continue_if(*condition, impossible);
-                self.expects_no_null = false;
+                let (fails, after) = (self.block(), self.block());
+                self.continue_if(*condition, fails);
+                self.end_then(End::Goto(after), fails);
+                self.emit(*condition, Op::AssertionFails);
+                self.fall_into(after);
             }
         }
     }
@@ -155,15 +147,15 @@ impl Builder<'_> {
         *self.labels.entry(label).or_insert(fresh)
     }
 
-    pub(super) fn thrown_class(&mut self, expr: ExprId) -> Class {
-        self.value(expr);
-        let is_exact = matches!(self.file[expr].kind, ExprKind::New(_));
-        if is_exact { self.semantics.class_of(expr) } else { Class::Unknown }
+    pub(super) fn throw(&mut self, thrown: Option<ExprId>, at: TextRange) {
+        let value = thrown.map(|expr| self.value(expr));
+        let created = thrown.filter(|&expr| matches!(self.file[expr].kind, ExprKind::New(_)));
+        let class = created.map_or(Class::Unknown, |expr| self.semantics.class_of(expr));
+        self.end(End::Throw { value, class, at });
     }
 
     fn if_stmt(&mut self, mut condition: ExprId, mut then: StmtId, mut otherwise: Option<StmtId>) {
-        let (after, first_assigned) = (self.block(), self.assigned.len());
-        let first_condition = condition;
+        let after = self.block();
         loop {
             let next = self.block();
             self.with_temps(|this| this.continue_if(condition, next));
@@ -174,9 +166,6 @@ impl Builder<'_> {
                     (condition, then, otherwise) = (c, t, o)
                 }
                 Some((stmt, _)) => break self.stmt(stmt),
-                None if condition != first_condition => {
-                    break self.excuse(condition, first_assigned, None);
-                }
                 None => break,
             }
         }
@@ -190,60 +179,29 @@ impl Builder<'_> {
         body: StmtId,
         update: &[ExprId],
     ) {
-        let (head, repeat, done, exit) = (self.block(), self.block(), self.block(), self.block());
-        let has_run =
-            condition.map(|condition| (condition, self.constant(condition, Value::Int(0))));
+        let (head, repeat, exit) = (self.block(), self.block(), self.block());
         self.fall_into(head);
-        let first_assigned = self.assigned.len();
-        if let Some((condition, has_run)) = has_run {
-            self.expects_no_null = true;
-            self.continue_if(condition, done);
-            self.expects_no_null = false;
-            self.emit(condition, Op::Set { to: has_run, value: HAS_RUN });
-        }
+        condition.into_iter().for_each(|condition| self.continue_if(condition, exit));
         self.loop_body(label, body, repeat, exit);
-        for &expr in update {
-            self.value(expr);
-        }
-        self.end_then(End::Goto(head), done);
-        if let Some((condition, has_run)) = has_run {
-            self.excuse(condition, first_assigned, Some(has_run));
-        }
-        self.fall_into(exit);
+        update.iter().for_each(|&expr| _ = self.value(expr));
+        self.end_then(End::Goto(head), exit);
     }
 
     fn for_each(&mut self, label: Option<Name>, target: ExprId, iterable: ExprId, body: StmtId) {
-        let (head, item, repeat, done, exit) =
-            (self.block(), self.block(), self.block(), self.block(), self.block());
-        let of = self.dereferenced(iterable);
-        let has_run = self.constant(iterable, Value::Int(0));
-        self.fall_into(head);
-        let test = self.constant(iterable, Value::Unknown);
-        self.end_then(End::Branch { test, then: item, otherwise: done }, item);
-        self.emit(iterable, Op::Set { to: has_run, value: HAS_RUN });
-        let element = self.compute(iterable, |to| Op::Element { to, of });
-        self.store(target, element);
-        let first_assigned = self.assigned.len();
-        self.loop_body(label, body, repeat, exit);
-        self.end_then(End::Goto(head), done);
-        if !self.is_callers_choice(iterable) {
-            self.excuse(iterable, first_assigned, Some(has_run));
-        }
-        self.fall_into(exit);
-    }
-
-    /// Whether `iterable` is a public method's parameter that nothing looks at before the loop,
-    /// so that it may well be empty.
-    fn is_callers_choice(&self, iterable: ExprId) -> bool {
-        let (file, decl) = (self.file, &self.file[self.method]);
-        let (ExprKind::Local(local), Some(body)) = (&file[iterable].kind, decl.body) else {
-            return false;
+        let (head, repeat, exit) = (self.block(), self.block(), self.block());
+        let value = self.dereferenced(iterable);
+        let of = self.constant(iterable, Value::Copy(value));
+        // The first test stands before the loop, since it alone tells whether the collection is empty.
+        let test_then = |this: &mut Self, first, next| {
+            let test = this.compute(iterable, |to| Op::HasNext { to, of, first });
+            let end = End::Branch { test, condition: iterable, then: head, otherwise: exit };
+            this.end_then(end, next);
         };
-        let is_use =
-            |&expr: &ExprId| matches!(file[expr].kind, ExprKind::Local(used) if used == *local);
-        decl.modifiers.has(restitch_ir::Modifiers::PUBLIC)
-            && decl.params.iter().any(|param| param.local == *local)
-            && file.exprs_in(body).into_iter().find(is_use) == Some(iterable)
+        test_then(self, true, head);
+        let element = self.compute(iterable, |to| Op::Next { to, of });
+        self.store(target, element);
+        self.loop_body(label, body, repeat, exit);
+        test_then(self, false, exit);
     }
 
     fn loop_body(&mut self, label: Option<Name>, body: StmtId, repeat: BlockId, exit: BlockId) {
@@ -252,24 +210,17 @@ impl Builder<'_> {
         self.fall_into(repeat);
     }
 
-    fn excuse(&mut self, expr: ExprId, first_assigned: usize, unless: Option<Var>) {
-        let mut vars = self.assigned[first_assigned..].to_vec();
-        vars.sort_unstable_by_key(|var| var.0);
-        vars.dedup();
-        if !vars.is_empty() {
-            self.emit(expr, Op::Excuse { vars: vars.into(), unless });
-        }
-    }
-
     /// Ends in `exit`. Only a statement may match no case; an expression throws instead.
     pub(super) fn switch(&mut self, switch: &Switch, exit: BlockId, is_statement: bool) {
         let file = self.file;
         let value = self.value(switch.value);
         let is_null =
             |pattern: &Pattern| matches!(pattern, Pattern::Constant(e) if self.is_null(*e));
-        if file.language() == Language::Java
-            && !switch.cases.iter().flat_map(|case| &case.patterns).any(is_null)
-        {
+        let refuses_null = match file.language() {
+            Language::Java => !switch.cases.iter().flat_map(|case| &case.patterns).any(is_null),
+            Language::CSharp => false,
+        };
+        if refuses_null {
             self.emit(switch.value, Op::Dereference { value, usage: NullUse::Dereference });
         }
         let bodies: Vec<BlockId> = switch.cases.iter().map(|_| self.block()).collect();
@@ -277,7 +228,8 @@ impl Builder<'_> {
             for pattern in &case.patterns {
                 let next = self.block();
                 self.with_temps(|this| {
-                    this.continue_if_matches(switch.value, value, pattern, next);
+                    let tested = this.argument(switch.value, value);
+                    this.continue_if_matches(switch.value, tested, pattern, next);
                     case.guard.into_iter().for_each(|guard| this.continue_if(guard, next));
                 });
                 self.end_then(End::Goto(body), next);
@@ -286,7 +238,6 @@ impl Builder<'_> {
         let unmatched = self.block();
         let default = switch.cases.iter().position(|case| case.is_default);
         self.end(End::Goto(default.map_or(unmatched, |position| bodies[position])));
-        let first_assigned = self.assigned.len();
         for (case, &body) in switch.cases.iter().zip(&bodies) {
             self.fall_into(body);
             self.sequence(&case.body);
@@ -295,20 +246,16 @@ impl Builder<'_> {
             }
         }
         self.end_then(End::Goto(exit), unmatched);
-        // With one case it is an `if`, whose author does expect other values.
-        if switch.cases.len() > 1 {
-            self.excuse(switch.value, first_assigned, None);
-        }
         self.end_then(if is_statement { End::Goto(exit) } else { End::Unreachable }, exit);
     }
 
     fn yield_value(&mut self, expr: ExprId) {
-        let value = self.value(expr);
-        let innermost = self.regions.iter().rev().find_map(|region| match region {
-            Region::SwitchValue { result, .. } => Some(*result),
+        let innermost = self.regions.iter().rev().find_map(|region| match *region {
+            Region::SwitchValue { result, unboxes, .. } => Some((result, unboxes)),
             _ => None,
         });
-        if let Some(result) = innermost {
+        if let Some((result, unboxes)) = innermost {
+            let value = if unboxes { self.unboxed(expr) } else { self.value(expr) };
             self.copy(expr, result, value);
         }
         self.jump(|region| match region {

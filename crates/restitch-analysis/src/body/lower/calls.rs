@@ -1,15 +1,15 @@
-//! Calls, creations, properties and indexers.
+//! Calls and creations.
 
 use restitch_core::Language;
 use restitch_ir::{self as ir, Arg, ArgMode, ExprId, ExprKind, Modifiers, Name, ParamMode};
 use smallvec::SmallVec;
 
-use super::builder::Builder;
-use super::{Argument, Call, CallForm, Op, Value, Var};
-use crate::{Class, Fact, Handover, MethodId, NullUse, Operand, Target, Trait, argument_for};
+use super::Builder;
+use crate::body::{Argument, Call, CallForm, Composite, Op, Value, Var};
+use crate::{Class, Fact, MethodId, NullUse, Operand, Target, Trait, argument_for};
 
 /// A call whose arguments are still to be evaluated.
-struct Callee {
+pub(super) struct Callee {
     target: Target,
     name: Name,
     form: CallForm,
@@ -18,7 +18,7 @@ struct Callee {
 }
 
 impl Callee {
-    fn new(
+    pub(super) fn new(
         target: Target,
         name: impl Into<Name>,
         form: CallForm,
@@ -32,12 +32,13 @@ impl Builder<'_> {
     pub(super) fn call(&mut self, expr: ExprId, call: &ir::Call, awaited: bool) -> Var {
         let target = self.semantics.target(expr);
         if let Target::Field(_) = target {
-            let from = self.place(expr, call.receiver, call.name, call.conditional);
+            let receiver = self.receiver(expr, call.receiver, call.conditional);
+            let from = self.place(target, receiver, call.name);
             let held = self.compute(expr, |to| Op::Load { to, from });
-            if self.file.language() == Language::Java {
-                return held;
-            }
-            return self.invoke_delegate(expr, expr, held, &call.args);
+            return match self.file.language() {
+                Language::Java => held,
+                Language::CSharp => self.invoke_delegate(expr, expr, held, &call.args),
+            };
         }
         let compares_to_null = matches!(&*call.args, [arg] if self.is_null(arg.value))
             && call.name.eq_ignore_ascii_case("equals");
@@ -51,12 +52,8 @@ impl Builder<'_> {
             return self.constant(expr, Value::Unknown);
         }
         let receiver = self.receiver(expr, call.receiver, call.conditional);
-        let callee = Callee::new(
-            target,
-            call.name,
-            self.dispatch(call.receiver, CallForm::Virtual),
-            receiver,
-        );
+        let form = if self.is_super(call.receiver) { CallForm::Direct } else { CallForm::Virtual };
+        let callee = Callee::new(target, call.name, form, receiver);
         self.finish_call(expr, Callee { awaited, ..callee }, &call.args)
     }
 
@@ -113,82 +110,33 @@ impl Builder<'_> {
     pub(super) fn create(&mut self, expr: ExprId, new: &ir::New) -> Var {
         let callee = Callee::new(self.semantics.target(expr), "new", CallForm::New, None);
         let created = self.finish_call(expr, callee, &new.args);
-        new.initializers.iter().for_each(|entry| self.keep(entry.value));
+        for entry in &new.initializers {
+            self.with_temps(|this| this.initialise(this.argument(expr, created), entry));
+        }
         if new.body.is_some() {
-            self.capture(expr);
+            let captured = self.capture(expr);
+            self.closure(expr, Some(created), &captured);
         }
         created
     }
 
-    pub(super) fn read_property(
-        &mut self,
-        expr: ExprId,
-        object: Option<ExprId>,
-        name: Name,
-        conditional: bool,
-    ) -> Var {
-        let receiver = self.receiver(expr, object, conditional);
-        let form = self.dispatch(object, CallForm::Property);
-        self.finish_call(expr, Callee::new(self.getter(expr), name, form, receiver), &[])
-    }
-
-    pub(super) fn index(
-        &mut self,
-        expr: ExprId,
-        object: ExprId,
-        args: &[Arg],
-        conditional: bool,
-    ) -> Var {
-        let of = self.object(object, conditional);
-        if self.file.language() == Language::Java {
-            for arg in args {
-                self.unboxed(arg.value);
+    fn initialise(&mut self, object: Argument, entry: &ir::Initializer) {
+        let value = self.value(entry.value);
+        match entry.member {
+            Some(name) => {
+                self.write(entry.value, &self.member_of(object, name), value, entry.value)
             }
-            return self.compute(expr, |to| Op::Element { to, of });
-        }
-        let receiver = Some(self.argument(object, of));
-        self.finish_call(
-            expr,
-            Callee::new(self.getter(expr), "this[]", CallForm::Property, receiver),
-            args,
-        )
-    }
-
-    pub(super) fn write_index(
-        &mut self,
-        expr: ExprId,
-        object: ExprId,
-        args: &[Arg],
-        conditional: bool,
-        value: Var,
-    ) {
-        let container = self.object(object, conditional);
-        self.hand_over(expr, value, Handover::Kept);
-        let receiver = Some(self.argument(object, container));
-        self.finish_call(
-            expr,
-            Callee::new(Target::Unknown, "set[]", CallForm::Property, receiver),
-            args,
-        );
-    }
-
-    fn getter(&self, expr: ExprId) -> Target {
-        match self.semantics.target(expr) {
-            Target::Field(field) => match self.semantics.project[field].getter {
-                Some(index) => Target::Method(MethodId { file: field.file, index }),
-                None => Target::Unknown,
-            },
-            other => other,
+            None => {
+                self.emit(entry.value, Op::StoreElement { array: object.var, index: None, value })
+            }
         }
     }
 
-    fn dispatch(&self, receiver: Option<ExprId>, usual: CallForm) -> CallForm {
-        let through_base =
-            receiver.is_some_and(|object| matches!(self.file[object].kind, ExprKind::Super));
-        if through_base { CallForm::Direct } else { usual }
+    pub(super) fn is_super(&self, receiver: Option<ExprId>) -> bool {
+        receiver.is_some_and(|object| matches!(self.file[object].kind, ExprKind::Super))
     }
 
-    fn receiver(
+    pub(super) fn receiver(
         &mut self,
         expr: ExprId,
         object: Option<ExprId>,
@@ -206,13 +154,13 @@ impl Builder<'_> {
             return None;
         }
         // What cannot be resolved in C# may be an extension method, and some of those accept null.
-        let may_extend = target == Target::Unknown
-            && self.file.language() == Language::CSharp
-            && self.suggests_null_test(expr);
-        let class = semantics.class_of(object);
+        let may_extend = match self.file.language() {
+            Language::Java => false,
+            Language::CSharp => target == Target::Unknown && self.suggests_null_test(expr),
+        };
         let takes_null = may_extend
             || matches!(target, Target::Extension(_))
-            || class == semantics.basics().nullable && class != Class::Unknown
+            || self.is_nullable_value(object)
             || semantics.library_member(expr).is_some_and(|member| {
                 member.facts.iter().any(|fact| fact.accepts_null(Operand::This))
             });
@@ -225,7 +173,12 @@ impl Builder<'_> {
     }
 
     fn suggests_null_test(&self, expr: ExprId) -> bool {
-        let ExprKind::Call(call) = &self.file[expr].kind else { return false };
+        let call = match &self.file[expr].kind {
+            ExprKind::Call(call) => call,
+            // A value of unknown type may be a `Nullable<T>`.
+            ExprKind::Member { name, .. } => return *name == "HasValue" || *name == "Value",
+            _ => return false,
+        };
         let is_check =
             self.semantics.project.library().follows(crate::Convention::Checks, &call.name);
         let is_extension = !self.semantics.project.extensions(call.name).is_empty();
@@ -236,7 +189,7 @@ impl Builder<'_> {
                 .any(|word| call.name.contains(word))
     }
 
-    fn argument(&self, expr: ExprId, var: Var) -> Argument {
+    pub(super) fn argument(&self, expr: ExprId, var: Var) -> Argument {
         Argument {
             var,
             expr,
@@ -252,16 +205,11 @@ impl Builder<'_> {
 
     fn finish_call(&mut self, expr: ExprId, callee: Callee, written: &[Arg]) -> Var {
         let Callee { mut target, name, form, mut receiver, awaited } = callee;
-        // A null test that is passed to a call is an assertion or a flag, and no sign of doubt.
-        let is_check = written.iter().any(|arg| self.is_condition(arg.value));
-        let outer = self.expects_no_null;
-        self.expects_no_null |= is_check;
         let evaluated: SmallVec<[Argument; 2]> = written
             .iter()
             .enumerate()
             .map(|(position, arg)| self.evaluate(target, position, arg))
             .collect();
-        self.expects_no_null = outer;
         let args = match target {
             Target::Extension(method) => {
                 target = Target::Method(method);
@@ -270,24 +218,30 @@ impl Builder<'_> {
             Target::Method(method) => self.by_parameter(expr, method, None, written, &evaluated),
             _ => evaluated.clone(),
         };
-        let ty = self.semantics.type_of(expr);
-        let returns = if awaited { ty.arg(0).class } else { ty.class };
-        let result = self.compute(expr, |result| {
-            Op::Call(Box::new(Call {
-                result,
-                target,
-                name,
-                form,
-                receiver,
-                args,
-                returns,
-                awaited,
-            }))
-        });
+        let result = self.emit_call(expr, Callee { target, name, form, receiver, awaited }, args);
         for arg in evaluated.iter().filter(|arg| arg.mode != ArgMode::Value) {
             self.store(arg.expr, arg.var);
         }
         result
+    }
+
+    pub(super) fn emit_call(
+        &mut self,
+        expr: ExprId,
+        callee: Callee,
+        args: SmallVec<[Argument; 2]>,
+    ) -> Var {
+        let Callee { target, name, form, receiver, awaited } = callee;
+        let ty = self.semantics.type_of(expr);
+        let returns = match form {
+            CallForm::Setter => Class::Unknown,
+            _ if awaited => ty.arg(0).class,
+            _ => ty.class,
+        };
+        self.compute(expr, |result| {
+            let call = Call { result, target, name, form, receiver, args, returns, awaited };
+            Op::Call(Box::new(call))
+        })
     }
 
     fn evaluate(&mut self, target: Target, position: usize, arg: &Arg) -> Argument {
@@ -299,11 +253,8 @@ impl Builder<'_> {
                 self.constant(expr, Value::Copy(current))
             }
             ArgMode::Value if self.runs_at_once(target, expr) => {
-                for local in self.close_over(expr.into()) {
-                    let of = self.local(local);
-                    self.compute(expr, |to| Op::Element { to, of });
-                }
-                self.constant(expr, Value::NotNull)
+                let read = self.close_over(expr.into());
+                self.closure(expr, None, &read)
             }
             ArgMode::Value => self.value_as(expr, |_| match target {
                 Target::Method(method) => project.param_type(method, position).class,
@@ -358,10 +309,21 @@ impl Builder<'_> {
                 args.push(evaluated[at]);
                 continue;
             }
-            for packed in &evaluated[given.unwrap_or(evaluated.len())..] {
-                self.hand_over(packed.expr, packed.var, Handover::Kept);
-            }
-            let var = self.constant(expr, Value::Unknown);
+            let packed = &evaluated[given.unwrap_or(evaluated.len())..];
+            let is_reference =
+                |class| class == self.semantics.basics().array || class == Class::Unknown;
+            let var = match packed {
+                _ if param.mode != ParamMode::Variadic => self.constant(expr, Value::Unknown),
+                // It may be the array itself.
+                [only] if is_reference(only.class) => {
+                    self.hand_over(only.expr, only.var, crate::Handover::Kept);
+                    self.constant(expr, Value::Unknown)
+                }
+                _ => {
+                    let parts = packed.iter().map(|arg| arg.var).collect();
+                    self.compute(expr, |to| Op::Compose { to, kind: Composite::Array, parts })
+                }
+            };
             args.push(Argument { class: Class::Unknown, ..self.argument(expr, var) });
         }
         args

@@ -2,9 +2,9 @@
 
 use restitch_ir::{Catch, ExprId, Name, StmtId, StmtKind, Try};
 
-use super::builder::Builder;
-use super::{BlockId, End, Op, Value, Var};
+use super::Builder;
 use crate::Class;
+use crate::body::{BlockId, End, Op, Value, Var};
 
 #[derive(Clone, Copy)]
 pub(super) enum Region {
@@ -18,6 +18,7 @@ pub(super) enum Region {
     SwitchValue {
         result: Var,
         exit: BlockId,
+        unboxes: bool,
     },
     Cleanup {
         action: Cleanup,
@@ -30,6 +31,7 @@ pub(super) enum Region {
 pub(super) enum Cleanup {
     Finally(StmtId),
     Dispose(Var, ExprId),
+    Unlock(Var, ExprId),
 }
 
 impl Builder<'_> {
@@ -101,6 +103,13 @@ impl Builder<'_> {
         self.with_disposal(expr, value, |this| this.with_variables(rest, body));
     }
 
+    pub(super) fn lock_stmt(&mut self, monitor: ExprId, body: StmtId) {
+        let value = self.dereferenced(monitor);
+        let held = self.constant(monitor, Value::Copy(value));
+        self.emit(monitor, Op::Lock(held));
+        self.with_cleanup(Cleanup::Unlock(held, monitor), |this| this.stmt(body));
+    }
+
     fn with_disposal(&mut self, expr: ExprId, value: Var, body: impl FnOnce(&mut Self)) {
         let held = self.constant(expr, Value::Copy(value));
         self.with_cleanup(Cleanup::Dispose(held, expr), body);
@@ -124,7 +133,10 @@ impl Builder<'_> {
         self.split();
         match action {
             Cleanup::Finally(block) => self.stmt(block),
-            Cleanup::Dispose(var, expr) => self.emit(expr, Op::Dispose(var)),
+            Cleanup::Dispose(value, expr) => {
+                self.emit(expr, Op::Dispose { value, class: self.semantics.class_of(expr) });
+            }
+            Cleanup::Unlock(monitor, expr) => self.emit(expr, Op::Unlock(monitor)),
         }
     }
 
@@ -142,7 +154,12 @@ impl Builder<'_> {
         for catch in catches {
             let (caught, otherwise) = (self.block(), self.block());
             self.end_then(
-                End::Catch { classes: self.caught_classes(catch), caught, otherwise },
+                End::Catch {
+                    classes: self.caught_classes(catch),
+                    caught,
+                    otherwise,
+                    at: catch.range,
+                },
                 caught,
             );
             if let (Some(local), Some(&expr)) =

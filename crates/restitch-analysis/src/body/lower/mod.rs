@@ -1,14 +1,21 @@
 //! Blocks, variables and closures: the bookkeeping of lowering a tree to a graph.
 
+mod calls;
+mod conditions;
+mod exprs;
+mod locations;
+mod regions;
+mod stmts;
+
 use restitch_core::TextRange;
 use restitch_ir::{
     ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, StmtKind, UnaryOp,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::regions::Region;
-use super::{Block, BlockId, End, Graph, Instr, Op, Value, Var};
-use crate::{Handover, MethodId, Semantics};
+use self::regions::Region;
+use super::{Block, BlockId, Body, Closure, End, Instr, Op, Value, Var};
+use crate::{Handover, MethodId, Semantics, Target};
 
 /// States are tidied between blocks, so a very long one is split.
 const MAX_BLOCK_LENGTH: usize = 64;
@@ -16,8 +23,7 @@ const MAX_BLOCK_LENGTH: usize = 64;
 /// Nested `finally` blocks are copied for each way out, which can multiply without end.
 const MAX_BLOCKS: usize = 50_000;
 
-/// The graph of the member that `semantics` covers, or of one of its lambdas or local functions.
-pub(crate) fn build(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Graph> {
+pub(super) fn body(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Body> {
     let (file, decl) = (semantics.file, &semantics.file[method]);
     let body =
         decl.body.filter(|_| !decl.has_errors && !file[semantics.member.index].has_errors)?;
@@ -37,11 +43,9 @@ pub(crate) fn build(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Grap
         var_count: decl.params.len() as u32 + 1,
         busy_temps: Vec::new(),
         free_temps: Vec::new(),
-        assigned: Vec::new(),
         captured: FxHashSet::default(),
         shared: FxHashSet::default(),
         skipped_chain: None,
-        expects_no_null: false,
     };
     builder.stmt(body);
     let end = file[body].range.end;
@@ -50,46 +54,42 @@ pub(crate) fn build(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Grap
     Some(builder.finish())
 }
 
-pub(super) struct Builder<'a> {
-    pub(super) semantics: &'a Semantics<'a>,
-    pub(super) file: &'a File,
-    pub(super) method: MethodIdx,
+struct Builder<'a> {
+    semantics: &'a Semantics<'a>,
+    file: &'a File,
+    method: MethodIdx,
     blocks: Vec<Block>,
     /// The blocks as they were started, which is the order of the source.
     order: Vec<BlockId>,
     current: BlockId,
-    pub(super) handler: Option<BlockId>,
-    pub(super) guarded: bool,
-    pub(super) regions: Vec<Region>,
-    pub(super) labels: FxHashMap<Name, BlockId>,
+    handler: Option<BlockId>,
+    guarded: bool,
+    regions: Vec<Region>,
+    labels: FxHashMap<Name, BlockId>,
     locals: FxHashMap<LocalId, Var>,
     var_count: u32,
     busy_temps: Vec<Var>,
     free_temps: Vec<Var>,
-    /// Every local assigned so far, in order, so that a loop can tell which ones it sets.
-    pub(super) assigned: Vec<Var>,
     /// Locals that a closure reads, so that it gets whatever is assigned to them.
     captured: FxHashSet<LocalId>,
     /// Locals that a closure writes, so that nothing is known of them.
     shared: FxHashSet<LocalId>,
     /// Where a `?.` of the current chain goes on null, and the variable for its receiver.
-    pub(super) skipped_chain: Option<(BlockId, Var)>,
-    /// Set in an assertion, and in the test of a loop, which is usually left before the null.
-    pub(super) expects_no_null: bool,
+    skipped_chain: Option<(BlockId, Var)>,
 }
 
 impl Builder<'_> {
-    pub(super) fn block(&mut self) -> BlockId {
+    fn block(&mut self) -> BlockId {
         self.blocks.push(Block::default());
         BlockId::new(self.blocks.len() - 1)
     }
 
-    pub(super) fn is_exhausted(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.blocks.len() > MAX_BLOCKS
     }
 
     /// Ends the current block with `end`, and goes on in `next`.
-    pub(super) fn end_then(&mut self, end: End, next: BlockId) {
+    fn end_then(&mut self, end: End, next: BlockId) {
         self.blocks[self.current.index()].end = end;
         let block = &mut self.blocks[next.index()];
         (block.handler, block.guarded) = (self.handler, self.guarded);
@@ -98,21 +98,21 @@ impl Builder<'_> {
     }
 
     /// Ends the current block; what follows is unreachable until another block is entered.
-    pub(super) fn end(&mut self, end: End) {
+    fn end(&mut self, end: End) {
         let next = self.block();
         self.end_then(end, next);
     }
 
-    pub(super) fn fall_into(&mut self, next: BlockId) {
+    fn fall_into(&mut self, next: BlockId) {
         self.end_then(End::Goto(next), next);
     }
 
-    pub(super) fn split(&mut self) {
+    fn split(&mut self) {
         let next = self.block();
         self.fall_into(next);
     }
 
-    pub(super) fn emit(&mut self, expr: ExprId, op: Op) {
+    fn emit(&mut self, expr: ExprId, op: Op) {
         if self.blocks[self.current.index()].instrs.len() >= MAX_BLOCK_LENGTH {
             self.split();
         }
@@ -120,43 +120,43 @@ impl Builder<'_> {
     }
 
     /// Emits an instruction that writes a new temporary.
-    pub(super) fn compute(&mut self, expr: ExprId, op: impl FnOnce(Var) -> Op) -> Var {
+    fn compute(&mut self, expr: ExprId, op: impl FnOnce(Var) -> Op) -> Var {
         let to = self.temp();
         self.emit(expr, op(to));
         to
     }
 
-    pub(super) fn constant(&mut self, expr: ExprId, value: Value) -> Var {
+    fn constant(&mut self, expr: ExprId, value: Value) -> Var {
         self.compute(expr, |to| Op::Set { to, value })
     }
 
-    pub(super) fn copy(&mut self, expr: ExprId, to: Var, from: Var) {
+    fn copy(&mut self, expr: ExprId, to: Var, from: Var) {
         self.emit(expr, Op::Set { to, value: Value::Copy(from) });
     }
 
-    pub(super) fn hand_over(&mut self, expr: ExprId, value: Var, how: Handover) {
+    fn hand_over(&mut self, expr: ExprId, value: Var, how: Handover) {
         self.emit(expr, Op::HandOver { value, how });
     }
 
-    pub(super) fn variable(&mut self) -> Var {
+    fn variable(&mut self) -> Var {
         self.var_count += 1;
         Var(self.var_count - 1)
     }
 
-    pub(super) fn temp(&mut self) -> Var {
+    fn temp(&mut self) -> Var {
         let temp = self.free_temps.pop().unwrap_or_else(|| self.variable());
         self.busy_temps.push(temp);
         temp
     }
 
     /// Runs `lower`, and then frees the temporaries that it took, which keeps states small.
-    pub(super) fn with_temps(&mut self, lower: impl FnOnce(&mut Self)) {
+    fn with_temps(&mut self, lower: impl FnOnce(&mut Self)) {
         let mark = self.busy_temps.len();
         lower(self);
         self.free_temps.extend(self.busy_temps.drain(mark..));
     }
 
-    pub(super) fn local(&mut self, local: LocalId) -> Var {
+    fn local(&mut self, local: LocalId) -> Var {
         if let Some(&var) = self.locals.get(&local) {
             return var;
         }
@@ -165,17 +165,13 @@ impl Builder<'_> {
         var
     }
 
-    pub(super) fn read_local(&mut self, expr: ExprId, local: LocalId) -> Var {
-        if self.shared.contains(&local) {
-            self.constant(expr, Value::Unknown)
-        } else {
-            self.local(local)
-        }
+    fn read_local(&mut self, expr: ExprId, local: LocalId) -> Var {
+        let var = self.local(local);
+        if self.shared.contains(&local) { self.constant(expr, Value::Shared(var)) } else { var }
     }
 
-    pub(super) fn write_local(&mut self, expr: ExprId, local: LocalId, value: Var) {
+    fn write_local(&mut self, expr: ExprId, local: LocalId, value: Var) {
         let var = self.local(local);
-        self.assigned.push(var);
         self.copy(expr, var, value);
         if self.file[local].method != self.method || self.captured.contains(&local) {
             self.hand_over(expr, var, Handover::Captured);
@@ -183,7 +179,7 @@ impl Builder<'_> {
     }
 
     /// Notes which of this body's locals the closure `node` uses, and returns those it reads.
-    pub(super) fn close_over(&mut self, node: Node) -> Vec<LocalId> {
+    fn close_over(&mut self, node: Node) -> Vec<LocalId> {
         let (file, inside) = (self.file, self.file.range(node));
         let outer_local = |expr: ExprId| match file[expr].kind {
             ExprKind::Local(local) if !inside.contains(file[local].name_range) => Some(local),
@@ -214,17 +210,31 @@ impl Builder<'_> {
         read
     }
 
-    /// A closure that may run at any later time.
-    pub(super) fn capture(&mut self, expr: ExprId) {
-        for local in self.close_over(expr.into()) {
+    /// For code that may run at any later time. Returns the locals that it reads.
+    fn capture(&mut self, expr: ExprId) -> Vec<LocalId> {
+        let read = self.close_over(expr.into());
+        for &local in &read {
             self.captured.insert(local);
             let var = self.local(local);
             self.hand_over(expr, var, Handover::Captured);
         }
+        read
+    }
+
+    fn closure(&mut self, expr: ExprId, object: Option<Var>, read: &[LocalId]) -> Var {
+        let (lambda, object) = match self.file[expr].kind {
+            ExprKind::Lambda(lambda) => (Some(lambda), None),
+            ExprKind::MethodRef { object, .. } if self.semantics.target(object) != Target::Type => {
+                (None, Some(self.value(object)))
+            }
+            _ => (None, object),
+        };
+        let captured = read.iter().map(|&local| (local, self.local(local))).collect();
+        self.compute(expr, |to| Op::Closure(Box::new(Closure { to, lambda, object, captured })))
     }
 
     /// A local function may be called from anywhere in its block, before its declaration too.
-    pub(super) fn hoist_local_functions(&mut self, stmts: &[restitch_ir::StmtId]) {
+    fn hoist_local_functions(&mut self, stmts: &[restitch_ir::StmtId]) {
         for &stmt in stmts {
             if matches!(self.file[stmt].kind, StmtKind::LocalFunction(_) | StmtKind::LocalType(_)) {
                 let read = self.close_over(stmt.into());
@@ -239,7 +249,7 @@ impl Builder<'_> {
     }
 
     /// Puts the blocks in source order, and leaves out those that no edge reaches.
-    fn finish(mut self) -> Graph {
+    fn finish(mut self) -> Body {
         let mut reached = vec![false; self.blocks.len()];
         let mut pending = vec![self.order[0]];
         while let Some(id) = pending.pop() {
@@ -272,11 +282,23 @@ impl Builder<'_> {
             }
         }
         let method = MethodId { index: self.method, ..self.semantics.member };
-        Graph { method, blocks: kept, var_count: self.var_count as usize }
+        mark_loops(&mut kept);
+        let mut locals: Box<[_]> = self.locals.iter().map(|(&local, &var)| (var, local)).collect();
+        locals.sort_unstable();
+        Body { method, blocks: kept, var_count: self.var_count as usize, locals }
     }
 }
 
-pub(super) fn is_step(op: UnaryOp) -> bool {
+fn mark_loops(blocks: &mut [Block]) {
+    let mut first_head = usize::MAX;
+    for (at, block) in blocks.iter_mut().enumerate().rev() {
+        let heads = block.end.successors().map(|next| next.index()).filter(|&next| next <= at);
+        first_head = heads.fold(first_head, usize::min);
+        block.in_loop = first_head <= at;
+    }
+}
+
+fn is_step(op: UnaryOp) -> bool {
     use UnaryOp::*;
     matches!(op, PreIncrement | PreDecrement | PostIncrement | PostDecrement)
 }
