@@ -12,6 +12,7 @@ mod library;
 mod nearby_nulls;
 mod project;
 mod races;
+mod ranking;
 mod schedule;
 mod semantics;
 pub mod solver;

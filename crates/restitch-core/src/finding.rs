@@ -93,4 +93,15 @@ pub struct Finding {
     pub fingerprint: String,
     pub origin: Origin,
     pub hotspot: Option<Hotspot>,
+    /// The chance, from 0 to 1, that a maintainer wants it fixed. It is 1 for what the user named.
+    pub confidence: f64,
+}
+
+impl Finding {
+    /// A candidate with less confidence is shown only on request.
+    pub const DEFAULT_MIN_CONFIDENCE: f64 = 0.5;
+
+    pub fn is_likely(&self) -> bool {
+        self.confidence >= Self::DEFAULT_MIN_CONFIDENCE
+    }
 }

@@ -30,7 +30,8 @@ struct Unit {
 
 #[derive(Default)]
 struct Checked {
-    findings: Vec<Finding>,
+    /// The likely ones first.
+    candidates: Vec<Finding>,
     stale: Vec<StaleSuppression>,
 }
 
@@ -101,9 +102,15 @@ impl Engine {
         self.file(path).is_some_and(|file| is_generated(file))
     }
 
-    /// The built-in findings of one file that nothing suppresses, in source order.
+    /// The likely built-in findings of one file that nothing suppresses, in source order.
     pub fn findings_in(&self, path: &str) -> &[Finding] {
-        self.checked(path).map_or(&[], |checked| &checked.findings)
+        let candidates = self.candidates_in(path);
+        &candidates[..candidates.partition_point(Finding::is_likely)]
+    }
+
+    /// [`Self::findings_in`] the file, and then its other candidates in source order.
+    pub fn candidates_in(&self, path: &str) -> &[Finding] {
+        self.checked(path).map_or(&[], |checked| &checked.candidates)
     }
 
     /// [`Self::findings_in`] every `wanted` file, sorted by path.
@@ -181,16 +188,18 @@ impl Engine {
         let Some(id) = id else { return Checked::default() };
         let mut all = restitch_rules::check(&self.analysis, id);
         sort(&mut all);
+        // Like findings are numbered, and a baseline must not depend on the unlikely ones.
+        all.sort_by_key(|finding| !finding.is_likely());
         set_fingerprints(&self.snapshot.anchored_path(file.path()), &mut all);
         let suppressions = Suppression::all_in(file);
         let stale = suppressions.iter().filter_map(|it| it.staleness(file, &all)).collect();
-        Checked { findings: shown(file, &suppressions, &all), stale }
+        Checked { candidates: shown(file, &suppressions, &all), stale }
     }
 }
 
 impl Unit {
     fn has_trace_in(&self, paths: &BTreeSet<String>) -> bool {
-        let findings = self.checked.get().into_iter().flatten().flat_map(|it| &it.findings);
+        let findings = self.checked.get().into_iter().flatten().flat_map(|it| &it.candidates);
         findings.flat_map(|finding| &finding.trace).any(|step| paths.contains(&step.location.file))
     }
 

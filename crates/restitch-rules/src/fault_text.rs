@@ -28,6 +28,7 @@ pub(crate) fn finding_at(file: &File, rule: &Rule, site: ExprId, message: String
         fingerprint: String::new(),
         origin: Origin::Builtin,
         hotspot: None,
+        confidence: Finding::DEFAULT_MIN_CONFIDENCE,
     }
 }
 

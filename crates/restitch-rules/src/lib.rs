@@ -26,7 +26,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         .chain(perf::rules())
 }
 
-/// The built-in findings of one file, in source order and without fingerprints.
+/// Every candidate of one file, however unlikely, in source order and without fingerprints.
 pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     let mut findings = null_dereference::check(analysis, file);
     findings.extend(resource_leak::check(analysis, file));

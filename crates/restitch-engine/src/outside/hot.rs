@@ -122,6 +122,7 @@ fn finding(file: &File, range: TextRange, message: String, hotspot: Option<Hotsp
         fingerprint: String::new(),
         origin: Origin::HotLine,
         hotspot,
+        confidence: 1.0,
     }
 }
 

@@ -84,6 +84,7 @@ impl Placer<'_> {
                 fingerprint: String::new(),
                 origin: (self.origin)(result.tool.clone()),
                 hotspot: None,
+                confidence: 1.0,
             };
             self.adopt(finding, is_exact)
         };

@@ -46,6 +46,7 @@ fn hot_line(engine: &Engine, path: &str, at: u32) -> Finding {
         fingerprint,
         origin,
         hotspot: None,
+        confidence: 1.0,
     }
 }
 

@@ -45,6 +45,7 @@ fn task(files: &[(&str, &str)]) -> Task {
         fingerprint: "f1".to_owned(),
         origin: Origin::Builtin,
         hotspot: None,
+        confidence: 1.0,
     };
     let level = LanguageLevel { version: Some(8), ..LanguageLevel::default() };
     let file = |path: &str| lowered.iter().find(|file| file.path() == path).cloned();

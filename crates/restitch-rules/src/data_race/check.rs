@@ -25,6 +25,7 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
             fingerprint: String::new(),
             origin: Origin::Builtin,
             hotspot: None,
+            confidence: Finding::DEFAULT_MIN_CONFIDENCE,
         }
     };
     analysis.races(file).iter().map(finding).collect()

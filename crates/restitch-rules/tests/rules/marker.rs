@@ -3,7 +3,7 @@
 use restitch_core::{Declined, Finding, Fix, Hotspot, Kind, Location, Origin, Safety, TextRange};
 use restitch_ir::File;
 
-const OPENINGS: [&str; 3] = ["// expect:", "// hot", "// report:"];
+const OPENINGS: [&str; 5] = ["// expect:", "// unlikely:", "// ruled-out:", "// hot", "// report:"];
 
 pub(crate) struct Marker {
     pub(crate) line: u32,
@@ -13,6 +13,8 @@ pub(crate) struct Marker {
 
 pub(crate) enum Source {
     Builtin { rule: String },
+    Unlikely { rule: String },
+    RuledOut { rule: String },
     Hot { callee: Option<String> },
     Report { kind: Kind, rule: String, code: Option<String> },
 }
@@ -51,6 +53,8 @@ fn last_marker(code: &str) -> Option<usize> {
 fn parse(line: u32, mut rest: &str) -> Option<Marker> {
     let source = match word(&mut rest) {
         "expect" => Source::Builtin { rule: word(&mut rest).to_owned() },
+        "unlikely" => Source::Unlikely { rule: word(&mut rest).to_owned() },
+        "ruled-out" => Source::RuledOut { rule: word(&mut rest).to_owned() },
         "hot" => Source::Hot { callee: quoted(&mut rest) },
         _ => {
             let name = word(&mut rest);
@@ -85,7 +89,9 @@ impl Marker {
     /// The finding that a profile or another tool would give; `None` for a built-in one.
     pub(crate) fn outside_finding(&self, file: &File) -> Result<Option<Finding>, String> {
         let (kind, rule, origin, range, callee) = match &self.source {
-            Source::Builtin { .. } => return Ok(None),
+            Source::Builtin { .. } | Source::Unlikely { .. } | Source::RuledOut { .. } => {
+                return Ok(None);
+            }
             Source::Hot { callee } => {
                 (Kind::Perf, "hot-line", Origin::HotLine, self.code_range(file), callee.clone())
             }
@@ -108,6 +114,7 @@ impl Marker {
             fingerprint: String::new(),
             origin,
             hotspot: callee.map(|callee| Hotspot { caller: scope.clone(), callee, share: 0.5 }),
+            confidence: 1.0,
             scope,
         }))
     }

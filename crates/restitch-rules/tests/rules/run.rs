@@ -101,6 +101,17 @@ impl Outcome {
         let world = World::new(sources)?;
         let (mut unmarked, mut marked) = (world.findings.clone(), Vec::new());
         for (path, marker) in markers {
+            if let Source::Unlikely { rule } | Source::RuledOut { rule } = &marker.source {
+                let is_here = |it: &Finding| {
+                    (&it.rule, &it.location.file, it.location.line) == (rule, path, marker.line)
+                };
+                let is_wanted = matches!(marker.source, Source::Unlikely { .. });
+                if world.unlikely.iter().any(is_here) != is_wanted {
+                    let verb = if is_wanted { "lacks its" } else { "has an" };
+                    self.problems.push(format!("{path}:{} {verb} unlikely candidate", marker.line));
+                }
+                continue;
+            }
             let is_meant = |found: &Finding| {
                 matches!(&marker.source, Source::Builtin { rule } if *rule == found.rule)
                     && (&found.location.file, found.location.line) == (path, marker.line)

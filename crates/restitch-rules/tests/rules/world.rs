@@ -12,6 +12,8 @@ pub(crate) struct World {
     pub(crate) files: Vec<Arc<File>>,
     pub(crate) analysis: Analysis,
     pub(crate) findings: Vec<Finding>,
+    /// The candidates that are not shown by default.
+    pub(crate) unlikely: Vec<Finding>,
 }
 
 impl World {
@@ -35,8 +37,9 @@ impl World {
 
     fn of(analysis: Analysis, files: Vec<Arc<File>>) -> Self {
         let ids = analysis.project().file_ids();
-        let findings = ids.flat_map(|file| restitch_rules::check(&analysis, file)).collect();
-        Self { files, analysis, findings }
+        let candidates = ids.flat_map(|file| restitch_rules::check(&analysis, file));
+        let (findings, unlikely) = candidates.partition(Finding::is_likely);
+        Self { files, analysis, findings, unlikely }
     }
 }
 
