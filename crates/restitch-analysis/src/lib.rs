@@ -25,7 +25,7 @@ pub use call_effects::{CallEffects, Callee, Inputs, Source};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
 pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MethodId, TypeId};
 pub use library::{
-    Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Trait,
+    Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Role, Trait,
 };
 pub use project::{Basics, Project, ProjectType, Scope};
 pub use races::{

@@ -35,4 +35,6 @@ pub struct LanguageLevel {
     pub runtime: Option<u8>,
     /// Whether C# nullable reference types are switched on for the project.
     pub nullable: bool,
+    /// Whether C# arithmetic throws on overflow outside `checked` too.
+    pub checked: bool,
 }

@@ -137,6 +137,7 @@ pub enum Trait {
     Lazy,
     Delegate,
     Unsynchronized,
+    Positional,
     Stateful,
     ThreadSafe,
     Atomic,

@@ -7,14 +7,14 @@ mod load;
 mod roles;
 
 use restitch_core::Language;
-use restitch_ir::Name;
+use restitch_ir::{Annotation, Name};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use facts::Traits;
 pub use facts::{Convention, Fact, Operand, Trait};
 pub use load::LibraryError;
-pub(crate) use roles::Role;
+pub use roles::Role;
 use roles::Roles;
 
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
@@ -118,6 +118,16 @@ impl Library {
         known.is_some_and(|known| known.iter().any(|other| other.eq_ignore_ascii_case(word)))
     }
 
+    /// Whether the `[threads]` table gives `role` to the method or type of this simple name.
+    pub fn lists(&self, language: Language, role: Role, name: &str) -> bool {
+        self.roles.methods(language, role).iter().any(|listed| listed == name)
+    }
+
+    /// The same for an annotation.
+    pub fn lists_annotation(&self, language: Language, role: Role, given: &Annotation) -> bool {
+        self.roles.annotation(language, role, std::slice::from_ref(given)).is_some()
+    }
+
     pub(crate) fn roles(&self) -> &Roles {
         &self.roles
     }
@@ -134,7 +144,7 @@ impl Library {
         self.named.get(&(language, name)).map_or(&[], |ids| ids)
     }
 
-    pub(crate) fn overloads(&self, owner: LibraryTypeId, name: Name) -> &[LibraryMemberId] {
+    pub fn overloads(&self, owner: LibraryTypeId, name: Name) -> &[LibraryMemberId] {
         self.overloads.get(&(owner, name)).map_or(&[], |ids| ids)
     }
 }

@@ -10,7 +10,7 @@ const NEUTRAL_ENDINGS: [&str; 4] = ["", "internal", "async", "core"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Role {
+pub enum Role {
     /// A class whose one instance serves many threads.
     Shared,
     /// One that takes that claim back, or leaves locking to its container.
@@ -21,6 +21,18 @@ pub(crate) enum Role {
     Setup,
     /// A method that ends the life of the object.
     Teardown,
+    /// A method of a collection that runs no code of its contents, but to hash or order a key.
+    Shallow,
+    /// A member of a collection whose result goes on reading it.
+    LiveView,
+    /// An annotation or interface that brings no code, state or serial form.
+    Transparent,
+    /// An interface without code, which lets the platform copy or store an object.
+    Marker,
+    /// A method that reads or copies fields which it does not name in code.
+    Reflects,
+    /// A method that collections call, also while they hold a lock.
+    CalledBack,
 }
 
 #[derive(Debug, Clone, Default)]

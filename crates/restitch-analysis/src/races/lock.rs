@@ -64,6 +64,24 @@ impl Held {
     pub(super) const fn monitor(holder: Holder) -> Self {
         Self { lock: Lock { holder, style: Style::Monitor, foreign: false }, mode: Mode::Write }
     }
+
+    /// The monitor that a `synchronized` method holds.
+    pub fn of_method(project: &Project, method: MethodId) -> Option<Self> {
+        of_method(project, method)
+    }
+
+    /// The monitor of the object `expr`.
+    pub fn of_monitor(semantics: &Semantics, expr: ExprId) -> Self {
+        monitor_of(semantics, expr)
+    }
+
+    /// The lock that the library call `expr` takes.
+    pub fn taken_by(semantics: &Semantics, expr: ExprId) -> Option<Self> {
+        match operation(semantics, expr)? {
+            Operation::Take(held) => Some(held),
+            _ => None,
+        }
+    }
 }
 
 impl Lock {

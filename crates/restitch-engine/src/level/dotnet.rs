@@ -86,7 +86,8 @@ impl Project {
         });
         let nullable =
             self.values("Nullable").any(|value| value == "enable" || value == "annotations");
-        LanguageLevel { version: stated.min().or(implied), runtime, nullable }
+        let checked = self.values("CheckForOverflowUnderflow").any(|value| value == "true");
+        LanguageLevel { version: stated.min().or(implied), runtime, nullable, checked }
     }
 }
 

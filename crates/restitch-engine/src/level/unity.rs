@@ -15,5 +15,9 @@ pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
         editor if editor >= (2018, 3) => (7, 0),
         _ => (4, 0),
     };
-    Some(LanguageLevel { version: Some(version), runtime: Some(runtime), nullable: false })
+    Some(LanguageLevel {
+        version: Some(version),
+        runtime: Some(runtime),
+        ..LanguageLevel::default()
+    })
 }

@@ -228,7 +228,12 @@ fn mutated_build_files_give_a_layout_and_a_level() {
 /// Rewrites `finding` at some language level, and judges the best patch if there is one.
 fn repair(random: &mut Rng, engine: &Engine, finding: &Finding) -> bool {
     let version = *pick(random, &[None, None, Some(5), Some(7), Some(12), Some(21)]);
-    let level = LanguageLevel { version, runtime: Some(random.u8(..10)), nullable: random.bool() };
+    let level = LanguageLevel {
+        version,
+        runtime: Some(random.u8(..10)),
+        nullable: random.bool(),
+        checked: false,
+    };
     let Ok(fixes) = restitch_rules::rewrites(engine.analysis(), finding, level) else {
         return false;
     };

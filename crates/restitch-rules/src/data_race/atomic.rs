@@ -1,11 +1,12 @@
 //! Counters and flags that change in one step.
 
-use restitch_analysis::{Access, Nature, RaceKind, State};
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_analysis::{Access, Class, Fact, Nature, RaceKind, State, Trait};
+use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, Modifiers, Node, StmtKind, UnaryOp,
 };
 
+use super::proof::{self, Proof, declarations, require, steps};
 use super::{Attempt, Scene, declaration};
 use crate::edit::Patch;
 
@@ -48,6 +49,12 @@ fn to_atomic(scene: &Scene, field: &FieldDecl) -> Attempt {
     let is_alone = file.fields.iter().filter(|(_, other)| other.range == field.range).count() == 1;
     let is_hidden = field.modifiers.has(Modifiers::PRIVATE)
         && field.annotations.is_empty()
+        && declarations::foreign_annotation(
+            site.project,
+            site.method.file,
+            &file[field.owner].annotations,
+        )
+        .is_none()
         && !declaration::is_serialized(scene, field)
         && !file.source.text().contains(&format!("\"{}\"", field.name));
     if !is_alone || !is_hidden || !are_all_mentions(scene, field) {
@@ -94,35 +101,34 @@ fn to_atomic(scene: &Scene, field: &FieldDecl) -> Attempt {
     for read in reads.iter().filter(|&&read| !is_consumed(scene, &changes, read)) {
         patch.insert(file.range(*read).end, ".get()");
     }
-    Some(finish(scene, patch, &changes))
+    let State::Field(id) = scene.race.state else { return None };
+    let is_hidden =
+        declarations::may_redeclare(scene, id, field.modifiers.has(Modifiers::STATIC), &[]);
+    Some(finish(scene, patch, site.project.field_type(id).class, &changes, is_hidden))
 }
 
 fn interlock(scene: &Scene) -> Attempt {
     let (site, file) = (&scene.site, scene.site.file);
-    let (ty, is_field) = match scene.race.state {
-        State::Field(_) => {
-            (scene.field().filter(|it| it.kind == FieldKind::Field)?.ty.clone(), true)
+    let (counter, is_field) = match scene.race.state {
+        State::Field(id) => {
+            scene.field().filter(|it| it.kind == FieldKind::Field)?;
+            (site.project.field_type(id).class, true)
         }
-        State::Local(_, local) => {
-            let class = site.semantics.local_type(local).class;
-            let name = if class == site.semantics.basics().long { "long" } else { "int" };
-            let is_whole =
-                class == site.semantics.basics().long || class == site.semantics.basics().int;
-            let written = restitch_ir::TypeRef {
-                name: name.into(),
-                args: [].into(),
-                array_depth: 0,
-                nullable: false,
-                range: TextRange::default(),
-            };
-            (is_whole.then_some(written)?, false)
-        }
+        State::Local(_, local) => (site.semantics.local_type(local).class, false),
     };
-    let is_visible = is_field && !scene.race.state.has(site.project, Modifiers::PRIVATE);
-    if !["int", "long"].contains(&ty.name.as_str()) || ty.nullable || ty.array_depth > 0 {
+    let basics = site.semantics.basics();
+    if ![basics.int, basics.long].contains(&counter) {
         return None;
     }
     let changes = changes(scene)?;
+    if changes
+        .iter()
+        .any(|it| !matches!(it.1, Change::Set(_)) && steps::is_checked(scene, it.0.action))
+    {
+        return Some(Err(Declined::because(
+            "`Interlocked` would wrap around where `checked` throws",
+        )));
+    }
     let mut patch = Patch::new(site);
     let class = patch.spell_named("System.Threading.Interlocked");
     for &(access, change) in &changes {
@@ -153,16 +159,24 @@ fn interlock(scene: &Scene) -> Attempt {
         }
     }
     if is_field && scene.race.kind == RaceKind::Unprotected {
-        let reader =
-            if ty.name == "long" { class } else { patch.spell_named("System.Threading.Volatile") };
+        let reader = if counter == basics.long {
+            class
+        } else {
+            patch.spell_named("System.Threading.Volatile")
+        };
         for read in reads(scene).into_iter().filter(|&read| !is_consumed(scene, &changes, read)) {
             surround(&mut patch, file.range(read), &format!("{reader}.Read(ref "), ")");
         }
     }
-    Some(finish(scene, patch, &changes).map(|mut fix| {
-        fix.safety = if is_visible { Safety::Review } else { fix.safety };
-        fix
-    }))
+    let is_hidden = !is_field || scene.race.state.has(site.project, Modifiers::PRIVATE);
+    let proof =
+        require(is_hidden, format!("code outside the class can change `{}` too", scene.name()));
+    let mut old_values =
+        changes.iter().filter(|it| matches!(it.1, Change::Step { gives_old: true, .. }));
+    let is_undecided = old_values.any(|it| lambda_of(scene, it.0.action).is_some());
+    let proof = proof
+        .and(require(!is_undecided, "it is not known whether the lambda returns the old value"));
+    Some(finish(scene, patch, counter, &changes, proof))
 }
 
 /// `counter.set(counter.get() + n)`
@@ -178,13 +192,19 @@ fn add_and_get(scene: &Scene) -> Attempt {
     };
     let is_number = site.project.is_a(site.semantics.class_of(call.receiver?), "java.lang.Number");
     let mut patch = Patch::new(site);
-    if left != read || !is_number || patch.has_comment(file.range(action)) {
+    if left != read
+        || !is_number
+        || !is_named(scene, read, "get")
+        || call.name != "set"
+        || patch.has_comment(file.range(action))
+    {
         return None;
     }
     let start = format!("{}.addAndGet(", patch.code(call.receiver?));
     call_with(scene, &mut patch, action, &start, right, op == BinaryOp::Sub);
-    let safety = if site.is_effect_free(right) { Safety::Safe } else { Safety::Review };
-    Some(patch.finish(format!("Add to `{}` in one step", scene.name()), safety))
+    let proof = steps::may_add(scene, site.semantics.class_of(read), right, op == BinaryOp::Sub)
+        .and(require(lambda_of(scene, action).is_none(), "the lambda would now have a result"));
+    Some(proof::finish(patch, format!("Add to `{}` in one step", scene.name()), proof))
 }
 
 /// `if (!done.get()) { done.set(true); .. }`, or `if (done.get()) return; done.set(true);`
@@ -203,7 +223,12 @@ fn compare_and_set(scene: &Scene) -> Attempt {
         ExprKind::Unary { op: UnaryOp::Not, operand } => when_absent && operand == read,
         _ => !when_absent && condition == read,
     };
-    if !sets_true || !is_plain {
+    let is_flag = site
+        .project
+        .is_a(site.semantics.class_of(call.receiver?), "java.util.concurrent.atomic.AtomicBoolean");
+    let is_alone =
+        is_statement(scene, action) && call.name == "set" && is_named(scene, read, "get");
+    if !sets_true || !is_plain || !is_flag || !is_alone {
         return None;
     }
     let mut patch = Patch::new(site);
@@ -213,7 +238,8 @@ fn compare_and_set(scene: &Scene) -> Attempt {
         &format!("{negation}{}.compareAndSet(false, true)", patch.code(call.receiver?)),
     );
     patch.delete(store);
-    Some(patch.finish(format!("Test and set `{}` in one step", scene.name()), Safety::Safe))
+    // Both methods are final, and nothing runs between the two.
+    Some(proof::finish(patch, format!("Test and set `{}` in one step", scene.name()), Ok(())))
 }
 
 /// Every plain write of the counter. `None` if one is of another form, or depends on a test of it.
@@ -297,8 +323,13 @@ fn is_consumed(scene: &Scene, changes: &[(&Access, Change)], read: ExprId) -> bo
 /// Whether nothing names the field of another object, as in `other.count`.
 fn are_all_mentions(scene: &Scene, field: &FieldDecl) -> bool {
     let accesses = || scene.unit.bodies.iter().flat_map(|body| &body.accesses);
-    scene.site.file.exprs.iter().all(|(id, expr)| match expr.kind {
-        ExprKind::Name(name) | ExprKind::Member { name, .. } if name == field.name => {
+    let file = scene.site.file;
+    let outermost = std::iter::successors(Some(field.owner), |&it| file[it].outer).last();
+    let class = file[outermost.unwrap_or(field.owner)].range;
+    file.exprs.iter().all(|(id, expr)| match expr.kind {
+        ExprKind::Name(name) | ExprKind::Member { name, .. }
+            if name == field.name && class.contains(expr.range) =>
+        {
             accesses().any(|access| access.expr == id)
         }
         _ => true,
@@ -310,9 +341,44 @@ fn is_statement(scene: &Scene, expr: ExprId) -> bool {
     match site.parents.of(expr) {
         Some(Node::Stmt(stmt)) => {
             matches!(site.file[stmt].kind, StmtKind::Expr(_) | StmtKind::For(_))
+                || is_action(scene, expr)
         }
         _ => false,
     }
+}
+
+/// The lambda that is written `() => expr`.
+fn lambda_of(scene: &Scene, expr: ExprId) -> Option<ExprId> {
+    let file = scene.site.file;
+    let (lambda, index) = scene.site.parents.ancestors(expr).find_map(|node| match node {
+        Node::Expr(outer) => match file[outer].kind {
+            ExprKind::Lambda(index) => Some((outer, index)),
+            _ => None,
+        },
+        Node::Stmt(_) => None,
+    })?;
+    file[index].body.filter(|&body| file.range(body) == file.range(expr)).map(|_| lambda)
+}
+
+/// Whether `expr` is all of a lambda that a thread or a parallel loop runs for no result.
+fn is_action(scene: &Scene, expr: ExprId) -> bool {
+    let site = &scene.site;
+    let Some(call) = lambda_of(scene, expr).and_then(|it| site.parent_expr(it)) else {
+        return false;
+    };
+    let Some(index) = site.method_of(call) else { return false };
+    let semantics = restitch_analysis::Semantics::of(
+        site.project,
+        restitch_analysis::MethodId { index, ..site.method },
+    );
+    let has = |fact| semantics.library_member(call).is_some_and(|it| it.has(fact));
+    !site.is_java()
+        && (has(Fact::Parallel) || has(Fact::Spawns))
+        && !site.project.has_trait(semantics.class_of(call), Trait::Task)
+}
+
+fn is_named(scene: &Scene, call: ExprId, name: &str) -> bool {
+    matches!(&scene.site.file[call].kind, ExprKind::Call(call) if call.name == name)
 }
 
 /// Turns `action` into `start`, then its part `argument`, then `)`.
@@ -347,16 +413,18 @@ fn surround(patch: &mut Patch, range: TextRange, before: &str, after: &str) {
     patch.insert(range.end, after);
 }
 
-/// An amount that the class's own code computes might change the counter on the way.
-fn finish(scene: &Scene, patch: Patch, changes: &[(&Access, Change)]) -> Result<Fix, Declined> {
-    let file = scene.site.file;
-    let calls_own = |amount| {
-        file.exprs_in(amount)
-            .iter()
-            .any(|&it| matches!(&file[it].kind, ExprKind::Call(call) if call.receiver.is_none()))
-    };
-    let is_reordered =
-        changes.iter().any(|it| matches!(it.1, Change::Add { amount, .. } if calls_own(amount)));
-    let safety = if is_reordered { Safety::Review } else { Safety::Safe };
-    patch.finish(format!("Change `{}` atomically", scene.name()), safety)
+fn finish(
+    scene: &Scene,
+    patch: Patch,
+    counter: Class,
+    changes: &[(&Access, Change)],
+    proof: Proof,
+) -> Result<Fix, Declined> {
+    let proof = proof.and_then(|()| {
+        changes.iter().try_for_each(|it| match it.1 {
+            Change::Add { amount, negated } => steps::may_add(scene, counter, amount, negated),
+            Change::Step { .. } | Change::Set(_) => Ok(()),
+        })
+    });
+    proof::finish(patch, format!("Change `{}` atomically", scene.name()), proof)
 }

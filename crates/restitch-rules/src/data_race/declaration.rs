@@ -1,11 +1,12 @@
 //! Changes to the modifiers of a field or method.
 
-use restitch_analysis::{Class, Nature, Op, State, Trait};
-use restitch_core::{Declined, Safety, TextRange};
+use restitch_analysis::{Class, Hazard, Lock, Locking, Nature, Op, StallKind, State, Trait};
+use restitch_core::{Declined, TextRange};
 use restitch_ir::{FieldDecl, FieldKind, MethodDecl, Modifiers, TypeKind};
 use restitch_syntax::tokens;
 
-use super::{Attempt, Scene, caution};
+use super::proof::{self, Proof, declarations};
+use super::{Attempt, Scene};
 use crate::edit::Patch;
 
 /// The structs that C# lets be volatile.
@@ -15,7 +16,7 @@ const SMALL_VALUES: [&str; 9] =
 pub(super) fn make_volatile(scene: &Scene) -> Attempt {
     let mut patch = Patch::new(&scene.site);
     let title = format!("Make `{}` volatile", scene.name());
-    Some(add_volatile(scene, &mut patch).and_then(|()| patch.finish(title, Safety::Safe)))
+    Some(add_volatile(scene, &mut patch).and_then(|proof| proof::finish(patch, title, proof)))
 }
 
 /// A lone flag is only ever set and read, and no unlocked code ties it to other state.
@@ -25,7 +26,7 @@ pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
         ["boolean", "bool"].contains(&field.ty.name.as_str()) && field.ty.array_depth == 0;
     // A status is better read without a lock whose holder may be waiting.
     let is_status = scene.race.nature == Nature::Value
-        && scene.race.guard.is_some_and(|it| caution::is_held_while_blocking(scene, it.lock));
+        && scene.race.guard.is_some_and(|it| is_held_while_blocking(scene, it.lock));
     let is_flag = is_boolean || is_status;
     if !is_flag || !scene.race.also.is_empty() || field.modifiers.has(Modifiers::VOLATILE) {
         return None;
@@ -44,7 +45,14 @@ pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
     is_lone.then(|| make_volatile(scene)).flatten()
 }
 
-pub(super) fn add_volatile(scene: &Scene, patch: &mut Patch) -> Result<(), Declined> {
+/// Whether a holder of `lock` may be waiting, perhaps for the very thread that is to take it.
+fn is_held_while_blocking(scene: &Scene, lock: Lock) -> bool {
+    let mut locking = Locking::new(scene.site.project);
+    let mut hazards = scene.unit.bodies.iter().flat_map(|body| locking.hazards(body));
+    hazards.any(|it| matches!(it.0, Hazard::Stalls { lock: held, kind: StallKind::Blocking, .. } if held == lock))
+}
+
+pub(super) fn add_volatile(scene: &Scene, patch: &mut Patch) -> Result<Proof, Declined> {
     let project = scene.site.project;
     let (Some(field), State::Field(id)) = (scene.field(), scene.race.state) else {
         return Err(Declined::because("it is not a field of this file"));
@@ -53,18 +61,37 @@ pub(super) fn add_volatile(scene: &Scene, patch: &mut Patch) -> Result<(), Decli
     let is_enum =
         matches!(class, Class::Project(ty) if project.type_decl(ty).kind == TypeKind::Enum);
     let is_reference =
-        scene.race.nature != Nature::Value || !project.has_trait(class, Trait::Value);
-    let is_small = SMALL_VALUES.contains(&field.ty.name.as_str()) || is_enum;
+        !project.has_trait(class, Trait::Value) && class != scene.site.semantics.basics().nullable;
+    let is_small =
+        SMALL_VALUES.contains(&field.ty.name.as_str()) || is_enum && !is_wide_enum(scene, class);
     let is_allowed = scene.site.is_java()
         || is_reference && !matches!(class, Class::Variable(_))
         || is_small && !field.ty.nullable;
     if field.kind != FieldKind::Field || field.modifiers.has(Modifiers::FINAL) || !is_allowed {
         return Err(Declined::because(format!("`{}` cannot be declared volatile", field.name)));
     }
-    if !field.modifiers.has(Modifiers::VOLATILE) {
-        patch.insert(field.ty.range.start, "volatile ");
+    if field.modifiers.has(Modifiers::VOLATILE) {
+        return Ok(Ok(()));
     }
-    Ok(())
+    patch.insert(field.ty.range.start, "volatile ");
+    // The serial form leaves such fields out.
+    let is_left_out = field.modifiers.has(Modifiers::PRIVATE)
+        && (field.modifiers.has(Modifiers::STATIC)
+            || modifier(scene, field, "transient").is_some());
+    Ok(if is_left_out {
+        Ok(())
+    } else {
+        declarations::may_change_modifiers(project, project.owner_of_field(id))
+    })
+}
+
+fn is_wide_enum(scene: &Scene, class: Class) -> bool {
+    let (project, Class::Project(ty)) = (scene.site.project, class) else { return false };
+    let (file, decl) = (project.file(project[ty].parts[0].0), project.type_decl(ty));
+    let header = file
+        .source
+        .slice(TextRange::new(decl.name_range.end, decl.body_range.start.max(decl.name_range.end)));
+    header.contains("long") || header.contains("64")
 }
 
 pub(super) fn add_synchronized(scene: &Scene, patch: &mut Patch, method: &MethodDecl) {

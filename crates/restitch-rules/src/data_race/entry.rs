@@ -1,20 +1,20 @@
 //! Looks up and stores an entry of a concurrent collection in one step.
 
-use restitch_core::{Safety, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind, UnaryOp};
 
-use super::{Attempt, Scene, guard};
+use super::proof::{self, entries, require};
+use super::{Attempt, Scene};
 use crate::edit::Patch;
 use crate::site::Site;
 
 /// `map.put(key, value);`, `map[key] = value;` or `set.add(key);`, and the lookup before it.
-struct Store {
-    stmt: StmtId,
-    action: ExprId,
-    map: ExprId,
-    key: ExprId,
-    value: Option<ExprId>,
-    lookup: ExprId,
+pub(super) struct Store {
+    pub stmt: StmtId,
+    pub action: ExprId,
+    pub map: ExprId,
+    pub key: ExprId,
+    pub value: Option<ExprId>,
+    pub lookup: ExprId,
 }
 
 pub(super) fn in_one_step(scene: &Scene) -> Attempt {
@@ -82,7 +82,16 @@ fn merge(scene: &Scene, store: &Store) -> Attempt {
         format!("{map}.AddOrUpdate({key}, {amount}, ({unused}, {old}) => {old} + {amount})")
     };
     patch.replace(store.action, &code);
-    Some(patch.finish(format!("Update the entry of `{}` in one step", scene.name()), Safety::Safe))
+    let (basics, amount) = (site.semantics.basics(), site.semantics.class_of(right));
+    let sum = site.semantics.type_of(store.map).arg(1).class;
+    let is_whole = site.is_java()
+        || [basics.int, basics.long].contains(&sum) && [basics.int, sum].contains(&amount);
+    let overwrites =
+        !matches!(&file[store.action].kind, ExprKind::Call(call) if call.name != "put");
+    let proof = entries::is_same_entry(scene, store)
+        .and(require(is_whole, "the entries are not known to be whole numbers"))
+        .and(require(overwrites, "the store may be meant to keep an existing entry"));
+    Some(proof::finish(patch, format!("Update the entry of `{}` in one step", scene.name()), proof))
 }
 
 /// `T v = map.get(key); if (v == null) { v = make(); map.put(key, v); }`
@@ -116,12 +125,8 @@ fn compute_if_absent(scene: &Scene, store: &Store) -> Attempt {
         &format!("{map}.computeIfAbsent({key}, {parameter} -> {made_code})"),
     );
     patch.delete(test);
-    let safety = if guard::stalls_in(scene, scene.body()?, file.range(made)) {
-        Safety::Review
-    } else {
-        Safety::Safe
-    };
-    Some(patch.finish(format!("Create the entry of `{}` in one step", scene.name()), safety))
+    let proof = entries::is_still_absent(scene, store).and(entries::is_accepted(scene, made));
+    Some(proof::finish(patch, format!("Create the entry of `{}` in one step", scene.name()), proof))
 }
 
 /// No checked exception, no variable that changes, and no way back into the map.
@@ -191,9 +196,14 @@ fn claim(scene: &Scene, store: &Store) -> Attempt {
     } else {
         return None;
     }
-    Some(patch.finish(
+    let proof = entries::is_still_absent(scene, store).and(match store.value {
+        Some(value) if !is_alone => entries::may_compute_early(scene, value),
+        _ => Ok(()),
+    });
+    Some(proof::finish(
+        patch,
         format!("Add to `{}` only if the entry is still missing", scene.name()),
-        Safety::Safe,
+        proof,
     ))
 }
 
@@ -243,15 +253,10 @@ fn adopt_winner(scene: &Scene, store: &Store) -> Attempt {
     } else {
         patch.replace(store.action, &format!("{own} = {map}.GetOrAdd({key}, {own})"));
     }
-    let making = TextRange::new(file.range(list[0]).start, file.range(store.stmt).start);
-    let safety = if at > 1 || guard::stalls_in(scene, scene.body()?, making) {
-        Safety::Review
-    } else {
-        Safety::Safe
-    };
-    Some(
-        patch.finish(format!("Keep the entry of `{}` that was stored first", scene.name()), safety),
-    )
+    let title = format!("Keep the entry of `{}` that was stored first", scene.name());
+    let is_fresh =
+        require(at <= 1, "the thread that loses the race drops the value that it has set up");
+    Some(proof::finish(patch, title, entries::is_still_absent(scene, store).and(is_fresh)))
 }
 
 /// The value in the statement `local = value;`.

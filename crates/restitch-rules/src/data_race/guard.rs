@@ -1,12 +1,14 @@
 //! Takes the lock that already guards the state.
 
 use restitch_analysis::{Body, Fact, Holder, Lock, Locking, Mode, Operand, RaceKind, Style};
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtKind};
+use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtKind, TypeKind};
 
+use super::proof::locks::{self, Entry};
+use super::proof::{self, declarations};
 use super::region::Region;
 use super::spelling::{self, Spelling};
-use super::{Attempt, Scene, caution, declaration};
+use super::{Attempt, Scene, declaration};
 use crate::edit::Patch;
 
 pub(super) fn take(scene: &Scene) -> Attempt {
@@ -20,13 +22,8 @@ pub(super) fn take(scene: &Scene) -> Attempt {
             lock.label(scene.site.project),
             scene.name()
         );
-        // An annotation alone may be out of date.
-        let is_dictated = scene.unit.uses_of(scene.race.state).iter().any(|it| it.holds(lock));
-        let is_sure = is_dictated
-            && !caution::needs_other_lock(scene, &region, lock)
-            && !caution::ends_fast_path(scene, &region, lock);
-        let safety = region.safety.max(caution::of_taking(scene, lock));
-        patch.finish(title, if is_sure { safety } else { Safety::Review })
+        let proof = locks::may_take(scene, lock, &[region.entry(scene)]);
+        proof::finish(patch, title, proof.and_then(|()| locks::is_oversight(scene, &region, lock)))
     }))
 }
 
@@ -44,7 +41,11 @@ pub(super) fn enclose(
         false => Holder::instance(project, owner),
     };
     let is_whole = decl.body.is_some_and(|block| site.statements(block) == region.statements);
-    if site.is_java() && decl.kind == MethodKind::Method && lock.holder == own && is_whole {
+    let takes_modifier = site.is_java()
+        && decl.kind == MethodKind::Method
+        && project.type_decl(owner).kind != TypeKind::Interface
+        && declarations::may_change_modifiers(project, owner).is_ok();
+    if takes_modifier && lock.holder == own && is_whole {
         declaration::add_synchronized(scene, patch, decl);
         return Ok(());
     }
@@ -55,9 +56,9 @@ pub(super) fn enclose(
 pub(super) fn swap_monitor(scene: &Scene) -> Attempt {
     let (site, body, guard) = (&scene.site, scene.body()?, scene.race.guard?.lock);
     let RaceKind::WrongLock(wrong) = scene.race.kind else { return None };
-    let (stmt, monitor) =
+    let (stmt, monitor, block) =
         site.enclosing(site.expr).into_iter().find_map(|stmt| match site.file[stmt].kind {
-            StmtKind::Lock { monitor, .. } => Some((stmt, monitor)),
+            StmtKind::Lock { monitor, body } => Some((stmt, monitor, body)),
             _ => None,
         })?;
     let takings = scene.unit.bodies.iter().flat_map(|body| &body.takings);
@@ -76,10 +77,16 @@ pub(super) fn swap_monitor(scene: &Scene) -> Attempt {
     };
     let mut patch = Patch::new(site);
     patch.replace(monitor, &object);
-    // Code outside the class may lock a monitor that is not private.
-    let is_private = matches!(wrong.holder, Holder::Field(it) if site.project[it].modifiers.has(Modifiers::PRIVATE));
     let title = format!("Lock {}, which guards `{}`", guard.label(site.project), scene.name());
-    Some(patch.finish(title, if is_private { Safety::Safe } else { Safety::Review }))
+    let entry = Entry {
+        method: body.method,
+        code: vec![block.into()],
+        mode: Mode::Write,
+        at: site.file.range(monitor),
+    };
+    let proof =
+        locks::may_take(scene, guard, &[entry]).and_then(|()| locks::may_drop(scene, wrong, guard));
+    Some(proof::finish(patch, title, proof))
 }
 
 pub(super) fn take_write_lock(scene: &Scene) -> Attempt {
@@ -115,8 +122,18 @@ fn upgrade(scene: &Scene, body: &Body, lock: Lock) -> Result<Fix, Declined> {
     for call in calls.into_iter().chain([taking]) {
         switch_side(scene, &mut patch, call, lock)?;
     }
-    let safety = if stalls_in(scene, body, span) { Safety::Review } else { Safety::Safe };
-    patch.finish(format!("Take the write lock to change `{}`", scene.name()), safety)
+    let section = site.parents.statement_of(taking).and_then(|stmt| {
+        let (list, at) = site.siblings(stmt)?;
+        list.get(at + 1).map(|&next| next.into())
+    });
+    let entry = Entry {
+        method: body.method,
+        code: section.into_iter().collect(),
+        mode: Mode::Write,
+        at: file.range(taking),
+    };
+    let title = format!("Take the write lock to change `{}`", scene.name());
+    proof::finish(patch, title, locks::may_take(scene, lock, &[entry]))
 }
 
 fn switch_side(scene: &Scene, patch: &mut Patch, expr: ExprId, lock: Lock) -> Result<(), Declined> {
@@ -153,7 +170,7 @@ fn receiver_text<'a>(scene: &'a Scene, expr: ExprId) -> Option<&'a str> {
 }
 
 /// Whether `range` holds a call that may block, or that cannot be seen into.
-pub(super) fn stalls_in(scene: &Scene, body: &Body, range: TextRange) -> bool {
+fn stalls_in(scene: &Scene, body: &Body, range: TextRange) -> bool {
     let stalls = Locking::new(scene.site.project).stalls(body);
     stalls.iter().any(|(expr, ..)| range.contains(scene.site.file.range(*expr)))
 }

@@ -1,10 +1,10 @@
 mod atomic;
-mod caution;
 mod check;
 mod declaration;
 mod entry;
 mod guard;
 mod new_lock;
+mod proof;
 mod publish;
 mod region;
 mod snapshot;

@@ -1,9 +1,10 @@
 //! Gives state a lock where the class has none that will do.
 
 use restitch_analysis::{Body, Holder, Lock, Nature, Op, RaceKind, State, Style};
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, TypeKind};
 
+use super::proof::{self, Proof, declarations, locks, unproven};
 use super::region::Region;
 use super::spelling::Spelling;
 use super::{Attempt, Scene, declaration, guard};
@@ -40,23 +41,16 @@ pub(super) fn make_static(scene: &Scene) -> Attempt {
         declaration::modifier(scene, field, if site.is_java() { "final" } else { "readonly" });
     patch.insert(fixed.map_or(field.ty.range.start, |it| it.start), "static ");
     Some(regions(scene, Some(lock)).and_then(|regions| {
-        let mut safety = Safety::Safe;
         for region in &regions {
             guard::enclose(scene, &mut patch, region, lock)?;
-            safety = safety.max(region.safety);
         }
-        // What waited for one instance now waits for all.
-        let mut holders =
-            scene.unit.bodies.iter().filter(|it| it.takings.iter().any(|t| t.held.lock == lock));
-        if holders.any(|it| {
-            it.method.file != id.file || guard::stalls_in(scene, it, site.project[it.method].range)
-        }) {
-            safety = Safety::Review;
-        }
-        patch.finish(
-            format!("Make the lock `{}` static, as `{}` is", field.name, scene.name()),
-            safety,
-        )
+        let entries: Vec<_> = regions.iter().map(|it| it.entry(scene)).collect();
+        let users: Vec<_> = regions.iter().map(|it| it.method).collect();
+        let proof = locks::may_take(scene, lock, &entries)
+            .and_then(|()| declarations::may_redeclare(scene, id, true, &users))
+            .and_then(|()| declarations::is_only_used_on_this(scene, id));
+        let title = format!("Make the lock `{}` static, as `{}` is", field.name, scene.name());
+        proof::finish(patch, title, proof)
     }))
 }
 
@@ -84,7 +78,11 @@ pub(super) fn replace_monitor(scene: &Scene) -> Attempt {
     let is_static = field.modifiers.has(Modifiers::STATIC);
     Some(declare(scene, &mut patch, field, is_static).and_then(|name| {
         monitors.into_iter().for_each(|monitor| patch.replace(monitor, &name));
-        patch.finish(format!("Guard `{}` with a lock that stays", scene.name()), Safety::Review)
+        proof::finish(
+            patch,
+            format!("Guard `{}` with a lock that stays", scene.name()),
+            is_a_choice(scene),
+        )
     }))
 }
 
@@ -138,7 +136,14 @@ fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
             None => guard::enclose(scene, &mut patch, &region, own)?,
         }
     }
-    patch.finish(format!("Guard `{}` with a lock", scene.name()), Safety::Review)
+    proof::finish(patch, format!("Guard `{}` with a lock", scene.name()), is_a_choice(scene))
+}
+
+fn is_a_choice(scene: &Scene) -> Proof {
+    Err(unproven(format!(
+        "the code does not show which lock should guard `{}`, or for how long",
+        scene.name()
+    )))
 }
 
 /// Declares a lock first in the class, where no initialiser can run before it.
@@ -202,7 +207,7 @@ fn add_for_variable(scene: &Scene) -> Result<Fix, Declined> {
     for region in regions(scene, None)? {
         region.wrap(scene, &mut patch, &Spelling::monitor(scene, &name))?;
     }
-    patch.finish(format!("Guard `{}` with a lock", scene.name()), Safety::Review)
+    proof::finish(patch, format!("Guard `{}` with a lock", scene.name()), is_a_choice(scene))
 }
 
 /// One for each body that uses the state. Reading a volatile or concurrent one needs no lock.

@@ -1,10 +1,11 @@
 //! Finishes a double-checked initialisation before the first check can pass.
 
-use restitch_analysis::Body;
-use restitch_core::{Declined, Fix, Safety};
+use restitch_analysis::{Body, Semantics};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, StmtId, StmtKind};
 
-use super::{Attempt, Scene, declaration, guard};
+use super::proof::{self, steps};
+use super::{Attempt, Scene, declaration};
 use crate::edit::Patch;
 
 pub(super) fn publish_last(scene: &Scene) -> Attempt {
@@ -64,9 +65,8 @@ fn delay(
         patch.replace(target, &format!("{ty} {name}"));
         later.into_iter().for_each(|mention| patch.replace(mention, &name));
     }
-    declaration::add_volatile(scene, &mut patch)?;
-    // Code that calls back in while the rest runs would now start the initialisation again.
-    let safety =
-        if is_flag || guard::stalls_in(scene, body, span) { Safety::Review } else { Safety::Safe };
-    patch.finish(format!("Set `{}` only once the initialisation is complete", scene.name()), safety)
+    let may_be_volatile = declaration::add_volatile(scene, &mut patch)?;
+    let proof = steps::may_publish_after(scene, &Semantics::of(site.project, body.method), rest);
+    let title = format!("Set `{}` only once the initialisation is complete", scene.name());
+    proof::finish(patch, title, proof.and(may_be_volatile))
 }

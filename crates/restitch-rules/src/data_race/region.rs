@@ -1,19 +1,16 @@
 //! The statements that a lock must cover, and putting them under it.
 
 use restitch_analysis::{
-    Body, Fact, Lock, Locking, MethodId, Mode, Semantics, StallKind, State, Style, Trait,
+    Body, Fact, Lock, Locking, MethodId, Mode, Role, Semantics, StallKind, State, Style, Trait,
 };
-use restitch_core::{Declined, Safety, TextRange};
+use restitch_core::{Declined, TextRange};
 use restitch_ir::{ExprId, ExprKind, LocalId, MethodKind, Node, StmtId, StmtKind};
 
 use super::Scene;
+use super::proof::locks::Entry;
 use super::spelling::Spelling;
 use crate::edit::Patch;
 use crate::fault_text::quote;
-
-/// Members whose result still reads the collection that they were called on.
-const LIVE_VIEWS: [&str; 8] =
-    ["keySet", "values", "entrySet", "subList", "listIterator", "Keys", "Values", "AsReadOnly"];
 
 /// Neighbouring statements of one body.
 pub(super) struct Region {
@@ -22,8 +19,6 @@ pub(super) struct Region {
     pub mode: Mode,
     /// Variables that are declared inside and used after it, with their declarations.
     hoisted: Vec<(LocalId, StmtId)>,
-    /// `Review` if it holds a call that cannot be seen into.
-    pub safety: Safety,
 }
 
 impl Region {
@@ -77,16 +72,15 @@ impl Region {
             }
         }
         let is_write = touches.iter().any(|&(_, is_write)| is_write);
-        let mut region = Self {
+        let region = Self {
             method: body.method,
             statements: list[chosen].to_vec(),
             mode: if is_write { Mode::Write } else { Mode::Read },
             hoisted,
-            safety: Safety::Safe,
         };
         region.check_shape(scene, &semantics, touches)?;
         region.check_stalls(scene, &stalls, lock)?;
-        region.check_reentry(scene, body, lock)?;
+        region.check_scopes(scene)?;
         Ok(region)
     }
 
@@ -134,7 +128,7 @@ impl Region {
     }
 
     fn check_stalls(
-        &mut self,
+        &self,
         scene: &Scene,
         stalls: &[(ExprId, StallKind, bool)],
         lock: Option<Lock>,
@@ -150,32 +144,28 @@ impl Region {
                 StallKind::Unknown => Some(format!("{code} would run unknown code under the lock")),
             };
             reason.map_or(Ok(()), |reason| Err(Declined::because(reason)))?;
-            self.safety = Safety::Review;
         }
         Ok(())
     }
 
-    fn check_reentry(
-        &self,
-        scene: &Scene,
-        body: &Body,
-        lock: Option<Lock>,
-    ) -> Result<(), Declined> {
-        let Some(lock) = lock else { return Ok(()) };
-        let (file, range) = (scene.site.file, self.range(scene));
-        let inner =
-            body.takings.iter().filter(|it| it.expr.is_some_and(|e| range.overlaps(file.range(e))));
-        let is_retaken = inner.into_iter().any(|taking| taking.held.lock == lock);
-        let is_blocked = scene.unit.held_by_callers(body.method).any(|held| {
-            held.lock == lock
-                && (!lock.is_reentrant() || held.mode != Mode::Write && self.mode == Mode::Write)
-        });
-        match is_blocked || is_retaken && !lock.is_reentrant() {
-            true => Err(Declined::because(
-                "the thread may already hold the lock, and cannot take it again",
+    /// A variable of one `case` may be used in the next, where a new block would hide it.
+    fn check_scopes(&self, scene: &Scene) -> Result<(), Declined> {
+        let (site, range) = (&scene.site, self.range(scene));
+        let declared = self.statements.iter().flat_map(|&stmt| site.declared_in(stmt));
+        let mut uses = declared
+            .filter(|local| !self.hoisted.iter().any(|it| it.0 == *local))
+            .flat_map(|it| site.uses_of(it));
+        match uses.all(|it| range.contains(site.file.range(it))) {
+            true => Ok(()),
+            false => Err(Declined::because(
+                "later code needs a variable that the lock's block would hide",
             )),
-            false => Ok(()),
         }
+    }
+
+    pub(super) fn entry(&self, scene: &Scene) -> Entry {
+        let code = self.statements.iter().map(|&stmt| stmt.into()).collect();
+        Entry { method: self.method, code, mode: self.mode, at: self.range(scene) }
     }
 
     pub(super) fn wrap(
@@ -280,10 +270,16 @@ fn is_view(semantics: &Semantics, value: ExprId) -> bool {
         ExprKind::Call(call) => call.name,
         ExprKind::Member { name, .. } => *name,
         ExprKind::Query { .. } => return true,
+        // A wrapper such as `new Upper(names.iterator())`; a collection copies what it is given.
+        ExprKind::New(new)
+            if !semantics.project.has_trait(semantics.class_of(value), Trait::Container) =>
+        {
+            return new.args.iter().any(|arg| is_view(semantics, arg.value));
+        }
         _ => return false,
     };
     let facts = semantics.library_member(value).map_or(&[][..], |member| &member.facts);
-    LIVE_VIEWS.contains(&name.as_str())
+    semantics.project.library().lists(semantics.file.language(), Role::LiveView, &name)
         || facts.iter().any(|fact| matches!(fact, Fact::View(_)))
         || semantics.project.has_trait(semantics.class_of(value), Trait::Lazy)
 }

@@ -1,11 +1,13 @@
 //! Reads under the lock, and leaves the code that uses the result outside it.
 
 use restitch_analysis::{Fact, Mode, Nature, Type};
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 
+use super::proof::locks::{self, Entry};
+use super::proof::{self, Proof, steps, unproven};
 use super::spelling::Spelling;
-use super::{Attempt, Scene, caution};
+use super::{Attempt, Scene};
 use crate::edit::Patch;
 
 /// A loop over a guarded collection runs over a copy.
@@ -51,9 +53,10 @@ pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
     let inferred = if site.is_java() { "" } else { &args };
     let value = format!("new {}<{inferred}>({})", patch.spell_named(created), patch.code(copied));
     let name = patch.fresh_name(&["snapshot", "copy"]);
-    let safety = caution::of_taking(scene, scene.race.guard?.lock);
+    let proof = steps::may_loop_over_copy(scene, mention, is_map)
+        .and_then(|()| locks::has_no_remark(scene));
     let title = format!("Copy `{}` under its lock, and run the loop outside", scene.name());
-    Some(read_into(scene, patch, copied, [&declared, &name, &value], title, safety))
+    Some(read_into(scene, patch, copied, [&declared, &name, &value], title, proof))
 }
 
 /// A single value is read into a variable first.
@@ -91,8 +94,8 @@ pub(super) fn read_first(scene: &Scene) -> Attempt {
     };
     let (name, value) = (patch.fresh_name(&["current", "seen"]), patch.code(read));
     let title = format!("Read `{}` under its lock, and use the value outside", scene.name());
-    // Whether the value may be stale by the time it is used is the author's to say.
-    Some(read_into(scene, patch, read, [&ty, &name, &value], title, Safety::Review))
+    let proof = Err(unproven("the value may be stale by the time that it is used"));
+    Some(read_into(scene, patch, read, [&ty, &name, &value], title, proof))
 }
 
 fn read_into(
@@ -101,21 +104,21 @@ fn read_into(
     replaced: ExprId,
     [ty, name, value]: [&str; 3],
     title: String,
-    safety: Safety,
+    proof: Proof,
 ) -> Result<Fix, Declined> {
     let (site, lock) = (&scene.site, scene.race.guard.map(|guard| guard.lock));
     let lock = lock.ok_or_else(|| Declined::because("no lock guards it"))?;
-    if !lock.is_reentrant() && scene.unit.held_by_callers(site.method).any(|held| held.lock == lock)
-    {
-        return Err(Declined::because(
-            "the thread may already hold the lock, and cannot take it again",
-        ));
-    }
     let (header, trailer) = Spelling::of(scene, lock, Mode::Read, site.method)?.clauses(&patch);
     let locked = patch.layout.block(&header, &format!("{name} = {value};"));
     patch.insert_above(site.stmt, &format!("{ty} {name};\n{locked}{trailer}"))?;
     patch.replace(replaced, name);
-    patch.finish(title, safety)
+    let entry = Entry {
+        method: site.method,
+        code: vec![replaced.into()],
+        mode: Mode::Read,
+        at: site.file.range(replaced),
+    };
+    proof::finish(patch, title, locks::may_take(scene, lock, &[entry]).and(proof))
 }
 
 /// The site, if it is all that its method does with the state outside the lock, and only reads.

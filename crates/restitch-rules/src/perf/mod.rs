@@ -114,8 +114,12 @@ pub(crate) fn rules() -> impl Iterator<Item = &'static Rule> {
 
 /// Waste is reported only where a faster form is known to exist, at some language level.
 pub(crate) fn check(analysis: &Analysis, file_id: FileId) -> Vec<Finding> {
-    const NEWEST: LanguageLevel =
-        LanguageLevel { version: Some(u8::MAX), runtime: Some(u8::MAX), nullable: false };
+    const NEWEST: LanguageLevel = LanguageLevel {
+        version: Some(u8::MAX),
+        runtime: Some(u8::MAX),
+        nullable: false,
+        checked: false,
+    };
     let file: &File = analysis.project().file(file_id);
     if crate::is_test(file) {
         return Vec::new();

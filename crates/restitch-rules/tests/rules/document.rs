@@ -75,6 +75,7 @@ impl Case {
                 Some(("version", value)) => self.level.version = Some(number(value)?),
                 Some(("runtime", value)) => self.level.runtime = Some(number(value)?),
                 None if word == "nullable" => self.level.nullable = true,
+                None if word == "checked" => self.level.checked = true,
                 None if word == "before" || word == "after" => {}
                 None if word.ends_with(extension) => block.path = word.to_owned(),
                 _ => return Err(format!("unknown word `{word}` after the fence")),
