@@ -45,12 +45,18 @@ pub fn add_context(analysis: &Analysis, finding: &mut Finding) {
     }
 }
 
+/// Declines a finding that no patch should answer, whoever writes it.
+pub fn is_repairable(finding: &Finding) -> Result<(), Declined> {
+    null_dereference::reports_dereference(&finding.rule)
+}
+
 /// Candidate patches for a finding from any source, best first.
 pub fn rewrites(
     analysis: &Analysis,
     finding: &Finding,
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
+    is_repairable(finding)?;
     match finding.kind {
         Kind::Null => null_dereference::rewrites(analysis, finding, level),
         Kind::Leak => resource_leak::rewrites(&site::Site::new(analysis, finding, level)?),

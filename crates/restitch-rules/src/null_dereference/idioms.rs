@@ -1,13 +1,12 @@
 //! Mistakes with one well-known remedy: `equals(null)`, an `equals` that fails on null, and a
 //! delegate that is called with nobody behind it.
 
-use restitch_analysis::{Class, Target, Trait};
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{
-    Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtId, StmtKind, TypeKind, UnaryOp,
-};
+use restitch_analysis::{Target, Trait};
+use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtId, StmtKind, UnaryOp};
 
 use super::naming::stands_alone;
+use super::proof;
 use super::siblings::is_statement;
 use super::suspect::{Source, Suspect};
 use super::value::{Usage, is_harmless, is_null, with_casts};
@@ -38,18 +37,10 @@ pub(super) fn equals_null(suspect: &Suspect) -> Option<Fix> {
     });
     let is_bare = is_operand || stands_alone(site, whole);
     patch.replace(whole, &if is_bare { test } else { format!("({test})") });
-    let safety = if may_equal_null(suspect) { Safety::Review } else { Safety::Safe };
-    suspect.finish(patch, "Compare with null directly", safety).ok()
-}
-
-/// Some objects do on purpose, such as JSON's null and Unity's destroyed ones.
-fn may_equal_null(suspect: &Suspect) -> bool {
-    let (site, class) = (suspect.site, suspect.site.semantics.class_of(suspect.site.expr));
-    match class {
-        Class::Library(_) => class == site.semantics.basics().object,
-        Class::Project(ty) => site.project.type_decl(ty).kind == TypeKind::Interface,
-        Class::Unknown | Class::Variable(_) | Class::Foreign(_) => true,
-    }
+    let proof = proof::has_standard_equals(site, call.receiver?)
+        .and_then(|()| proof::fails_on_null(suspect, suspect.value.expr))
+        .and_then(|()| proof::can_be_tested(suspect));
+    suspect.finish(patch, "Compare with null directly", proof).ok()
 }
 
 /// The contract of `equals` dictates false for null, and for an object of another type.
@@ -84,7 +75,7 @@ pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
         let is_again = |read| read != compared && file.range(stmt).start <= file.range(read).start;
         suspect.source == Source::Cast && site.uses_of(param.local).into_iter().any(is_again)
     };
-    match file[site.stmt].kind {
+    let fails = match file[site.stmt].kind {
         StmtKind::Return(Some(result))
             if is_plain(result) && is_last && !looks_again(site.stmt) =>
         {
@@ -92,6 +83,7 @@ pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
                 file.range(result).start,
                 &format!("{} && ", suspect.test_for(&name, false)),
             );
+            is_false_or_fails(suspect, result)
         }
         _ => {
             let top =
@@ -103,11 +95,27 @@ pub(super) fn equals_contract(suspect: &Suspect) -> Option<Fix> {
             let header = patch.layout.header("if", &suspect.test_for(&name, true));
             let code = patch.layout.branch(&header, "return false;");
             patch.insert_above(first, &code).ok()?;
+            proof::fails_within(suspect, first)
         }
+    };
+    let proof = fails
+        .and_then(|()| proof::is_inert(site, suspect.value.expr))
+        .and_then(|()| proof::can_be_tested(suspect));
+    suspect.finish(patch, "Return false for null, as the contract of equals demands", proof).ok()
+}
+
+/// For null, `condition` fails, or is false without having done anything.
+fn is_false_or_fails(suspect: &Suspect, condition: ExprId) -> proof::Proof {
+    let site = suspect.site;
+    match suspect.file[suspect.file.peel(condition)].kind {
+        ExprKind::Binary { op: BinaryOp::And, left, .. } if site.contains(left, site.expr) => {
+            is_false_or_fails(suspect, left)
+        }
+        ExprKind::Binary { op: BinaryOp::And, left, right } => {
+            proof::is_inert(site, left).and_then(|()| is_false_or_fails(suspect, right))
+        }
+        _ => proof::fails_within(suspect, condition),
     }
-    suspect
-        .finish(patch, "Return false for null, as the contract of equals demands", Safety::Safe)
-        .ok()
 }
 
 /// In `equals` and `hashCode`, a null field is a value like any other.
@@ -140,7 +148,12 @@ pub(super) fn equality_of_field(suspect: &Suspect) -> Option<Fix> {
     };
     patch.replace(user, &code);
     let title = format!("Let {} be null in `{}`", suspect.quoted(), call.name);
-    suspect.finish(patch, &title, Safety::Safe).ok()
+    let proof = match is_equals(&call.name) {
+        // `Objects.equals` answers for identical objects itself, and knows no overload.
+        true => proof::has_standard_equals(site, call.receiver?),
+        false => Ok(()),
+    };
+    suspect.finish(patch, &title, proof).ok()
 }
 
 /// A C# call of an event or delegate that may be null: the call, and the delegate's text.
@@ -185,7 +198,7 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
         return Err(Declined::because(format!("the result of {name} is used, and has no default")));
     }
     let mut patch = Patch::new(site);
-    keep_effect_of_arguments(suspect, call, &mut patch).ok_or_else(|| {
+    let keeps_order = keep_effect_of_arguments(suspect, call, &mut patch).ok_or_else(|| {
         Declined::because(format!("skipping {name} would skip an effect of its arguments"))
     })?;
     let code = patch.code_at(delegate);
@@ -205,13 +218,19 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
         let operator = if is_spelt_out { "?" } else { "?.Invoke" };
         patch.replace_range(TextRange::new(start, delegate.end), operator);
     }
-    let is_dictated = is_event(suspect) || suspect.is_optional();
-    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
-    suspect.finish(patch, &format!("Call {name} only if it is set"), safety)
+    let proof = match is_event(suspect) || suspect.is_optional() {
+        true => keeps_order,
+        false => proof::choice("the call is skipped, though nothing shows that it is optional"),
+    };
+    suspect.finish(patch, &format!("Call {name} only if it is set"), proof)
 }
 
 /// `?.` skips the arguments, so one that has an effect is evaluated first.
-fn keep_effect_of_arguments(suspect: &Suspect, call: ExprId, patch: &mut Patch) -> Option<()> {
+fn keep_effect_of_arguments(
+    suspect: &Suspect,
+    call: ExprId,
+    patch: &mut Patch,
+) -> Option<proof::Proof> {
     let (site, file) = (suspect.site, suspect.file);
     let args = match &file[call].kind {
         ExprKind::Call(call) => &call.args,
@@ -219,7 +238,7 @@ fn keep_effect_of_arguments(suspect: &Suspect, call: ExprId, patch: &mut Patch) 
         _ => return None,
     };
     let Some(at) = args.iter().rposition(|arg| !is_argument_harmless(suspect, arg.value)) else {
-        return Some(());
+        return Some(Ok(()));
     };
     let is_fixed =
         |arg: &Arg| matches!(file[arg.value].kind, ExprKind::This(_) | ExprKind::Literal(_));
@@ -231,7 +250,8 @@ fn keep_effect_of_arguments(suspect: &Suspect, call: ExprId, patch: &mut Patch) 
     let name = patch.fresh_name(&["args", "argument"]);
     patch.insert_before(site.stmt, &format!("var {name} = {};", patch.code(moved))).ok()?;
     patch.replace(moved, &name);
-    Some(())
+    // The handlers are now read after the argument, which may have changed them.
+    Some(proof::is_unchanged_by(suspect, std::iter::once(moved.into())))
 }
 
 /// Creating the arguments of an event is no effect worth keeping.

@@ -1,9 +1,11 @@
 //! A null test with the wrong operator, or on the wrong side of its `&&` or `||`.
 
-use restitch_core::{Fix, Safety, TextRange};
+use restitch_core::{Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtKind};
 
+use super::callers::{Thrown, nobody_catches};
 use super::predicate;
+use super::proof;
 use super::suspect::Suspect;
 use super::value::is_harmless;
 use crate::edit::Patch;
@@ -74,7 +76,15 @@ pub(super) fn eager_operator(suspect: &Suspect) -> Option<Fix> {
         swap(suspect, &mut patch, suspect.gap(pair[0], pair[1]), old, new)?;
     }
     let title = format!("Stop at the null test with `{new}`");
-    suspect.finish(patch, &title, Safety::Safe).ok()
+    let skips_nothing = || {
+        run.operands[1..].iter().try_for_each(|&operand| proof::is_inert(site, operand))?;
+        nobody_catches(suspect, Thrown::Anything)
+    };
+    let proof = proof::is_inert(site, run.operands[0]).and_then(|()| {
+        let only_skips_failure = is_exact && proof::fails_within(suspect, run.operands[1]).is_ok();
+        if only_skips_failure { Ok(()) } else { skips_nothing() }
+    });
+    suspect.finish(patch, &title, proof).ok()
 }
 
 /// `x.ready() && x != null` tests first.
@@ -99,7 +109,11 @@ pub(super) fn late_operand(suspect: &Suspect) -> Option<Fix> {
         patch.insert(range.start, &(patch.code(test) + joint));
         patch.replace_range(removed, "");
         let title = format!("Test {} for null before using it", suspect.quoted());
-        suspect.finish(patch, &title, Safety::Safe).ok()
+        let passed = run.operands[run.at..at].iter().map(|&operand| operand.into());
+        let proof = proof::fails_within(suspect, run.operands[run.at])
+            .and_then(|()| proof::is_inert(site, test))
+            .and_then(|()| proof::is_unchanged_by(suspect, passed));
+        suspect.finish(patch, &title, proof).ok()
     })
 }
 
@@ -145,7 +159,7 @@ pub(super) fn wrong_operator(suspect: &Suspect, test: ExprId) -> Option<Fix> {
         negate(suspect, &mut patch, test)?;
     }
     let title = format!("Correct the inverted null test of {}", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect.finish(patch, &title, proof::choice("what the test was meant to be is a guess")).ok()
 }
 
 /// `if (x == null) x.close();` means `!=`.
@@ -194,7 +208,7 @@ pub(super) fn wrong_comparison(suspect: &Suspect, test: ExprId) -> Option<Fix> {
     let mut patch = Patch::new(site);
     negate(suspect, &mut patch, test)?;
     let title = format!("Correct the inverted null test of {}", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect.finish(patch, &title, proof::choice("what the test was meant to be is a guess")).ok()
 }
 
 fn negate(suspect: &Suspect, patch: &mut Patch, test: ExprId) -> Option<()> {

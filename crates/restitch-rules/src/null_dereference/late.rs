@@ -1,9 +1,11 @@
 //! The method already has an answer to null, but gives it too late.
 
 use restitch_analysis::{Fact, Trait};
-use restitch_core::{Fix, Safety, TextRange};
+use restitch_core::{Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
+use super::callers::{Thrown, nobody_catches};
+use super::proof;
 use super::siblings::variable_of;
 use super::suspect::Suspect;
 use super::value::{Usage, Value, chain_end, is_harmless, operand, step_is_harmless, usage};
@@ -24,7 +26,28 @@ pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
     patch.insert_above(site.stmt, &patch.code_at(TextRange::new(start, moved.end))).ok()?;
     patch.replace_range(moved, "");
     let title = format!("Test {} for null before using it", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Safe).ok()
+    let passed = &list[first..at];
+    let proof = match file[test].kind {
+        StmtKind::If { condition, .. } if only_for_null => may_go_first(suspect, condition, passed),
+        StmtKind::If { condition, .. } => may_go_first(suspect, condition, passed)
+            .and_then(|()| passed.iter().try_for_each(|&stmt| proof::is_inert(site, stmt)))
+            .and_then(|()| nobody_catches(suspect, Thrown::Anything)),
+        StmtKind::Expr(expr) => match &file[expr].kind {
+            ExprKind::Call(call) => {
+                call.args.iter().try_for_each(|arg| may_go_first(suspect, arg.value, passed))
+            }
+            _ => may_go_first(suspect, suspect.value.expr, passed),
+        },
+        _ => return None,
+    };
+    suspect.finish(patch, &title, proof).ok()
+}
+
+/// A `test` of the value may run before `passed`, the first of which holds the site.
+fn may_go_first(suspect: &Suspect, test: ExprId, passed: &[StmtId]) -> proof::Proof {
+    proof::fails_within(suspect, suspect.site.stmt)?;
+    proof::is_inert(suspect.site, test)?;
+    proof::is_unchanged_by(suspect, passed.iter().map(|&stmt| stmt.into()))
 }
 
 /// The range of `passed`, if `moved` can run before them. Code that runs only for null may also
@@ -81,7 +104,7 @@ pub(super) fn split_test(suspect: &Suspect) -> Option<Fix> {
     patch.insert_above(site.stmt, &patch.layout.branch(&header, &patch.code(exit))).ok()?;
     patch.replace_range(removed, "");
     let title = format!("Test {} for null before using it", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Safe).ok()
+    suspect.finish(patch, &title, may_go_first(suspect, test, &list[first..at])).ok()
 }
 
 /// For a statement that no null gets past, whether it does nothing for any other value.
@@ -147,7 +170,9 @@ pub(super) fn defer_use(suspect: &Suspect) -> Option<Fix> {
         patch.insert(file.range(initializer).start, &format!("{test} ? {unread} : "));
     }
     let title = format!("Use {} only where it is not null", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Safe).ok()
+    let proof = may_go_first(suspect, value.expr, &[site.stmt])
+        .and_then(|()| proof::can_be_tested(suspect));
+    suspect.finish(patch, &title, proof).ok()
 }
 
 /// The block of an `if (value != null)` that directly follows the site, and its first statement.
@@ -201,7 +226,15 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
         held.ok()?.declare(suspect, &mut patch).ok()?;
     }
     let title = format!("Let a null {} take the existing fallback", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect
+        .finish(
+            patch,
+            &title,
+            proof::choice(
+                "the fallback for a missing result now stands for a missing receiver too",
+            ),
+        )
+        .ok()
 }
 
 /// The report of an error matters more than one missing detail in its text.
@@ -230,7 +263,7 @@ pub(super) fn in_error_message(suspect: &Suspect) -> Option<Fix> {
         patch.insert(file.range(end).end, ")");
     }
     let title = format!("Report the error even if {} is null", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect.finish(patch, &title, proof::choice("the report goes on, with null in its text")).ok()
 }
 
 fn is_nullable(suspect: &Suspect, local: LocalId) -> bool {

@@ -1,10 +1,11 @@
 //! A map that has no entry yet: a counter that starts at zero, or a collection to create.
 
-use restitch_core::{Fix, Safety};
+use restitch_core::Fix;
 use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
 
 use super::naming::declaration_text;
 use super::omission::adds_to_entry;
+use super::proof;
 use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
 use super::value::{chain_end, is_harmless, link, same_value};
@@ -94,9 +95,21 @@ pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
         .copings
         .iter()
         .any(|c| matches!(*c, Coping::Substitutes(v) if file.text(v) == zero));
-    let is_dictated = (counts || is_usual) && suspect.fails_at_once();
-    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
-    suspect.finish(patch, "Start a missing entry from zero", safety).ok()
+    let proof = match counts || is_usual {
+        true => replaces_only_failure(suspect, &entry),
+        false => proof::choice("a missing entry counts as zero"),
+    };
+    suspect.finish(patch, "Start a missing entry from zero", proof).ok()
+}
+
+/// Reading the entry in another way changes nothing but the runs that found none and failed.
+fn replaces_only_failure(suspect: &Suspect, entry: &Entry) -> proof::Proof {
+    proof::require(suspect.fails_at_once(), || {
+        "some runs that find no entry do not get to its use".to_owned()
+    })?;
+    proof::is_library_map(suspect.site, entry.map)?;
+    // Before Java 8, the patch evaluates the key twice.
+    if suspect.site.version() < 8 { proof::is_inert(suspect.site, entry.key) } else { Ok(()) }
 }
 
 /// The expression that adds to `read`, and what it adds unless it is `++`.
@@ -167,8 +180,11 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
         }
     }
     let is_usual = siblings.is_some() && calls.iter().any(|call| call.name == "computeIfAbsent");
-    let safety = if is_usual && suspect.fails_at_once() { Safety::Safe } else { Safety::Review };
-    suspect.finish(patch, "Create the missing entry", safety).ok()
+    let proof = match is_usual {
+        true => replaces_only_failure(suspect, &entry),
+        false => proof::choice("a missing entry is created empty"),
+    };
+    suspect.finish(patch, "Create the missing entry", proof).ok()
 }
 
 /// An empty value that the type puts into the map elsewhere.

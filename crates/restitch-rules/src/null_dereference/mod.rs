@@ -1,4 +1,6 @@
+mod callers;
 mod check;
+mod declared;
 mod dependents;
 mod handlers;
 mod idioms;
@@ -10,6 +12,7 @@ mod message;
 mod naming;
 mod omission;
 mod predicate;
+mod proof;
 mod refuse;
 mod repeated;
 mod rewrite;
@@ -20,6 +23,7 @@ mod value;
 mod words;
 
 pub(crate) use check::check;
+pub(crate) use declared::reports_dereference;
 use restitch_core::Kind;
 pub(crate) use rewrite::rewrites;
 

@@ -1,17 +1,19 @@
 //! A question about the value that has a natural answer for null: it is empty, and equals nothing.
 
 use restitch_analysis::Target;
-use restitch_core::{Fix, Safety};
+use restitch_core::{Fix, Language};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, FieldKind, Literal, Modifiers, Node, StmtKind, UnaryOp,
 };
 
 use super::late::is_harmless_after;
 use super::naming::{hold, stands_alone};
+use super::proof;
 use super::suspect::{Source, Suspect};
 use super::value::{Usage, chain_end, last_name, matches_null, null_test, tolerant_call};
 use super::{idioms, words};
 use crate::edit::Patch;
+use crate::fault_text::quote;
 
 /// A condition with the `!` signs around it, and its answer for null.
 #[derive(Clone, Copy)]
@@ -58,7 +60,25 @@ pub(super) fn constant_first(suspect: &Suspect) -> Option<Fix> {
     let (ours, theirs) = (patch.code(file.peel(receiver)), patch.code(constant));
     patch.replace(receiver, &theirs);
     patch.replace(constant, &ours);
-    suspect.finish(patch, "Call equals on the constant, which is never null", Safety::Safe).ok()
+    let proof = is_never_null(suspect, constant)
+        .and_then(|()| proof::is_inert(site, constant))
+        .and_then(|()| proof::has_standard_equals(site, receiver));
+    suspect.finish(patch, "Call equals on the constant, which is never null", proof).ok()
+}
+
+/// C#'s `readonly` lets a constructor assign the field again, or read it before it is set.
+fn is_never_null(suspect: &Suspect, constant: ExprId) -> proof::Proof {
+    let site = suspect.site;
+    let is_fixed = match (site.semantics.target(constant), site.file.language()) {
+        (Target::Field(field), Language::CSharp) => {
+            let decl = &site.project[field];
+            decl.modifiers.has(Modifiers::CONST) || decl.kind == FieldKind::EnumConstant
+        }
+        (_, Language::CSharp | Language::Java) => true,
+    };
+    proof::require(is_fixed, || {
+        format!("{} is no constant, and may be null", quote(site.file.text(constant)))
+    })
 }
 
 /// Puts `x != null &&` or `x == null ||` before the question.
@@ -74,7 +94,7 @@ pub(super) fn answer_for_null(suspect: &Suspect) -> Option<Fix> {
         && is_flag(suspect)
     {
         patch.replace(site.expr, &format!("Boolean.TRUE.equals({})", patch.code(site.expr)));
-        return suspect.finish(patch, &title, Safety::Review).ok();
+        return suspect.finish(patch, &title, proof::choice("it counts as false")).ok();
     }
     let (op, joint) = if asked.for_null { (BinaryOp::Or, "||") } else { (BinaryOp::And, "&&") };
     let is_bare = stands_alone(site, asked.expr)
@@ -89,7 +109,13 @@ pub(super) fn answer_for_null(suspect: &Suspect) -> Option<Fix> {
     let test = suspect.test_for(&held.name, asked.for_null);
     patch.insert(range.start, &format!("{}{test} {joint} ", if is_bare { "" } else { "(" }));
     patch.insert(range.end, if is_bare { "" } else { ")" });
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect
+        .finish(
+            patch,
+            &title,
+            proof::choice("the test gets the answer that an empty value would give"),
+        )
+        .ok()
 }
 
 fn is_flag(suspect: &Suspect) -> bool {

@@ -1,11 +1,12 @@
 //! The last resort: where the value is needed, give up in a way that the caller understands.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, StmtId, StmtKind};
 
 use super::message::{first_argument, key, message, spell};
 use super::naming::{earlier_operands, hold, is_in_constructor_call};
 use super::omission::adds_to_entry;
+use super::proof;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
 use super::value::{is_harmless, is_null, is_path, last_name, step_is_harmless, with_casts};
@@ -40,7 +41,7 @@ pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
     let mut patch = Patch::new(site);
     leave(suspect, &mut patch, "return null;").ok()?;
     let title = format!("Return null when {} is null, as the method may", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect.finish(patch, &title, proof::choice("the method returns null")).ok()
 }
 
 pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
@@ -51,7 +52,7 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     let mut patch = Patch::new(site);
     let title = format!("Say what is missing when {} is null", suspect.quoted());
     if require_in_place(suspect, &mut patch).is_some() {
-        return suspect.finish(patch, &title, Safety::Review);
+        return suspect.finish(patch, &title, proof::choice("it still throws, with a message"));
     }
     let copied = sibling_exception(suspect, &patch);
     let Some(exception) = copied.or_else(|| exception(suspect, &mut patch)) else {
@@ -77,7 +78,7 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
     } else {
         leave(suspect, &mut patch, &format!("throw {exception};"))?;
     }
-    suspect.finish(patch, &title, Safety::Review)
+    suspect.finish(patch, &title, proof::choice("it still throws, but another exception"))
 }
 
 /// Before Java 10, a value of an unknown type cannot be held in a variable to be tested.

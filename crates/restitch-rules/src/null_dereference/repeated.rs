@@ -1,9 +1,10 @@
 //! A call is tested for null, and then made again for its result.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, StmtId, StmtKind};
 
 use super::naming::declare;
+use super::proof;
 use super::suspect::Suspect;
 use super::value::{Value, null_test};
 use crate::edit::Patch;
@@ -50,5 +51,7 @@ fn reuse(suspect: &Suspect, stmt: StmtId, tested: ExprId, earlier: ExprId) -> Op
     }
     patch.replace(call, &name);
     let title = format!("Use the result of {} that was tested", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect
+        .finish(patch, &title, proof::choice("the call is made once, where it was made twice"))
+        .ok()
 }

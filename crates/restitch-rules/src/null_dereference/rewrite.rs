@@ -44,7 +44,7 @@ pub(crate) fn rewrites(
 
 fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     let (site, name) = (suspect.site, suspect.quoted());
-    if suspect.is_caught_as(&["NullPointerException", "NullReferenceException"]) {
+    if handlers::is_caught_as(suspect, handlers::NULL_EXCEPTIONS) {
         return Err(Declined::because("the code around it catches the exception on purpose"));
     }
     if let Some(fix) = idioms::equals_null(suspect) {

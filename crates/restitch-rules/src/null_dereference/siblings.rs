@@ -1,11 +1,12 @@
 //! How the rest of a type copes with null from the same field or call, and doing the same.
 
 use restitch_analysis::Target;
-use restitch_core::{Fix, Safety, TextRange};
+use restitch_core::{Fix, TextRange};
 use restitch_ir::{
     BinaryOp, Expr, ExprId, ExprKind, MethodKind, Modifiers, Name, Node, StmtId, StmtKind,
 };
 
+use super::proof;
 use super::suspect::{Source, Suspect};
 use super::value::{
     chain_end, is_null, last_name, link, null_test, same_value, uncast, with_casts,
@@ -304,7 +305,9 @@ fn initialise(suspect: &Suspect, code: String, needs_test: bool) -> Option<Fix> 
     let code = if needs_test { patch.layout.branch(&header, &code) } else { code };
     patch.insert_above(site.stmt, &code).ok()?;
     let title = format!("Initialise {} first, as its other users do", suspect.quoted());
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect
+        .finish(patch, &title, proof::choice("the field is initialised, as it is elsewhere"))
+        .ok()
 }
 
 fn substitute(suspect: &Suspect, value: ExprId) -> Option<Fix> {
@@ -399,5 +402,5 @@ fn fall_back(suspect: &Suspect, start: ExprId, fallback: ExprId) -> Option<Fix> 
 fn finish_fallback(suspect: &Suspect, patch: Patch, fallback: ExprId) -> Option<Fix> {
     let fallback = crate::fault_text::quote(suspect.file.text(fallback));
     let title = format!("Fall back on {fallback}, as the rest of the type does");
-    suspect.finish(patch, &title, Safety::Review).ok()
+    suspect.finish(patch, &title, proof::choice("the fallback is taken from another place")).ok()
 }

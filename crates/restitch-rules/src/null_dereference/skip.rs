@@ -1,12 +1,13 @@
 //! Leaves out the statements that need the value, and no others.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, Fix, TextRange, Unproven};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, Literal, MethodKind, Node, ParamMode, StmtId, StmtKind,
 };
 
 use super::dependents::{self, Group, Refusal};
 use super::naming::{Held, hold};
+use super::proof;
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
 use super::value::{Usage, chain_end, last_name, usage, with_casts};
@@ -41,8 +42,13 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
     let is_direct = is_statement(suspect.site, chain_end(suspect.site, suspect.value.expr));
     let is_call =
         matches!(suspect.file[chain_end(suspect.site, suspect.value.expr)].kind, ExprKind::Call(_));
+    let mut test_is_inert = Ok(());
     if !(is_one_call && is_direct && is_call && make_conditional(suspect, &mut patch)) {
         let mut held = hold(suspect, &mut patch, str::to_owned)?;
+        test_is_inert = proof::can_be_tested(suspect).and_then(|()| match held.declaration {
+            Some(_) => Ok(()),
+            None => proof::is_inert(suspect.site, suspect.value.expr),
+        });
         if held.declaration.is_some() && groups.len() > 1 {
             return Err(Declined::because("the value is evaluated again further down").into());
         }
@@ -53,9 +59,20 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
     }
     let others_skip = suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
     let is_dictated = (is_cleanup && only_undoes) || (others_skip && only_calls);
-    let safety = if is_dictated { Safety::Safe } else { Safety::Review };
+    let proof = match is_dictated {
+        true => test_is_inert.and_then(|()| groups.iter().try_for_each(|it| fails(suspect, it))),
+        false => proof::choice("the statements that need the value are skipped"),
+    };
     let title = format!("Skip what needs {} when it is null", suspect.quoted());
-    Ok(suspect.finish(patch, &title, safety)?)
+    Ok(suspect.finish(patch, &title, proof)?)
+}
+
+/// Null would not get past the first statement of `group`, so no run that worked loses any of it.
+fn fails(suspect: &Suspect, group: &Group) -> proof::Proof {
+    let mentions = suspect.value.mentions_in(group[0]).into_iter();
+    let mut certain = mentions.filter(|&mention| suspect.site.runs_once(mention));
+    let doubt = || Unproven(format!("the skipped code may accept a null {}", suspect.quoted()));
+    proof::fails_on_null(suspect, certain.next().ok_or_else(doubt)?)
 }
 
 /// Guards the dereferences that follow the site, for a patch that lets null pass the site itself.

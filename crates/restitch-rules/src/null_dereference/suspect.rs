@@ -6,13 +6,14 @@ use restitch_analysis::{Fact, FaultKind, NullCause, Target};
 use restitch_core::{Declined, Fix, Safety, TextRange};
 use restitch_ir::{
     ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, MethodKind, Node, StmtId, StmtKind,
-    TypeRef,
 };
 
+use super::callers::{Thrown, nobody_catches};
 use super::influence::Influence;
+use super::proof::{Proof, require};
 use super::siblings::{self, Coping};
 use super::value::{Usage, Value, is_null, link, uncast, usage};
-use super::words;
+use super::{handlers, words};
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -180,30 +181,17 @@ impl<'a> Suspect<'a> {
         })
     }
 
-    /// Whether a `try` around the site catches one of these types. A bare `catch` is `Exception`.
-    pub(super) fn is_caught_as(&self, names: &[&str]) -> bool {
-        let is_named =
-            |ty: &TypeRef| ty.name.rsplit('.').next().is_some_and(|n| names.contains(&n));
-        self.site.enclosing(self.site.expr).into_iter().any(|outer| {
-            let StmtKind::Try(parts) = &self.file[outer].kind else { return false };
-            self.site.contains(parts.body, self.site.expr)
-                && parts.catches.iter().any(|catch| match &*catch.types {
-                    [] => names.contains(&"Exception"),
-                    types => types.iter().any(is_named),
-                })
-        })
-    }
-
-    /// A fix is not safe where the exception is caught, since that run did not fail before; nor
-    /// where it would make a comment untrue.
-    pub(super) fn finish(
-        &self,
-        patch: Patch,
-        title: &str,
-        safety: Safety,
-    ) -> Result<Fix, Declined> {
-        let is_disputed = self.is_caught() || self.is_vouched_for();
-        patch.finish(title, if is_disputed { Safety::Review } else { safety })
+    /// The patch is safe if it has its own `proof`, if nobody catches the exception, since such a
+    /// run did not fail before, and if it makes no comment untrue.
+    pub(super) fn finish(&self, patch: Patch, title: &str, proof: Proof) -> Result<Fix, Declined> {
+        let is_undisputed = || {
+            require(!self.is_caught(), || "the method catches the exception".to_owned())?;
+            require(!self.is_vouched_for(), || {
+                format!("a comment says that {} is never null", self.quoted())
+            })?;
+            nobody_catches(self, self.handler().map_or(Thrown::OnNull, |_| Thrown::InCleanup))
+        };
+        Ok(patch.finish(title, Safety::Safe)?.requiring(proof.and_then(|()| is_undisputed())))
     }
 
     /// Whether a comment above the statement, or on its line, says why it has no null test.
@@ -238,8 +226,7 @@ impl<'a> Suspect<'a> {
 
     /// Whether the method catches all exceptions at the site, other than those of its cleanup.
     pub(super) fn is_caught(&self) -> bool {
-        self.handler().is_none()
-            && self.is_caught_as(&["Exception", "RuntimeException", "SystemException", "Throwable"])
+        self.handler().is_none() && handlers::is_caught_as(self, handlers::ANY_EXCEPTION)
     }
 
     /// Whether an earlier `if (value == null)` ends in a call such as `errors.fatal(..)`.
