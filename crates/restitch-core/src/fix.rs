@@ -118,6 +118,25 @@ impl Fix {
         self
     }
 
+    /// The same patch, written as other edits.
+    pub fn with_edits(&self, edits: Vec<Edit>) -> Result<Self, EditError> {
+        let fix = Self::new(&self.title, self.safety, self.generator, edits)?;
+        Ok(Self { review_reason: self.review_reason.clone(), ..fix })
+    }
+
+    /// Why the patch is not safe. `None` only if it is.
+    pub fn why_review(&self) -> Option<&str> {
+        let by_generator = match self.generator {
+            Generator::Rewrite => "it picks one of several possible behaviours",
+            Generator::Model => "a model wrote it",
+            Generator::User => "restitch did not write it",
+        };
+        match self.safety {
+            Safety::Safe => None,
+            Safety::Review => Some(self.review_reason.as_deref().unwrap_or(by_generator)),
+        }
+    }
+
     /// Sorted by file and offset, and disjoint.
     pub fn edits(&self) -> &[Edit] {
         &self.edits

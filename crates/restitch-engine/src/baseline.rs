@@ -1,6 +1,7 @@
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use restitch_core::Finding;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::Snapshot;
@@ -17,7 +18,10 @@ pub enum BaselineError {
 
 /// The findings that a project has decided to live with for now.
 #[derive(Debug, Clone, Default)]
-pub struct Baseline(HashSet<String>);
+pub struct Baseline {
+    /// By fingerprint.
+    entries: BTreeMap<String, BaselineEntry>,
+}
 
 #[derive(Deserialize)]
 struct Header {
@@ -27,16 +31,17 @@ struct Header {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     version: u32,
-    findings: Vec<Entry>,
+    findings: Vec<BaselineEntry>,
 }
 
-/// Only the fingerprint counts; the rest is for whoever reviews a change to the file.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Entry {
-    file: String,
-    scope: String,
-    rule: String,
-    fingerprint: String,
+/// Only the fingerprint decides what is hidden.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BaselineEntry {
+    /// An [anchored path](Snapshot::anchored_path).
+    pub file: String,
+    pub scope: String,
+    pub rule: String,
+    pub fingerprint: String,
 }
 
 impl Baseline {
@@ -46,23 +51,40 @@ impl Baseline {
             return Err(BaselineError::Version(version));
         }
         let stored: Stored = serde_json::from_str(text)?;
-        Ok(Self(stored.findings.into_iter().map(|entry| entry.fingerprint).collect()))
+        let entries = stored.findings.into_iter().map(|it| (it.fingerprint.clone(), it));
+        Ok(Self { entries: entries.collect() })
     }
 
-    /// The text of a baseline file. It holds no line numbers, so moved code leaves it as it is.
-    pub fn write(snapshot: &Snapshot, findings: &[Finding]) -> serde_json::Result<String> {
-        let entry = |finding: &Finding| Entry {
+    /// Whether `text` is a baseline and no more. The JSON of `check` can be read as one too.
+    pub fn is_file(text: &str) -> bool {
+        let fields = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text);
+        fields.is_ok_and(|fields| fields.len() == 2) && Self::parse(text).is_ok()
+    }
+
+    pub fn contains(&self, finding: &Finding) -> bool {
+        self.entries.contains_key(&finding.fingerprint)
+    }
+
+    /// Keeps the `wanted` entries, and counts them.
+    pub fn retain(&mut self, wanted: impl Fn(&BaselineEntry) -> bool) -> usize {
+        self.entries.retain(|_, entry| wanted(entry));
+        self.entries.len()
+    }
+
+    pub fn add(&mut self, snapshot: &Snapshot, finding: &Finding) {
+        let entry = BaselineEntry {
             file: snapshot.anchored_path(&finding.location.file),
             scope: finding.scope.clone(),
             rule: finding.rule.clone(),
             fingerprint: finding.fingerprint.clone(),
         };
-        let mut findings: Vec<_> = findings.iter().map(entry).collect();
-        findings.sort();
-        Ok(serde_json::to_string_pretty(&Stored { version: VERSION, findings })? + "\n")
+        self.entries.insert(entry.fingerprint.clone(), entry);
     }
 
-    pub fn contains(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.fingerprint)
+    /// The text of its file. It holds no line numbers, so moved code leaves it as it is.
+    pub fn text(&self) -> serde_json::Result<String> {
+        let mut findings: Vec<_> = self.entries.values().cloned().collect();
+        findings.sort();
+        Ok(serde_json::to_string_pretty(&Stored { version: VERSION, findings })? + "\n")
     }
 }

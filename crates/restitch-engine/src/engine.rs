@@ -1,5 +1,4 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -9,6 +8,7 @@ use restitch_ir::File;
 
 use crate::generated::{is_generated, is_generated_at};
 use crate::identity::set_fingerprints;
+use crate::isolate::{guarded, without_culprits};
 use crate::suppress::Suppression;
 use crate::{Skipped, Snapshot, StaleSuppression};
 
@@ -16,6 +16,7 @@ use crate::{Skipped, Snapshot, StaleSuppression};
 pub struct Engine {
     snapshot: Snapshot,
     units: BTreeMap<String, Unit>,
+    library: Arc<Library>,
     analysis: Analysis,
     /// The files whose findings may differ from those of the engine that this one came from.
     affected: BTreeSet<String>,
@@ -38,14 +39,31 @@ struct Checked {
 impl Engine {
     pub fn new(snapshot: Snapshot, library: Arc<Library>) -> Self {
         let units = lower_all(&snapshot, &BTreeMap::new());
-        let analysis = Analysis::new(files_of(&units), library);
-        Self { affected: units.keys().cloned().collect(), snapshot, units, analysis }
+        Self::of_units(snapshot, units, library)
+    }
+
+    fn of_units(
+        snapshot: Snapshot,
+        mut units: BTreeMap<String, Unit>,
+        library: Arc<Library>,
+    ) -> Self {
+        let (analysis, culprits) =
+            without_culprits(files_of(&units), &|files| Analysis::new(files, library.clone()));
+        for (path, reason) in culprits {
+            units.entry(path).and_modify(|unit| unit.file = Err(reason));
+        }
+        Self { affected: units.keys().cloned().collect(), snapshot, units, library, analysis }
     }
 
     /// The engine of another snapshot of the project. Only what differs is done again.
     pub fn advance(&self, snapshot: Snapshot) -> Self {
-        let mut units = lower_all(&snapshot, &self.units);
-        let analysis = self.analysis.update(files_of(&units));
+        let (mut units, library) = (lower_all(&snapshot, &self.units), self.library.clone());
+        let Ok(analysis) = guarded(|| self.analysis.update(files_of(&units))) else {
+            units.values_mut().for_each(|unit| unit.checked = Arc::default());
+            let mut anew = Self::of_units(snapshot, units, library);
+            anew.affected.extend(self.units.keys().cloned());
+            return anew;
+        };
         let kept = |path: &str| {
             let both = self.units.get(path).zip(units.get(path));
             both.is_some_and(|(old, new)| Arc::ptr_eq(&old.checked, &new.checked))
@@ -65,7 +83,7 @@ impl Engine {
                 unit.checked = Arc::default();
             }
         }
-        Self { snapshot, units, analysis, affected }
+        Self { snapshot, units, library, analysis, affected }
     }
 
     pub fn patched(&self, sources: impl IntoIterator<Item = SourceFile>) -> Self {
@@ -127,7 +145,10 @@ impl Engine {
     /// those that are suppressed or lie in generated code.
     pub fn admit(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         sort(&mut findings);
-        findings.iter_mut().for_each(|it| restitch_rules::add_context(self.analysis(), it));
+        for finding in &mut findings {
+            // The finding stands without its context.
+            guarded(|| restitch_rules::add_context(self.analysis(), finding)).ok();
+        }
         let mut admitted = Vec::new();
         for same_file in findings.chunk_by_mut(|a, b| a.location.file == b.location.file) {
             let path = same_file[0].location.file.clone();
@@ -174,6 +195,12 @@ impl Engine {
         skipped
     }
 
+    /// Why nothing is known of the findings in the source at `path`, if that is so.
+    pub(crate) fn failure(&self, path: &str) -> Option<&str> {
+        self.checked(path);
+        self.units.get(path)?.failure()
+    }
+
     fn checked(&self, path: &str) -> Option<&Checked> {
         let (unit, file) = (self.units.get(path)?, self.file(path)?);
         // Not `get_or_init`: a rayon thread that waits inside it may be handed this same file.
@@ -203,29 +230,24 @@ impl Unit {
         findings.flat_map(|finding| &finding.trace).any(|step| paths.contains(&step.location.file))
     }
 
-    fn problem(&self) -> Option<String> {
-        match (&self.file, self.checked.get()) {
-            (Err(reason), _) | (_, Some(Err(reason))) => Some(reason.clone()),
-            (Ok(file), _) => file.syntax_errors.first().map(|error| {
-                let line = self.source.line_of(error.start);
-                let may_be_misread = self.source.encoding() == Encoding::Windows1252
-                    && !self.source.slice(*error).is_ascii();
-                let hint = if may_be_misread { " as Windows-1252 (save it as UTF-8)" } else { "" };
-                format!(
-                    "line {line} cannot be parsed{hint}; members with such lines were not analysed"
-                )
-            }),
-        }
+    fn failure(&self) -> Option<&str> {
+        let of_checks = || self.checked.get()?.as_ref().err();
+        self.file.as_ref().err().or_else(of_checks).map(String::as_str)
     }
-}
 
-/// Runs `work`, and turns a panic into a reason, so that one bad file costs only itself.
-pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        format!("restitch failed on it ({text}); please report this as a bug")
-    })
+    fn problem(&self) -> Option<String> {
+        if let Some(reason) = self.failure() {
+            return Some(reason.to_owned());
+        }
+        let error = *self.file.as_ref().ok()?.syntax_errors.first()?;
+        let line = self.source.line_of(error.start);
+        let may_be_misread =
+            self.source.encoding() == Encoding::Windows1252 && !self.source.slice(error).is_ascii();
+        let hint = if may_be_misread { " as Windows-1252 (save it as UTF-8)" } else { "" };
+        Some(format!(
+            "line {line} cannot be parsed{hint}; members with such lines were not analysed"
+        ))
+    }
 }
 
 pub(crate) fn lower(source: Arc<SourceFile>) -> Result<File, String> {
@@ -259,4 +281,29 @@ fn shown(file: &File, suppressions: &[Suppression], findings: &[Finding]) -> Vec
             && !suppressions.iter().any(|suppression| suppression.hides(finding))
     };
     findings.iter().filter(is_shown).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_the_analysis_costs_one_file() {
+        let leak =
+            "class A { int f() throws Exception { return new java.io.FileReader(\"a\").read(); } }";
+        let damages: [fn(&mut File); 2] =
+            [|file| file.types = Default::default(), |file| file.exprs = Default::default()];
+        for damage in damages {
+            let source = |path| SourceFile::decode(path, leak.as_bytes()).unwrap();
+            let snapshot = Snapshot::of(["A.java", "b/A.java"].map(source));
+            let mut units = lower_all(&snapshot, &BTreeMap::new());
+            damage(Arc::make_mut(units.get_mut("A.java").unwrap().file.as_mut().unwrap()));
+
+            let engine = Engine::of_units(snapshot, units, Arc::new(Library::builtin()));
+            let found = engine.findings(&|_| true);
+            assert_eq!(Vec::from_iter(found.iter().map(|it| &it.location.file)), ["b/A.java"]);
+            let [skipped] = &engine.skipped()[..] else { panic!("{:?}", engine.skipped()) };
+            assert!(skipped.file == "A.java" && skipped.reason.contains("restitch failed on it"));
+        }
+    }
 }

@@ -17,11 +17,15 @@ pub(crate) fn is_generated(file: &File) -> bool {
 
 /// Whether a type or method around `range` is marked as generated.
 pub(crate) fn is_generated_at(file: &File, range: TextRange) -> bool {
-    let marks = |annotations: &[Annotation]| {
-        annotations.iter().any(|mark| matches!(mark.name.as_str(), "Generated" | "GeneratedCode"))
-    };
-    file.types.iter().any(|(_, ty)| ty.range.contains(range) && marks(&ty.annotations))
-        || file.methods.iter().any(|(_, it)| it.range.contains(range) && marks(&it.annotations))
+    marked_ranges(file).any(|marked| marked.contains(range))
+}
+
+/// The types and methods that are marked as generated.
+pub(crate) fn marked_ranges(file: &File) -> impl Iterator<Item = TextRange> {
+    let is_mark = |mark: &Annotation| matches!(mark.name.as_str(), "Generated" | "GeneratedCode");
+    let types = file.types.iter().map(|(_, it)| (it.range, &it.annotations));
+    let all = types.chain(file.methods.iter().map(|(_, it)| (it.range, &it.annotations)));
+    all.filter(move |(_, annotations)| annotations.iter().any(is_mark)).map(|(range, _)| range)
 }
 
 fn has_generated_header(file: &File) -> bool {

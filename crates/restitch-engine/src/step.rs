@@ -8,6 +8,15 @@ use restitch_core::{
 use crate::ledger::{edits_to, moved_offset};
 use crate::{Engine, pair_findings};
 
+#[derive(Debug, thiserror::Error)]
+pub enum StepError {
+    #[error(transparent)]
+    Edit(#[from] EditError),
+    /// Its findings would otherwise pass for fixed.
+    #[error("with it, {file} cannot be analysed: {reason}")]
+    Unanalysed { file: String, reason: String },
+}
+
 /// Disjoint patches applied together, and what became of the built-in findings.
 pub struct Step {
     pub after: Engine,
@@ -19,7 +28,7 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn new(before: &Engine, fixes: &[&Fix]) -> Result<Self, EditError> {
+    pub fn new(before: &Engine, fixes: &[&Fix]) -> Result<Self, StepError> {
         let edits = fixes.iter().flat_map(|fix| fix.edits()).cloned().collect();
         let all = Fix::new("", Safety::Review, Generator::Rewrite, edits)?;
         let patch = |path: &str| {
@@ -31,6 +40,9 @@ impl Step {
         let affected: Vec<_> = after.affected().collect();
         let both = |path| (path, before.findings_in(path), after.findings_in(path));
         for (path, old, new) in affected.into_par_iter().map(both).collect::<Vec<_>>() {
+            if let (None, Some(reason)) = (before.failure(path), after.failure(path)) {
+                return Err(StepError::Unanalysed { file: path.into(), reason: reason.into() });
+            }
             let pairs =
                 pair_findings(old, new, &|offset| moved_offset(edits_to(&all, path), offset));
             let unpaired = (0..new.len()).filter(|index| !pairs.contains(&Some(*index)));
@@ -68,7 +80,7 @@ impl Step {
     pub fn carry(&self, fix: &Fix) -> Result<Fix, EditError> {
         let moved =
             |edit: &Edit| Edit { range: self.moved(&edit.file, edit.range), ..edit.clone() };
-        Fix::new(&fix.title, fix.safety, fix.generator, fix.edits().iter().map(moved).collect())
+        fix.with_edits(fix.edits().iter().map(moved).collect())
     }
 
     /// Where `range` of the file at `path` now lies, without what was inserted at its ends.

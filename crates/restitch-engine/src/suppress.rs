@@ -65,14 +65,28 @@ impl Suppression {
         &self.name
     }
 
+    /// Where it is written, or where what it annotates starts.
+    pub(crate) fn start(&self) -> u32 {
+        self.comment.unwrap_or(self.covers).start
+    }
+
     pub(crate) fn hides(&self, finding: &Finding) -> bool {
-        let name = self.name.trim_start_matches("restitch:");
-        let aliases = ALIASES.iter().filter(|(kind, _)| *kind == finding.kind);
         self.covers.contains_offset(finding.location.range.start)
-            && (["all", "restitch", finding.kind.name(), &finding.rule].contains(&name)
-                // A pragma's identifier cannot hold a hyphen.
-                || name.replace('_', "-") == finding.rule
-                || aliases.flat_map(|(_, names)| *names).any(|alias| *alias == name))
+            && self.names(finding.kind, &finding.rule)
+    }
+
+    /// Whether it is meant for restitch, or names one of its rules in another tool's words.
+    pub(crate) fn may_hide(&self) -> bool {
+        self.comment.is_some() || restitch_rules::all().any(|rule| self.names(rule.kind, rule.id))
+    }
+
+    fn names(&self, kind: Kind, rule: &str) -> bool {
+        let name = self.name.trim_start_matches("restitch:");
+        let aliases = ALIASES.iter().filter(|(of, _)| *of == kind);
+        ["all", "restitch", kind.name(), rule].contains(&name)
+            // A pragma's identifier cannot hold a hyphen.
+            || name.replace('_', "-") == rule
+            || aliases.flat_map(|(_, names)| *names).any(|alias| *alias == name)
     }
 
     /// `findings` are all that the built-in rules raise in `file`, suppressed or not.

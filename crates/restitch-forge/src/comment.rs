@@ -70,10 +70,9 @@ pub(crate) fn patch_facts(patch: &Patch) -> String {
     let evidence = &patch.evidence;
     let [analysis, build, tests] =
         [evidence.analysis, evidence.build, evidence.tests].map(|it| it.name());
-    let mut lines = vec![
-        format!("**Patch** ({safety}): {}\n", text(&patch.title)),
-        format!("- Checks: analysis {analysis}, build {build}, tests {tests}"),
-    ];
+    let mut lines = vec![format!("**Patch** ({safety}): {}\n", text(&patch.title))];
+    lines.extend(patch.review_reason.iter().map(|it| format!("- Why not safe: {}", text(it))));
+    lines.push(format!("- Checks: analysis {analysis}, build {build}, tests {tests}"));
     let speed = evidence.speed.iter().map(|speed| format!("- Speed: {}", text(&speed.to_string())));
     let notes = evidence.notes.iter().take(5).map(|note| format!("- Note: {}", text(note)));
     lines.extend(speed.chain(notes));

@@ -108,7 +108,7 @@ impl Poster<'_> {
         match earlier {
             Some(earlier) if earlier.body.replace("\r\n", "\n").trim() == text.trim() => {}
             Some(earlier) => self.service.update_summary(earlier, &text)?,
-            None if together || self.review.introduced.is_empty() => {}
+            None if together || self.review.is_silent() => {}
             None => self.service.post_summary(&text)?,
         }
         for thread in self.threads().filter(|it| self.is_fixed(it)).map(|(thread, _)| thread) {

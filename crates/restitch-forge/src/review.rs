@@ -38,6 +38,9 @@ pub struct Review {
     pub preexisting: usize,
     /// Files that were not wholly analysed: a finding that is missing there is not known to be fixed.
     pub skipped: Vec<String>,
+    /// What the branch does that keeps findings from being shown.
+    #[serde(default)]
+    pub notices: Vec<Note>,
     pub patches: Vec<Patch>,
     /// The files that hold an introduced finding, a step of its trace, or an edit.
     pub files: BTreeMap<String, ReviewedFile>,
@@ -66,6 +69,8 @@ pub struct Note {
 pub struct Patch {
     pub title: String,
     pub safety: Safety,
+    #[serde(default)]
+    pub review_reason: Option<String>,
     pub generator: Generator,
     pub evidence: Evidence,
     edits: Vec<StoredEdit>,
@@ -128,6 +133,11 @@ impl Review {
         SourceFile::decode(path, &bytes).map_err(|error| damaged(error.to_string()))
     }
 
+    /// Whether it has nothing to tell a reviewer.
+    pub(crate) fn is_silent(&self) -> bool {
+        self.introduced.is_empty() && self.notices.is_empty()
+    }
+
     /// `patch` as a unified diff.
     pub fn diff(&self, patch: &Patch) -> Result<String, ReviewError> {
         Ok(self.apply(patch)?.iter().map(|file| unified(&file.before, &file.after)).collect())
@@ -173,7 +183,8 @@ impl Patch {
         };
         let edits = fix.edits().iter().map(store).collect();
         let (safety, generator) = (fix.safety, fix.generator);
-        Self { title: fix.title.clone(), safety, generator, evidence, edits }
+        let review_reason = fix.why_review().map(str::to_owned);
+        Self { title: fix.title.clone(), safety, review_reason, generator, evidence, edits }
     }
 
     fn fix(&self) -> Result<Fix, ReviewError> {

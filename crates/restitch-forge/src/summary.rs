@@ -10,6 +10,7 @@ use crate::{Introduced, Review, ReviewError, markdown};
 const LONGEST_SUMMARY: usize = 60_000;
 const LONGEST_DIFF: usize = 20_000;
 const LISTED_FIXES: usize = 10;
+const LISTED_NOTICES: usize = 10;
 
 /// Where a finding is shown, apart from the summary.
 #[derive(Debug, Clone, Default)]
@@ -28,7 +29,7 @@ pub(crate) fn summary(review: &Review, shown: &[Shown]) -> Result<String, Review
     let fixed =
         review.fixed.iter().take(LISTED_FIXES).map(|note| format!("- Fixes {}", step(note)));
     let fixed = fixed.collect::<Vec<_>>().join("\n");
-    room = room.saturating_sub(fixed.len());
+    room = room.saturating_sub(fixed.len() + parts[1].len());
     for (finding, shown) in review.introduced.iter().zip(shown) {
         let section = section(review, finding, shown, &mut printed)?;
         match room.checked_sub(section.len() + 2).filter(|_| left_out == 0) {
@@ -56,6 +57,13 @@ fn opening(review: &Review) -> String {
     if !review.skipped.is_empty() {
         let files = counted(review.skipped.len(), "file");
         text += &format!(" The job's log names {files} that could not be wholly analysed.");
+    }
+    if !review.notices.is_empty() {
+        text += "\n\n**Please check what may keep findings from being shown:**\n";
+        let listed = review.notices.iter().take(LISTED_NOTICES);
+        text.extend(listed.map(|notice| format!("\n- {}", step(notice))));
+        let more = review.notices.len().saturating_sub(LISTED_NOTICES);
+        text.extend((more > 0).then(|| format!("\n- The job's log has {more} more.")));
     }
     text
 }

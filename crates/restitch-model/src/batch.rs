@@ -42,11 +42,22 @@ impl Requests {
         self.lines.entry(prompt.id.clone()).or_insert_with(|| format!("{line}\n"));
     }
 
-    /// Returns how many requests were written.
-    pub fn write(&self, path: &Path) -> Result<usize, Error> {
-        let text: String = self.lines.values().map(String::as_str).collect();
-        std::fs::write(path, text).map_err(|error| file_error(path, error))?;
-        Ok(self.lines.len())
+    pub fn count(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The text of the batch file.
+    pub fn text(&self) -> String {
+        self.lines.values().map(String::as_str).collect()
+    }
+
+    /// Whether `text` holds requests. The answers to a batch, which were paid for, do not count.
+    pub fn is_file(text: &str) -> bool {
+        let is_request = |line: &str| {
+            let line: Value = serde_json::from_str(line).unwrap_or_default();
+            line["custom_id"].is_string() && line["body"].is_object() && line["response"].is_null()
+        };
+        text.lines().filter(|line| !line.trim().is_empty()).all(is_request)
     }
 }
 

@@ -6,5 +6,5 @@ mod profile;
 mod report;
 
 pub use paths::{PathError, PathIndex};
-pub use profile::{Body, Call, Frame, Measure, Profile, ProfileError, flame_graph};
+pub use profile::{Body, Call, Frame, Measure, Profile, ProfileError, flame_graph, is_flame_graph};
 pub use report::{Columns, Place, Report, ReportError, Reported, RuleKinds, Step, Subject};

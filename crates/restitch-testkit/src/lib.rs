@@ -61,8 +61,13 @@ pub fn project(files: &[(&str, &str)]) -> TempDir {
 
 /// A temporary copy of `examples/<name>`, without build output.
 pub fn example(name: &str) -> TempDir {
+    copy_of(&format!("examples/{name}"))
+}
+
+/// The same for any folder of the checkout.
+pub fn copy_of(relative: &str) -> TempDir {
     let folder = project(&[]);
-    copy(&checkout().join("examples").join(name), folder.path()).expect("the example is copied");
+    copy(&checkout().join(relative), folder.path()).expect("the folder is copied");
     folder
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{fs, thread, time::Duration};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static WATCH: Once = Once::new();
 static PENDING: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,12 +22,18 @@ pub(crate) struct Guard(Leftover);
 pub(crate) fn guarded<T, E>(
     make: impl FnOnce() -> Result<(T, Leftover), E>,
 ) -> Result<(T, Guard), E> {
-    static WATCH: Once = Once::new();
     WATCH.call_once(watch_signals);
     let mut pending = pending();
     let (made, leftover) = make()?;
     pending.push(leftover.clone());
     Ok((made, Guard(leftover)))
+}
+
+/// Runs `work` to its end before a signal can end the process. It must start no process.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    WATCH.call_once(watch_signals);
+    let _held = pending();
+    work()
 }
 
 pub(crate) fn interrupted() -> bool {

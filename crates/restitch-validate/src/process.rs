@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+pub use crate::cleanup::uninterrupted;
 use crate::cleanup::{self, Leftover};
 
 /// Of a longer stream only the end is kept.

@@ -17,7 +17,34 @@ const FILE_NAME: &str = "restitch.toml";
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 /// For a baseline, a patch or a file of library facts.
-const MAX_INPUT_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_INPUT_BYTES: u64 = 32 << 20;
+
+/// Where `restitch.toml`, the baseline and library facts are read from.
+pub(crate) trait SettingsFiles: Send + Sync {
+    fn has(&self, path: &Path) -> bool;
+
+    /// The absolute path that `path` stands for.
+    fn locate(&self, path: &Path) -> io::Result<PathBuf>;
+
+    /// `None` for a file that is not to count, as one that a branch under review adds.
+    fn read(&self, path: &Path, limit: u64) -> Result<Option<String>>;
+}
+
+pub(crate) struct Disk;
+
+impl SettingsFiles for Disk {
+    fn has(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+
+    fn locate(&self, path: &Path) -> io::Result<PathBuf> {
+        dunce::canonicalize(path)
+    }
+
+    fn read(&self, path: &Path, limit: u64) -> Result<Option<String>> {
+        read_text_within(path, limit).map(Some)
+    }
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -43,14 +70,18 @@ pub(crate) struct Config {
 
 impl Config {
     /// The file `named`, else the nearest at or above the user's paths, else the defaults.
-    pub(crate) fn load(named: Option<&Path>, layout: &Layout) -> Result<Self> {
-        let Some(path) = named.map(Path::to_owned).or_else(|| nearest(layout)) else {
+    pub(crate) fn load(
+        named: Option<&Path>,
+        layout: &Layout,
+        files: &dyn SettingsFiles,
+    ) -> Result<Self> {
+        let Some(path) = named.map(Path::to_owned).or_else(|| nearest(layout, files)) else {
             return Ok(Self::default());
         };
-        let text = read_text_within(&path, MAX_BYTES)?;
+        let Some(text) = files.read(&path, MAX_BYTES)? else { return Ok(Self::default()) };
         let config =
             Self::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
-        Ok(Self { path: Some(dunce::canonicalize(&path)?), ..config })
+        Ok(Self { path: Some(files.locate(&path)?), ..config })
     }
 
     pub(crate) fn folder(&self) -> Option<&Path> {
@@ -58,10 +89,11 @@ impl Config {
     }
 
     /// The file that the configuration means by `relative`.
-    pub(crate) fn resolve(&self, relative: &Path) -> Result<PathBuf> {
+    pub(crate) fn resolve(&self, relative: &Path, files: &dyn SettingsFiles) -> Result<PathBuf> {
         let folder = self.folder().unwrap_or(Path::new("."));
         let named = || format!("{FILE_NAME} names {}", relative.display());
-        let path = dunce::canonicalize(folder.join(relative))
+        let path = files
+            .locate(&folder.join(relative))
             .with_context(|| format!("{}, which cannot be opened", named()))?;
         ensure!(path.starts_with(folder), "{}, which lies outside {}", named(), folder.display());
         Ok(path)
@@ -105,13 +137,13 @@ fn read_text_within(path: &Path, limit: u64) -> Result<String> {
 }
 
 /// Looks no higher than the repository; outside one, than the project or the current folder.
-fn nearest(layout: &Layout) -> Option<PathBuf> {
+fn nearest(layout: &Layout, files: &dyn SettingsFiles) -> Option<PathBuf> {
     let current = env::current_dir().and_then(dunce::canonicalize).ok();
     let current = current.as_deref().filter(|folder| layout.root().starts_with(folder));
     let top = layout.repository().or(current).unwrap_or(layout.root());
     let holds_all = |folder: &&Path| layout.selected().iter().all(|path| path.starts_with(folder));
     let folders = layout.selected().first()?.ancestors().filter(holds_all);
-    let mut files =
+    let mut candidates =
         folders.take_while(|folder| folder.starts_with(top)).map(|it| it.join(FILE_NAME));
-    files.find(|file| file.is_file())
+    candidates.find(|path| files.has(path))
 }

@@ -1,6 +1,5 @@
 //! The command line: it joins the other crates into one pipeline, and owns all output.
 
-mod apply;
 mod args;
 mod commands;
 mod config;
@@ -16,6 +15,7 @@ mod review;
 mod session;
 mod sources;
 mod verification;
+mod write;
 
 use std::process::ExitCode;
 

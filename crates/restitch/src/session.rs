@@ -10,7 +10,7 @@ use restitch_engine::{Engine, Exclude, Layout, Snapshot};
 use restitch_validate::Options;
 
 use crate::args::ValidateArgs;
-use crate::config::{Config, read_text};
+use crate::config::{Config, Disk, MAX_INPUT_BYTES, SettingsFiles};
 use crate::console::{Console, count};
 
 /// A project and its settings, before any source is read.
@@ -19,8 +19,9 @@ pub(crate) struct Setup {
     pub(crate) config: Config,
     pub(crate) exclude: Exclude,
     pub(crate) console: Console,
+    pub(crate) files: Arc<dyn SettingsFiles>,
     library: Arc<Library>,
-    current_folder: PathBuf,
+    pub(crate) current_folder: PathBuf,
 }
 
 /// A project as it lies on disk, or in a revision, analysed.
@@ -31,8 +32,16 @@ pub(crate) struct Session<'a> {
 
 impl Setup {
     pub(crate) fn new(paths: &[PathBuf], config: Option<&Path>, console: &Console) -> Result<Self> {
-        let mut layout = Layout::find(paths)?;
-        let config = Config::load(config, &layout)?;
+        Self::with_files(Layout::find(paths)?, config, Arc::new(Disk), console)
+    }
+
+    pub(crate) fn with_files(
+        mut layout: Layout,
+        config: Option<&Path>,
+        files: Arc<dyn SettingsFiles>,
+        console: &Console,
+    ) -> Result<Self> {
+        let config = Config::load(config, &layout, &*files)?;
         let mut exclude = Exclude::default();
         if let Some(folder) = config.folder() {
             exclude =
@@ -43,11 +52,13 @@ impl Setup {
         }
         let mut library = Library::builtin();
         for facts in &config.library {
-            library.extend(&facts.to_string_lossy(), &read_text(&config.resolve(facts)?)?)?;
+            if let Some(text) = files.read(&config.resolve(facts, &*files)?, MAX_INPUT_BYTES)? {
+                library.extend(&facts.to_string_lossy(), &text)?;
+            }
         }
         let current_folder = dunce::canonicalize(".").context("cannot open the current folder")?;
         let (console, library) = (console.clone(), Arc::new(library));
-        Ok(Self { layout, config, exclude, console, library, current_folder })
+        Ok(Self { layout, config, exclude, console, files, library, current_folder })
     }
 
     /// Reads no source outside the user's one folder, and names paths from there.

@@ -7,7 +7,7 @@ use restitch_engine::{Baseline, Skipped};
 use restitch_validate::Options;
 
 use crate::args::{FindingArgs, ValidateArgs};
-use crate::config::read_text;
+use crate::config::MAX_INPUT_BYTES;
 use crate::outside::{self, Driver};
 use crate::repair::LateGate;
 use crate::session::{Session, Setup};
@@ -71,16 +71,19 @@ pub(crate) struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub(crate) fn new(setup: &'a Setup, args: &'a FindingArgs) -> Result<Self> {
+        let files = &*setup.files;
         let path = match (&args.baseline, &setup.config.baseline) {
             (Some(path), _) => Some(path.clone()),
-            (None, Some(path)) if !args.no_baseline => Some(setup.config.resolve(path)?),
+            (None, Some(path)) if !args.no_baseline => Some(setup.config.resolve(path, files)?),
             _ => None,
         };
-        let baseline = match path {
-            Some(path) => Baseline::parse(&read_text(&path)?)
-                .with_context(|| format!("cannot use {}", path.display()))?,
-            None => Baseline::default(),
-        };
+        let mut baseline = Baseline::default();
+        if let Some(path) = path
+            && let Some(text) = files.read(&path, MAX_INPUT_BYTES)?
+        {
+            baseline =
+                Baseline::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
+        }
         Ok(Self { setup, args, baseline })
     }
 
@@ -93,15 +96,25 @@ impl<'a> Selection<'a> {
         Ok(Found { baselined: wanted - findings.len(), findings, builtin, ..Found::default() })
     }
 
+    pub(crate) fn runs_builtin(&self) -> bool {
+        self.args.sources.wants_builtin()
+    }
+
     pub(crate) fn wants(&self, finding: &Finding) -> bool {
+        self.covers(&finding.location.file, finding.kind, &finding.rule, &finding.fingerprint)
+    }
+
+    /// Whether a finding of this description is asked for.
+    pub(crate) fn covers(&self, path: &str, kind: Kind, rule: &str, fingerprint: &str) -> bool {
         let (args, config) = (self.args, &self.setup.config);
+        let lists = |names: &[String], name: &str| names.iter().any(|it| it == name);
         let named = !(args.rule.is_empty() && args.only.is_empty());
         let kinds = if args.kind.is_empty() && !named { &config.kinds } else { &args.kind };
-        self.setup.layout.selects(&finding.location.file)
-            && (kinds.is_empty() || kinds.contains(&finding.kind))
-            && (args.rule.is_empty() || args.rule.contains(&finding.rule))
-            && (args.only.is_empty() || args.only.contains(&finding.fingerprint))
-            && (named || !config.disable.contains(&finding.rule))
+        self.setup.layout.selects(path)
+            && (kinds.is_empty() || kinds.contains(&kind))
+            && (args.rule.is_empty() || lists(&args.rule, rule))
+            && (args.only.is_empty() || lists(&args.only, fingerprint))
+            && (named || !lists(&config.disable, rule))
     }
 
     /// A misspelt name would otherwise pass for a clean project.

@@ -5,7 +5,7 @@ use restitch_ir::{ExprId, MethodIdx};
 use super::calls::called_delegate;
 use super::patch::members;
 use super::run::{Run, Suppose, spelling};
-use super::{Patch, excerpt, surplus};
+use super::{Patch, one_line, surplus};
 use crate::{Engine, Step};
 
 /// One patch, as the gates see it. `after` may hold other patches too, to other members.
@@ -110,7 +110,7 @@ fn matching<'a>(members: impl Iterator<Item = &'a Semantics<'a>>, wanted: Wanted
     let mut found = Vec::new();
     for member in members {
         let exprs = exprs_of(member).into_iter().filter(|&expr| wanted(member, expr));
-        found.extend(exprs.map(|expr| excerpt(member.file.text(expr))));
+        found.extend(exprs.map(|expr| one_line(member.file.text(expr))));
     }
     found
 }

@@ -8,7 +8,7 @@ use restitch_analysis::{
 use restitch_core::Kind;
 use restitch_ir::{Modifiers, Name};
 
-use super::{Change, Member, Rejection, Verdict, excerpt};
+use super::{Change, Member, Rejection, Verdict, one_line};
 
 pub(super) fn judge(change: &Change) -> Verdict {
     let old = Side::of(change.before.analysis().project(), change, |member| member.old.as_ref());
@@ -89,7 +89,7 @@ impl<'a> Side<'a> {
             let file = self.project.file(body.method.file);
             for (hazard, expr) in locking.hazards(body) {
                 let code = expr
-                    .map_or(file[body.method.index].name.to_string(), |it| excerpt(file.text(it)));
+                    .map_or(file[body.method.index].name.to_string(), |it| one_line(file.text(it)));
                 let key = match hazard {
                     Hazard::Nests { outer, inner } => {
                         format!("{} > {}", self.name(outer), self.name(inner))

@@ -4,6 +4,7 @@
 mod calls;
 mod change;
 mod closing;
+mod credit;
 mod effects;
 mod locks;
 mod nulls;
@@ -19,6 +20,7 @@ mod uncovered;
 use std::collections::BTreeMap;
 
 pub use change::{Change, Member};
+pub use credit::also_ends;
 pub use patch::Patch;
 use rayon::prelude::*;
 pub use remedy::adds_remedy;
@@ -165,7 +167,10 @@ fn brought<'a>(
 fn compare(change: &Change) -> Verdict {
     let mut warnings = Vec::new();
     for gate in COMPARISONS {
-        warnings.extend(guarded(|| gate(change)).map_err(Rejection)??);
+        match guarded(|| gate(change)).map_err(Rejection)? {
+            Ok(more) => warnings.extend(more.iter().map(|warning| abridged(warning))),
+            Err(Rejection(reason)) => return Err(Rejection(abridged(&reason))),
+        }
     }
     Ok(warnings)
 }
@@ -201,14 +206,19 @@ fn surplus<T: Ord>(all: Vec<T>, others: Vec<T>) -> Vec<T> {
     all.into_iter().filter(is_left).collect()
 }
 
-/// Code on one line, cut to a length that a message can hold.
-fn excerpt(code: &str) -> String {
+/// Code on one line. The gates compare it, so it is whole; [`abridged`] cuts it for a message.
+fn one_line(code: &str) -> String {
+    code.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `message` with the code between its backticks cut to a length that can be read.
+fn abridged(message: &str) -> String {
     const LONGEST: usize = 60;
-    let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST) {
-        Some((cut, _)) => format!("{}...", &line[..cut]),
-        None => line,
-    }
+    let cut = |(at, part): (usize, &str)| match part.char_indices().nth(LONGEST) {
+        Some((end, _)) if at % 2 == 1 => format!("{}...", &part[..end]),
+        _ => part.to_owned(),
+    };
+    message.split('`').enumerate().map(cut).collect::<Vec<_>>().join("`")
 }
 
 /// "`a`, `b`, `c` and 2 more"; `None` for nothing.

@@ -6,7 +6,7 @@ use restitch_ir::{ExprId, ExprKind, File, Literal, UnaryOp};
 
 use super::effects::unmatched;
 use super::run::{Action, Effect, Reach, Run, Suppose, is_spelled, null_test, spelling};
-use super::{Change, Rejection, Verdict, excerpt, listed, mentions, surplus};
+use super::{Change, Rejection, Verdict, listed, mentions, one_line, surplus};
 
 const NULLABLE_MARKS: [&str; 4] = ["Nullable", "CheckForNull", "CanBeNull", "MaybeNull"];
 /// Words in the names of helpers that replace a null, such as `nullToEmpty` and `defaultString`.
@@ -36,14 +36,14 @@ fn hides_nothing(change: &Change, subjects: &[String]) -> Result<(), Rejection> 
     let hidden =
         |how: String| Err(Rejection(format!("it hides the null from the analysis: {how}")));
     if let Some(code) = change.added(&asserts_not_null).first() {
-        return hidden(format!("`{}` checks nothing", excerpt(code)));
+        return hidden(format!("`{}` checks nothing", one_line(code)));
     }
     let [old, new] = change.runs(subjects, Suppose::Nothing);
     if new.null_tests > old.null_tests || !change.added(&guards).is_empty() {
         return Ok(());
     }
     if let Some(code) = change.added(&|it, expr| launders(it, expr, subjects)).first() {
-        return hidden(format!("it passes through `{}`, and nothing tests it", excerpt(code)));
+        return hidden(format!("it passes through `{}`, and nothing tests it", one_line(code)));
     }
     // Taking the null away at its source makes tests and marks needless.
     let nulls =
@@ -54,7 +54,9 @@ fn hides_nothing(change: &Change, subjects: &[String]) -> Result<(), Rejection> 
         return Ok(());
     }
     match tests.first().filter(|_| lost_tests > 0) {
-        Some(test) => hidden(format!("it deletes the test `{}`, and keeps the use", excerpt(test))),
+        Some(test) => {
+            hidden(format!("it deletes the test `{}`, and keeps the use", one_line(test)))
+        }
         None if drops_nullable_mark(change) => {
             hidden("it deletes the annotation that told of it".into())
         }
@@ -136,7 +138,7 @@ fn awaits_no_null(change: &Change) -> Result<(), Rejection> {
     };
     match change.added(&awaits_null).first() {
         Some(code) => {
-            Err(Rejection(format!("`{}` still throws on null, as it awaits it", excerpt(code))))
+            Err(Rejection(format!("`{}` still throws on null, as it awaits it", one_line(code))))
         }
         None => Ok(()),
     }
@@ -164,7 +166,7 @@ fn keeps_fallbacks(old: &Run, new: &Run, subject: &str) -> Result<(), Rejection>
     match old.fallbacks.iter().find(|fallback| !new.statements.contains(&spelling(fallback))) {
         Some(fallback) if !throws => Err(Rejection(format!(
             "the code meant a null `{subject}` to lead to `{}`, and the patch leads it elsewhere",
-            excerpt(fallback)
+            one_line(fallback)
         ))),
         _ => Ok(()),
     }

@@ -39,7 +39,7 @@ impl Patch {
                 }
             }
         }
-        Ok(Self { fix: Fix::new(&fix.title, fix.safety, fix.generator, edits)?, parts })
+        Ok(Self { fix: fix.with_edits(edits)?, parts })
     }
 
     /// Whether the two cannot be made blind to each other. Even edits that lie apart may pick the

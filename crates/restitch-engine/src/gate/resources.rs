@@ -8,7 +8,7 @@ use super::calls::{classify, operand_of};
 use super::change::{exprs_of, holds};
 use super::closing::{Closing, Manner, closings, is_param, local_of, values_of};
 use super::run::{Action, root_name};
-use super::{Change, Rejection, Verdict, excerpt, mentions, surplus};
+use super::{Change, Rejection, Verdict, mentions, one_line, surplus};
 
 /// Variables may be given each other's values in a loop.
 const MAX_ALIASES: usize = 8;
@@ -31,7 +31,7 @@ pub(super) fn judge(change: &Change) -> Verdict {
             if let Some(other) = lent.or(body.map(str::to_owned)).filter(|_| !was_closed) {
                 return Err(Rejection(format!(
                     "it closes `{}`, which this code does not own",
-                    excerpt(&other)
+                    one_line(&other)
                 )));
             }
             warnings.extend(outlives(change, new, closing)?);
@@ -69,7 +69,7 @@ fn uses_nothing_closed(
     let mut fresh = after.iter().filter(|closing| !was_so(&closing.name));
     match fresh.find_map(|closing| Some((&closing.name, use_after(new, closing)?))) {
         Some((name, used)) => {
-            let code = excerpt(new.file.text(used));
+            let code = one_line(new.file.text(used));
             Err(Rejection(format!("it closes `{name}`, and `{code}` still uses it")))
         }
         None => Ok(()),
@@ -159,7 +159,7 @@ fn outlives(change: &Change, member: &Semantics, closing: &Closing) -> Verdict {
         let index = file.method_at(file.range(site)).unwrap_or(member.member.index);
         let lifetime = change.after.analysis().lifetime(MethodId { index, ..member.member }, site);
         for (at, handover) in lifetime.handovers {
-            let code = excerpt(file.text(at));
+            let code = one_line(file.text(at));
             let fault = match handover {
                 Handover::Returned => "is returned",
                 Handover::ViewReturned if is_plain_value(member, at) => continue,
@@ -277,7 +277,7 @@ fn closes_in_time(
         };
         let inside =
             exprs_of(side).into_iter().filter(|&expr| range.contains(side.file.range(expr)));
-        inside.filter(is_act).map(|expr| excerpt(side.file.text(expr))).collect()
+        inside.filter(is_act).map(|expr| one_line(side.file.text(expr))).collect()
     };
     let later = following(old.file, removed).map(|range| acts(old, range)).unwrap_or_default();
     let whole = new.file[new.member.index].range;

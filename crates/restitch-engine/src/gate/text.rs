@@ -5,7 +5,7 @@ use std::sync::Arc;
 use restitch_core::{Fix, Generator, TextRange};
 use restitch_ir::File;
 
-use super::{Rejection, Verdict, excerpt, surplus};
+use super::{Rejection, Verdict, abridged, surplus};
 use crate::Engine;
 use crate::engine::lower;
 use crate::generated::{is_generated, is_generated_at};
@@ -27,7 +27,7 @@ pub(super) fn judge(engine: &Engine, fix: &Fix) -> Verdict {
         mutes_nothing(before, &after)?;
         keeps_directives(before, &after)?;
         if let Some(comment) = lost_comment(before, &after) {
-            let loss = format!("it drops the comment `{comment}`");
+            let loss = abridged(&format!("it drops the comment `{comment}`"));
             // A person may mean to reword a comment; a generator has no call to.
             if fix.generator != Generator::User {
                 return Err(Rejection(loss));
@@ -96,7 +96,7 @@ fn lost_comment(before: &File, after: &File) -> Option<String> {
         let comments = texts(file, &file.comments).into_iter();
         comments.map(|comment| comment.split_whitespace().collect::<Vec<_>>()).collect()
     };
-    Some(excerpt(&surplus(words(before), words(after)).first()?.join(" ")))
+    Some(surplus(words(before), words(after)).first()?.join(" "))
 }
 
 fn texts<'a>(file: &'a File, ranges: &[TextRange]) -> Vec<&'a str> {

@@ -8,7 +8,7 @@ use super::Placed;
 use super::code::{Member, compact, line_code, members};
 use super::site::Search;
 use super::user_code::runs;
-use crate::{Engine, Skipped};
+use crate::{Engine, Skipped, guarded};
 
 /// Infer's traces follow every branch from the method's start; the fault is at their end.
 const MAX_STEPS: usize = 50;
@@ -24,7 +24,9 @@ pub fn place(
     let placer = Placer { engine, paths, report, kinds, origin };
     let live = report.results.par_iter().filter(|result| !result.suppressed);
     let mut placed = Placed::default();
-    for (result, outcome) in live.map(|it| (it, placer.findings(it))).collect::<Vec<_>>() {
+    for (result, outcome) in
+        live.map(|it| (it, guarded(|| placer.findings(it)).flatten())).collect::<Vec<_>>()
+    {
         match outcome {
             Ok(findings) => placed.findings.extend(findings),
             Err(cause) => placed.unplaced.push(Skipped {

@@ -72,6 +72,14 @@ impl Snapshot {
         if self.prefix.is_empty() { path.to_owned() } else { format!("{}/{path}", self.prefix) }
     }
 
+    /// The opposite of [`Self::anchored_path`]. `None` for a path outside the root.
+    pub fn unanchored_path<'p>(&self, path: &'p str) -> Option<&'p str> {
+        match self.prefix.as_str() {
+            "" => Some(path),
+            prefix => path.strip_prefix(prefix)?.strip_prefix('/'),
+        }
+    }
+
     pub(crate) fn unreadable(&self) -> &[Skipped] {
         &self.unreadable
     }
@@ -108,7 +116,7 @@ impl Exclude {
         Ok(Self(Some(builder.build()?)))
     }
 
-    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let Some(patterns) = self.0.as_ref().filter(|own| path.starts_with(own.path())) else {
             return false;
         };

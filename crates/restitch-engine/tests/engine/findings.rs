@@ -88,7 +88,9 @@ fn a_comment_that_hides_nothing_is_reported() {
 #[test]
 fn a_baseline_survives_moved_lines_but_holds_no_new_twin() {
     let old = engine(&[("A.java", JAVA)]);
-    let text = Baseline::write(old.snapshot(), &findings(&old)).unwrap();
+    let mut written = Baseline::default();
+    findings(&old).iter().for_each(|finding| written.add(old.snapshot(), finding));
+    let text = written.text().unwrap();
     let baseline = Baseline::parse(&text).unwrap();
     let twin = "    int first(File file, int n) throws IOException {
         InputStream in = new FileInputStream(file);\n return in.read(); }\n}\n";

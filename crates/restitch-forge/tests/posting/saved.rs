@@ -35,6 +35,24 @@ fn a_saved_review_is_read_back_and_a_damaged_one_is_refused() {
 }
 
 #[test]
+fn a_review_saved_without_the_later_fields_still_opens() {
+    let review = Scene::usual(Kind::GitHub).usual_review();
+    let mut saved = serde_json::to_value(&review).unwrap();
+    saved.as_object_mut().unwrap().remove("notices").unwrap();
+    saved["patches"][0].as_object_mut().unwrap().remove("review_reason").unwrap();
+    assert_eq!(Review::read(saved.to_string().as_bytes()).unwrap(), review);
+}
+
+#[test]
+fn a_comment_says_why_its_patch_needs_review() {
+    let scene = Scene::usual(Kind::GitHub);
+    let mut review = scene.usual_review();
+    review.patches[0].review_reason = Some("`x` may be shared".into());
+    scene.post(&review);
+    assert!(scene.on_lines()[0].body.contains("Why not safe: `x` may be shared"));
+}
+
+#[test]
 fn mutated_reviews_are_refused_or_shown() {
     let saved = serde_json::to_string(&Scene::usual(Kind::GitHub).usual_review()).unwrap();
     let make = |random: &mut Rng| mutate_text(random, &saved, &["\\n", "\\r", "@@ -", "`"]);

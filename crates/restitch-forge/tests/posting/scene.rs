@@ -55,6 +55,7 @@ impl Scene {
             fixed: Vec::new(),
             preexisting: 0,
             skipped: Vec::new(),
+            notices: Vec::new(),
             patches: Vec::new(),
             files: Default::default(),
         }

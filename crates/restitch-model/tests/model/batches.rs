@@ -16,7 +16,8 @@ fn requests_are_written_once_each_and_are_not_answers() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut requests = Requests::new("gpt-x", Sampling::default());
     ["a", "b", "a"].iter().for_each(|id| requests.add(&chat(id)));
-    assert_eq!(requests.write(file.path()).unwrap(), 2);
+    assert_eq!(requests.count(), 2);
+    std::fs::write(file.path(), requests.text()).unwrap();
     let first: Value =
         serde_json::from_str(std::fs::read_to_string(&file).unwrap().lines().next().unwrap())
             .unwrap();

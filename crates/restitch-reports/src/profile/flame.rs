@@ -40,6 +40,12 @@ pub fn flame_graph(
     ))
 }
 
+/// Whether `text` is what [`flame_graph`] draws, in this release or an earlier one.
+pub fn is_flame_graph(text: &str) -> bool {
+    text.starts_with("<svg ")
+        && [".user rect{", ".library rect{"].iter().all(|it| text.contains(it))
+}
+
 struct Graph<'a> {
     frames: &'a [Frame],
     users: &'a [bool],

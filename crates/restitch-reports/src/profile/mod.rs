@@ -16,7 +16,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 
 pub use calls::Call;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use flame::flame_graph;
+pub use flame::{flame_graph, is_flame_graph};
 pub use frame::{Body, Frame};
 use tree::{CallTree, FrameId, Frames};
 

@@ -37,6 +37,8 @@ pub enum ReportError {
     SarifVersion(String),
     #[error("it records no analysis, which is not the same as no findings; run the analyzer again")]
     NoAnalysis,
+    #[error("it says that the run of {tool} failed ({cause}); run the analyzer again")]
+    FailedRun { tool: String, cause: String },
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use restitch_engine::Baseline;
 
 use crate::args::{FindingArgs, FormatArgs};
 use crate::console::{Console, count};
 use crate::output::{self, text};
 use crate::report::Report;
 use crate::session::Setup;
-use crate::{Status, apply, sources};
+use crate::sources::{self, Selection};
+use crate::{Status, write};
 
 #[derive(Args)]
 pub(crate) struct CheckArgs {
@@ -29,16 +29,17 @@ pub(crate) fn run(args: &CheckArgs, console: &Console) -> Result<Status> {
     let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
     let session = setup.open()?;
     let no_baseline = args.findings.no_baseline || args.write_baseline.is_some();
-    let found = sources::collect(&session, &FindingArgs { no_baseline, ..args.findings.clone() })?;
-    let report = Report::new(&session, found);
+    let findings = FindingArgs { no_baseline, ..args.findings.clone() };
+    let report = Report::new(&session, sources::collect(&session, &findings)?);
     if let Some(path) = &args.write_baseline {
-        let baseline = Baseline::write(session.engine.snapshot(), &report.findings())?;
-        apply::replace(path, baseline.as_bytes())?;
+        let kept = write::baseline(path, &report, &Selection::new(&setup, &findings)?)?;
         text::warn_of_gaps(&report);
+        let kept = (kept > 0).then(|| format!(", and kept {kept} that this run did not look for"));
         console.note(&format!(
-            "Wrote {} to {}.",
+            "Wrote {} to {}{}.",
             count(report.entries.len(), "finding"),
-            path.display()
+            path.display(),
+            kept.unwrap_or_default()
         ));
         return Ok(Status::Clean);
     }

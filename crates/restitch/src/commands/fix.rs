@@ -13,7 +13,7 @@ use crate::output::{self, text};
 use crate::repair::{Outcome, Repairer};
 use crate::report::{Repair, Report};
 use crate::session::{Session, Setup};
-use crate::{Status, apply, sources};
+use crate::{Status, sources, write};
 
 #[derive(Args)]
 pub(crate) struct FixArgs {
@@ -72,10 +72,10 @@ fn write(report: &mut Report, outcome: &Outcome, accept: Safety, need_build: boo
     let session = report.session;
     let mut obstacles = BTreeMap::new();
     let mut writable = |path: &str| {
-        obstacles.entry(path.to_owned()).or_insert_with(|| apply::obstacle(session, path)).is_none()
+        obstacles.entry(path.to_owned()).or_insert_with(|| write::obstacle(session, path)).is_none()
     };
     if let Some((fix, mended)) = outcome.choose(accept, need_build, &mut writable) {
-        apply::write(session, &fix)?;
+        write::apply(session, &fix)?;
         for index in mended {
             report.entries[index].repair.iter_mut().for_each(|repair| repair.applied = true);
         }

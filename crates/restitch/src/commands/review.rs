@@ -3,17 +3,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use restitch_engine::{Comparison, Snapshot};
+use restitch_engine::Layout;
 use restitch_forge::PullRequest;
-use restitch_validate::Options;
 
+use crate::Status;
 use crate::args::PipelineArgs;
 use crate::commands::fix;
 use crate::console::Console;
-use crate::review::{Git, Reviewed, Revisions, deliver, saved};
-use crate::session::{Session, Setup};
-use crate::sources::{self, Selection};
-use crate::{Status, apply};
+use crate::review::{Branch, Git, deliver, saved};
+use crate::session::Session;
+use crate::write::Artifact;
 
 #[derive(Args)]
 pub(crate) struct ReviewArgs {
@@ -61,24 +60,28 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
         return Ok(Status::clean_if(review.introduced.is_empty()));
     }
 
-    let setup = Setup::new(&args.paths, args.pipeline.findings.config.as_deref(), console)?;
-    let git = Git::new(&setup.layout)?;
+    if let Some(path) = &args.save {
+        Artifact::SavedReview.existing(path)?;
+    }
+    let layout = Layout::find(&args.paths)?;
+    let git = Git::new(&layout)?;
     let revisions = match args.staged {
         true => git.staged(args.base.as_deref())?,
         false => {
             git.branch(args.base.as_deref(), args.head.as_deref(), request.as_ref().ok(), console)?
         }
     };
-    console.status("reading the project");
-    let session =
-        setup.analyse(Snapshot::git(&setup.layout, &setup.exclude, &revisions.head, None)?);
-    session.require_sources()?;
-    let reviewed = examine(args, &session, revisions)?;
-    reviewed.print(args.pipeline.output.format)?;
+    let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
+    let branch = Branch::new(layout, revisions, findings.config.as_deref(), console)?;
+    let session = branch.open()?;
+    let options = branch.validation(branch.setup.validation(validation));
+    let repairer = fix::repairer(&session, repair, options.clone())?;
+    let reviewed = branch.review(&session, findings, &options, repairer)?;
+    reviewed.print(output.format)?;
 
-    let review = || saved::assemble(&reviewed, &git, selection(args, &session));
+    let review = || saved::assemble(&reviewed, selection(args, &session));
     match (&args.save, request) {
-        (Some(path), _) => apply::replace(path, &serde_json::to_vec(&review()?)?)?,
+        (Some(path), _) => Artifact::SavedReview.write(path, &serde_json::to_vec(&review()?)?)?,
         _ if args.dry_run || args.staged => {}
         (_, Err(error @ restitch_forge::CiError::NoRunner)) => {
             console.warn(&format!("nothing was posted: {error}; --dry-run silences this"));
@@ -96,31 +99,6 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
     // Freeing a large project's trees takes time, and the process is about to end.
     std::mem::forget((reviewed, session.engine.clone()));
     Ok(status)
-}
-
-/// Classes the findings of `session`, which holds the head, and repairs the introduced ones.
-fn examine<'a>(
-    args: &ReviewArgs,
-    session: &'a Session<'a>,
-    revisions: Revisions,
-) -> Result<Reviewed<'a>> {
-    let (setup, head) = (session.setup, &*session.engine);
-    let revision = (!revisions.is_checked_out).then(|| revisions.head.clone());
-    let options = Options { revision, ..setup.validation(&args.pipeline.validation) };
-    let mut found = sources::collect_with(session, &args.pipeline.findings, &options)?;
-
-    setup.console.status("comparing with the base");
-    let base =
-        Snapshot::git(&setup.layout, &setup.exclude, &revisions.base, Some(head.snapshot()))?;
-    let comparison = Comparison::new(head, base, &revisions.renames);
-    let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
-    let Comparison { base, mut fixed, .. } = comparison;
-    let selection = Selection::new(setup, &args.pipeline.findings)?;
-    fixed.retain(|finding| found.builtin && selection.wants(finding));
-
-    let (report, outcome) = fix::repairer(session, &args.pipeline.repair, options)?.mend(found)?;
-    let base = Session { setup, engine: base };
-    Ok(Reviewed { report, outcome, base, fixed, preexisting, revisions })
 }
 
 /// What sets this job's comments apart. It is digested into them, so its form must not change.

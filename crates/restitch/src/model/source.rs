@@ -9,6 +9,7 @@ use restitch_model::{Answer, Client, ClientOptions, Prompt};
 
 use super::{ModelArgs, cache_folder, environment};
 use crate::console::{Console, count};
+use crate::write::Artifact;
 
 const NO_ANSWER: &str = "the batch holds no answer to its present prompt; --batch-out writes that";
 
@@ -54,7 +55,7 @@ impl Source {
         let requests =
             Requests::new(args.model.as_ref().map_or("", |spec| &spec.name), args.sampling());
         // A path that cannot be written should not cost a whole run.
-        requests.write(&path)?;
+        Artifact::Batch.write(&path, b"")?;
         Ok(Self::Batch { results, out: Some((path, requests)) })
     }
 
@@ -105,7 +106,8 @@ impl Source {
         match self {
             Self::Server { client, .. } => console.note(&format!("Model {}.", client.usage())),
             Self::Batch { out: Some((path, requests)), .. } => {
-                let written = count(requests.write(path)?, "request");
+                Artifact::Batch.write(path, requests.text().as_bytes())?;
+                let written = count(requests.count(), "request");
                 console.note(&format!("Wrote {written} to {}.", path.display()));
             }
             Self::Batch { out: None, .. } => {}

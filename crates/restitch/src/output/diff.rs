@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use restitch_core::diff::FileDiff;
 
-use super::text::{evidence_lines, safety_name};
+use super::text::{grounds, safety_name};
 use crate::console::printable;
 use crate::repair::Outcome;
 use crate::report::{Entry, Repair, Report};
@@ -53,7 +53,7 @@ fn describe(report: &Report, entry: &Entry, repair: &Repair) -> String {
 fn account(repair: &Repair) -> String {
     let written = if repair.applied { " (written)" } else { "" };
     let title = format!("{}: {}{written}", safety_name(repair.fix.safety), repair.fix.title);
-    let lines = [title].into_iter().chain(evidence_lines(&repair.evidence));
+    let lines = [title].into_iter().chain(grounds(repair.fix.why_review(), &repair.evidence));
     lines.map(|line| format!("  {line}\n")).collect()
 }
 

@@ -56,6 +56,7 @@ struct Skipped<'a> {
 struct Fix<'a> {
     title: &'a str,
     safety: Safety,
+    review_reason: Option<&'a str>,
     generator: Generator,
     diff: String,
     evidence: &'a Evidence,
@@ -128,6 +129,7 @@ fn fix<'a>(report: &Report, repair: &'a Repair) -> Fix<'a> {
     Fix {
         title: &repair.fix.title,
         safety: repair.fix.safety,
+        review_reason: repair.fix.why_review(),
         generator: repair.fix.generator,
         diff: report.diff(&repair.fix),
         evidence: &repair.evidence,

@@ -93,6 +93,9 @@ fn result<'a>(
         let all = [repair].into_iter().chain(&repair.alternatives);
         result["fixes"] = all.map(|repair| fix(report, &repair.fix)).collect();
         result["properties"]["safety"] = json!(repair.fix.safety);
+        if let Some(reason) = repair.fix.why_review() {
+            result["properties"]["reviewReason"] = json!(reason);
+        }
         result["properties"]["evidence"] = json!(repair.evidence);
     }
     if let Some(reason) = &entry.declined {

@@ -119,6 +119,12 @@ pub(crate) fn safety_name(safety: Safety) -> &'static str {
     }
 }
 
+/// What stands under a patch's title: why it needs review, if it does, and its evidence.
+pub(crate) fn grounds(review_reason: Option<&str>, evidence: &Evidence) -> Vec<String> {
+    let reason = review_reason.map(|reason| format!("why not safe: {reason}"));
+    reason.into_iter().chain(evidence_lines(evidence)).collect()
+}
+
 /// The checks on one line, then each note on its own.
 pub(crate) fn evidence_lines(evidence: &Evidence) -> Vec<String> {
     let Evidence { analysis, build, tests, speed, notes } = evidence;

@@ -6,8 +6,8 @@ use restitch_engine::outside::{UserCode, hot_spots};
 use restitch_reports::{Frame, Profile, flame_graph};
 
 use super::{Gathered, SourceArgs};
-use crate::apply;
 use crate::session::Session;
+use crate::write::Artifact;
 
 const DEFAULT_MIN_SHARE: f64 = 0.05;
 const MAX_PDB_BYTES: u64 = 256 << 20;
@@ -41,7 +41,7 @@ pub(super) fn gather(session: &Session, args: &SourceArgs, gathered: &mut Gather
     }
     if let Some(path) = args.flame_graph.as_ref().filter(|_| !profiles.is_empty()) {
         let named: Vec<_> = profiles.iter().map(|(name, profile)| (&**name, profile)).collect();
-        apply::replace(path, flame_graph(&named, &is_user, &hot)?.as_bytes())?;
+        Artifact::FlameGraph.write(path, flame_graph(&named, &is_user, &hot)?.as_bytes())?;
     }
     Ok(())
 }

@@ -116,7 +116,7 @@ impl<'a> Repairer<'a> {
                 verdict.record(&mut landed.evidence);
                 if let Some(failure) = verdict.failure.clone().filter(|_| group.patches.len() == 1)
                 {
-                    tree.tasks[landed.task].reject(landed.proposed.clone(), failure);
+                    tree.tasks[landed.task].reject(landed.graded.clone(), failure);
                 }
             }
         }

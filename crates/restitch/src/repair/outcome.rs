@@ -26,9 +26,8 @@ impl Outcome {
                 return Ok(Entry { finding, repair: None, declined: Some(reason(task)) });
             };
             let landed = &tree.landed[number];
-            let groups = if landed.safety == Safety::Safe { &safe } else { &all };
-            let repair =
-                repair(fix_of(groups, number, &landed.proposed, landed.safety)?, landed, &finding);
+            let groups = if landed.graded.safety == Safety::Safe { &safe } else { &all };
+            let repair = repair(fix_of(groups, number, &landed.graded)?, landed, &finding);
             Ok(Entry { finding, repair: Some(repair), declined: None })
         };
         let entries = tree.tasks.iter().zip(findings).map(entry).collect::<Result<_>>()?;
@@ -56,7 +55,7 @@ impl Outcome {
             TextRange::new(lengths().take(lines.start).sum(), lengths().take(lines.end).sum());
         let numbers = self.tree.ledger.patches_at(patched.path(), range).into_iter();
         let landed = numbers.map(|number| &self.tree.landed[number]);
-        landed.map(|landed| (landed.safety, landed.proposed.title.as_str())).collect()
+        landed.map(|landed| (landed.graded.safety, landed.graded.title.as_str())).collect()
     }
 
     /// The patches that may be written, as one fix, with the indexes of the entries that it mends.
@@ -89,23 +88,15 @@ impl Outcome {
     }
 }
 
-/// The patch of this `number` with those of its group, titled as it was `proposed`.
-pub(super) fn fix_of(
-    groups: &[Group],
-    number: usize,
-    proposed: &Fix,
-    safety: Safety,
-) -> Result<Fix> {
+/// The patch of this `number` with those of its group, described as it was `graded`.
+pub(super) fn fix_of(groups: &[Group], number: usize, graded: &Fix) -> Result<Fix> {
     let group = groups.iter().find(|group| group.patches.contains(&number));
     let edits = group.context("a patch went missing; please report this as a bug")?.edits.clone();
-    Ok(Fix::new(&proposed.title, safety, proposed.generator, edits)?)
+    Ok(graded.with_edits(edits)?)
 }
 
 fn repair(fix: Fix, landed: &Landed, finding: &Finding) -> Repair {
     let mut evidence = landed.evidence.clone();
-    if landed.safety != landed.proposed.safety && evidence.analysis == Check::Passed {
-        evidence.notes.push("it was made on top of patches that need review".to_owned());
-    }
     if finding.kind == Kind::Perf && evidence.speed.is_none() {
         evidence.notes.push("speed was not measured; --bench-command does that".to_owned());
     }
@@ -122,7 +113,6 @@ fn reason(task: &Task) -> String {
     });
     let reasons: Vec<_> = task.refusals.iter().cloned().chain(failed).collect();
     match task.state {
-        State::Lost => "another patch rewrites this code; apply that, and look for it again".into(),
         State::Open => {
             format!("it still waited after {MAX_ROUNDS} rounds; apply the others and run again")
         }

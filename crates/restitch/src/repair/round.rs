@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use restitch_core::{Check, Evidence, Fix, Origin, Safety};
+use restitch_core::{Check, Evidence, Fix, Origin, Safety, Unproven};
 use restitch_engine::Step;
 use restitch_engine::gate::{self, Patch, Trial};
 
@@ -37,10 +37,9 @@ impl Repairer<'_> {
             } else if stage == Stage::SafeRewrites && evidence.analysis != Check::Passed {
                 (tree.tasks[task].state, step) = (State::Spent, None);
             } else {
-                let safety =
-                    if stage == Stage::SafeRewrites { Safety::Safe } else { Safety::Review };
-                let alternatives = self.alternatives(tree, task, safety)?;
-                passed.push(Landed { task, proposed, patch, safety, evidence, alternatives });
+                let graded = grade(proposed, &evidence, stage);
+                let alternatives = self.alternatives(tree, task, stage)?;
+                passed.push(Landed { task, graded, patch, evidence, alternatives });
             }
         }
         if !passed.is_empty() {
@@ -144,12 +143,7 @@ impl Repairer<'_> {
     }
 
     /// The further candidates of a task that pass, each validated alone.
-    fn alternatives(
-        &mut self,
-        tree: &mut Tree,
-        index: usize,
-        least: Safety,
-    ) -> Result<Vec<Repair>> {
+    fn alternatives(&mut self, tree: &mut Tree, index: usize, stage: Stage) -> Result<Vec<Repair>> {
         let mut found = Vec::new();
         while found.len() + 1 < self.candidates {
             let Some(entrant) = next_entrant(index, &mut tree.tasks[index]) else { break };
@@ -159,13 +153,23 @@ impl Repairer<'_> {
             if attempt.rejection.is_none() {
                 let number = tree.landed.len();
                 let groups = tree.with_patches(&tree.ledger, &[(number, &attempt.patch)]).groups();
-                let fix = fix_of(&groups, number, &proposed, least.max(proposed.safety))?;
+                let fix = fix_of(&groups, number, &grade(proposed, &attempt.evidence, stage))?;
                 let evidence = attempt.evidence;
                 found.push(Repair { fix, evidence, alternatives: Vec::new(), applied: false });
             }
         }
         Ok(found)
     }
+}
+
+/// A patch that was proposed as safe stays so only if it is confirmed, and stands alone.
+fn grade(proposed: Fix, evidence: &Evidence, stage: Stage) -> Fix {
+    let doubt = match (proposed.safety, evidence.analysis, stage) {
+        (Safety::Review, ..) | (_, Check::Passed, Stage::SafeRewrites) => return proposed,
+        (_, Check::Passed, _) => "it was made on top of patches that need review",
+        _ => "no analysis confirms that the finding is gone",
+    };
+    proposed.requiring(Err(Unproven::because(doubt)))
 }
 
 fn request(task: &Task) -> Request<'_> {

@@ -1,8 +1,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use restitch_core::{Evidence, Finding, Fix, Origin, Safety};
-use restitch_engine::gate::Patch;
+use restitch_core::{Evidence, Finding, Fix, Origin};
+use restitch_engine::gate::{self, Patch};
 use restitch_engine::{Engine, Ledger, Step};
 
 use super::Rejected;
@@ -46,29 +46,27 @@ pub(super) enum State {
     /// The present stage has nothing more to offer.
     Spent,
     Mended(usize),
-    /// A patch for another finding rewrote its site, and no analysis can find it again.
-    Lost,
+    /// No stage can offer a patch; the task's refusals say why.
+    Dropped,
 }
 
 #[derive(Clone)]
 pub(super) struct Landed {
     pub(super) task: usize,
-    pub(super) proposed: Fix,
+    /// As it was proposed, with its final grade.
+    pub(super) graded: Fix,
     pub(super) patch: Patch,
-    pub(super) safety: Safety,
     pub(super) evidence: Evidence,
     pub(super) alternatives: Vec<Repair>,
 }
 
-impl Task {
-    pub(super) fn reject(&mut self, fix: Fix, reason: String) {
-        self.rejected.push(Rejected { fix, reason });
-    }
-}
+const REWRITTEN: &str = "another patch rewrites this code; apply that, and look for it again";
+const HIDDEN: &str = "a patch for another finding hides it from the analysis, but nothing shows \
+    that it is gone; mend it by hand, or alone with --only";
 
-impl Tree {
-    pub(super) fn new(engine: Arc<Engine>, findings: &[Finding]) -> Self {
-        let task = |finding: &Finding| Task {
+impl Task {
+    fn new(engine: &Engine, finding: &Finding) -> Self {
+        let mut task = Self {
             finding: finding.clone(),
             witness: match finding.origin {
                 Origin::Builtin => Some(finding.clone()),
@@ -80,7 +78,26 @@ impl Tree {
             rejected: Vec::new(),
             refusals: Vec::new(),
         };
-        let tasks = findings.iter().map(task).collect();
+        if let Err(declined) = restitch_rules::is_repairable(finding) {
+            task.settle(None, &declined.0);
+        }
+        task
+    }
+
+    /// Ends the task: with the patch of this number, or else for this reason.
+    fn settle(&mut self, patch: Option<usize>, reason: &str) {
+        self.state = patch.map_or(State::Dropped, State::Mended);
+        self.refusals.extend(patch.is_none().then(|| reason.to_owned()));
+    }
+
+    pub(super) fn reject(&mut self, fix: Fix, reason: String) {
+        self.rejected.push(Rejected { fix, reason });
+    }
+}
+
+impl Tree {
+    pub(super) fn new(engine: Arc<Engine>, findings: &[Finding]) -> Self {
+        let tasks = findings.iter().map(|finding| Task::new(&engine, finding)).collect();
         let [ledger, safe, unbuilt] = Default::default();
         Self { engine, tasks, landed: Vec::new(), ledger, safe, unbuilt, has_uncovered: false }
     }
@@ -144,7 +161,7 @@ impl Tree {
         }
         let witness = task.witness.as_ref().map(|witness| step.follow(witness));
         match (step.follow(&task.finding), witness) {
-            (_, Some(None)) => task.state = State::Mended(self.credit(&task, first)),
+            (_, Some(None)) => task.settle(self.credit(&task, first, step), HIDDEN),
             (followed, Some(Some(witness))) => {
                 task.finding = followed.unwrap_or_else(|| witness.clone());
                 task.witness = Some(witness);
@@ -157,7 +174,7 @@ impl Tree {
                     (own.kind, &own.location.file) == (other.kind, &other.location.file)
                         && own.location.range.overlaps(other.location.range)
                 };
-                task.state = numbers.find(same_site).map_or(State::Lost, State::Mended);
+                task.settle(numbers.find(same_site), REWRITTEN);
             }
         }
         task.queue = self.carried(&task, first, step).unwrap_or_default();
@@ -175,26 +192,26 @@ impl Tree {
         task.queue.iter().map(carry).collect()
     }
 
-    /// Which of the patches from number `first` on removed a finding that it was not made for.
-    fn credit(&self, task: &Task, first: usize) -> usize {
+    /// Which of the patches from number `first` on ended a finding that it was not made for.
+    fn credit(&self, task: &Task, first: usize, step: &Step) -> Option<usize> {
         // Each costs a re-analysis.
         const MAX_SUSPECTS: usize = 16;
-        let witness = task.witness.as_ref().unwrap_or(&task.finding);
-        let numbers = || first..self.landed.len();
+        let witness = task.witness.as_ref()?;
         let patch = |number: usize| &self.landed[number].patch;
-        let at_site = numbers().find(|&it| patch(it).touches(&self.engine, &witness.location));
-        let removes = |&number: &usize| {
+        let ends = |&number: &usize| {
+            let target = &self.tasks[self.landed[number].task];
+            let target = target.witness.as_ref().unwrap_or(&target.finding);
+            gate::also_ends(&self.engine, step, (patch(number), target), witness)
+        };
+        let suspects: Vec<_> = (first..self.landed.len()).filter(ends).collect();
+        let is_at_site = |&number: &usize| patch(number).touches(&self.engine, &witness.location);
+        let removes_alone = |&number: &usize| {
             let alone = Step::new(&self.engine, &[&patch(number).fix]);
             alone.is_ok_and(|step| step.follow(witness).is_none())
         };
-        let on_trace = |&number: &usize| {
-            let mut places =
-                witness.trace.iter().map(|step| &step.location).chain([&witness.location]);
-            places.any(|place| patch(number).fix.files().any(|path| path == place.file))
-        };
-        let (near, far): (Vec<_>, Vec<_>) = numbers().partition(on_trace);
-        at_site
-            .or_else(|| near.into_iter().chain(far).take(MAX_SUSPECTS).find(removes))
-            .unwrap_or(first)
+        let suspects = || suspects.iter().copied();
+        (suspects().find(is_at_site))
+            .or_else(|| suspects().take(MAX_SUSPECTS).find(removes_alone))
+            .or(suspects().next())
     }
 }

@@ -1,41 +1,53 @@
 //! Finding the two sides of a review in the repository.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use restitch_engine::{GitError, Layout};
 use restitch_forge::PullRequest;
 
 use crate::console::{Console, runner};
 
 /// Runs git in the project's root, which the paths given and returned start from.
-pub(crate) struct Git<'a> {
-    root: &'a Path,
+pub(crate) struct Git {
+    root: PathBuf,
+    top: PathBuf,
 }
 
 /// Commits, or trees where there is no commit yet.
+#[derive(Clone)]
 pub(crate) struct Revisions {
+    /// The last commit of what the branch is to be merged into.
+    pub(crate) target: String,
+    /// Where the branch left that.
     pub(crate) base: String,
     pub(crate) head: String,
     /// Whether the work tree holds just the head.
     pub(crate) is_checked_out: bool,
-    /// From a file's path at the head to its path at the base.
-    pub(crate) renames: BTreeMap<String, String>,
+    /// Whether the head is the index.
+    pub(crate) is_staged: bool,
 }
 
-impl<'a> Git<'a> {
-    pub(crate) fn new(layout: &'a Layout) -> Result<Self> {
+impl Git {
+    pub(crate) fn new(layout: &Layout) -> Result<Self> {
         let root = layout.root();
-        ensure!(
-            layout.repository().is_some(),
-            "{} is not in a git repository; `restitch fix` needs none",
-            root.display()
-        );
-        let git = Self { root };
+        let top = layout.repository().with_context(|| {
+            format!("{} is not in a git repository; `restitch fix` needs none", root.display())
+        })?;
+        let git = Self { root: root.to_owned(), top: top.to_owned() };
         // Later failures are taken for missing commits, so git's own complaints are heard here.
         git.run(&["rev-parse", "--git-dir"])?;
         Ok(git)
+    }
+
+    /// The same repository, with paths from its top.
+    pub(crate) fn at_top(&self) -> Self {
+        Self { root: self.top.clone(), top: self.top.clone() }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.root
     }
 
     /// A branch, from where it left its base: what the base has gained since is not its doing.
@@ -54,7 +66,7 @@ impl<'a> Git<'a> {
         let fork_point = self.run(&["merge-base", &tip, &head]);
         let fork_point = fork_point
             .map_err(|_| self.lacks(&format!("a commit that {base} and {head} share")))?;
-        let revisions = self.between(fork_point.trim(), &head)?;
+        let revisions = Revisions { target: tip, ..self.between(fork_point.trim(), &head)? };
         if named_head.is_none() && !revisions.is_checked_out {
             console.warn("uncommitted changes are not reviewed; commit them, or use --staged");
         }
@@ -67,12 +79,17 @@ impl<'a> Git<'a> {
             // Before the first commit, everything is new.
             None => self.commit("HEAD").or_else(|_| self.run(&["mktree"]))?,
         };
-        self.between(base.trim(), self.run(&["write-tree"])?.trim())
+        let revisions = self.between(base.trim(), self.run(&["write-tree"])?.trim())?;
+        Ok(Revisions { is_staged: true, ..revisions })
     }
 
     /// The hunks of one file, as a forge shows them whatever the user's settings for git.
-    pub(crate) fn hunks(&self, revisions: &Revisions, path: &str) -> Result<String> {
-        let old_path = revisions.renames.get(path).map_or(path, String::as_str);
+    pub(crate) fn hunks(
+        &self,
+        revisions: &Revisions,
+        old_path: &str,
+        path: &str,
+    ) -> Result<String> {
         let (base, head) = (&revisions.base, &revisions.head);
         Ok(self.run(&[
             "--literal-pathspecs",
@@ -93,11 +110,35 @@ impl<'a> Git<'a> {
             .starts_with("100755"))
     }
 
-    fn between(&self, base: &str, head: &str) -> Result<Revisions> {
+    /// The bytes of a file at `revision`, past links. `path` starts at the top of the repository.
+    pub(crate) fn file(&self, revision: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let arguments = ["cat-file", "--batch=%(objecttype)", "--follow-symlinks"];
+        let output = restitch_engine::git(&self.top, &arguments, &format!("{revision}:{path}\n"))?;
+        Ok(output.strip_prefix(b"blob\n").and_then(|it| it.strip_suffix(b"\n")).map(Vec::from))
+    }
+
+    /// Whether the index has `path`.
+    pub(crate) fn tracks(&self, path: &str) -> Result<bool> {
+        Ok(!self.run(&["--literal-pathspecs", "ls-files", "--", path])?.is_empty())
+    }
+
+    /// The files that the branch adds or edits, under their names at the head.
+    pub(crate) fn written(&self, Revisions { base, head, .. }: &Revisions) -> Result<Vec<String>> {
+        let options = ["-r", "-z", "--relative", "--name-only", "--diff-filter=d"];
+        let listing = self.run(&[&["diff-tree"], &options[..], &[base, head]].concat())?;
+        Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The files that the branch moves, from their paths at the head to those at the base.
+    pub(crate) fn renames(&self, revisions: &Revisions) -> Result<BTreeMap<String, String>> {
         let options = ["-r", "-M", "-z", "--relative", "--name-status", "--diff-filter=R"];
+        let (base, head) = (&revisions.base, &revisions.head);
         let listing = self.run(&[&["diff-tree"], &options[..], &[base, head]].concat())?;
         let fields: Vec<_> = listing.split_terminator('\0').collect();
-        let renames = fields.as_chunks().0.iter().map(|&[_, old, new]| (new.into(), old.into()));
+        Ok(fields.as_chunks().0.iter().map(|&[_, old, new]| (new.into(), old.into())).collect())
+    }
+
+    fn between(&self, base: &str, head: &str) -> Result<Revisions> {
         let differences = [
             "--no-optional-locks",
             "diff",
@@ -109,10 +150,11 @@ impl<'a> Git<'a> {
         ];
         let is_checked_out = self.run(&differences).is_ok();
         Ok(Revisions {
+            target: base.into(),
             base: base.into(),
             head: head.into(),
             is_checked_out,
-            renames: renames.collect(),
+            is_staged: false,
         })
     }
 
@@ -148,6 +190,6 @@ impl<'a> Git<'a> {
     }
 
     fn run(&self, args: &[&str]) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&restitch_engine::git(self.root, args, "")?).into_owned())
+        Ok(String::from_utf8_lossy(&restitch_engine::git(&self.root, args, "")?).into_owned())
     }
 }

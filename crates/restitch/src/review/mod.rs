@@ -1,34 +1,25 @@
 //! A branch against its base: what was found, and how it is printed and posted.
 
+mod branch;
 mod git;
+mod notices;
 pub(crate) mod saved;
+mod settings;
 
 use std::{io, thread};
 
 use anyhow::{Context, Result};
+pub(crate) use branch::{Branch, Reviewed};
 pub(crate) use git::{Git, Revisions};
 use restitch_core::Finding;
-use restitch_forge::{Outcome as Delivery, PostOptions, PullRequest, Review, log};
+use restitch_forge::{Note, Outcome as Delivery, PostOptions, PullRequest, Review, log};
 use serde::Serialize;
 
 use crate::args::Format;
 use crate::console::{Console, count, runner};
 use crate::output::{self, json, text};
-use crate::repair::Outcome;
 use crate::report::{Entry, Report};
-use crate::session::Session;
 use crate::sources::Found;
-
-pub(crate) struct Reviewed<'a> {
-    /// The introduced findings, with their patches.
-    pub(crate) report: Report<'a>,
-    pub(crate) outcome: Outcome,
-    /// The project at the base, where the fixed findings lie.
-    pub(crate) base: Session<'a>,
-    pub(crate) fixed: Vec<Finding>,
-    pub(crate) preexisting: Vec<Finding>,
-    pub(crate) revisions: Revisions,
-}
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -38,6 +29,7 @@ struct Document<'a> {
     head: &'a str,
     fixed: Vec<json::Finding<'a>>,
     preexisting: Vec<json::Finding<'a>>,
+    notices: Vec<Note>,
 }
 
 impl Reviewed<'_> {
@@ -53,6 +45,9 @@ impl Reviewed<'_> {
             if format == Format::Text { log::inert } else { log::inert_json },
         )?;
         text::warn_of_gaps(report);
+        for Note { file, line, message } in self.notices() {
+            console.warn(&format!("{file}:{line}: {message}"));
+        }
         if format == Format::Text {
             text::show_unfixed(report);
             for Finding { location, rule, message, .. } in &self.fixed {
@@ -70,6 +65,11 @@ impl Reviewed<'_> {
         Ok(())
     }
 
+    /// With paths as the user sees them.
+    fn notices(&self) -> Vec<Note> {
+        self.notices.iter().map(|it| it.note(&self.branch.setup.current_folder)).collect()
+    }
+
     fn json(&self) -> Result<Vec<u8>> {
         let entries = |findings: &[Finding]| {
             let entry = |finding| Entry { finding, repair: None, declined: None };
@@ -79,10 +79,11 @@ impl Reviewed<'_> {
         let at_base = Report::new(&self.base, Found::default());
         json::pretty(&Document {
             introduced: json::document(&self.report),
-            base: &self.revisions.base,
-            head: &self.revisions.head,
+            base: &self.branch.revisions.base,
+            head: &self.branch.revisions.head,
             fixed: fixed.iter().map(|entry| json::finding(&at_base, entry)).collect(),
             preexisting: preexisting.iter().map(|it| json::finding(&self.report, it)).collect(),
+            notices: self.notices(),
         })
     }
 }

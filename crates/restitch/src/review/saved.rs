@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 use restitch_core::Location;
 use restitch_forge::{Introduced, Note, Patch, Review, ReviewedFile, log};
 
-use super::{Git, Reviewed, print_to_log};
+use super::{Branch, Reviewed, print_to_log};
 use crate::console::{Console, printable};
-use crate::output::text::{evidence_lines, safety_name};
+use crate::output::text::{grounds, safety_name};
 use crate::report::{Entry, Repair};
 
-pub(crate) fn assemble(reviewed: &Reviewed, git: &Git, selection: String) -> Result<Review> {
-    let Reviewed { report, revisions, .. } = reviewed;
+pub(crate) fn assemble(reviewed: &Reviewed, selection: String) -> Result<Review> {
+    let (report, Branch { git, revisions, renames, .. }) = (&reviewed.report, reviewed.branch);
     let snapshot = report.session.engine.snapshot();
     let anchored = |path: &str| snapshot.anchored_path(path);
     let note = |at: &Location, message: &str| Note {
@@ -31,6 +31,7 @@ pub(crate) fn assemble(reviewed: &Reviewed, git: &Git, selection: String) -> Res
         fixed: reviewed.fixed.iter().map(|it| note(&it.location, &it.message)).collect(),
         preexisting: reviewed.preexisting.len(),
         skipped: report.skipped.iter().map(|it| anchored(&it.file)).collect(),
+        notices: reviewed.notices.iter().map(|it| it.note(git.at_top().folder())).collect(),
         patches: Vec::new(),
         files: Default::default(),
     };
@@ -60,8 +61,8 @@ pub(crate) fn assemble(reviewed: &Reviewed, git: &Git, selection: String) -> Res
         .extend(stored.iter().map(|it| Patch::new(&it.fix, it.evidence.clone(), &anchored)));
     for source in paths.into_iter().filter_map(|path| snapshot.source(path)) {
         let (path, mut file) = (source.path(), ReviewedFile::new(source)?);
-        file.old_path = revisions.renames.get(path).map(|old| anchored(old));
-        file.diff = git.hunks(revisions, path)?;
+        file.old_path = renames.get(path).map(|old| anchored(old));
+        file.diff = git.hunks(revisions, renames.get(path).map_or(path, String::as_str), path)?;
         file.executable = git.is_executable(&revisions.head, path)?;
         review.files.insert(anchored(path), file);
     }
@@ -83,10 +84,14 @@ pub(crate) fn print(review: &Review, console: &Console) -> Result<()> {
             patches.first().filter(|&&at| printed.insert(at)).map(|&at| &review.patches[at]);
         if let Some(patch) = patch {
             lines.push(format!("  {}: {}", safety_name(patch.safety), patch.title));
-            lines.extend(evidence_lines(&patch.evidence).iter().map(|line| format!("  {line}")));
+            let grounds = grounds(patch.review_reason.as_deref(), &patch.evidence);
+            lines.extend(grounds.iter().map(|line| format!("  {line}")));
         }
         text.extend(printable(&lines.join("\n")).lines().map(|line| format!("# {line}\n")));
         text.extend(patch.map(|patch| review.diff(patch)).transpose()?);
+    }
+    for Note { file, line, message } in &review.notices {
+        console.warn(&format!("{file}:{line}: {message}"));
     }
     print_to_log(console, text.as_bytes(), log::inert)
 }

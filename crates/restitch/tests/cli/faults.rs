@@ -119,3 +119,26 @@ fn of_two_runs_at_once_neither_undoes_the_other() {
     let found = [(0, "try ("), (1, "using ("), (0, "StringBuilder")];
     assert_eq!(found.map(|(file, words)| after[file].1.contains(words)), [leak, leak, perf]);
 }
+
+#[test]
+fn ctrl_c_in_mid_write_leaves_all_files_patched_or_none_and_says_which() {
+    let project = Project::new(&[]);
+    for index in 0..200 {
+        project
+            .write(&format!("A{index}.java"), LEAK.replace("class A", &format!("class A{index}")));
+    }
+    let mut command = limited(&project, ":", APPLY);
+    let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let has_begun = || {
+        let first = fs::read_to_string(project.path("A0.java")).unwrap();
+        fs::read_dir(project.0.path()).unwrap().count() > 200 || first.contains("try (")
+    };
+    while !has_begun() && run.try_wait().unwrap().is_none() {}
+    Command::new("sh").args(["-c", &format!("kill -INT {}", run.id())]).status().unwrap();
+    let said = String::from_utf8(run.wait_with_output().unwrap().stderr).unwrap();
+
+    let after = contents(&project);
+    let patched = after.iter().filter(|(_, text)| text.contains("try (")).count();
+    let expected = if said.contains("interrupted; nothing was changed") { 0 } else { 200 };
+    assert_eq!((after.len(), patched), (200, expected), "{said}");
+}

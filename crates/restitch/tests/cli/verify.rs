@@ -58,3 +58,28 @@ fn the_build_has_the_last_word() {
     assert!(verify(&misspelt, &["--validate=build"]).exits(1).stdout.contains("Missing"));
     verify(&diff(LEAK_FIXED), &["--build-command=exit 1"]).exits(2).says("could not be built");
 }
+
+#[test]
+fn a_long_name_hides_no_deleted_call() {
+    let text = "public class A {
+    public int bill(Gateway GATEWAY, boolean loud) {
+        String s = null;
+        if (loud) s = \"x\";
+        int a = GATEWAY.charge(fee);
+        int b = GATEWAY.charge(tax);
+        return s.length() + a;
+    }
+}
+";
+    let text = text.replace("GATEWAY", &"gateway".repeat(10));
+    let before = SourceFile::decode("A.java", text.as_bytes()).unwrap();
+    let right = text.replace("s = null", "s = \"\"");
+    let wrong = right.split_inclusive('\n').filter(|line| !line.contains("tax")).collect();
+    let [right, wrong] = [right, wrong].map(|after| {
+        let diff = unified(&before, &before.with_text(after));
+        let project = Project::new(&[("A.java", &text), ("fix.diff", &diff)]);
+        project.run(&["verify", "--patch=fix.diff", "--validate=analysis"])
+    });
+    right.exits(0);
+    assert!(wrong.exits(1).stdout.contains("gatewaygate...`"));
+}

@@ -3,7 +3,7 @@ use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, Pattern, UnaryOp};
 
 use super::{Suppose, Walker};
 use crate::gate::calls::operand_of;
-use crate::gate::excerpt;
+use crate::gate::one_line;
 
 /// A condition that tells something of whether `value` is null.
 pub(in crate::gate) struct NullTest {
@@ -134,7 +134,7 @@ impl Walker<'_> {
 
     pub(super) fn depend_on(&mut self, condition: ExprId) {
         let file = self.file;
-        let code = |part| excerpt(file.text(part));
+        let code = |part| one_line(file.text(part));
         self.run
             .conditions
             .extend(self.open_parts(condition, Suppose::Nothing).into_iter().map(code));

@@ -174,7 +174,7 @@ impl Walker<'_> {
             action,
             name: name.to_owned(),
             object: None,
-            code: super::excerpt(code),
+            code: super::one_line(code),
             reach: self.reach,
             conditions: self.conditions.clone(),
             swallowed: self.context.swallowed.clone(),

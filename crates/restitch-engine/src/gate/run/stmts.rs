@@ -4,7 +4,7 @@ use restitch_ir::{
 
 use super::{Action, Reach, Suppose, Walker, spelling};
 use crate::gate::calls::{classify, only_closes};
-use crate::gate::excerpt;
+use crate::gate::one_line;
 
 impl Walker<'_> {
     pub(super) fn member(&mut self) {
@@ -102,7 +102,7 @@ impl Walker<'_> {
         let kind = &self.file[stmt].kind;
         if matches!(kind, StmtKind::Return(_)) {
             self.returned = true;
-            self.run.returns.push(excerpt(self.file.text(stmt)));
+            self.run.returns.push(one_line(self.file.text(stmt)));
         }
         let per_element = |each: StmtId| {
             let born_in =
@@ -112,7 +112,7 @@ impl Walker<'_> {
         if matches!(kind, StmtKind::Return(None) | StmtKind::Break(None))
             && self.context.each.is_some_and(per_element)
         {
-            self.run.abandoned_loops.push(excerpt(self.file.text(stmt)));
+            self.run.abandoned_loops.push(one_line(self.file.text(stmt)));
         }
     }
 

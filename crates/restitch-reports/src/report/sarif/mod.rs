@@ -16,6 +16,7 @@ const MAX_BASES: usize = 16;
 
 pub(super) fn read(text: &str) -> Result<Report, ReportError> {
     let log: Log = parse_json("SARIF 2.1.0", text)?;
+    log.runs.iter().try_for_each(Run::succeeded)?;
     if log.runs.iter().all(|run| run.results.is_none()) {
         return Err(ReportError::NoAnalysis);
     }
@@ -43,6 +44,15 @@ fn item<T>(items: &[T], index: Option<i64>) -> Option<&T> {
 }
 
 impl Run {
+    fn succeeded(&self) -> Result<(), ReportError> {
+        let failed = self.invocations.iter().find(|it| it.execution_successful == Some(false));
+        let Some(failed) = failed else { return Ok(()) };
+        let errors = failed.tool_execution_notifications.iter().filter(|it| it.level == "error");
+        let mut causes = errors.filter_map(|it| render(&it.message, None, &self.tool.driver));
+        let cause = causes.next().unwrap_or_else(|| "it gives no cause".to_owned());
+        Err(ReportError::FailedRun { tool: tool_name(&self.tool.driver.name), cause })
+    }
+
     fn convert(&self, outcome: &Outcome) -> Reported {
         let component = item(&self.tool.extensions, outcome.rule.tool_component.index);
         let component = component.unwrap_or(&self.tool.driver);

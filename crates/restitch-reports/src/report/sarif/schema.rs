@@ -21,12 +21,18 @@ objects! {
     Log { runs: Vec<Run> }
     Run {
         tool: Tool,
+        invocations: Vec<Invocation>,
         results: Option<Vec<Outcome>>,
         artifacts: Vec<Artifact>,
         original_uri_base_ids: FxHashMap<String, ArtifactLocation>,
         thread_flow_locations: Vec<FlowStep>,
         column_kind: String,
     }
+    Invocation {
+        execution_successful: Option<bool>,
+        tool_execution_notifications: Vec<Notification>,
+    }
+    Notification { level: String, message: Message }
     Tool { driver: Component, extensions: Vec<Component> }
     Component { name: String, rules: Vec<Rule>, global_message_strings: FxHashMap<String, Message> }
     Rule { id: String, message_strings: FxHashMap<String, Message>, properties: Properties }

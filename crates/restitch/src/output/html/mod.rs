@@ -143,7 +143,11 @@ fn excerpt(report: &Report, at: &Location) -> Option<[String; 3]> {
 fn patch(out: &mut String, report: &Report, repair: &Repair, heading: &str) -> fmt::Result {
     write!(out, "<h2>{heading}</h2><p>{} ", Prose(&repair.fix.title))?;
     safety(out, repair)?;
-    *out += r#"</p><pre class="diff">"#;
+    *out += "</p>";
+    if let Some(reason) = repair.fix.why_review() {
+        write!(out, r#"<p class="reason">Why not safe: {}</p>"#, Prose(reason))?;
+    }
+    *out += r#"<pre class="diff">"#;
     let mut in_hunk = false;
     for line in report.diff(&repair.fix).lines() {
         in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("--- a/");
