@@ -5,6 +5,7 @@ pub mod body;
 mod call_effects;
 mod changes;
 mod class_faults;
+mod effects;
 mod fault;
 mod flow;
 mod ids;
@@ -22,6 +23,7 @@ mod types;
 
 pub use analysis::{Analysis, Stats};
 pub use call_effects::{CallEffects, Callee, Inputs, Source};
+pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
 pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MethodId, TypeId};
 pub use library::{

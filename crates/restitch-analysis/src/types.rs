@@ -7,7 +7,7 @@ use crate::{LibraryTypeId, TypeId};
 /// Supertypes past this many are unknown.
 const MAX_LINEAGE: usize = 256;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Class {
     #[default]
     Unknown,

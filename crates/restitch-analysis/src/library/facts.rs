@@ -22,6 +22,8 @@ impl Operand {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fact {
     Pure,
+    Total,
+    Fresh,
     Fallible,
     NeverReturns,
     Returns(Operand),
@@ -72,6 +74,8 @@ impl Fact {
         let Some((word, operand)) = text.strip_suffix(')').and_then(|t| t.split_once('(')) else {
             return Some(match text {
                 "pure" => Self::Pure,
+                "total" => Self::Total,
+                "fresh" => Self::Fresh,
                 "fallible" => Self::Fallible,
                 "never-returns" => Self::NeverReturns,
                 "each" => Self::Each,
@@ -133,6 +137,7 @@ pub enum Trait {
     Boxed,
     Immutable,
     Container,
+    NonVirtual,
     Task,
     Lazy,
     Delegate,
@@ -176,4 +181,5 @@ pub enum Convention {
     Fails,
     Complains,
     Mutates,
+    Acts,
 }

@@ -44,6 +44,7 @@ impl Project {
             extensions: FxHashMap::default(),
             overriders: FxHashMap::default(),
             global_imports: Vec::new(),
+            survey: Default::default(),
         };
         let mut partial_types = FxHashMap::default();
         for (id, file) in by_path.into_iter().zip(files) {

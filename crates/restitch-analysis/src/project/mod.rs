@@ -33,6 +33,7 @@ pub struct Project {
     overriders: FxHashMap<MethodId, Vec<MethodId>>,
     global_imports: Vec<restitch_ir::Import>,
     basics: [Basics; 2],
+    pub(crate) survey: crate::effects::Survey,
 }
 
 pub struct ProjectType {

@@ -46,6 +46,7 @@ pub struct Semantics<'a> {
     local_functions: Vec<MethodIdx>,
     /// The type of what each lambda returns.
     results: FxHashMap<MethodIdx, Type>,
+    pub(crate) variables: std::cell::OnceCell<crate::effects::Variables>,
 }
 
 impl<'a> Semantics<'a> {
@@ -64,6 +65,7 @@ impl<'a> Semantics<'a> {
             locals: FxHashMap::default(),
             local_functions: Vec::new(),
             results: FxHashMap::default(),
+            variables: Default::default(),
         };
         // One expression takes about twelve bytes of source.
         semantics.exprs.reserve(file[member.index].range.len().min(1 << 16) as usize / 12);
@@ -98,6 +100,10 @@ impl<'a> Semantics<'a> {
             (None, Some(written)) => self.resolve(written),
             (None, None) => Type::UNKNOWN,
         }
+    }
+
+    pub fn lambda_result(&self, lambda: MethodIdx) -> Type {
+        self.results.get(&lambda).cloned().unwrap_or_default()
     }
 
     pub fn resolve(&self, written: &restitch_ir::TypeRef) -> Type {

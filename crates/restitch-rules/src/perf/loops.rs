@@ -1,12 +1,13 @@
 //! The loops around a spot, and what stays the same in them.
 
-use restitch_analysis::{Fact, Target};
+use restitch_analysis::{Effects, Fact, Target};
+use restitch_core::Declined;
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, ExprKind, File, Literal, MethodKind, Modifiers, Node, StmtId, StmtKind};
 
-use super::effects::Risk;
-use super::shapes;
+use super::proof::Proof;
 use super::spot::Spot;
+use super::{require, shapes};
 
 /// Operators that have called their lambdas for the last time when they return.
 const EAGER: &[&str] = &[
@@ -120,49 +121,35 @@ impl Spot<'_> {
         inside.any(|it| matches!(self.file[it].kind, StmtKind::YieldReturn(_)))
     }
 
-    /// The risk that `expr`, a string or number, differs from one round of `stmt` to the next.
-    pub(super) fn variation(&self, expr: ExprId, stmt: StmtId) -> Risk {
-        let (file, expr) = (self.file, self.file.peel(expr));
+    /// Whether `expr`, a string or number, is the same in each round of `stmt`, whose effects are
+    /// `round`. Declines if it is not, or comes from a call that cannot be read.
+    pub(super) fn invariant(
+        &self,
+        expr: ExprId,
+        stmt: StmtId,
+        round: &Effects,
+    ) -> Result<Proof, Declined> {
+        const VARIES: &str = "it differs from round to round";
         if self.is_constant(expr) {
-            return Risk::None;
-        } else if !self.is_plain_value(self.class(expr)) {
-            return Risk::Evident;
+            return Ok(Ok(()));
         }
-        let all = |parts: &[ExprId]| Risk::worst(parts.iter().map(|&it| self.variation(it, stmt)));
-        match &file[expr].kind {
-            ExprKind::Local(_) if !self.is_known_before(expr, stmt) => {
-                let earlier = |&value: &ExprId| file.range(value).end < file.range(expr).start;
-                self.origin(expr)
-                    .filter(earlier)
-                    .map_or(Risk::Evident, |it| self.variation(it, stmt))
-            }
-            ExprKind::Binary { left, right, .. } => all(&[*left, *right]),
-            ExprKind::Conditional { condition, then, otherwise } => {
-                all(&[*condition, *then, *otherwise])
-            }
-            ExprKind::Interpolated(holes) => all(holes),
-            ExprKind::Call(_) if self.step_effect(expr) == Risk::None => {
-                match shapes::link(file, expr) {
-                    Some(link) if self.semantics.library_member(expr).is_some() => {
-                        let is_static = self.semantics.target(link.receiver) == Target::Type;
-                        all(&link.args).max(if is_static {
-                            Risk::None
-                        } else {
-                            all(&[link.receiver])
-                        })
-                    }
-                    Some(link) if matches!(self.semantics.target(expr), Target::Field(_)) => {
-                        self.variation_of_path(link.receiver, stmt)
-                    }
-                    _ => Risk::Evident,
-                }
-            }
-            ExprKind::Index { object, args, .. } if args.len() == 1 => {
-                all(&[args[0].value]).max(self.variation_of_path(*object, stmt))
-            }
-            _ if self.semantics.library_member(expr).is_some() => Risk::Evident,
-            _ => self.variation_of_path(expr, stmt),
+        let (file, inside) = (self.file, self.file.exprs_in(expr));
+        let is_inner = |it: Node| matches!(it, Node::Expr(it) if self.local_of(it).is_some() && !self.is_known_before(it, stmt));
+        let own = self.effects_where(expr, |it| !is_inner(it));
+        let has_call = inside
+            .iter()
+            .any(|&it| matches!(file[it].kind, ExprKind::Call(_) | ExprKind::Invoke { .. }));
+        require(
+            self.is_plain(expr) && own.writes.is_empty() && (own.is_pure() || !has_call),
+            VARIES,
+        )?;
+        let mut proof = self.pure(&own).and(self.unchanged(own.reads.keys(), round, VARIES)?);
+        for inner in inside.into_iter().filter(|&it| is_inner(it.into())) {
+            let earlier = |&value: &ExprId| file.range(value).end < file.range(inner).start;
+            let value = self.origin(inner).filter(earlier).ok_or(Declined::because(VARIES))?;
+            proof = proof.and(self.invariant(value, stmt, round)?);
         }
+        Ok(proof)
     }
 
     /// Whether `expr` is made of literals and constants, and so means the same anywhere in its class.
@@ -180,21 +167,16 @@ impl Spot<'_> {
                 modifiers.has(Modifiers::STATIC)
                     && modifiers.has(Modifiers::FINAL)
                     && self.project[field].initializer.is_some()
-                    && self.is_plain_value(self.class(expr))
+                    && self.is_plain(expr)
             }
-            (ExprKind::Member { object, .. }, _) => {
-                ["Pattern", "RegexOptions"].iter().any(|flags| self.names_type(*object, flags))
-            }
-            _ => false,
+            _ => self.is_option(expr),
         }
     }
 
-    fn variation_of_path(&self, expr: ExprId, stmt: StmtId) -> Risk {
-        if !self.is_known_before(expr, stmt) {
-            return Risk::Evident;
-        }
-        let is_exposed = self.local_of(expr).is_none() && self.suspends(stmt);
-        self.change(expr, &self.file.exprs_in(stmt)).max(Risk::possible_if(is_exposed))
+    /// Whether `expr` names an option of a regular expression.
+    pub(super) fn is_option(&self, expr: ExprId) -> bool {
+        matches!(self.file[self.file.peel(expr)].kind, ExprKind::Member { object, .. }
+            if ["Pattern", "RegexOptions"].iter().any(|flags| self.names_type(object, flags)))
     }
 
     fn never_comes_back(&self, list: &[StmtId]) -> bool {

@@ -2,19 +2,21 @@
 
 mod boxed_accumulator;
 mod case_folded_comparison;
-mod changes;
 mod check_before_change;
 mod concat_in_append;
 mod count_for_any;
 mod eager_log_message;
-mod effects;
+mod emptiness;
 mod front_removal;
+mod handlers;
 mod key_lookup_in_loop;
 mod linq_search;
 mod list_search_in_loop;
 mod loops;
 mod needless_copy;
 mod needless_substring;
+mod paths;
+mod proof;
 mod relevance;
 mod repeated_lookup;
 mod repeated_regex;
@@ -168,7 +170,9 @@ pub(crate) fn rewrites(
                 continue;
             }
             let spot = Spot::visit(&mut spot, analysis, file_id, expr, level);
-            let Some(waste) = spot.and_then(|spot| examine(family, spot)) else { continue };
+            let Some((spot, waste)) = spot.and_then(|it| Some((it, examine(family, it)?))) else {
+                continue;
+            };
             if !waste.related.iter().chain([&expr]).any(|&part| file.range(part).overlaps(range)) {
                 continue;
             }
@@ -177,7 +181,10 @@ pub(crate) fn rewrites(
                 require(is_free, "a comment stands in the way").map(|()| fixes)
             });
             match unhindered {
-                Ok(found) => fixes.extend(found),
+                Ok(found) => fixes.extend(found.into_iter().map(|fix| {
+                    let ground = spot.ground(&fix);
+                    fix.requiring(ground)
+                })),
                 Err(Declined(why)) => {
                     reason = reason.or(Some(format!("{}, but {why}", waste.message)))
                 }

@@ -5,8 +5,7 @@ use std::ops::Deref;
 use restitch_analysis::{Analysis, Class, FileId, MethodId, Semantics, Target, Trait, Type};
 use restitch_core::LanguageLevel;
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, Literal, LocalId, Modifiers, Node, StmtId, StmtKind, TypeKind,
-    UnaryOp,
+    BinaryOp, ExprId, ExprKind, LocalId, Modifiers, Node, StmtId, StmtKind, UnaryOp,
 };
 
 use super::shapes::{self, Link};
@@ -85,14 +84,8 @@ impl<'a> Spot<'a> {
         self.semantics.target(expr) == Target::Type && self.has_type(expr, &[name])
     }
 
-    /// A number, string, enum or other library value that nothing can change.
-    pub(super) fn is_plain_value(&self, class: Class) -> bool {
-        match class {
-            Class::Project(id) => self.project.type_decl(id).kind == TypeKind::Enum,
-            _ => {
-                [Trait::Value, Trait::Immutable].iter().any(|&it| self.project.has_trait(class, it))
-            }
-        }
+    pub(super) fn is_plain(&self, expr: ExprId) -> bool {
+        self.semantics.is_plain(expr)
     }
 
     pub(super) fn element_type(&self, expr: ExprId) -> Type {
@@ -122,6 +115,7 @@ impl<'a> Spot<'a> {
             [collector] => {
                 matches!(&self.file[collector].kind, ExprKind::Call(call) if call.name == "toList"
                     && call.receiver.is_none_or(|it| self.file.text(it) == "Collectors"))
+                    && self.semantics.target(collector) == Target::Unknown
             }
             _ => link.args.is_empty(),
         };
@@ -131,8 +125,7 @@ impl<'a> Spot<'a> {
     /// The one value that a variable or a final field of this file is given.
     pub(super) fn origin(&self, expr: ExprId) -> Option<ExprId> {
         if let Some(local) = self.local_of(expr) {
-            let value = self.declaration_of(local)?.1.filter(|_| self.writes_of(local).is_empty());
-            return value.map(|value| self.file.peel(value));
+            return self.semantics.only_value(local);
         }
         let Target::Field(field) = self.semantics.target(self.file.peel(expr)) else { return None };
         let decl = &self.project[field];
@@ -179,14 +172,6 @@ impl<'a> Spot<'a> {
         }
     }
 
-    /// Whether the method goes on after an exception from `node`, and so could tell which it was.
-    pub(super) fn is_caught(&self, node: impl Into<Node>) -> bool {
-        self.parents.ancestors(node).any(|outer| {
-            matches!(outer, Node::Stmt(stmt)
-                if matches!(&self.file[stmt].kind, StmtKind::Try(it) if !it.catches.is_empty()))
-        })
-    }
-
     pub(super) fn is_concatenation(&self, expr: ExprId) -> bool {
         matches!(self.file[expr].kind, ExprKind::Binary { op: BinaryOp::Add, .. })
             && self.is_string(expr)
@@ -199,23 +184,6 @@ impl<'a> Spot<'a> {
                 [self.concatenated(left), vec![right]].concat()
             }
             _ => vec![expr],
-        }
-    }
-
-    /// Whether `expr` is a string that cannot be null.
-    pub(super) fn is_certain_string(&self, expr: ExprId) -> bool {
-        let expr = self.file.peel(expr);
-        match self.file[expr].kind {
-            ExprKind::Literal(Literal::String) | ExprKind::Interpolated(_) => true,
-            ExprKind::Conditional { then, otherwise, .. } => {
-                self.is_certain_string(then) && self.is_certain_string(otherwise)
-            }
-            _ => {
-                let owner = self.semantics.library_member(expr).map(|it| Class::Library(it.owner));
-                let is_built =
-                    owner == Some(self.semantics.basics().string) && !self.may_skip(expr);
-                is_built || self.is_concatenation(expr)
-            }
         }
     }
 

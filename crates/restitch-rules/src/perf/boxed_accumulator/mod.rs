@@ -1,9 +1,10 @@
 //! A running total is kept in a `Long` or its like, so each step allocates.
 
-use restitch_analysis::{Target, Trait};
-use restitch_core::{Declined, Fix, Language, Safety};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, LocalId, Node, StmtKind, TypeRef};
+use restitch_analysis::{Class, Fact, MethodId, Operand, Target, Trait};
+use restitch_core::{Declined, Fix, Language};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtKind, TypeRef};
 
+use super::proof::{finish, prove};
 use super::{Family, Reported, Spot, Waste, require, rule, shapes};
 use crate::edit::Patch;
 
@@ -11,9 +12,17 @@ const BOXES: &[(&str, &str)] =
     &[("Long", "long"), ("Integer", "int"), ("Double", "double"), ("Float", "float")];
 /// Boxes of numbers up to this come from a cache.
 const CACHED: i64 = 127;
-/// Library methods that treat a number and its box alike.
+/// Their overloads for a number and for its box do the same, and keep neither.
 const INDIFFERENT: &[&str] = &[
-    "add", "append", "format", "max", "min", "of", "print", "printf", "println", "put", "valueOf",
+    "Math",
+    "String",
+    "StringBuilder",
+    "PrintStream",
+    "PrintWriter",
+    "Long",
+    "Integer",
+    "Double",
+    "Float",
 ];
 
 pub(super) const FAMILY: Family = Family {
@@ -71,6 +80,7 @@ fn rewrite(spot: &Spot, local: LocalId, ty: &TypeRef, primitive: &str) -> Result
     require(start.is_some_and(|it| is_number(spot, it)), "it may start as null")?;
     let mut patch = Patch::new(spot);
     patch.replace_range(ty.range, primitive);
+    let mut boxed = Vec::new();
     for mention in spot.uses_of(local) {
         match spot.link_on(mention) {
             Some(link) if link.name == format!("{primitive}Value") => {
@@ -88,74 +98,140 @@ fn rewrite(spot: &Spot, local: LocalId, ty: &TypeRef, primitive: &str) -> Result
                 let target = link.name.trim_end_matches("Value");
                 patch.replace(link.expr, &format!("({target}) {}", spot.file.text(mention)));
             }
-            _ => require(
-                is_used_as_number(spot, mention),
-                "it is also used as an object, or may be null",
-            )?,
+            _ => match use_of(spot, mention) {
+                Some(Use::Number) => {}
+                Some(Use::Box) => boxed.push(mention),
+                None => {
+                    return Err(Declined::because("it is also used as an object, or may be null"));
+                }
+            },
         }
     }
-    patch.finish(format!("Keep `{}` in a `{primitive}`", spot.file[local].name), Safety::Safe)
+    // What was one box would be several, which `==` tells apart.
+    let is_returned = |&it: &ExprId| {
+        spot.parent_expr(it).is_none()
+            && matches!(
+                spot.parents.statement_of(it).map(|it| &spot.file[it].kind),
+                Some(StmtKind::Return(_))
+            )
+    };
+    let is_boxed_once = boxed.iter().all(is_returned)
+        || matches!(boxed[..], [only] if !spot.enclosing(only).into_iter().any(|it| spot.is_loop(it)));
+    let name = spot.file[local].name;
+    let proof = prove(
+        is_boxed_once,
+        format!(
+            "`{name}` is handed on as an object more than once, and would be boxed anew each time"
+        ),
+    );
+    finish(patch, format!("Keep `{name}` in a `{primitive}`"), proof)
 }
 
-/// Whether `expr` cannot be null.
+/// Whether `expr` is no null, and no box that other code holds.
 fn is_number(spot: &Spot, expr: ExprId) -> bool {
     let expr = spot.file.peel(expr);
     match spot.file[expr].kind {
-        ExprKind::Literal(literal) => literal != Literal::Null,
-        ExprKind::Binary { .. } | ExprKind::Unary { .. } | ExprKind::New(_) => true,
+        ExprKind::Binary { .. } => true,
+        ExprKind::Unary { op, operand } => {
+            op == restitch_ir::UnaryOp::Negate || is_number(spot, operand)
+        }
         ExprKind::Conditional { then, otherwise, .. } => {
             is_number(spot, then) && is_number(spot, otherwise)
         }
         _ => {
             let helper = shapes::named(spot.file, expr, &["valueOf", "max", "min", "sum"]);
-            spot.project.has_trait(spot.class(expr), Trait::Value)
+            is_primitive(spot, expr)
                 || helper.is_some_and(|link| {
-                    ["Math", "Long", "Integer", "Double", "Float"]
-                        .iter()
-                        .any(|it| spot.names_type(link.receiver, it))
+                    INDIFFERENT.iter().any(|it| spot.names_type(link.receiver, it))
                 })
         }
     }
 }
 
-fn is_used_as_number(spot: &Spot, mention: ExprId) -> bool {
-    let (file, whole) = (spot.file, spot.with_parens(mention));
-    let is_primitive = |it| spot.project.has_trait(spot.class(it), Trait::Value);
-    let parent = match spot.parents.of(whole) {
-        Some(Node::Expr(parent)) => parent,
-        Some(Node::Stmt(stmt)) => {
-            return matches!(file[stmt].kind, StmtKind::Return(_) | StmtKind::Declare { .. });
+fn is_primitive(spot: &Spot, expr: ExprId) -> bool {
+    spot.project.has_trait(spot.class(expr), Trait::Value) && spot.semantics.is_never_null(expr)
+}
+
+/// What the code around a value wants of it, where a primitive would compile to the same.
+enum Use {
+    Number,
+    Box,
+}
+
+fn use_of(spot: &Spot, value: ExprId) -> Option<Use> {
+    let (file, whole) = (spot.file, spot.with_parens(value));
+    let as_type =
+        |class| if spot.project.has_trait(class, Trait::Value) { Use::Number } else { Use::Box };
+    let parent = match spot.parents.of(whole)? {
+        Node::Expr(parent) => parent,
+        Node::Stmt(stmt) => {
+            return match &file[stmt].kind {
+                StmtKind::Return(_) => Some(as_type(spot.project.return_type(spot.method).class)),
+                StmtKind::Declare { variables, .. } => {
+                    let local = variables.iter().find(|it| it.value == Some(whole))?.local;
+                    file[local].ty.as_ref().map(|_| as_type(spot.semantics.local_type(local).class))
+                }
+                StmtKind::Expr(_) | StmtKind::For(_) => Some(Use::Number),
+                _ => None,
+            };
         }
-        None => return false,
     };
+    let number_if = |holds: bool| holds.then_some(Use::Number);
     match (&file[parent].kind, spot.semantics.target(parent)) {
-        (ExprKind::Assign { op: None, target, value }, _) => {
-            *target != whole || is_number(spot, *value)
+        (ExprKind::Assign { op: None, target, value }, _)
+            if *target == whole && !is_number(spot, *value) =>
+        {
+            None
         }
-        (ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right }, _) => {
-            is_primitive(*left) || is_primitive(*right)
+        // An assignment or a step has the type of its variable.
+        _ if shapes::written(file, parent) == Some(file.peel(value)) => use_of(spot, parent),
+        (ExprKind::Assign { op: None, target, .. }, _) => Some(as_type(spot.class(*target))),
+        (ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right }, _)
+        | (ExprKind::Conditional { then: left, otherwise: right, .. }, _) => {
+            number_if(is_primitive(spot, *left) || is_primitive(spot, *right))
         }
-        (ExprKind::Conditional { then, otherwise, .. }, _) => {
-            is_primitive(*then) || is_primitive(*otherwise)
-        }
-        (ExprKind::Cast { .. }, _) => is_primitive(parent),
+        (ExprKind::Cast { .. }, _) => number_if(is_primitive(spot, parent)),
         (
             ExprKind::Assign { .. }
             | ExprKind::Binary { .. }
             | ExprKind::Unary { .. }
             | ExprKind::Index { .. },
             _,
-        ) => true,
-        (ExprKind::Call(call), _) if call.receiver == Some(whole) => false,
-        (ExprKind::Call(call), Target::Library(_)) => INDIFFERENT.contains(&call.name.as_str()),
-        (ExprKind::Call(_) | ExprKind::New(_), Target::Method(method)) => {
-            let owner = spot.project.owner_of(method);
-            let namesakes = spot
-                .project
-                .methods_of(owner)
-                .filter(|&it| spot.project[it].name == spot.project[method].name);
-            namesakes.count() == 1
+        ) => Some(Use::Number),
+        (ExprKind::Call(call), Target::Library(id)) => {
+            let position = call.args.iter().position(|it| it.value == whole)?;
+            let member = spot.project.library().member(id);
+            let is_element = member.has(Fact::Takes(Operand::Arg(position as u8)))
+                && !matches!(
+                    call.receiver.map(|it| spot.class(it)),
+                    Some(Class::Project(_)) | None
+                );
+            number_if(spot.is_one_of(Class::Library(member.owner), INDIFFERENT))
+                .or(is_element.then_some(Use::Box))
+        }
+        (ExprKind::Call(call), Target::Method(method)) if call.receiver != Some(whole) => {
+            let class =
+                call.receiver.map_or(Class::Project(spot.semantics.owner), |it| spot.class(it));
+            let is_alone = [class, Class::Project(spot.project.owner_of(method))]
+                .iter()
+                .all(|&it| has_no_namesake(spot, it, method));
+            let position = call.args.iter().position(|it| it.value == whole)?;
+            is_alone.then(|| as_type(spot.project.param_type(method, position).class))
+        }
+        (ExprKind::New(_), Target::Method(method)) => {
+            (spot.project.methods_named(spot.project.owner_of(method), "new".into()).len() == 1)
+                .then_some(Use::Box)
+        }
+        _ => None,
+    }
+}
+
+fn has_no_namesake(spot: &Spot, class: Class, method: MethodId) -> bool {
+    let project = spot.project;
+    project.lineage(class).iter().all(|above| match *above {
+        Class::Project(id) => {
+            project.methods_named(id, project[method].name).iter().all(|&it| it == method)
         }
         _ => false,
-    }
+    })
 }

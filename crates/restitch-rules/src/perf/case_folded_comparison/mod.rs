@@ -1,8 +1,9 @@
 //! Strings are copied in lower or upper case only to be compared.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal};
 
+use super::proof::finish;
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -58,8 +59,9 @@ fn rewrite(spot: &Spot, sides: [ExprId; 2], first: &Link, is_equal: bool) -> Res
         format!("{not}string.Equals({left}, {right}, {comparison}.OrdinalIgnoreCase)")
     };
     patch.replace(spot.expr, &code);
-    // The two differ on a few letters, such as the Turkish i and the Kelvin sign.
-    patch.finish("Compare ignoring case, without copies", Safety::Review)
+    let doubt =
+        "ignoring case differs from folding it for a null, and on letters such as the Turkish i";
+    finish(patch, "Compare ignoring case, without copies", Err(Unproven::because(doubt)))
 }
 
 /// `side` without its folding. A side that has none must be a literal that folding would not change.

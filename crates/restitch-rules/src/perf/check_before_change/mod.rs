@@ -1,9 +1,9 @@
 //! A set or dictionary is asked for a key just before a call that would tell the same.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, StmtId, StmtKind};
 
-use super::effects::Risk;
+use super::proof::finish;
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -58,12 +58,14 @@ fn rewrite(
     in_then: bool,
 ) -> Result<Fix, Declined> {
     let file = spot.file;
-    require(spot.effect(change.args[0]) == Risk::None, "its key may differ the second time")?;
+    require(spot.effects(change.args[0]).is_pure(), "its key may differ the second time")?;
+    let mut proof = spot.stock(change.receiver).and(spot.pure(&spot.effects(spot.expr)));
     let mut name = change.name;
     if let [_, value] = change.args[..] {
         require(spot.runtime() >= FIRST_WITH_TRY_ADD, "`TryAdd` is not in .NET Framework")?;
         let is_ready = spot.local_of(value).is_some() || spot.is_constant(value);
         require(is_ready, "its value would be computed for keys that are there already")?;
+        proof = proof.and(spot.skippable(&spot.effects(value)));
         name = "TryAdd";
     }
     let mut patch = Patch::new(spot);
@@ -76,11 +78,5 @@ fn rewrite(
         patch.replace(condition, &if in_then { call } else { format!("!{call}") });
         patch.delete(stmt);
     }
-    // An interface may hide an unmodifiable set, which throws even where nothing would change.
-    let is_hidden = spot.has_type(change.receiver, &["Set", "ISet"])
-        && spot.created_as(change.receiver).is_none();
-    patch.finish(
-        format!("Let `{name}` do the test"),
-        if is_hidden { Safety::Review } else { Safety::Safe },
-    )
+    finish(patch, format!("Let `{name}` do the test"), proof)
 }

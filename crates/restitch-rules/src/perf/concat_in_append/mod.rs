@@ -1,10 +1,9 @@
 //! Strings are joined only to be appended to a `StringBuilder`.
 
-use restitch_analysis::Class;
 use restitch_core::{Declined, Fix};
 use restitch_ir::ExprId;
 
-use super::effects::Risk;
+use super::proof::finish;
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -35,17 +34,18 @@ fn examine(spot: &Spot) -> Option<Waste> {
 
 fn rewrite(spot: &Spot, append: &Link, joined: ExprId) -> Result<Fix, Declined> {
     let (file, parts) = (spot.file, spot.concatenated(joined));
-    let is_printed_alike = |&part: &ExprId| {
-        matches!(spot.class(part), Class::Library(_)) && spot.is_plain_value(spot.class(part))
-    };
-    require(parts.iter().all(is_printed_alike), "a part is not known to be a string or number")?;
-    let reads_builder = file
-        .exprs_in(joined)
-        .into_iter()
-        .any(|it| spot.has_type(it, &["StringBuilder"]) || spot.reaches(it, append.receiver));
-    require(!reads_builder, "a part reads the builder")?;
+    require(
+        parts.iter().all(|&it| spot.is_plain(it)),
+        "a part is not known to be a string or number",
+    )?;
     require(!spot.is_caught(joined), "an exception would leave some parts appended")?;
-    let safety = spot.effect(joined).min(Risk::Possible).grade("a part has side effects")?;
+    // The first part is evaluated before anything is appended, as it was.
+    let later = spot.effects_of_all(parts[1..].iter().copied());
+    let reader = later.touches(spot.project, &spot.contents(append.receiver));
+    let proof = spot
+        .pure(&later)
+        .and(spot.without(reader, "a part reads the builder")?)
+        .and(spot.cannot_throw(&later, "after earlier parts have been appended"));
     let mut patch = Patch::new(spot);
     patch.replace_range(append.name_range, "Append");
     let ends_line = append.name == "AppendLine";
@@ -57,5 +57,5 @@ fn rewrite(spot: &Spot, append: &Link, joined: ExprId) -> Result<Fix, Declined> 
     if ends_line && parts.last().is_some_and(|&last| !spot.is_string(last)) {
         patch.insert(file.range(joined).end, ").AppendLine(");
     }
-    patch.finish("Append the parts one by one", safety)
+    finish(patch, "Append the parts one by one", proof)
 }

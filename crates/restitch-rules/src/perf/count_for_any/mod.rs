@@ -4,8 +4,9 @@ use restitch_analysis::Trait;
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, File};
 
+use super::proof::finish;
 use super::shapes::{self, Link};
-use super::{Family, Reported, Spot, Waste, rule};
+use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
 
 const COUNTS: &[&str] = &["Count", "LongCount", "count"];
@@ -58,11 +59,9 @@ fn examine(spot: &Spot) -> Option<Waste> {
 
 /// `last` becomes the call that stops at the first match, and all around its chain goes.
 fn rewrite(spot: &Spot, last: &Link, wants_some: bool) -> Result<Fix, Declined> {
-    let mut risk = spot.drawing_effect(last.receiver);
-    if !last.args.is_empty() {
-        risk = risk.max(spot.effect(last.expr));
-    }
-    let safety = risk.grade("stopping early would skip its side effects")?;
+    let skipped = spot.drawing(last.receiver).and(spot.calling(&last.args));
+    require(skipped.writes.is_empty(), "stopping early would skip its side effects")?;
+    let proof = spot.skippable(&skipped);
     let (test, wants_some) = match spot.with_not(spot.expr) {
         (test, true) => (test, wants_some),
         (negated, false) => (negated, !wants_some),
@@ -78,5 +77,5 @@ fn rewrite(spot: &Spot, last: &Link, wants_some: bool) -> Result<Fix, Declined> 
     patch.replace_range(TextRange::new(whole.start, chain.start), prefix);
     patch.replace_range(last.name_range, name);
     patch.replace_range(TextRange::new(chain.end, whole.end), "");
-    patch.finish(format!("Stop at the first match with `{name}`"), safety)
+    finish(patch, format!("Stop at the first match with `{name}`"), proof)
 }

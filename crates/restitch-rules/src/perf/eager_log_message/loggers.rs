@@ -5,6 +5,7 @@ use restitch_ir::{ExprId, TypeKind};
 
 use crate::edit::Patch;
 use crate::perf::Spot;
+use crate::perf::proof::{Proof, prove};
 use crate::perf::shapes::{self, Link};
 
 pub(super) const METHODS: &[&str] = &[
@@ -33,8 +34,10 @@ const WITH_LEVEL_METHODS: &[&str] =
 
 pub(super) struct Guard {
     pub(super) test: String,
-    /// Only names say that the logger drops what this test turns down.
-    pub(super) is_presumed: bool,
+    /// The argument that the test repeats.
+    pub(super) level: Option<ExprId>,
+    /// That the logger drops what this test turns down.
+    pub(super) proof: Proof,
 }
 
 pub(super) fn is_level_test(code: &str) -> bool {
@@ -52,34 +55,56 @@ pub(super) fn guard(spot: &Spot, call: &Link, patch: &mut Patch) -> Option<Guard
         }
         _ => None,
     };
+    let repeated = given.is_some().then_some(first);
     let is_a = |qualified: &str| spot.is_a(call.receiver, qualified);
-    let (question, is_presumed) = if is_a("java.util.logging.Logger") {
+    let question = if is_a("java.util.logging.Logger") {
         let level = given.unwrap_or_else(|| {
             patch.spell_named("java.util.logging.Level") + "." + &level.to_uppercase()
         });
-        (format!("isLoggable({level})"), false)
+        format!("isLoggable({level})")
     } else if is_a("java.lang.System.Logger") {
-        (format!("isLoggable({})", given?), false)
+        format!("isLoggable({})", given?)
     } else if WITH_LEVEL_METHODS.iter().any(|it| is_a(it)) {
         // A marker can let through what the level alone would not.
-        (given.is_none() && spot.is_string(first))
-            .then(|| (format!("is{level}Enabled()"), false))?
+        (given.is_none() && spot.is_string(first)).then(|| format!("is{level}Enabled()"))?
     } else if is_a("Microsoft.Extensions.Logging.ILogger") {
         let level = given.unwrap_or_else(|| {
             patch.spell_named("Microsoft.Extensions.Logging.LogLevel") + "." + &level
         });
-        (format!("IsEnabled({level})"), false)
+        format!("IsEnabled({level})")
     } else {
         let mut owners = spot.project.lineage(spot.class(call.receiver)).iter();
         let question = owners.find_map(|class| match class {
-            Class::Project(id) => {
-                own_question(spot, *id, &level, given.is_some().then_some(first), patch)
-            }
+            Class::Project(id) => own_question(spot, *id, &level, repeated, patch),
             _ => None,
         });
-        (question?, true)
+        question?
     };
-    Some(Guard { test: format!("{}.{question}", spot.file.text(call.receiver)), is_presumed })
+    let doubt = format!(
+        "{} may be a logger that looks at a message whatever its level",
+        spot.quote(call.receiver)
+    );
+    let proof = prove(is_from_library(spot, call.receiver), doubt);
+    Some(Guard {
+        test: format!("{}.{question}", spot.file.text(call.receiver)),
+        level: repeated,
+        proof,
+    })
+}
+
+/// Whether `logger` is made by its library's factory, and the project has none of its own kind.
+fn is_from_library(spot: &Spot, logger: ExprId) -> bool {
+    let factory =
+        spot.origin(logger).and_then(|it| shapes::named(spot.file, it, &["getLogger", "getLog"]));
+    let class = spot.class(logger);
+    matches!(class, Class::Library(_))
+        && spot.project.subclasses(class).is_empty()
+        && factory.is_some_and(|it| {
+            matches!(
+                spot.file.text(it.receiver),
+                "Logger" | "System" | "LoggerFactory" | "LogManager" | "LogFactory"
+            )
+        })
 }
 
 /// For a logger of the project: `isDebugEnabled()`, `IsDebugEnabled` or `IsEnabled(Level.Debug)`.

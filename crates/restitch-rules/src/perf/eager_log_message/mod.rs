@@ -2,10 +2,11 @@
 
 mod loggers;
 
+use restitch_analysis::Effects;
 use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
 
-use super::effects::{Risk, review_if};
+use super::proof::{Proof, finish};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -46,7 +47,7 @@ fn prepared_message(spot: &Spot, call: &Link, stmt: StmtId) -> Option<ExprId> {
     let is_private = !uses.is_empty()
         && uses.iter().all(|&it| call.args.iter().any(|&arg| spot.contains(arg, it)))
         && spot.declared_in(value).iter().all(|&it| spot.file[it].method != spot.method.index);
-    let is_last_effect = call.args.iter().all(|&it| spot.effect(it) != Risk::Evident);
+    let is_last_effect = call.args.iter().all(|&it| spot.effects(it).writes.is_empty());
     (is_private && is_last_effect && spot.is_string(value)).then_some(value)
 }
 
@@ -89,10 +90,15 @@ fn rewrite(
     guard: &loggers::Guard,
 ) -> Result<Fix, Declined> {
     require(spot.path(call.receiver).is_some(), "its logger would be fetched twice")?;
-    let (kept, risk) = side_effects(spot, parts);
+    let kept = side_effects(spot, parts);
+    let is_skipped = |it: Node| !kept.iter().any(|&moved| spot.contains(moved, it));
+    let message = parts.iter().filter(|&&it| Some(it) != guard.level);
+    let skipped =
+        message.fold(Effects::default(), |all, &it| all.and(spot.effects_where(it, is_skipped)));
+    let mut proof = spot.skippable(&skipped).and(guard.proof.clone());
     let mut lines = String::new();
     for &effect in &kept {
-        check_movable(spot, effect, &kept)?;
+        proof = proof.and(movable(spot, effect, call.receiver, &kept)?);
         let ty = if spot.is_java() {
             patch.spell(spot.semantics.type_of(effect))
         } else {
@@ -109,54 +115,41 @@ fn rewrite(
     }
     let header = lines + &patch.layout.header("if", &guard.test);
     patch.wrap(spot.parents.statement_of(parts[0]).unwrap_or(spot.stmt), spot.stmt, &header, "")?;
-    let safety = risk.grade("an argument has a side effect")?.max(review_if(guard.is_presumed));
-    patch.finish("Build the message only if it is logged", safety)
+    finish(patch, "Build the message only if it is logged", proof)
 }
 
-/// The outermost parts of the arguments that must still run, and the risk in skipping the rest.
-fn side_effects(spot: &Spot, parts: &[ExprId]) -> (Vec<ExprId>, Risk) {
-    let (mut kept, mut risk) = (Vec::new(), Risk::None);
+/// The outermost parts of the arguments that must still run.
+fn side_effects(spot: &Spot, parts: &[ExprId]) -> Vec<ExprId> {
+    let mut kept = Vec::new();
     for &arg in parts {
         spot.file.walk(arg, &mut |node| {
             let Node::Expr(expr) = node else { return true };
-            let printed = match &spot.file[expr].kind {
-                ExprKind::Lambda(_) => {
-                    risk = risk.max(spot.effect(expr));
-                    return false;
-                }
-                ExprKind::Interpolated(holes) => holes.to_vec(),
-                _ if spot.is_concatenation(expr) => spot.concatenated(expr),
-                ExprKind::Call(it) => it.args.iter().map(|arg| arg.value).collect(),
-                _ => Vec::new(),
-            };
-            // Printing an object runs its `toString`.
-            risk = risk.max(Risk::possible_if(
-                printed.iter().any(|&it| !spot.is_plain_value(spot.class(it))),
-            ));
-            match spot.step_effect(expr) {
-                Risk::Evident => kept.push(expr),
-                step => risk = risk.max(step),
+            if matches!(spot.file[expr].kind, ExprKind::Lambda(_)) {
+                return false;
             }
-            kept.last() != Some(&expr)
+            let is_kept = !Effects::of_operations(&spot.semantics, [node]).writes.is_empty();
+            kept.extend(is_kept.then_some(expr));
+            !is_kept
         });
     }
-    (kept, risk)
+    kept
 }
 
-/// Whether `effect` can run before the parts of the message that now precede it.
-fn check_movable(spot: &Spot, effect: ExprId, kept: &[ExprId]) -> Result<(), Declined> {
+/// Whether `effect` can run before the logger and the parts of the message that now precede it.
+fn movable(
+    spot: &Spot,
+    effect: ExprId,
+    logger: ExprId,
+    kept: &[ExprId],
+) -> Result<Proof, Declined> {
     require(spot.runs_once(effect), "an argument has a side effect on some paths only")?;
-    let steps = spot.file.exprs_in(effect);
-    let earlier = spot.evaluated_before(effect).into_iter().flat_map(|it| spot.file.exprs_in(it));
-    let mut skipped = earlier.filter(|&it| !kept.iter().any(|&moved| spot.contains(moved, it)));
-    let is_affected = |it: ExprId| {
-        let changed = shapes::written(spot.file, effect)
-            .or_else(|| shapes::link(spot.file, effect).map(|it| it.receiver));
-        let is_own_code = matches!(spot.file[it].kind, ExprKind::Call(_))
-            && spot.semantics.library_member(it).is_none();
-        changed.is_some_and(|changed| spot.same_path(it, changed) || spot.reaches(it, changed))
-            || (is_own_code && shapes::written(spot.file, effect).is_none())
-            || (spot.path(it).is_some() && spot.change(it, &steps) == Risk::Evident)
-    };
-    require(!skipped.any(is_affected), "an argument changes what an earlier one reads")
+    let is_skipped = |it: Node| !kept.iter().any(|&moved| spot.contains(moved, it));
+    let earlier = spot.evaluated_before(effect).into_iter();
+    let earlier =
+        earlier.fold(spot.effects(logger), |all, it| all.and(spot.effects_where(it, is_skipped)));
+    spot.unchanged(
+        earlier.reads.keys(),
+        &spot.effects(effect),
+        "an argument changes what an earlier one reads",
+    )
 }

@@ -1,9 +1,9 @@
 //! A loop removes the first element of an array list, which shifts all the others each time.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, StmtId, StmtKind};
+use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Node, StmtId, StmtKind};
 
-use super::effects::{Risk, review_if};
+use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -27,8 +27,6 @@ struct Drain<'a> {
     spot: &'a Spot<'a>,
     list: ExprId,
     around: StmtId,
-    /// False for Java's `List`, which may be linked.
-    is_array: bool,
 }
 
 fn examine(spot: &Spot) -> Option<Waste> {
@@ -45,7 +43,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     if spot.path(list).is_none() || !spot.is_known_before(list, around) {
         return None;
     }
-    let drain = Drain { spot, list, around, is_array };
+    let drain = Drain { spot, list, around };
     let message =
         format!("{} is shifted whole for each element that the loop removes", spot.quote(list));
     let is_only =
@@ -55,6 +53,15 @@ fn examine(spot: &Spot) -> Option<Waste> {
         Waste::new(message, drain.trim().unwrap_or_else(|| drain.with_cursor()))
             .evident_if(is_array && is_only && drain.may_remove_many()),
     )
+}
+
+/// Whether `part` is all of `condition`, or is joined to the rest by `&&` alone.
+fn is_conjunct(spot: &Spot, part: ExprId, condition: ExprId) -> bool {
+    spot.with_parens(part) == condition
+        || spot.parent_expr(part).is_some_and(|it| {
+            matches!(spot.file[it].kind, ExprKind::Binary { op: BinaryOp::And, .. })
+                && is_conjunct(spot, it, condition)
+        })
 }
 
 impl Drain<'_> {
@@ -89,7 +96,7 @@ impl Drain<'_> {
         let is_trim = spot.same_path(shapes::size_of(file, size)?, self.list)
             && spot.statements(body) == [spot.as_statement(spot.expr)?]
             && spot.has_type(limit, &["int", "Integer"])
-            && spot.variation(limit, self.around) == Risk::None
+            && matches!(spot.invariant(limit, self.around, &self.removals()), Ok(Ok(())))
             && spot.siblings(self.around).is_some();
         is_trim.then(|| {
             let mut patch = Patch::new(spot);
@@ -97,9 +104,67 @@ impl Drain<'_> {
             patch.replace_range(TextRange::new(start, start + "while".len() as u32), "if");
             let excess = format!("{} - {}{more}", file.text(size), shapes::operand(file, limit));
             patch.replace(spot.expr, &self.remove_first(&excess));
-            // A negative limit throws either way, but no longer after emptying the list.
-            patch.finish("Remove the elements in one step", review_if(spot.is_caught(spot.expr)))
+            let least = i64::from(!more.is_empty());
+            let is_in_range = shapes::int(file, limit).is_some_and(|it| it >= least);
+            let doubt = format!(
+                "if {} is below {least}, the list would no longer be emptied before the exception",
+                spot.quote(limit)
+            );
+            let proof =
+                spot.stock(self.list).and(prove(is_in_range || self.dies_with_exception(), doubt));
+            finish(patch, "Remove the elements in one step", proof)
         })
+    }
+
+    /// The effects of the removal, as they are for the library's own list.
+    fn removals(&self) -> restitch_analysis::Effects {
+        restitch_analysis::Effects { unknown: None, ..self.spot.effects(self.spot.expr) }
+    }
+
+    /// Whether no code can look at the list after an exception from the loop.
+    fn dies_with_exception(&self) -> bool {
+        self.spot.semantics.object(self.list).is_confined && !self.spot.is_caught(self.spot.expr)
+    }
+
+    /// Whether each of these uses of the first element comes once in a round, after a test that there is one.
+    fn in_range(&self, firsts: &[ExprId]) -> Proof {
+        let (spot, file) = (self.spot, self.spot.file);
+        let condition = match &file[self.around].kind {
+            StmtKind::While { condition, .. } => Some(*condition),
+            StmtKind::For(parts) => parts.condition,
+            _ => None,
+        };
+        let removed = file.range(spot.expr).end;
+        let is_in_range = |&first: &ExprId| {
+            let innermost = spot.enclosing(first).into_iter().find(|&it| spot.is_loop(it));
+            let is_before = first == spot.expr
+                || file.range(first).end < removed && removal(file, first).is_none();
+            let is_tested =
+                condition.is_some_and(|condition| match spot.contains(condition, first) {
+                    true => spot.evaluated_before(first).into_iter().any(|it| {
+                        spot.shows_some(it, true, self.list) && is_conjunct(spot, it, condition)
+                    }),
+                    false => {
+                        spot.shows_some(condition, true, self.list)
+                            && file.range(condition).end < file.range(first).start
+                            && spot.parents.statement_of(first) != Some(self.around)
+                    }
+                });
+            innermost == Some(self.around)
+                && is_before
+                && is_tested
+                && !(first == spot.expr && condition.is_some_and(|it| spot.contains(it, first)))
+        };
+        match firsts.iter().find(|it| !is_in_range(it)) {
+            Some(&first) => prove(
+                false,
+                format!(
+                    "{} may find the list empty, and would throw later or not at all",
+                    spot.quote(first)
+                ),
+            ),
+            None => Ok(()),
+        }
     }
 
     /// Counts the elements that are done with, and removes them after the loop.
@@ -123,41 +188,57 @@ impl Drain<'_> {
         require(!self.is_window(), "the list would then keep all that passes through it")?;
         let mut patch = Patch::new(spot);
         let cursor = patch.fresh_name(&["removed", "head"]);
-        let mut steps = file.exprs_in(self.around);
+        let mut users = Vec::new();
         for mention in spot.mentions(self.around, self.list) {
             let user = spot
                 .parent_expr(mention)
                 .filter(|_| spot.method_of(mention) == Some(spot.method.index));
             let is_rewritten = user.is_some_and(|it| self.shift(&mut patch, it, &cursor).is_some());
             require(is_rewritten, "the loop also uses the list as a whole")?;
-            steps.retain(|&step| Some(step) != user);
+            users.extend(user);
         }
-        require(
-            !steps.iter().any(|&step| spot.reaches(step, self.list)),
-            "the loop calls code that uses the list",
-        )?;
-        let safety =
-            spot.change(self.list, &steps).grade("the loop changes the list in other ways")?;
-        // Whoever shares the list would see it unshortened after an exception.
-        let may_be_seen = !spot.is_private(self.list)
-            && steps.iter().any(|&it| {
-                matches!(
-                    file[it].kind,
-                    ExprKind::Call(_) | ExprKind::Invoke { .. } | ExprKind::Await(_)
-                )
+        let others = spot
+            .effects_where(self.around, |it| !matches!(it, Node::Expr(it) if users.contains(&it)));
+        let is_first =
+            |&it: &ExprId| removal(file, it).is_some() || shapes::element(file, it).is_some();
+        let firsts: Vec<_> = users.iter().copied().filter(is_first).collect();
+        let unboxes = spot
+            .project
+            .has_trait(spot.element_type(self.list).class, restitch_analysis::Trait::Boxed);
+        let is_used = |&it: &ExprId| unboxes && spot.as_statement(it).is_none();
+        let others = restitch_analysis::Effects {
+            throws: others
+                .throws
+                .or(firsts.iter().find(|it| is_used(it)).map(|&it| file.range(it))),
+            ..others
+        };
+        let proof = spot
+            .stock(self.list)
+            .and(spot.without(
+                others.touches(spot.project, &spot.contents(self.list)),
+                "the loop calls code that uses the list",
+            )?)
+            .and(spot.unchanged(
+                spot.effects(self.list).reads.keys(),
+                &others,
+                "the loop changes the list in other ways",
+            )?)
+            .and(self.in_range(&firsts))
+            .and(match self.dies_with_exception() {
+                true => Ok(()),
+                false => spot.cannot_throw(&others, "and would leave the list unshortened"),
             });
         patch.insert_above(self.around, &format!("{} {cursor} = 0;", spot.word("int", "var")))?;
         let removal = format!("{};", self.remove_first(&cursor));
-        // An unmodifiable or null list is left alone if the loop left it alone.
-        let ending = match spot.created_as(self.list) {
-            Some(_) => removal,
-            None => {
+        // Removing nothing would still upset a null or unmodifiable list, or a walk over it.
+        let ending = match spot.semantics.object(self.list).is_confined {
+            true => removal,
+            false => {
                 patch.layout.branch(&patch.layout.header("if", &format!("{cursor} > 0")), &removal)
             }
         };
         patch.insert_after(self.around, &ending)?;
-        let safety = if may_be_seen || !self.is_array { Safety::Review } else { safety };
-        patch.finish("Remove the elements in one step, after the loop", safety)
+        finish(patch, "Remove the elements in one step, after the loop", proof)
     }
 
     /// Whether the loop fills the list from elsewhere, so that only the removals keep it small.

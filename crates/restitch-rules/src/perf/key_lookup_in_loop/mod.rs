@@ -2,9 +2,9 @@
 
 use restitch_analysis::Target;
 use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{ExprId, ExprKind, File, LocalId, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
-use super::effects::Risk;
+use super::proof::{finish, prove};
 use super::{Family, Reported, Spot, Waste, require, rule, shapes};
 use crate::edit::Patch;
 
@@ -71,15 +71,25 @@ impl Walk<'_> {
         let (spot, file) = (self.spot, self.spot.file);
         require(spot.path(self.map).is_some(), "the map may be another one each time")?;
         require(spot.writes_of(self.key).is_empty(), "the loop assigns its key")?;
-        let (stores, steps): (Vec<_>, Vec<_>) =
-            file.exprs_in(self.body).into_iter().partition(|&it| self.is_store(it));
-        // Not every map's entries can be written.
-        let may_refuse =
-            !stores.is_empty() && !spot.created_as(self.map).is_some_and(|it| MAPS.contains(&it));
-        let risk = spot
-            .change(self.map, &steps)
-            .max(Risk::possible_if(may_refuse || spot.suspends(self.body)));
-        let safety = risk.grade("the loop changes the map")?;
+        let (declared, keys) =
+            (spot.semantics.local_type(self.key), spot.semantics.type_of(self.map).arg(0));
+        let is_converted = declared != keys
+            && (!spot.is_java()
+                || spot.project.has_trait(declared.class, restitch_analysis::Trait::Value));
+        require(!is_converted, "the loop casts its keys")?;
+        let stores: Vec<_> =
+            file.exprs_in(self.body).into_iter().filter(|&it| self.is_store(it)).collect();
+        let is_rewritten =
+            |it| matches!(it, Node::Expr(it) if stores.contains(&it) || self.lookups.contains(&it));
+        let others = spot.effects_where(self.body, |it| !is_rewritten(it));
+        let proof = spot
+            .stock(self.map)
+            .and(spot.unchanged(&spot.state_of(self.map), &others, "the loop changes the map")?)
+            .and(prove(
+                spot.project.is_plain(&keys),
+                "a key may have changed since it was stored, so that looking it up fails",
+            ))
+            .and(spot.pure(&spot.effects(self.lookups[0])));
         let mut patch = Patch::new(spot);
         let entry = patch.fresh_name(&["entry", "pair"]);
         let start = file.range(spot.stmt).start
@@ -93,9 +103,6 @@ impl Walk<'_> {
             spot.word(".entrySet()", ""),
         );
         if spot.uses_of(self.key).len() > self.lookups.len() + stores.len() {
-            let declared = spot.semantics.local_type(self.key);
-            let is_cast = !spot.is_java() && declared != spot.semantics.type_of(self.map).arg(0);
-            require(!is_cast, "the loop casts its keys")?;
             let declaration = format!(
                 "{} = {entry}.{};",
                 file.source.slice(variable).trim(),
@@ -111,7 +118,7 @@ impl Walk<'_> {
                 TextRange::new(file.range(store.expr).start, file.range(store.args[1]).start);
             patch.replace_range(head, &format!("{entry}.setValue("));
         }
-        patch.finish("Walk the entries instead of the keys", safety)
+        finish(patch, "Walk the entries instead of the keys", proof)
     }
 
     /// Java's `map.put(key, value);` for the current key.

@@ -1,9 +1,9 @@
 //! A LINQ query is set up for a search that a plain loop does without allocating.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, LocalId, MethodKind, StmtKind};
 
-use super::effects::review_if;
+use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -55,7 +55,7 @@ impl Search<'_> {
             .evaluated_before(spot.expr)
             .into_iter()
             .all(|it| spot.local_of(it).is_some() || matches!(file[it].kind, ExprKind::Literal(_)));
-        let is_quiet = spot.effect(self.test) != super::effects::Risk::Evident;
+        let is_quiet = spot.effects(self.test).writes.is_empty();
         require(
             is_first && is_quiet,
             "a loop before the statement would change the order of effects",
@@ -115,8 +115,17 @@ impl Search<'_> {
             patch.insert_before(spot.stmt, &code)?;
             patch.replace(spot.expr, &name);
         }
-        // A null source throws another exception.
-        patch.finish("Search with a plain loop", review_if(spot.is_caught(spot.expr)))
+        let proof = self.same_search().and(spot.null_goes_unseen(self.filter.receiver));
+        finish(patch, "Search with a plain loop", proof)
+    }
+
+    /// The forms differ in how they walk a subclass, and in whether they notice a change.
+    fn same_search(&self) -> Proof {
+        let (spot, source) = (self.spot, self.filter.receiver);
+        let is_converted = spot.semantics.local_type(self.item) != spot.element_type(source);
+        spot.pure(&spot.drawing(source))?;
+        spot.pure(&spot.effects(self.test))?;
+        prove(!is_converted, "the predicate takes its element as another type")
     }
 
     fn empty_variable(&self, patch: &mut Patch, name: &str) -> Result<String, Declined> {
@@ -170,20 +179,26 @@ impl Search<'_> {
         let (spot, source) = (self.spot, self.filter.receiver);
         let is_list = spot.has_type(source, &["List"]);
         let may_be_fast = spot.level.runtime.is_none_or(|it| it >= FIRST_WITH_SPAN_SEARCH);
-        let (name, safety) = match self.taker.name {
+        let (name, proof) = match self.taker.name {
             _ if self.filter.expr == self.taker.expr => return None,
-            "FirstOrDefault" if is_list => ("Find", review_if(spot.is_caught(spot.expr))),
-            "Any" if is_list => ("Exists", review_if(spot.is_caught(spot.expr))),
+            "FirstOrDefault" if is_list => ("Find", spot.null_goes_unseen(source)),
+            "Any" if is_list => ("Exists", spot.null_goes_unseen(source)),
             _ if !may_be_fast => return None,
-            name if (is_list || self.is_array()) && spot.level.runtime.is_some() => {
-                (name, Safety::Safe)
+            name => {
+                let is_faster = (is_list || self.is_array()) && spot.level.runtime.is_some();
+                (
+                    name,
+                    prove(
+                        is_faster,
+                        "this is known to be faster only for a list or array, from .NET 9",
+                    ),
+                )
             }
-            name => (name, Safety::Review),
         };
         let mut patch = Patch::new(spot);
         patch.replace_range(self.filter.name_range, name);
         patch.replace_range(self.taker.tail, "");
-        patch.finish(format!("Search with `{name}` alone"), safety).ok()
+        finish(patch, format!("Search with `{name}` alone"), self.same_search().and(proof)).ok()
     }
 
     fn is_array(&self) -> bool {

@@ -2,11 +2,11 @@
 
 mod replace;
 
-use restitch_analysis::{Class, Type};
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, StmtId, StmtKind};
+use restitch_analysis::{Class, Conflict, Effects, Location, Type, TypeId};
+use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Node, StmtId, StmtKind};
 
-use super::effects::{Risk, review_if};
+use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -32,16 +32,18 @@ struct Plan<'a> {
     around: StmtId,
     searches: Vec<Link>,
     additions: Vec<Link>,
-    safety: Safety,
+    proof: Proof,
 }
 
 fn examine(spot: &Spot) -> Option<Waste> {
     let search = shapes::called(spot.file, spot.expr, SEARCHES, 1)?;
     let list = search.receiver;
-    let doubt = kind_of_list(spot, list).filter(|_| spot.path(list).is_some())?;
+    if !is_list(spot, list) || spot.path(list).is_none() {
+        return None;
+    }
     let mut loops = spot.loops_around(spot.expr);
     loops.retain(|it| spot.is_known_before(list, it.stmt));
-    let mut plans = loops.iter().map(|it| Plan::new(spot, list, it.stmt, doubt));
+    let mut plans = loops.iter().map(|it| Plan::new(spot, list, it.stmt));
     let message = format!("{} is scanned in every round of the loop", spot.quote(list));
     let plan = match plans.next()? {
         Ok(innermost) => plans.map_while(Result::ok).last().unwrap_or(innermost),
@@ -56,37 +58,58 @@ fn examine(spot: &Spot) -> Option<Waste> {
     Some(Waste::new(message, fix).evident_if(is_evident))
 }
 
-/// `None` unless it is a list or array; `Review` for an interface, which may hide a comparer.
-fn kind_of_list(spot: &Spot, list: ExprId) -> Option<Safety> {
+fn is_list(spot: &Spot, list: ExprId) -> bool {
     let is_list = match spot.created_as(list) {
         Some(name) => LISTS.contains(&name) && !spot.element_type(list).is_unknown(),
         None => spot.has_type(list, LISTS) || spot.class(list) == spot.semantics.basics().array,
     };
     let is_interface =
         spot.has_type(list, &["IList", "IReadOnlyList"]) && spot.created_as(list).is_none();
-    (is_list || is_interface).then_some(review_if(!is_list))
+    is_list || is_interface
+}
+
+/// Plain values, objects that are compared by identity, and records of such.
+fn hashes_alike(spot: &Spot, ty: &Type, depth: u8) -> bool {
+    const MAX_NESTING: u8 = 3;
+    let project = spot.project;
+    let Class::Project(id) = ty.class else { return project.is_plain(ty) };
+    let is_alike = |id: TypeId| {
+        let decl = project.type_decl(id);
+        let names = ["equals", "hashCode", "Equals", "GetHashCode"];
+        let is_fixed = |field| {
+            let decl: &restitch_ir::FieldDecl = &project[field];
+            decl.modifiers.has(restitch_ir::Modifiers::STATIC)
+                || decl.modifiers.has(restitch_ir::Modifiers::FINAL)
+                    && hashes_alike(spot, &project.field_type(field), depth + 1)
+        };
+        names.iter().all(|&name| project.methods_named(id, name.into()).is_empty())
+            && decl.annotations.is_empty()
+            && project.is_fully_known(Class::Project(id))
+            && (!project.has_generated_members(id)
+                || decl.kind == restitch_ir::TypeKind::Class
+                    && depth < MAX_NESTING
+                    && project.fields_of(id).all(is_fixed))
+    };
+    project.is_plain(ty)
+        || project.is_closed(ty.class)
+            && !project.has_conversion(ty, "implicit")
+            && project.family(id).into_iter().all(is_alike)
 }
 
 fn has_own_search(spot: &Spot, list: ExprId) -> bool {
     let project = spot.project;
-    let mut kinds =
-        project.type_ids().filter(|&id| project.is_subclass(Class::Project(id), spot.class(list)));
-    kinds.any(|id| !project.methods_named(id, spot.word("contains", "Contains").into()).is_empty())
+    let mut kinds = project.subclasses(spot.class(list)).iter();
+    kinds.any(|&id| !project.methods_named(id, spot.word("contains", "Contains").into()).is_empty())
 }
 
 impl<'a> Plan<'a> {
-    fn new(
-        spot: &'a Spot<'a>,
-        list: ExprId,
-        around: StmtId,
-        safety: Safety,
-    ) -> Result<Self, Declined> {
+    fn new(spot: &'a Spot<'a>, list: ExprId, around: StmtId) -> Result<Self, Declined> {
         let links = spot.mentions(around, list).into_iter().filter_map(|it| spot.link_on(it));
         let (searches, others): (Vec<_>, Vec<_>) =
             links.filter(|it| it.args.len() == 1).partition(|it| SEARCHES.contains(&it.name));
         let additions = others.into_iter().filter(|it| matches!(it.name, "add" | "Add")).collect();
-        let mut plan = Self { spot, list, around, searches, additions, safety };
-        plan.safety = safety.max(plan.check_list()?).max(plan.check_elements()?);
+        let mut plan = Self { spot, list, around, searches, additions, proof: Ok(()) };
+        plan.proof = plan.check_list()?.and(plan.check_elements()?);
         Ok(plan)
     }
 
@@ -124,11 +147,11 @@ impl<'a> Plan<'a> {
             && !spot.enclosing(self.around).into_iter().any(is_repeated)
     }
 
-    fn check_list(&self) -> Result<Safety, Declined> {
+    fn check_list(&self) -> Result<Proof, Declined> {
         let (spot, file) = (self.spot, self.spot.file);
         let may_be_custom = spot.created_as(self.list).is_none() && has_own_search(spot, self.list);
         require(!may_be_custom, "it may be a list of this project that searches in its own way")?;
-        let mut steps = file.exprs_in(self.around);
+        let steps = file.exprs_in(self.around);
         let path = spot.path(self.list);
         let leads_to_list =
             |it| spot.path(it).zip(path.as_ref()).is_some_and(|(it, path)| path.starts_with(&it));
@@ -151,69 +174,81 @@ impl<'a> Plan<'a> {
                 || spot.method_of(link.expr) == spot.method_of(self.around);
             require(runs_here, "a lambda may use the list later")?;
         }
+        let mut proof = spot.stock(self.list);
         for addition in &self.additions {
-            let item = addition.args[0];
-            let is_repeatable = spot.path(item).is_some()
-                || (spot.effect(item) == Risk::None && spot.is_plain_value(spot.class(item)));
+            let (item, effects) = (addition.args[0], spot.effects(addition.args[0]));
+            let is_repeatable =
+                spot.path(item).is_some() || (effects.is_pure() && spot.is_plain(item));
             require(
                 spot.as_statement(addition.expr).is_some() && is_repeatable,
                 "the set could not follow what the loop adds",
             )?;
+            let reader = effects.touches(spot.project, &spot.contents(self.list));
+            proof = proof
+                .and(spot.pure(&effects))
+                .and(spot.without(reader, "what the loop adds depends on the list")?);
         }
-        steps.retain(|&step| self.additions.iter().all(|it| it.expr != step));
-        let is_exposed = spot.suspends(self.around) && !spot.is_private(self.list);
-        let risk = spot.change(self.list, &steps).max(Risk::possible_if(is_exposed));
-        // The set is built even if the loop never gets to the search.
-        let may_be_null = spot.created_as(self.list).is_none() && !spot.is_private(self.list);
-        Ok(risk
-            .grade("the loop changes the list in a way that a set would miss")?
-            .max(review_if(may_be_null)))
+        let is_rewritten = |it| {
+            self.searches.iter().chain(&self.additions).any(|link| Node::Expr(link.expr) == it)
+        };
+        let others = spot.effects_where(self.around, |it| !is_rewritten(it));
+        let doubt = format!(
+            "{} may be null, and is copied even if the loop never searches it",
+            spot.quote(self.list)
+        );
+        Ok(proof
+            .and(spot.unchanged(
+                &spot.state_of(self.list),
+                &others,
+                "the loop changes the list in a way that a set would miss",
+            )?)
+            .and(prove(spot.semantics.is_never_null(self.list), doubt)))
     }
 
     /// A set finds what the list finds only if hashes agree with equality, and stay as they are.
-    fn check_elements(&self) -> Result<Safety, Declined> {
+    fn check_elements(&self) -> Result<Proof, Declined> {
         let (spot, project) = (self.spot, self.spot.project);
-        let element = spot.element_type(self.list).class;
-        if spot.is_plain_value(element) {
-            return Ok(Safety::Safe);
-        }
-        let declares = |class: Class, names: [&str; 2]| {
-            project.lineage(class).iter().any(|above| {
+        let element = spot.element_type(self.list);
+        let declares = |id: TypeId, names: [&str; 2]| {
+            project.lineage(Class::Project(id)).iter().any(|above| {
                 matches!(*above, Class::Project(id)
                     if names.iter().any(|&name| !project.methods_named(id, name.into()).is_empty()))
             })
         };
-        let kinds =
-            project.type_ids().map(Class::Project).filter(|&it| project.is_subclass(it, element));
-        let mut is_identity = project.is_fully_known(element);
-        for kind in kinds {
-            let has_equals = declares(kind, ["equals", "Equals"]);
+        let own = if let Class::Project(id) = element.class { Some(id) } else { None };
+        for kind in project.subclasses(element.class).iter().copied().chain(own) {
             require(
-                !has_equals || declares(kind, ["hashCode", "GetHashCode"]),
+                !declares(kind, ["equals", "Equals"])
+                    || declares(kind, ["hashCode", "GetHashCode"]),
                 "its elements define equality without a hash code",
             )?;
-            is_identity &= !has_equals
-                && matches!(kind, Class::Project(id) if !project.type_decl(id).is_record
-                    && project.type_decl(id).kind == restitch_ir::TypeKind::Class
-                    && project.type_decl(id).annotations.is_empty());
         }
-        let changes_element = |step: ExprId| {
-            let changed = match (
-                shapes::written(spot.file, step).map(|it| &spot.file[it].kind),
-                &spot.file[step].kind,
-            ) {
-                (Some(ExprKind::Member { object, .. }), _) => Some(*object),
-                (_, ExprKind::Call(call)) => call.receiver.filter(|&it| {
-                    spot.class(it) == element && spot.step_effect(step) == Risk::Evident
-                }),
-                _ => None,
-            };
-            changed.is_some_and(|it| spot.class(it) == element)
-        };
-        let is_stable =
-            is_identity || !spot.file.exprs_in(self.around).into_iter().any(changes_element);
-        require(is_stable, "the loop changes elements, and so perhaps their hash codes")?;
-        Ok(review_if(!is_identity))
+        let searches = self.searches.iter().map(|it| Node::Expr(it.expr));
+        let mut compared = Effects::of_operations(&spot.semantics, searches).reads;
+        compared.retain(|it, _| own.is_some() && matches!(it, Location::Field(_)));
+        let changes = spot.effects(self.around).changes(project, compared.keys());
+        require(
+            !matches!(changes, Some(Conflict::Direct(_))),
+            "the loop changes elements, and so perhaps their hash codes",
+        )?;
+        let name = project
+            .class_name(element.class)
+            .map_or("its elements".to_owned(), |it| format!("`{it}`"));
+        let all = spot.local_of(self.list).map_or(Vec::new(), |it| spot.uses_of(it));
+        let links = all
+            .into_iter()
+            .filter_map(|it| spot.link_on(it))
+            .filter(|it| SEARCHES.contains(&it.name));
+        let mut wanted = links.chain(self.searches.iter().cloned()).flat_map(|it| it.args);
+        let is_odd =
+            |&it: &ExprId| !spot.is_plain(it) && !hashes_alike(spot, spot.semantics.type_of(it), 0);
+        Ok(prove(
+            hashes_alike(spot, &element, 0),
+            format!("the hash code of {name} may change, or disagree with equality"),
+        )
+        .and(wanted.find(is_odd).map_or(Ok(()), |it| {
+            prove(false, format!("{} may have an equality of its own", spot.quote(it)))
+        })))
     }
 
     fn rewrite(&self) -> Result<Fix, Declined> {
@@ -242,7 +277,11 @@ impl<'a> Plan<'a> {
                 &format!("{set}.{}({});", addition.name, patch.code(addition.args[0])),
             )?;
         }
-        patch.finish(format!("Search a set of {} instead", spot.quote(self.list)), self.safety)
+        finish(
+            patch,
+            format!("Search a set of {} instead", spot.quote(self.list)),
+            self.proof.clone(),
+        )
     }
 
     fn declaration(

@@ -5,6 +5,7 @@ use restitch_ir::{ExprKind, ImportKind, TypeRef};
 
 use super::{Plan, SEARCHES};
 use crate::edit::Patch;
+use crate::perf::proof::finish;
 
 impl Plan<'_> {
     /// The types written in its declaration, if that makes an empty list with no other use.
@@ -50,6 +51,6 @@ impl Plan<'_> {
             }
         }
 
-        patch.finish(format!("Make {} a set", spot.quote(self.list)), self.safety)
+        finish(patch, format!("Make {} a set", spot.quote(self.list)), self.proof.clone())
     }
 }

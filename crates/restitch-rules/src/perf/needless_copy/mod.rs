@@ -3,11 +3,12 @@
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, StmtKind};
 
-use super::effects::{Risk, review_if};
+use super::proof::{Proof, finish};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
 
+const OTHER_ORDER: &str = "without the copy, its side effects would come in another order";
 const COPIES: &[&str] = &["ToList", "ToArray", "ToCharArray", "toList", "collect"];
 /// Operators that give the same for a copy as for its source, and pass the elements on.
 const STEPS: &[&str] = &["Where", "Select", "filter", "map", "mapToInt", "mapToLong"];
@@ -58,29 +59,9 @@ fn examine(spot: &Spot) -> Option<Waste> {
         (StmtKind::ForEach { iterable, body, .. }, None)
             if *iterable == copy.expr && !spot.is_java() =>
         {
-            let steps = spot.file.exprs_in(*body);
-            let risk = spot
-                .change_of_inputs(copy.receiver, &steps)
-                .max(Risk::possible_if(spot.suspends(*body)));
-            // Predicates would see what earlier rounds did to the elements.
-            let is_lazy = spot.path(copy.receiver).is_none() && copy.name != "ToCharArray";
-            let touches_objects =
-                steps.iter().any(|&step| match shapes::written(spot.file, step) {
-                    Some(target) => spot.local_of(target).is_none(),
-                    None => spot.step_effect(step) != Risk::None,
-                });
-            require(
-                risk == Risk::None && !(is_lazy && touches_objects),
-                "the loop may change what it walks",
-            )
-            .and_then(|()| {
-                drop_copy(
-                    spot,
-                    &copy,
-                    copy.tail,
-                    Risk::possible_if(touches_objects && copy.name != "ToCharArray"),
-                )
-            })
+            let (source, round) = (spot.drawing(copy.receiver), spot.effects(*body));
+            spot.unchanged(source.reads.keys(), &round, "the loop changes what it walks")
+                .and_then(|proof| drop_copy(spot, &copy, copy.tail, proof))
         }
         _ => return None,
     };
@@ -91,7 +72,8 @@ fn examine(spot: &Spot) -> Option<Waste> {
 }
 
 fn count(spot: &Spot, copy: &Link, size: ExprId) -> Result<Fix, Declined> {
-    let safety = spot.drawing_effect(copy.receiver).grade("counting may skip its side effects")?;
+    let skipped = spot.drawing(copy.receiver);
+    require(skipped.writes.is_empty(), "counting may skip its side effects")?;
     let whole = spot.file.range(size);
     let mut patch = Patch::new(spot);
     if spot.is_java() {
@@ -101,7 +83,7 @@ fn count(spot: &Spot, copy: &Link, size: ExprId) -> Result<Fix, Declined> {
         TextRange::new(copy.name_range.start, whole.end),
         spot.word("count()", "Count()"),
     );
-    patch.finish("Count without a copy", safety)
+    finish(patch, "Count without a copy", spot.skippable(&skipped))
 }
 
 /// A copy in the middle of a chain that ends in the same expression.
@@ -114,22 +96,35 @@ fn chain(spot: &Spot, copy: &Link) -> Option<Result<Fix, Declined>> {
     while STEPS.contains(&link.name) {
         link = spot.link_on(link.expr)?;
     }
-    let is_parallel = spot.file.text(copy.receiver).contains("arallel");
-    let risk = spot.effect(link.expr).max(Risk::possible_if(is_parallel));
-    ENDS.contains(&link.name).then(|| drop_copy(spot, copy, dropped, risk))
+    ENDS.contains(&link.name).then(|| {
+        let whole = spot.effects(link.expr);
+        require(whole.writes.is_empty(), OTHER_ORDER)?;
+        drop_copy(spot, copy, dropped, spot.pure(&whole))
+    })
 }
 
-fn drop_copy(spot: &Spot, copy: &Link, dropped: TextRange, risk: Risk) -> Result<Fix, Declined> {
-    // The copy of a field may be a snapshot, taken because other threads change it.
-    let is_snapshot = spot.path(copy.receiver).is_some()
-        && spot.local_of(copy.receiver).is_none()
-        && !spot.is_string(copy.receiver);
-    let risk = risk.max(spot.drawing_effect(copy.receiver)).max(Risk::possible_if(is_snapshot));
-    let safety = risk.grade("without the copy, its side effects would come in another order")?;
+/// The source's stages now run between those of its reader, and only for as long as that goes on.
+fn drop_copy(spot: &Spot, copy: &Link, dropped: TextRange, reader: Proof) -> Result<Fix, Declined> {
+    let (source, stages) = (copy.receiver, spot.drawing(copy.receiver));
+    require(stages.writes.is_empty(), OTHER_ORDER)?;
+    let mut origin = source;
+    while let Some(stage) = shapes::link(spot.file, origin).filter(|it| spot.is_operator(it)) {
+        origin = stage.receiver;
+    }
+    let mut proof = reader;
+    if spot.semantics.is_stock(source) {
+        proof = proof.and(spot.null_goes_unseen(source));
+    }
+    let is_snapshot = !spot.semantics.object(origin).is_confined
+        && spot.local_of(origin).is_none()
+        && !spot.is_string(origin);
+    let doubt =
+        format!("the copy may be a snapshot of {}, which other threads change", spot.quote(origin));
     let mut patch = Patch::new(spot);
     patch.replace_range(dropped, "");
-    patch.finish(
+    finish(
+        patch,
         "Read the sequence without a copy",
-        safety.max(review_if(spot.is_caught(copy.expr))),
+        spot.skippable(&stages).and(proof).and(super::proof::prove(!is_snapshot, doubt)),
     )
 }

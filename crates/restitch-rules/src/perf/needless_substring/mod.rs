@@ -1,8 +1,9 @@
 //! Part of a string is copied for a method that can read it in place.
 
 use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, StmtKind, UnaryOp};
 
-use super::effects::{Risk, review_if};
+use super::proof::{finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -46,14 +47,54 @@ fn examine(spot: &Spot) -> Option<Waste> {
 fn at_offset(spot: &Spot, cut: &Link, user: &Link) -> Result<Fix, Declined> {
     let (offset, prefix) = (cut.args[0], user.args[0]);
     require(
-        spot.effect(offset).max(spot.effect(prefix)) == Risk::None,
+        spot.effects_of_all([offset, prefix]).is_pure(),
         "its arguments would be evaluated in another order",
     )?;
     require(!spot.is_caught(cut.expr), "an offset past the end would no longer throw")?;
     let mut patch = Patch::new(spot);
     let code = format!("startsWith({}, {})", patch.code(prefix), patch.code(offset));
     patch.replace_range(TextRange::new(cut.name_range.start, user.tail.end), &code);
-    patch.finish("Compare at the offset, without a copy", restitch_core::Safety::Safe)
+    let doubt = format!("{} may be out of range, and would no longer throw", spot.quote(offset));
+    finish(
+        patch,
+        "Compare at the offset, without a copy",
+        prove(is_position_in(spot, offset, cut.receiver), doubt),
+    )
+}
+
+/// Whether `offset` is the counter of `for (int i = 0; i < text.length(); i++)`.
+fn is_position_in(spot: &Spot, offset: ExprId, text: ExprId) -> bool {
+    let file = spot.file;
+    let (Some(counter), Some(string)) = (spot.local_of(offset), spot.local_of(text)) else {
+        return false;
+    };
+    let counts_through = |stmt: restitch_ir::StmtId| {
+        let StmtKind::For(parts) = &file[stmt].kind else { return None };
+        let ExprKind::Binary { op: BinaryOp::Lt, left, right } = file[parts.condition?].kind else {
+            return None;
+        };
+        let (declaration, start) = spot.declaration_of(counter)?;
+        let is_step = |write: ExprId| {
+            spot.parent_expr(write).is_some_and(|it| {
+                *parts.update == [it]
+                    && matches!(
+                        file[it].kind,
+                        ExprKind::Unary { op: UnaryOp::PreIncrement | UnaryOp::PostIncrement, .. }
+                    )
+            })
+        };
+        Some(
+            parts.init.contains(&declaration)
+                && shapes::int(file, start?).is_some()
+                && spot.has_type(offset, &["int"])
+                && spot.local_of(left) == Some(counter)
+                && spot.local_of(shapes::size_of(file, right)?) == Some(string)
+                && spot.contains(parts.body, offset)
+                && spot.writes_of(counter).into_iter().all(is_step)
+                && spot.writes_of(string).into_iter().all(|it| !spot.contains(stmt, it)),
+        )
+    };
+    spot.enclosing(offset).into_iter().any(|it| counts_through(it) == Some(true))
 }
 
 fn as_span(spot: &Spot, cut: &Link) -> Result<Fix, Declined> {
@@ -62,7 +103,18 @@ fn as_span(spot: &Spot, cut: &Link) -> Result<Fix, Declined> {
     let mut patch = Patch::new(spot);
     patch.import_namespace("System");
     patch.replace_range(cut.name_range, "AsSpan");
-    // A null string gives an empty span, or another exception.
-    let doubt = spot.runtime() < FIRST_WITH_SPANS || spot.is_caught(cut.expr);
-    patch.finish("Pass a span instead of a copy", review_if(doubt))
+    let doubt = format!(
+        "{} may be null, which gives an empty span or another exception",
+        spot.quote(cut.receiver)
+    );
+    let proof = prove(
+        spot.runtime() >= FIRST_WITH_SPANS,
+        "no project file states a runtime that has spans",
+    )
+    .and(prove(spot.semantics.is_never_null(cut.receiver), doubt))
+    .and(prove(
+        cut.args.iter().all(|&it| spot.is_plain(it)),
+        "an argument may convert to an index or a range",
+    ));
+    finish(patch, "Pass a span instead of a copy", proof)
 }

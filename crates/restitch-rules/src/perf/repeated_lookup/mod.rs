@@ -1,10 +1,10 @@
 //! `ContainsKey` finds an entry, and the indexer looks for it again.
 
-use restitch_analysis::Class;
-use restitch_core::{Declined, Fix, Safety};
+use restitch_analysis::{Class, Effects};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, TypeKind, UnaryOp};
 
-use super::effects::Risk;
+use super::proof::{finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -46,7 +46,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     };
     let reads: Vec<_> = steps.iter().copied().filter(is_read).collect();
     let message = format!("{} is searched twice for one key", spot.quote(lookup.test.receiver));
-    (!reads.is_empty()).then(|| Waste::new(message, lookup.rewrite(&reads, &steps)).related(reads))
+    (!reads.is_empty()).then(|| Waste::new(message, lookup.rewrite(&reads)).related(reads))
 }
 
 impl Lookup<'_> {
@@ -99,7 +99,7 @@ impl Lookup<'_> {
                     .args[1]
             }
         };
-        self.is_undisturbed(&file.exprs_in(value)).then_some((only, value))
+        self.is_undisturbed(&spot.effects(value)).then_some((only, value))
     }
 
     fn is_entry(&self, expr: ExprId) -> bool {
@@ -133,41 +133,32 @@ impl Lookup<'_> {
         (!rereads).then_some((update, operator, operand))
     }
 
-    fn is_undisturbed(&self, steps: &[ExprId]) -> bool {
-        let spot = self.spot;
-        spot.change(self.test.receiver, steps).max(spot.change_of_inputs(self.test.args[0], steps))
-            == Risk::None
+    fn is_undisturbed(&self, between: &Effects) -> bool {
+        between.changes(self.spot.project, self.spot.effects(self.test.expr).reads.keys()).is_none()
     }
 
     /// Whether nothing that can run between the test and `read` changes the entry or the key.
-    fn is_current(&self, read: ExprId, steps: &[ExprId]) -> bool {
-        let (spot, file) = (self.spot, self.spot.file);
-        let loops = spot
-            .enclosing(read)
-            .into_iter()
-            .filter(|&it| spot.is_loop(it) && !spot.contains(it, self.test.expr));
-        let end = loops.map(|it| file.range(it).end).max().unwrap_or(file.range(read).start);
-        let earlier: Vec<_> =
-            steps.iter().copied().filter(|&it| file.range(it).end <= end).collect();
-        let mut statements = self.guarded.iter().flat_map(|&it| spot.statements_in(it));
-        let lets_others_run = statements.any(|it| match file[it].kind {
-            StmtKind::YieldReturn(_) => file.range(it).end <= end,
-            StmtKind::Lock { .. } => file.range(it).start < end,
-            _ => false,
-        });
-        !lets_others_run && self.is_undisturbed(&earlier)
+    fn is_current(&self, read: ExprId) -> bool {
+        let spot = self.spot;
+        let is_lookup =
+            |it| matches!(it, Node::Expr(it) if self.is_entry(it) && !spot.is_written(it));
+        let between = |&part: &Node| {
+            spot.effects_where(part, |it| {
+                !is_lookup(it) && spot.runs_between(it, self.test.expr, read)
+            })
+        };
+        self.guarded.iter().map(between).all(|it| self.is_undisturbed(&it))
     }
 
-    fn rewrite(&self, reads: &[ExprId], steps: &[ExprId]) -> Result<Fix, Declined> {
+    fn rewrite(&self, reads: &[ExprId]) -> Result<Fix, Declined> {
         let (spot, file, key) = (self.spot, self.spot.file, self.test.args[0]);
         require(spot.version() >= 7, "`out var` needs C# 7")?;
         let is_new = |it: ExprId| matches!(file[it].kind, ExprKind::New(_));
         require(
-            spot.effect(key) == Risk::None && !file.exprs_in(key).into_iter().any(is_new),
+            spot.effects(key).is_pure() && !file.exprs_in(key).into_iter().any(is_new),
             "its key may differ the second time",
         )?;
-        let mut reads: Vec<_> =
-            reads.iter().copied().filter(|&it| self.is_current(it, steps)).collect();
+        let mut reads: Vec<_> = reads.iter().copied().filter(|&it| self.is_current(it)).collect();
         require(!reads.is_empty(), "the entry may change between the test and the read")?;
         // Each read of a struct gives a copy of its own, which a method may change.
         let may_be_struct = match spot.class(reads[0]) {
@@ -177,6 +168,31 @@ impl Lookup<'_> {
         if may_be_struct {
             reads.truncate(1);
         }
+        let is_repeated = spot
+            .enclosing(reads[0])
+            .into_iter()
+            .any(|it| spot.is_loop(it) && !spot.contains(it, key));
+        let is_called_on = spot.parent_expr(reads[0]).is_some_and(|it| {
+            matches!(
+                file[it].kind,
+                ExprKind::Call(_) | ExprKind::Member { .. } | ExprKind::Index { .. }
+            )
+        });
+        let may_be_changed = is_called_on
+            && !spot.is_plain(reads[0])
+            && (may_be_struct && is_repeated
+                || spot.project.has_trait(spot.class(reads[0]), restitch_analysis::Trait::Value));
+        let proof = spot
+            .stock(self.test.receiver)
+            .and(spot.pure(&spot.effects(self.test.expr)))
+            .and(prove(
+                spot.path(key).is_some() || spot.is_plain(key),
+                format!("{} may give another object each time", spot.quote(key)),
+            ))
+            .and(prove(
+                !may_be_changed,
+                "the value may be a struct, of which each read gave a copy of its own",
+            ));
         let mut patch = Patch::new(spot);
         let name = patch.fresh_name(&["value", "found", "entry"]);
         patch.replace_range(self.test.name_range, "TryGetValue");
@@ -197,6 +213,6 @@ impl Lookup<'_> {
                 None => patch.replace(read, &name),
             }
         }
-        patch.finish("Look the key up once, with `TryGetValue`", Safety::Safe)
+        finish(patch, "Look the key up once, with `TryGetValue`", proof)
     }
 }

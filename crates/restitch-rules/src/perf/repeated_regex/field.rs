@@ -1,14 +1,15 @@
 //! Moves a constant pattern to a static field.
 
-use restitch_analysis::Target;
-use restitch_core::{Declined, Fix, Safety};
+use restitch_analysis::{Class, Target};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprKind, File, MethodKind, Modifiers, TypeDecl, TypeKind};
 
 use super::{Compilation, is_candidate};
 use crate::edit::Patch;
+use crate::perf::proof::{Proof, finish, prove};
 use crate::perf::{Spot, require, shapes};
 
-pub(super) fn hoist(compilation: &Compilation, safety: Safety) -> Result<Fix, Declined> {
+pub(super) fn hoist(compilation: &Compilation) -> Result<Fix, Declined> {
     let (spot, file) = (compilation.spot, compilation.spot.file);
     let member = &file[spot.semantics.member.index];
     let owner = &file[member.owner];
@@ -40,7 +41,39 @@ pub(super) fn hoist(compilation: &Compilation, safety: Safety) -> Result<Fix, De
         }
         None => compilation.use_compiled(&mut patch, &name),
     }
-    patch.finish(format!("Compile the regular expression once, in `{name}`"), safety)
+    let proof = compilation
+        .is_valid()
+        .and(compilation.is_only_matched_with())
+        .and(prove(
+            !compilation.takes_culture(),
+            "the field would ignore case by the culture of whichever thread came first",
+        ))
+        .and(takes_initializer(spot, at));
+    finish(patch, format!("Compile the regular expression once, in `{name}`"), proof)
+}
+
+/// A static initialiser at `at` runs before its class is used, and sets nothing else going.
+fn takes_initializer(spot: &Spot, at: u32) -> Proof {
+    let (project, owner) = (spot.project, spot.semantics.owner);
+    // Java runs initialisers from the top, and has begun before any method is called.
+    let runs_later = |method| {
+        spot.is_java() && project.owner_of(method) == owner && project[method].range.start >= at
+    };
+    if let Some(method) = project.initializers_with_code(owner).find(|&it| !runs_later(it)) {
+        let class = project[project.owner_of(method)].name;
+        return prove(
+            false,
+            format!(
+                "a static initialiser of `{class}` runs code, and could run before the field is set or because of it"
+            ),
+        );
+    }
+    let may_be_serializable = spot.is_java() && !project.is_fully_known(Class::Project(owner));
+    let has_version = project.field_named(owner, "serialVersionUID".into()).is_some();
+    prove(
+        !may_be_serializable || has_version,
+        "its class may be serializable, and a static initialiser changes its serial version",
+    )
 }
 
 /// The end of the line after which the field goes: the first of its class, or that of the last

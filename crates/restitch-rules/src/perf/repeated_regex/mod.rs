@@ -1,12 +1,13 @@
 //! The same regular expression is compiled again and again.
 
 mod field;
+mod pattern;
 
 use restitch_core::{Declined, Fix, Language, Safety, TextRange};
-use restitch_ir::{ExprId, ExprKind, File, Literal, LocalId, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, File, Literal, LocalId, Node, StmtId, StmtKind};
 
-use super::effects::{Risk, review_if};
 use super::loops::Loop;
+use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -46,17 +47,11 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let compilation = Compilation::at(spot).filter(|_| !is_kept(spot))?;
     let loops = spot.loops_around(spot.expr);
     let is_constant = compilation.inputs.iter().all(|&it| spot.is_constant(it));
-    let variation = |around: &Loop| {
-        Risk::worst(compilation.inputs.iter().map(|&it| spot.variation(it, around.stmt)))
-    };
-    let outermost = loops.iter().take_while(|it| variation(it) != Risk::Evident).last();
-    // A static field would keep the culture of whichever thread came first.
-    let options = spot.file.text(spot.expr);
-    let takes_culture = !spot.is_java()
-        && (options.contains("IgnoreCase") || options.contains("(?i"))
-        && !options.contains("CultureInvariant");
-    let as_field = is_constant.then(|| field::hoist(&compilation, review_if(takes_culture)));
-    let as_local = outermost.map(|it| compilation.keep_in_local(it, &loops, variation(it)));
+    let outermost =
+        loops.iter().map_while(|it| Some((it, compilation.invariant(it.stmt).ok()?))).last();
+    let as_field = is_constant.then(|| field::hoist(&compilation));
+    let as_local =
+        outermost.map(|(around, proof)| compilation.keep_in_local(around, &loops, proof));
     let fix = match (as_field, as_local) {
         (Some(Ok(fix)), _) if fix.safety == Safety::Safe => Ok(fix),
         (_, Some(Ok(fix))) => Ok(fix),
@@ -123,6 +118,43 @@ impl<'a> Compilation<'a> {
         local.filter(|&it| self.spot.writes_of(it).is_empty())
     }
 
+    /// Whether it is the same in each round of the loop.
+    fn invariant(&self, around: StmtId) -> Result<Proof, Declined> {
+        let spot = self.spot;
+        let is_own = |it: Node| {
+            it == spot.expr.into() || self.inputs.iter().any(|&input| spot.contains(input, it))
+        };
+        let round = spot.effects_where(around, |it| !is_own(it));
+        let culture_may_change = self.takes_culture()
+            && spot.project.may_set_culture()
+            && round.changes(spot.project, &[restitch_analysis::Location::Outside]).is_some();
+        let mut proof =
+            prove(!culture_may_change, "the loop may change the culture by which case is ignored");
+        for &input in &self.inputs {
+            proof = proof.and(spot.invariant(input, around, &round)?);
+        }
+        Ok(proof)
+    }
+
+    /// No code gets to see that it is the same object each time, or a null text at another time.
+    fn is_only_matched_with(&self) -> Proof {
+        let spot = self.spot;
+        if let Some((link, text)) = &self.shorthand {
+            let rest = spot.effects_of_all(link.args[1..].iter().copied().filter(|it| it != text));
+            return if spot.semantics.is_never_null(*text) { Ok(()) } else { spot.pure(&rest) };
+        }
+        let uses = self.variable().map_or(vec![spot.expr], |it| spot.uses_of(it));
+        let owner = spot.class(spot.expr);
+        let is_match = |it: ExprId| {
+            let member = spot.link_on(it).and_then(|link| spot.semantics.library_member(link.expr));
+            member.is_some_and(|it| restitch_analysis::Class::Library(it.owner) == owner)
+        };
+        prove(
+            uses.into_iter().all(is_match),
+            "the compiled pattern is handed on, and would be the same object each time",
+        )
+    }
+
     /// Makes the spot use the pattern that `name` holds.
     fn use_compiled(&self, patch: &mut Patch, name: &str) {
         let Some((link, text)) = &self.shorthand else {
@@ -138,7 +170,12 @@ impl<'a> Compilation<'a> {
     }
 
     /// Compiles on first use, so that a loop that never gets there neither pays nor throws.
-    fn keep_in_local(&self, around: &Loop, loops: &[Loop], risk: Risk) -> Result<Fix, Declined> {
+    fn keep_in_local(
+        &self,
+        around: &Loop,
+        loops: &[Loop],
+        mut proof: Proof,
+    ) -> Result<Fix, Declined> {
         let (spot, file) = (self.spot, self.spot.file);
         let mut patch = Patch::new(spot);
         let (class, code) = (self.class(&mut patch), self.code(&mut patch));
@@ -148,21 +185,27 @@ impl<'a> Compilation<'a> {
             Some(local) => file.source.slice(file[local].name_range).to_owned(),
             None => patch.fresh_name(&[spot.word("pattern", "regex"), "compiled"]),
         };
-        let mut safety = risk.grade("its pattern may change")?;
+        proof = proof.and(self.is_only_matched_with());
         let crosses_lambda =
             loops.iter().any(|it| it.is_lambda && spot.contains(around.stmt, it.stmt));
         let is_first =
-            spot.evaluated_before(spot.expr).into_iter().all(|it| spot.effect(it) == Risk::None);
+            spot.evaluated_before(spot.expr).into_iter().all(|it| spot.effects(it).is_pure());
         if crosses_lambda || !spot.runs_once(spot.expr) || !is_first {
             let is_ready = self.inputs.iter().all(|&it| spot.is_known_before(it, around.stmt));
             require(is_ready, "its pattern is put together inside the loop")?;
-            safety = safety.max(review_if(!self.inputs.iter().all(|&it| spot.is_constant(it))));
+            proof = proof.and(self.is_valid());
             patch.insert_above(around.stmt, &format!("{class} {name} = {code};"))?;
             match variable {
                 Some(_) => patch.delete(spot.stmt),
                 None => self.use_compiled(&mut patch, &name),
             }
         } else {
+            let operands =
+                self.shorthand.iter().flat_map(|(link, text)| link.args[1..].iter().chain([text]));
+            let earlier = spot.effects_of_all(
+                spot.evaluated_before(spot.expr).into_iter().chain(operands.copied()),
+            );
+            proof = proof.and(self.is_valid().or_else(|_| spot.pure(&earlier)));
             let mark = if spot.nullable() { "?" } else { "" };
             patch.insert_above(around.stmt, &format!("{class}{mark} {name} = null;"))?;
             let once = match !spot.is_java() && spot.version() >= 8 {
@@ -179,7 +222,7 @@ impl<'a> Compilation<'a> {
                 self.use_compiled(&mut patch, &name);
             }
         }
-        patch.finish("Compile the regular expression once for the loop", safety)
+        finish(patch, "Compile the regular expression once for the loop", proof)
     }
 }
 

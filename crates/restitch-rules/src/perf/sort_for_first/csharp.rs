@@ -1,10 +1,10 @@
 use restitch_analysis::{Class, Target, Trait};
-use restitch_core::{Declined, Fix, Safety};
-use restitch_ir::{ExprId, ExprKind, Node, StmtKind, TypeKind};
+use restitch_core::{Declined, Fix};
+use restitch_ir::{ExprId, ExprKind, TypeKind};
 
 use super::MESSAGE;
 use crate::edit::Patch;
-use crate::perf::effects::{Risk, review_if};
+use crate::perf::proof::{Proof, finish, prove};
 use crate::perf::shapes::{self, Link};
 use crate::perf::{Spot, Waste, require};
 
@@ -28,20 +28,27 @@ fn rewrite(spot: &Spot, sort: &Link, taker: &Link) -> Result<Vec<Fix>, Declined>
     let may_have_it = spot.level.runtime.is_none_or(|runtime| runtime >= FIRST_WITH_MIN_BY);
     require(may_have_it, "`MinBy` and `MaxBy` need .NET 6")?;
     let selector = sort.args.first().and_then(|&it| shapes::simple_lambda(spot.file, it));
-    let Some((_, key)) = selector else { return Err(Declined::because("its key cannot be read")) };
+    let Some((item, key)) = selector else {
+        return Err(Declined::because("its key cannot be read"));
+    };
     // `MinBy` and `MaxBy` skip null keys, which sorting puts first. A tuple of one is never null.
-    let wraps_key = sort.args.len() == 1 && null_keys(spot, key) != Risk::None;
-    let null_keys = if wraps_key { Risk::None } else { null_keys(spot, key) };
-    let safety = (spot.effect(key).grade("its key has side effects")?)
-        .max(review_if(spot.runtime() < FIRST_WITH_MIN_BY))
-        .max(null_keys.grade("`MinBy` and `MaxBy` skip null keys")?);
+    let is_tuple = matches!(spot.file[spot.file.peel(key)].kind, ExprKind::Tuple(_));
+    let may_be_null =
+        is_nullable(spot, key) || !is_tuple && is_value_type(spot, spot.class(key)) != Some(true);
+    let wraps_key = sort.args.len() == 1 && may_be_null;
+    require(spot.effects(key).writes.is_empty(), "its key has side effects")?;
+    require(wraps_key || !is_nullable(spot, key), "`MinBy` and `MaxBy` skip null keys")?;
+    let proof = same_order(spot, sort, key).and(prove(
+        spot.runtime() >= FIRST_WITH_MIN_BY,
+        "no project file states a runtime that has `MinBy`",
+    ));
     let Some(is_value) = is_value_type(spot, spot.element_type(sort.receiver).class) else {
         return Err(Declined::because(
             "what an empty sequence gives depends on a type that is not known",
         ));
     };
-    let is_guarded = is_known_non_empty(spot, sort.receiver);
-    let fix = |throws: bool, safety: Safety| {
+    let is_guarded = spot.has_element_at(sort.receiver, sort.expr);
+    let fix = |throws: bool| {
         let name = if sort.name == "OrderBy" { "MinBy" } else { "MaxBy" };
         let mut patch = Patch::new(spot);
         patch.replace_range(sort.name_range, name);
@@ -63,19 +70,24 @@ fn rewrite(spot: &Spot, sort: &Link, taker: &Link) -> Result<Vec<Fix>, Declined>
             ending.push('!');
         }
         patch.replace_range(taker.tail, &ending);
-        patch.finish(format!("Take the element with `{name}`"), safety)
+        let doubt = "the element taken may be null, which would now throw";
+        finish(
+            patch,
+            format!("Take the element with `{name}`"),
+            proof.clone().and(prove(!throws || is_member_of(spot, key, item), doubt)),
+        )
     };
     match (taker.name, is_value) {
-        ("First", false) if is_guarded => Ok(vec![fix(false, safety)?, fix(true, safety)?]),
-        ("First", false) => Ok(vec![fix(true, safety)?]),
+        ("First", false) if is_guarded => Ok(vec![fix(false)?, fix(true)?]),
+        ("First", false) => Ok(vec![fix(true)?]),
         ("FirstOrDefault", true) if !is_guarded => {
             Err(Declined::because("`MinBy` and `MaxBy` throw on an empty sequence of values"))
         }
-        _ => Ok(vec![fix(false, safety)?]),
+        _ => Ok(vec![fix(false)?]),
     }
 }
 
-fn null_keys(spot: &Spot, key: ExprId) -> Risk {
+fn is_nullable(spot: &Spot, key: ExprId) -> bool {
     let key = spot.file.peel(key);
     let is_declared_nullable = match spot.semantics.target(key) {
         Target::Field(field) => spot.project[field].ty.nullable,
@@ -85,15 +97,38 @@ fn null_keys(spot: &Spot, key: ExprId) -> Risk {
         _ => false,
     };
     let has_null = |it| shapes::is_literal(spot.file, it, restitch_ir::Literal::Null);
-    if is_declared_nullable
+    is_declared_nullable
         || spot.class(key) == spot.semantics.basics().nullable
         || spot.may_skip(key)
         || spot.file.exprs_in(key).into_iter().any(has_null)
-    {
-        return Risk::Evident;
+}
+
+/// Both forms work out each key once, but compare the keys the other way round.
+fn same_order(spot: &Spot, sort: &Link, key: ExprId) -> Proof {
+    if let Some(&comparer) = sort.args.get(1) {
+        return prove(
+            false,
+            format!(
+                "{} would not be asked about null keys, and may not be a total order",
+                spot.quote(comparer)
+            ),
+        );
     }
-    let is_tuple = matches!(spot.file[key].kind, ExprKind::Tuple(_));
-    Risk::possible_if(!is_tuple && is_value_type(spot, spot.class(key)) != Some(true))
+    spot.pure(&spot.drawing(sort.receiver).and(spot.effects(key)))?;
+    let parts = match &spot.file[spot.file.peel(key)].kind {
+        ExprKind::Tuple(parts) => parts.to_vec(),
+        _ => vec![key],
+    };
+    prove(
+        parts.iter().all(|&it| spot.is_plain(it)),
+        format!("{} may have an order of its own", spot.quote(key)),
+    )
+}
+
+/// Whether `key` reads a field or property of `item`, and so throws if that is null.
+fn is_member_of(spot: &Spot, key: ExprId, item: restitch_ir::LocalId) -> bool {
+    matches!(spot.file[spot.file.peel(key)].kind, ExprKind::Member { object, conditional: false, .. }
+        if spot.local_of(object) == Some(item) || is_member_of(spot, object, item))
 }
 
 fn is_value_type(spot: &Spot, class: Class) -> Option<bool> {
@@ -105,28 +140,4 @@ fn is_value_type(spot: &Spot, class: Class) -> Option<bool> {
         Class::Library(_) => Some(spot.project.has_trait(class, Trait::Value)),
         _ => None,
     }
-}
-
-/// Whether the statement before has left if `source` is empty, or an `if` or `?:` has just tested it.
-fn is_known_non_empty(spot: &Spot, source: ExprId) -> bool {
-    let file = spot.file;
-    let means_some = |condition| {
-        let (test, is_positive) = shapes::without_not(file, condition);
-        let (tested, wants_some) = match shapes::zero_test(file, test) {
-            Some((size, wants_some)) => (shapes::size_of(file, size)?, wants_some),
-            None => (shapes::called(file, test, &["Any"], 0)?.receiver, true),
-        };
-        spot.same_path(tested, source).then_some(wants_some == is_positive)
-    };
-    let (list, at) = spot.list_around(spot.stmt);
-    let has_left = at > 0
-        && matches!(file[list[at - 1]].kind, StmtKind::If { condition, then, otherwise: None }
-            if means_some(condition) == Some(false) && !spot.completes(then));
-    let selects = |outer| match outer {
-        Node::Expr(it) => matches!(file[it].kind, ExprKind::Conditional { condition, then, .. }
-            if means_some(condition) == Some(spot.contains(then, source))),
-        Node::Stmt(it) => matches!(file[it].kind, StmtKind::If { condition, then, .. }
-            if means_some(condition) == Some(true) && spot.statements(then).first() == Some(&spot.stmt)),
-    };
-    has_left || spot.ancestors(source).into_iter().any(selects)
 }

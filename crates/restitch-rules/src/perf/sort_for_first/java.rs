@@ -1,10 +1,10 @@
-use restitch_analysis::Class;
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{ExprId, LocalId};
+use restitch_analysis::{Class, Target, Type};
+use restitch_core::{Declined, Fix, TextRange};
+use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::MESSAGE;
 use crate::edit::Patch;
-use crate::perf::effects::{Risk, review_if};
+use crate::perf::proof::{Proof, finish, prove};
 use crate::perf::shapes::{self, Link};
 use crate::perf::{Spot, Waste, require};
 
@@ -29,8 +29,19 @@ fn sorted_stream(spot: &Spot, sort: &Link) -> Option<Waste> {
     };
     let rewrite = || {
         require(!spot.has_type(sort.receiver, &["DoubleStream"]), "`min` treats NaN otherwise")?;
-        let mut safety =
-            Risk::worst(sort.args.iter().map(|&it| spot.effect(it))).grade(COMPARATOR_EFFECTS)?;
+        let element = if is_of_objects {
+            spot.semantics.type_of(sort.receiver).arg(0)
+        } else {
+            spot.semantics.basics().long.into()
+        };
+        // A stream that is sorted already stops at its first element.
+        let mut proof = spot
+            .skippable(&spot.drawing(sort.receiver))
+            .and(total_order(spot, sort.args.first().copied(), &element)?)
+            .and(prove(
+                next.name != "map",
+                "a null from `map` would give an empty result, and no longer throw",
+            ));
         let mut patch = Patch::new(spot);
         patch.replace_range(sort.name_range, "min");
         if sort.args.is_empty() && is_of_objects {
@@ -42,11 +53,11 @@ fn sorted_stream(spot: &Spot, sort: &Link) -> Option<Waste> {
             require(!spot.is_caught(taker.expr), "an empty stream would throw another exception")?;
             patch.replace_range(next.tail, "");
             patch.replace_range(TextRange::new(taker.name_range.end, taker.tail.end), "()");
-            safety = Safety::Review;
+            proof = proof.and(prove(false, "an empty stream would throw another exception"));
         } else {
             patch.replace_range(taker.tail, "");
         }
-        patch.finish("Take the least element with `min`", safety)
+        finish(patch, "Take the least element with `min`", proof)
     };
     Some(Waste::new(MESSAGE, rewrite()).related(vec![taker.expr]))
 }
@@ -92,10 +103,7 @@ fn only_first_is_read(
     if is_repeated || spot.is_captured(local) {
         return None;
     }
-    let later = siblings[at + 1..].iter().flat_map(|&it| spot.file.exprs_in(it));
-    let between: Vec<_> =
-        later.filter(|&it| spot.file.range(it).end <= spot.file.range(*first).start).collect();
-    let fix = take_minimum(spot, sort, local, comparator, *first, &between);
+    let fix = take_minimum(spot, sort, local, comparator, *first, &siblings[at + 1..]);
     Some(Waste::new(MESSAGE, fix).related(firsts))
 }
 
@@ -105,12 +113,32 @@ fn take_minimum(
     local: LocalId,
     comparator: Option<ExprId>,
     first: ExprId,
-    between: &[ExprId],
+    later: &[StmtId],
 ) -> Result<Fix, Declined> {
-    let is_quiet = between.iter().all(|&step| spot.step_effect(step) == Risk::None);
-    require(is_quiet, "the elements may change between the sort and the read")?;
+    let list = shapes::element(spot.file, first).map_or(first, |(list, _)| list);
+    let is_on_list = |it| matches!(it, Node::Expr(it) if shapes::link(spot.file, it).is_some_and(|it| spot.same_path(it.receiver, list)));
+    let is_quiet = |&stmt: &StmtId| {
+        let between = spot
+            .effects_where(stmt, |it| !is_on_list(it) && spot.runs_between(it, sort.expr, first));
+        between.unknown.is_none() && between.writes.keys().all(|it| it.is_private())
+    };
+    require(later.iter().all(is_quiet), "the elements may change between the sort and the read")?;
     require(!spot.is_caught(first), "an empty list would throw another exception")?;
-    let safety = comparator.map_or(Risk::None, |it| spot.effect(it)).grade(COMPARATOR_EFFECTS)?;
+    let source = if sort.name == "sort" {
+        spot.stock(list)
+    } else {
+        spot.pure(&spot.drawing(sort.receiver))
+    };
+    let proof = source
+        .and(total_order(spot, comparator, &spot.semantics.local_type(local).arg(0))?)
+        .and(prove(
+            [sort.expr, first].iter().any(|&it| spot.has_element_at(list, it)),
+            "an empty list would throw another exception",
+        ))
+        .and(prove(
+            follows_at_once(spot, list, first, later),
+            "comparing may throw, and would do so later or not at all",
+        ));
     let mut patch = Patch::new(spot);
     let order = comparator.map(|it| format!(", {}", patch.code(it))).unwrap_or_default();
     let collections = patch.spell_named("java.util.Collections");
@@ -123,12 +151,64 @@ fn take_minimum(
         }
         patch.replace_range(sort.tail, "");
     }
-    let is_checked = spot
-        .uses_of(local)
-        .into_iter()
-        .any(|it| spot.link_on(it).is_some_and(|link| matches!(link.name, "isEmpty" | "size")));
-    patch
-        .finish("Take the least element with `Collections.min`", safety.max(review_if(!is_checked)))
+    finish(patch, "Take the least element with `Collections.min`", proof)
+}
+
+/// Whether nothing but tests for an empty list stands between the sort and `first`.
+fn follows_at_once(spot: &Spot, list: ExprId, first: ExprId, later: &[StmtId]) -> bool {
+    let Some(&stmt) = later.iter().find(|&&it| !spot.leaves_if_empty(it, list)) else {
+        return false;
+    };
+    let choice = spot.parent_expr(first).filter(|&it| {
+        matches!(spot.file[it].kind, ExprKind::Conditional { condition, .. } if spot.asks_for_some(condition, list).is_some())
+    });
+    let whole = choice.unwrap_or(first);
+    let is_simple = matches!(
+        spot.file[stmt].kind,
+        StmtKind::Return(_) | StmtKind::Declare { .. } | StmtKind::Expr(_)
+    );
+    is_simple
+        && spot.parents.statement_of(first) == Some(stmt)
+        && spot.runs_once(whole)
+        && spot.skippable(&spot.effects_of_all(spot.evaluated_before(whole))).is_ok()
+}
+
+/// The natural order of plain values, or of a pure and plain key. Sorting and taking the minimum
+/// both look at every element, so they agree and fail alike.
+fn total_order(spot: &Spot, comparator: Option<ExprId>, element: &Type) -> Result<Proof, Declined> {
+    let natural = prove(
+        spot.project.is_plain(element),
+        "the elements' own `compareTo` may not be a pure and total order",
+    );
+    let Some(comparator) = comparator else { return Ok(natural) };
+    require(spot.effects(comparator).writes.is_empty(), COMPARATOR_EFFECTS)?;
+    let doubt = format!("{} is not known to be a pure and total order", spot.quote(comparator));
+    let Some(link) = shapes::link(spot.file, comparator) else { return Ok(prove(false, doubt)) };
+    let is_factory = spot.file.text(link.receiver) == "Comparator"
+        && !matches!(spot.class(link.receiver), Class::Project(_));
+    let key = match (link.name, &link.args[..]) {
+        ("reversed", []) if spot.semantics.target(link.expr) == Target::Unknown => {
+            return total_order(spot, Some(link.receiver), element);
+        }
+        ("naturalOrder" | "reverseOrder", []) if is_factory => return Ok(natural),
+        ("comparingInt" | "comparingLong" | "comparingDouble", &[key]) if is_factory => key,
+        ("comparing", &[key]) if is_factory && gives_plain_value(spot, key) => key,
+        _ => return Ok(prove(false, doubt)),
+    };
+    Ok(spot.pure(&spot.calling(&[key])))
+}
+
+fn gives_plain_value(spot: &Spot, function: ExprId) -> bool {
+    let project = spot.project;
+    let ExprKind::MethodRef { object, name } = spot.file[function].kind else {
+        return shapes::simple_lambda(spot.file, function)
+            .is_some_and(|(_, key)| spot.is_plain(key));
+    };
+    let Class::Project(owner) = spot.class(object) else { return spot.is_plain(object) };
+    let methods = project.methods_named(owner, name).iter().map(|&it| project.return_type(it));
+    let mut types =
+        methods.chain(project.field_named(owner, name).map(|it| project.field_type(it))).peekable();
+    types.peek().is_some() && types.all(|it| project.is_plain(&it))
 }
 
 fn is_first(spot: &Spot, expr: ExprId) -> bool {

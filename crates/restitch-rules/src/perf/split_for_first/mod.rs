@@ -1,8 +1,9 @@
 //! A string is split into all its parts to take the first.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, Fix};
 use restitch_ir::ExprId;
 
+use super::proof::{finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -48,5 +49,14 @@ fn rewrite(spot: &Spot, split: &Link) -> Result<Fix, Declined> {
         require(is_known, "the type of its separator is not known")?;
     }
     patch.insert(range.end, ", 2");
-    patch.finish("Split only once", Safety::Safe)
+    let proof = match spot.file.language() {
+        restitch_core::Language::Java => prove(
+            false,
+            "a string of separators alone has no first part, and would no longer throw",
+        ),
+        restitch_core::Language::CSharp => {
+            prove(spot.is_plain(separator), "its separator may convert to another type")
+        }
+    };
+    finish(patch, "Split only once", proof)
 }

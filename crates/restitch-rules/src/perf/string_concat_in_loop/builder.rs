@@ -1,12 +1,12 @@
 //! Turns a string variable into a `StringBuilder`, use by use.
 
 use restitch_analysis::Class;
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind};
 
 use super::growth;
 use crate::edit::Patch;
-use crate::perf::effects::review_if;
+use crate::perf::proof::{Proof, finish, prove};
 use crate::perf::{Spot, require, shapes};
 
 struct Builder<'a> {
@@ -17,7 +17,7 @@ struct Builder<'a> {
     class: String,
     /// The appends that a loop repeats.
     steps: &'a [ExprId],
-    safety: Safety,
+    proof: Proof,
 }
 
 pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<Fix, Declined> {
@@ -33,7 +33,7 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
         patch.replace_range(ty.range, &class);
     }
     let name = spot.file.source.slice(spot.file[local].name_range);
-    let mut builder = Builder { spot, patch, local, name, class, steps, safety: Safety::Safe };
+    let mut builder = Builder { spot, patch, local, name, class, steps, proof: Ok(()) };
     builder.start_from(start)?;
     let mut absorbed = Vec::new();
     for mention in spot.uses_of(local) {
@@ -43,22 +43,50 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
             None => builder.read(mention)?,
         }
     }
-    builder.patch.finish(format!("Build `{name}` in a `StringBuilder`"), builder.safety)
+    let doubt = "this file compares strings by `==`, and each read would give a new one";
+    builder.require(prove(!compares_by_identity(spot), doubt));
+    finish(builder.patch, format!("Build `{name}` in a `StringBuilder`"), builder.proof)
+}
+
+fn compares_by_identity(spot: &Spot) -> bool {
+    let file = spot.file;
+    let is_text = |it: ExprId| match file[file.peel(it)].kind {
+        ExprKind::Literal(literal) => literal == Literal::String,
+        ExprKind::Local(local) => {
+            file[local].ty.as_ref().is_some_and(|ty| ty.name == "String" && ty.array_depth == 0)
+        }
+        _ => false,
+    };
+    spot.is_java()
+        && file.exprs.iter().any(|(_, expr)| match expr.kind {
+            ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right } => {
+                [left, right].iter().any(|&it| is_text(it))
+                    && ![left, right].iter().any(|&it| shapes::is_literal(file, it, Literal::Null))
+            }
+            _ => false,
+        })
 }
 
 impl Builder<'_> {
+    fn require(&mut self, proof: Proof) {
+        self.proof = self.proof.clone().and(proof);
+    }
+
     fn start_from(&mut self, value: ExprId) -> Result<(), Declined> {
         let (spot, range) = (self.spot, self.spot.file.range(value));
         if self.is_empty_text(value) {
             self.patch.replace(value, &format!("new {}()", self.class));
             return Ok(());
         }
-        let is_certain = spot.is_certain_string(value)
-            || spot.origin(value).is_some_and(|it| spot.is_certain_string(it));
+        let is_certain =
+            spot.is_string(value) && spot.is_plain(value) && spot.semantics.is_never_null(value);
         let has_null = |it| shapes::is_literal(spot.file, it, Literal::Null);
         let is_text = spot.is_string(value) && !spot.file.exprs_in(value).into_iter().any(has_null);
         require(is_certain || is_text, "it may be null")?;
-        self.safety = self.safety.max(review_if(!is_certain));
+        self.require(prove(
+            is_certain,
+            format!("{} may be null, which a builder cannot be", spot.quote(value)),
+        ));
         // Java's constructor throws on null, where `+=` and `append` write "null".
         let joint = if spot.is_java() && !is_certain { "().append" } else { "" };
         self.patch.insert(range.start, &format!("new {}{joint}(", self.class));
@@ -84,8 +112,9 @@ impl Builder<'_> {
                 !self.is_read_in(value) || !self.is_in_loop(write),
                 "the loop also rebuilds it",
             )?;
-            // The variable goes on as plain text, which a second variable would say better.
-            self.safety = self.safety.max(review_if(self.is_read_in(value)));
+            let doubt =
+                "the variable goes on as plain text, which a second variable would say better";
+            self.require(prove(!self.is_read_in(value), doubt));
             self.start_from(value)?;
         }
         Ok(file.range(target))
@@ -103,12 +132,31 @@ impl Builder<'_> {
             parts.len() == 1 || !is_caught,
             "an exception would leave half of a step appended",
         )?;
-        self.safety = self.safety.max(review_if(is_piecewise && is_caught));
+        self.require(prove(
+            !is_piecewise || !is_caught,
+            "an exception would leave half of a step appended",
+        ));
+        let is_written = |it: ExprId| spot.local_of(it) == Some(self.local) && spot.is_written(it);
+        require(
+            !parts.iter().flat_map(|&it| file.exprs_in(it)).any(is_written),
+            "it is changed inside an expression",
+        )?;
+        // Compilers differ in whether an object is printed before later parts are evaluated.
+        let object = parts.iter().find(|&&it| parts.len() > 1 && !spot.is_plain(it));
+        self.require(object.map_or(Ok(()), |&it| {
+            spot.pure(
+                &restitch_analysis::Effects::of_printing(&spot.semantics, it)
+                    .and(spot.effects_of_all(parts.iter().copied())),
+            )
+        }));
         if let [whole] = parts[..]
             && !reads_itself
             && !is_caught
             && !file.text(whole).contains('\n')
-            && spot.concatenated(whole).iter().all(|&part| self.is_printed_alike(part))
+            && spot
+                .concatenated(whole)
+                .iter()
+                .all(|&part| spot.is_plain(part) && !shapes::is_literal(file, part, Literal::Null))
         {
             parts = spot.concatenated(whole);
         }
@@ -124,7 +172,13 @@ impl Builder<'_> {
             let is_array = spot.class(part) == spot.semantics.basics().array;
             let is_null = shapes::is_literal(file, part, Literal::Null);
             require(!is_array && !is_null, "a builder prints an array or `null` otherwise")?;
-            self.safety = self.safety.max(review_if(!self.is_printed_alike(part)));
+            self.require(prove(
+                self.is_printed_alike(part),
+                format!(
+                    "a builder may print {} otherwise, by another overload or a conversion",
+                    spot.quote(part)
+                ),
+            ));
             match at {
                 0 => self.patch.replace_range(head, &format!("{}{call}", self.name)),
                 _ => self
@@ -149,8 +203,13 @@ impl Builder<'_> {
             let (test, is_positive) = spot.with_not(test);
             let relation = if asks_empty == is_positive { "==" } else { ">" };
             let code = format!("{}.{} {relation} 0", self.name, spot.word("length()", "Length"));
-            let binds_tighter = spot.parent_expr(test).is_some_and(|it| {
-                matches!(file[it].kind, ExprKind::Binary { op, .. } if !matches!(op, BinaryOp::And | BinaryOp::Or))
+            let binds_tighter = spot.parent_expr(test).is_some_and(|it| match &file[it].kind {
+                ExprKind::Binary { op, .. } => !matches!(op, BinaryOp::And | BinaryOp::Or),
+                ExprKind::Call(call) => call.receiver == Some(test),
+                kind => matches!(
+                    kind,
+                    ExprKind::Cast { .. } | ExprKind::Is { .. } | ExprKind::As { .. }
+                ),
             });
             self.patch.replace(test, &if binds_tighter { format!("({code})") } else { code });
             return Ok(());
@@ -222,12 +281,26 @@ impl Builder<'_> {
             .any(|it| self.spot.local_of(it) == Some(self.local))
     }
 
-    /// A `char[]` is the one type that `append` and `+` print differently.
+    /// Whether `append` gets a plain value, or takes `part` as a mere object.
     fn is_printed_alike(&self, part: ExprId) -> bool {
-        let class = self.spot.class(part);
-        let is_sum =
-            matches!(self.spot.file[self.spot.file.peel(part)].kind, ExprKind::Binary { .. });
-        class != self.spot.semantics.basics().array && (class != Class::Unknown || is_sum)
+        let (spot, project, class) = (self.spot, self.spot.project, self.spot.class(part));
+        let is_chosen = matches!(
+            spot.file[spot.file.peel(part)].kind,
+            ExprKind::Conditional { .. } | ExprKind::Binary { .. }
+        );
+        let is_object = match (class, spot.file.language()) {
+            _ if class == spot.semantics.basics().object => true,
+            (Class::Project(_), Language::Java) => project.is_fully_known(class),
+            (Class::Project(_), Language::CSharp) => {
+                spot.semantics.has_builtin_operators(part)
+                    && !project.has_conversion(spot.semantics.type_of(part), "implicit")
+            }
+            _ => {
+                spot.has_type(part, &["StringBuilder"])
+                    || spot.is_a(part, "java.util.Collection") && matches!(class, Class::Library(_))
+            }
+        };
+        spot.is_plain(part) || is_object && !is_chosen
     }
 
     fn is_empty_text(&self, expr: ExprId) -> bool {
