@@ -165,4 +165,8 @@ impl LibraryMember {
     pub fn has(&self, fact: Fact) -> bool {
         self.facts.contains(&fact)
     }
+
+    pub fn result_class(&self) -> Class {
+        self.returns.class
+    }
 }

@@ -4,7 +4,7 @@ use restitch_core::Language;
 use restitch_ir::Name;
 
 use super::{Project, Scope};
-use crate::{Class, FieldId, MethodId, Trait, Type};
+use crate::{Class, FieldId, LibraryMember, MethodId, Trait, Type};
 
 /// Deeper than any real hierarchy; it ends the walk through a cyclic one.
 const MAX_DEPTH: u32 = 24;
@@ -33,6 +33,15 @@ impl Project {
             Class::Library(id) => self.library.ty(id).traits.has(wanted),
             _ => false,
         }
+    }
+
+    /// What the library facts say of `class` and its supertypes, nearest first.
+    pub fn described_members(&self, class: Class) -> impl Iterator<Item = &LibraryMember> {
+        let described = self.lineage(class).iter().filter_map(|above| match above {
+            Class::Library(id) => Some(*id),
+            _ => None,
+        });
+        described.flat_map(|owner| self.library.members_of(owner))
     }
 
     /// Whether closing it gives something back to the system.

@@ -4,7 +4,7 @@ use restitch_core::Language;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
 
 use super::{Semantics, Target};
-use crate::{Class, Trait, Type, TypeId};
+use crate::{Class, Fact, Trait, Type, TypeId};
 
 pub(crate) type Meaning = (Type, Target);
 
@@ -161,9 +161,12 @@ impl Semantics<'_> {
         let owners = self.enclosing_types().map(|owner| self.this_type(owner));
         let imported = self.project.static_imports(self.member.file, name);
         let holders = owners.chain(imported.into_iter().map(Type::from));
-        // Library entries do not tell fields from methods, which in Java may share a name.
-        let is_field = |(_, target): &Meaning| {
-            self.file.language() == Language::CSharp || matches!(target, Target::Field(_))
+        // In Java a field may share its name with a method.
+        let is_field = |(_, target): &Meaning| match (self.file.language(), *target) {
+            (Language::Java, Target::Library(id)) => {
+                self.project.library().member(id).has(Fact::Property)
+            }
+            (Language::Java | Language::CSharp, _) => true,
         };
         if let Some(field) =
             holders.filter_map(|holder| self.find_field(&holder, name)).find(is_field)

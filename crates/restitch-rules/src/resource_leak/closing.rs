@@ -41,8 +41,11 @@ impl Closing {
             StmtKind::Expr(expr) => return Self::of_call(site, stmt, *expr),
             StmtKind::Block(list) => match list[..] {
                 [only] => Self::of(site, only)?,
-                [first, reset] if is_reset(site, reset) => {
-                    Self { plain: None, ..Self::of(site, first)? }
+                [first, reset] => {
+                    let inner = Self::of(site, first).filter(|_| is_reset(site, reset))?;
+                    let mut written = site.file.exprs_in(reset).into_iter();
+                    let is_subject = written.any(|it| site.same_code(it, inner.subjects[0]));
+                    is_subject.then_some(Self { plain: None, ..inner })?
                 }
                 _ => return None,
             },

@@ -14,6 +14,7 @@ use crate::edit::Patch;
 use crate::site::Site;
 
 pub(super) struct Companion {
+    pub(super) local: LocalId,
     pub(super) stmt: StmtId,
     pub(super) declaration: String,
     /// Its old close, which the header replaces.
@@ -38,7 +39,7 @@ pub(super) fn find(patch: &Patch, resource: &Resource, extent: &Extent) -> Vec<C
         }
         let gap = TextRange::new(file.range(previous).end, file.range(stmt).start);
         let is_adjacent = file.source.slice(gap).trim().is_empty();
-        found.push(Companion { stmt, declaration, closing, is_adjacent });
+        found.push(Companion { local, stmt, declaration, closing, is_adjacent });
         sources.push(local);
         previous = stmt;
     }

@@ -2,12 +2,13 @@
 //! change when the method's code runs, or leave the closing to its caller.
 
 use restitch_analysis::Trait;
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, TextRange, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, ParamMode, StmtId, StmtKind};
 
 use super::extent::Extent;
 use super::failure;
 use super::naming::Subject;
+use super::proof::{Draft, Placement};
 use super::resource::Resource;
 use super::scope;
 use super::values::is_null;
@@ -16,7 +17,7 @@ use crate::site::Site;
 
 type Return = (StmtId, ExprId);
 
-pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
+pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let site = resource.site;
     let statements = site.statements_in(site.body()).into_iter();
     let returns = statements.filter_map(|stmt| match site.file[stmt].kind {
@@ -34,12 +35,21 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     }
     let mut patch = Patch::new(site);
     let returned = site.project.return_type(site.method).class;
-    let how = match (site.is_java(), site.project.has_trait(returned, Trait::Task)) {
-        (true, _) => close_with_result(&mut patch, resource, &returns)?,
-        (false, true) => await_tasks(&mut patch, resource, &returns)?,
-        (false, false) => yield_elements(&mut patch, resource, &returns)?,
+    let (how, change) = match (site.is_java(), site.project.has_trait(returned, Trait::Task)) {
+        (true, _) => (
+            close_with_result(&mut patch, resource, &returns)?,
+            "callers must now close the stream",
+        ),
+        (false, true) => {
+            (await_tasks(&mut patch, resource, &returns)?, "exceptions now arrive through the task")
+        }
+        (false, false) => (
+            yield_elements(&mut patch, resource, &returns)?,
+            "the method now runs when its result is enumerated, and each time",
+        ),
     };
-    patch.finish(format!("Close {} {how}", resource.label()), Safety::Review)
+    let title = format!("Close {} {how}", resource.label());
+    Draft::new(patch, title, Placement::WithResult, Err(Unproven::because(change)))
 }
 
 /// Java's `Stream.onClose`.

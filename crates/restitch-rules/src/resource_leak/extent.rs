@@ -62,6 +62,12 @@ impl Extent {
         self.inside().iter().copied().filter(|&stmt| Some(stmt) != closing).collect()
     }
 
+    /// From the acquisition to the end of the new block.
+    pub(super) fn range(&self, resource: &Resource) -> TextRange {
+        let ranges = self.inside().iter().map(|&stmt| resource.site.file.range(stmt));
+        ranges.fold(resource.site.file.range(resource.stmt), TextRange::cover)
+    }
+
     pub(super) fn holds(&self, site: &Site, expr: ExprId) -> bool {
         self.inside().iter().any(|&stmt| site.contains(stmt, expr))
     }

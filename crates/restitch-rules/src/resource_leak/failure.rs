@@ -1,19 +1,20 @@
 //! A resource that is returned or stored must stay open, unless the method fails before that.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, TextRange};
 use restitch_ir::{ExprId, MethodKind, StmtId, StmtKind};
 
 use super::closing::Closing;
 use super::extent::{Extent, is_trivial};
 use super::finally::may_fail;
 use super::naming::Subject;
+use super::proof::{Draft, Placement, Proof};
 use super::release::guarded;
 use super::resource::{Holder, Resource};
 use super::{scope, variable};
 use crate::edit::Patch;
 use crate::site::Site;
 
-pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
+pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let site = resource.site;
     if resource.lifetime.wraps_borrowed {
         return Err(resource.declined("wraps something that this method did not open"));
@@ -28,16 +29,17 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
     let extent = extent_of(resource, &handovers)?;
     let is_unnamed = resource.holder == Holder::Unnamed;
     let Subject { name, prelude } = &Subject::of(&mut patch, resource)?;
-    let mut safety = resource.safety();
+    let mut caveat = Ok(());
     if resource.lifetime.leaks_on_normal_path {
-        safety = safety.max(close_at_exits(&mut patch, resource, &extent, &handovers, name)?);
+        caveat = close_at_exits(&mut patch, resource, &extent, &handovers, name)?;
     }
     if resource.lifetime.leaks_on_exception || is_unnamed || !resource.lifetime.leaks_on_normal_path
     {
         extent.check_few_move(resource)?;
         guard(&mut patch, resource, &extent, prelude, name)?;
     }
-    patch.finish(format!("Close {} unless it is handed on", resource.label()), safety)
+    let title = format!("Close {} unless it is handed on", resource.label());
+    Draft::new(patch, title, Placement::UnlessHandedOn(extent.range(resource)), caveat)
 }
 
 /// Closes the resource if a statement of `extent` throws.
@@ -157,8 +159,8 @@ fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declin
         + last.ok_or_else(|| resource.declined("is lost outside the block that acquires it"))?;
     let is_plain_store =
         !may_fail(site, list[last]) && matches!(site.file[list[last]].kind, StmtKind::Expr(_));
-    let mut extent =
-        Extent { start, end: last + usize::from(!is_plain_store), list, closing: None };
+    let is_left_out = is_plain_store || last > start && only_passes_on(resource, list[last]);
+    let mut extent = Extent { start, end: last + usize::from(!is_left_out), list, closing: None };
     if !extent.outliving(site).is_empty() {
         let quiet = extent.list[extent.end..].iter().take_while(|&&stmt| is_quiet(site, &[stmt]));
         extent.end += quiet.count();
@@ -179,6 +181,16 @@ fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declin
         }
         _ => Ok(extent),
     }
+}
+
+/// Whether all that `stmt` does is to call code that keeps the resource, even if it then fails.
+fn only_passes_on(resource: &Resource, stmt: StmtId) -> bool {
+    let site = resource.site;
+    let (StmtKind::Expr(call) | StmtKind::Return(Some(call))) = site.file[stmt].kind else {
+        return false;
+    };
+    let mut operands = site.file.exprs_in(call).into_iter().skip(1);
+    resource.reach.is_kept_by(call) && operands.all(|operand| site.step_is_effect_free(operand))
 }
 
 /// Whether control leaves `extent` after `handover` before anything else can fail.
@@ -256,7 +268,7 @@ fn close_at_exits(
     extent: &Extent,
     handovers: &[ExprId],
     name: &str,
-) -> Result<Safety, Declined> {
+) -> Result<Proof, Declined> {
     let (site, file) = (resource.site, resource.site.file);
     let settles = |stmt| !settling_in(resource, stmt, handovers).is_empty();
     let is_settled = |exit: StmtId| {
@@ -281,7 +293,7 @@ fn close_at_exits(
     let exits = extent.list[extent.start..].iter().flat_map(|&stmt| site.exits(stmt));
     let open: Vec<_> = exits.filter(|&exit| !is_settled(exit) && !is_null_branch(exit)).collect();
     let subject = (name, resource.may_be_null());
-    let mut safety = Safety::Safe;
+    let mut caveat = Ok(());
     for &exit in &open {
         let is_partly_settled = extent.list[extent.start..].iter().any(|&stmt| {
             file.range(stmt).end <= file.range(exit).start
@@ -295,7 +307,7 @@ fn close_at_exits(
         }
         let (code, grade) = resource.release.statement(patch, site, exit, subject, false);
         patch.insert_before(exit, &code)?;
-        safety = safety.max(grade);
+        caveat = caveat.and(grade);
     }
     let last = extent.list[extent.list.len() - 1];
     match file[last].kind {
@@ -311,10 +323,10 @@ fn close_at_exits(
             let (code, grade) = resource.release.statement(patch, site, last, subject, false);
             let clause = patch.layout.clause("else", &code);
             patch.append_clause(last, &clause);
-            Ok(safety.max(grade))
+            Ok(caveat.and(grade))
         }
         _ if open.is_empty() => Err(resource.declined("is handed on only on some paths")),
-        _ => Ok(safety),
+        _ => Ok(caveat),
     }
 }
 

@@ -1,16 +1,18 @@
 //! A resource that a `finally` block closes, but not on every path: something can throw before the
 //! `try` is entered, or in the block before its turn.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
-use restitch_ir::{LocalId, StmtId, StmtKind, Try};
+use restitch_core::{Declined, TextRange, Unproven};
+use restitch_ir::{ExprId, LocalId, StmtId, StmtKind, Try};
 
 use super::closing::Closing;
 use super::extent::{Extent, declarator};
+use super::proof::{self, Draft, Placement, Proof};
 use super::release::{Access, Release};
 use super::resource::Resource;
 use super::values::{assignment, is_null, mentions};
 use super::{failure, header, scope, variable};
 use crate::edit::Patch;
+use crate::fault_text::quote;
 use crate::site::Site;
 
 /// The `try` around or after the acquisition whose `finally` closes `local`, and how it does.
@@ -33,7 +35,7 @@ pub(super) fn rewrite(
     resource: &Resource,
     stmt: StmtId,
     closing: &Closing,
-) -> Result<Fix, Declined> {
+) -> Result<Draft, Declined> {
     let site = resource.site;
     let StmtKind::Try(parts) = &site.file[stmt].kind else {
         unreachable!("a `finally` belongs to a `try`")
@@ -52,25 +54,49 @@ pub(super) fn rewrite(
     {
         return Ok(fix);
     }
-    let is_nested = nest_closes(&mut patch, site, parts, closing)?;
+    let nested = nest_closes(&mut patch, site, parts, closing)?;
+    let others = nested.iter().filter_map(|&stmt| Closing::of(site, stmt));
+    let mut caveat = check_others(resource, stmt, others.flat_map(|it| it.subjects));
     match gap {
         Some(gap) if can_start_earlier(site, parts, &gap) => {
             let whole = Extent { end: gap.end + 1, list: gap.list.clone(), ..gap };
             whole.hoist_above(&mut patch, resource)?;
             patch.start_block_at(whole.list[whole.start], stmt, parts.body)?;
         }
-        Some(gap) => cover_gap(&mut patch, resource, &gap)?,
-        None if is_nested => {}
+        Some(gap) => caveat = caveat.and(cover_gap(&mut patch, resource, &gap)?),
+        None if !nested.is_empty() => {}
         None => {
             return Err(resource.declined("is closed in a `finally` block, but a path avoids it"));
         }
     }
-    patch.finish(title, resource.safety())
+    Draft::new(patch, title, Placement::Scope(up_to(resource, stmt)), caveat)
+}
+
+/// From the acquisition to the end of `stmt`.
+fn up_to(resource: &Resource, stmt: StmtId) -> TextRange {
+    resource.site.file.range(resource.stmt).cover(resource.site.file.range(stmt))
+}
+
+/// The proof for what else the patch closes on more paths through the `try` statement `stmt`.
+fn check_others(
+    resource: &Resource,
+    stmt: StmtId,
+    mut subjects: impl Iterator<Item = ExprId>,
+) -> Proof {
+    let site = resource.site;
+    subjects.try_for_each(|subject| match site.local_of(subject) {
+        Some(local) if Some(local) == resource.local() => Ok(()),
+        Some(local) => proof::of_variable(site, local, up_to(resource, stmt)),
+        None => Err(Unproven(format!(
+            "{} is now closed after a failure too",
+            quote(site.file.text(subject))
+        ))),
+    })
 }
 
 /// Closes the resource if a statement before its `try` fails. Where a second close does no harm,
 /// a scope around both is shorter than a handler.
-fn cover_gap(patch: &mut Patch, resource: &Resource, gap: &Extent) -> Result<(), Declined> {
+fn cover_gap(patch: &mut Patch, resource: &Resource, gap: &Extent) -> Result<Proof, Declined> {
     let whole =
         Extent { list: gap.list.clone(), start: gap.start, end: gap.end + 1, closing: None };
     let release = &resource.release;
@@ -80,7 +106,9 @@ fn cover_gap(patch: &mut Patch, resource: &Resource, gap: &Extent) -> Result<(),
     let local = resource.local().filter(|_| can_scope);
     match local.and_then(|local| scope::own_declaration(patch, resource, &whole, local)) {
         Some(declaration) => header::open_scope(patch, resource, &whole, &declaration),
-        None => failure::guard(patch, resource, gap, "", resource.name().unwrap_or_default()),
+        None => {
+            failure::guard(patch, resource, gap, "", resource.name().unwrap_or_default()).map(Ok)
+        }
     }
 }
 
@@ -91,7 +119,7 @@ fn move_outwards(
     gap: &Extent,
     closing: &Closing,
     title: &str,
-) -> Option<Fix> {
+) -> Option<Draft> {
     let (site, file, block) = (resource.site, resource.site.file, parts.finally?);
     let mut patch = Patch::new(site);
     let (others, local) = (site.statements(block), resource.local()?);
@@ -113,21 +141,22 @@ fn move_outwards(
     if !is_movable {
         return None;
     }
-    match scope::own_declaration(&patch, resource, &whole, local) {
+    let caveat = match scope::own_declaration(&patch, resource, &whole, local) {
         Some(declaration) if resource.release.is_scoped && closing.is_standard(site) => {
-            header::open_scope(&mut patch, resource, &whole, &declaration).ok()?;
+            header::open_scope(&mut patch, resource, &whole, &declaration).ok()?
         }
         _ => {
             whole.hoist_above(&mut patch, resource).ok()?;
             let trailer = patch.layout.clause("finally", &patch.code(closing.stmt));
             patch.wrap(whole.list[whole.start], whole.list[gap.end], "try", &trailer).ok()?;
+            Ok(())
         }
-    }
+    };
     match is_alone {
         true => patch.replace_range(clause, ""),
         false => patch.delete(closing.stmt),
     }
-    patch.finish(title, resource.safety()).ok()
+    Draft::new(patch, title.to_owned(), Placement::Scope(whole.range(resource)), caveat).ok()
 }
 
 /// A variable that a `finally` block closes, and that could be declared in the header instead.
@@ -140,7 +169,11 @@ struct Candidate {
 }
 
 /// Replaces a `finally` block that only closes what the statements next to `try` acquire.
-fn move_to_header(resource: &Resource, stmt: StmtId, parts: &Try) -> Option<Result<Fix, Declined>> {
+fn move_to_header(
+    resource: &Resource,
+    stmt: StmtId,
+    parts: &Try,
+) -> Option<Result<Draft, Declined>> {
     let (site, file) = (resource.site, resource.site.file);
     let mut patch = Patch::new(site);
     let block = parts.finally?;
@@ -204,9 +237,14 @@ fn move_to_header(resource: &Resource, stmt: StmtId, parts: &Try) -> Option<Resu
     let mut moved: Vec<_> = closed.iter().flat_map(|candidate| candidate.stmts).collect();
     moved.dedup();
     moved.into_iter().for_each(|stmt| patch.delete(stmt));
-    let safety = if keeps_order { resource.safety() } else { Safety::Review };
+    let closings = site.statements(block).into_iter().filter_map(|it| Closing::of(site, it));
+    let caveat = match keeps_order {
+        true => check_others(resource, stmt, closings.flat_map(|it| it.subjects)),
+        false => Err(Unproven::because("the resources are now closed in another order")),
+    };
     let how = if site.is_java() { "try-with-resources" } else { "`using`" };
-    Some(patch.finish(format!("Close {} with {how}", resource.label()), safety))
+    let title = format!("Close {} with {how}", resource.label());
+    Some(Draft::new(patch, title, Placement::Scope(up_to(resource, stmt)), caveat))
 }
 
 fn candidate(
@@ -245,16 +283,17 @@ fn candidate(
 }
 
 /// `a; close(x); close(y);` becomes `try { a; } finally { try { close(x); } finally { close(y); } }`.
+/// Gives the closes that it has put in `finally` blocks.
 fn nest_closes(
     patch: &mut Patch,
     site: &Site,
     parts: &Try,
     closing: &Closing,
-) -> Result<bool, Declined> {
-    let Some((list, at)) = site.siblings(closing.stmt) else { return Ok(false) };
+) -> Result<Vec<StmtId>, Declined> {
+    let Some((list, at)) = site.siblings(closing.stmt) else { return Ok(Vec::new()) };
     let is_close = |stmt: &&StmtId| Closing::of(site, **stmt).is_some();
     let Some(first) = list[..at].iter().position(|&stmt| may_fail(site, stmt)) else {
-        return Ok(false);
+        return Ok(Vec::new());
     };
     let last = at + list[at + 1..].iter().take_while(is_close).count();
     let guarded_from = at - list[first + 1..at].iter().rev().take_while(is_close).count();
@@ -271,7 +310,7 @@ fn nest_closes(
             patch.wrap(list[next], list[next], "try", "")?;
         }
     }
-    Ok(true)
+    Ok(list[guarded_from..=last].to_vec())
 }
 
 /// Whether the statements between the acquisition and `try` can simply move inside it.

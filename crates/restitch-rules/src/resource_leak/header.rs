@@ -5,6 +5,7 @@ use restitch_ir::{Node, StmtId, StmtKind};
 
 use super::companions::{self, Companion};
 use super::extent::Extent;
+use super::proof::{self, Proof};
 use super::resource::{Holder, Resource};
 use crate::edit::Patch;
 use crate::site::Site;
@@ -15,7 +16,7 @@ pub(super) fn open_scope(
     resource: &Resource,
     extent: &Extent,
     declaration: &str,
-) -> Result<(), Declined> {
+) -> Result<Proof, Declined> {
     let (site, head) = (resource.site, resource.stmt);
     let companions = companions::find(patch, resource, extent);
     let (leading, later) =
@@ -48,7 +49,9 @@ pub(super) fn open_scope(
     {
         patch.delete(earlier);
     }
-    Ok(())
+    Ok(companions
+        .iter()
+        .try_for_each(|it| proof::of_variable(site, it.local, extent.range(resource))))
 }
 
 /// `try (declaration)` or `using (declaration)`

@@ -1,8 +1,8 @@
 //! Lets a .NET wrapper be disposed without the stream that it borrowed.
 
-use restitch_analysis::Trait;
+use restitch_analysis::{Fact, LibraryMember, Operand, Trait};
 use restitch_core::Declined;
-use restitch_ir::{ExprId, ExprKind};
+use restitch_ir::{Arg, ExprId, ExprKind, Literal};
 
 use super::resource::Resource;
 use super::values::{is_own, wrapped_argument};
@@ -21,14 +21,11 @@ pub(super) struct LeaveOpen {
 impl LeaveOpen {
     /// `None` if closing the resource closes nothing that was not closed before.
     pub(super) fn of(patch: &mut Patch, resource: &Resource) -> Result<Option<Self>, Declined> {
-        let site = resource.site;
-        let is_lent = resource.lifetime.wraps_borrowed
-            || !site.is_java() && wraps_memory_in_use(site, resource.expr);
-        if !is_lent || !resource.lifetime.closes.is_empty() {
+        if !is_lent(resource) {
             return Ok(None);
         }
-        let wrapper = innermost_wrapper(site, resource.expr).filter(|_| !site.is_java());
-        let found = wrapper.and_then(|wrapper| Self::for_wrapper(patch, site, wrapper));
+        let wrapper = wrapper_to_change(resource);
+        let found = wrapper.and_then(|wrapper| Self::for_wrapper(patch, resource.site, wrapper));
         let reason = "wraps something that it did not open, and would close that too";
         found.map(Some).ok_or_else(|| resource.declined(reason))
     }
@@ -68,6 +65,30 @@ impl LeaveOpen {
         let at = site.file.range(new.args.last()?.value).end;
         Some(Self { at, arguments: format!(", {missing}leaveOpen: true") })
     }
+}
+
+/// The wrapper that a new scope for the resource must tell to leave its stream open.
+pub(super) fn wrapper_to_change(resource: &Resource) -> Option<ExprId> {
+    innermost_wrapper(resource.site, resource.expr)
+        .filter(|_| is_lent(resource) && !resource.site.is_java())
+}
+
+/// Whether the code itself passes `leaveOpen: true`.
+pub(super) fn is_asked(site: &Site, member: &LibraryMember, args: &[Arg]) -> bool {
+    let is_flag = |at: usize, arg: &Arg| match arg.label {
+        Some(label) => label == "leaveOpen",
+        None => member.has(Fact::LeaveOpen(Operand::Arg(at as u8))),
+    };
+    args.iter().enumerate().any(|(at, arg)| {
+        is_flag(at, arg)
+            && matches!(site.file[arg.value].kind, ExprKind::Literal(Literal::Bool(true)))
+    })
+}
+
+fn is_lent(resource: &Resource) -> bool {
+    let (site, lifetime) = (resource.site, &resource.lifetime);
+    lifetime.closes.is_empty()
+        && (lifetime.wraps_borrowed || !site.is_java() && wraps_memory_in_use(site, resource.expr))
 }
 
 /// The link of a chain of wrappers that holds the borrowed stream itself.

@@ -9,6 +9,7 @@ mod header;
 mod leave_open;
 mod naming;
 mod owner;
+mod proof;
 mod release;
 mod resource;
 mod scope;
@@ -16,6 +17,7 @@ mod values;
 mod variable;
 
 pub(crate) use check::check;
+use proof::Draft;
 use resource::{Holder, Resource};
 use restitch_analysis::{FaultKind, Handover, Trait, is_test};
 use restitch_core::{Declined, Fix, Kind, SourceFile};
@@ -41,12 +43,12 @@ pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
         let reason = format!("may hold `{}`, and would close that too", site.file.text(lent));
         return Err(resource.declined(&reason));
     }
-    let fix = match resource.holder {
+    let draft = match resource.holder {
         Holder::Field(..) if is_lost_on_failure(site) => failure::rewrite(&resource),
         Holder::Field(_, field) => owner::rewrite(&resource, field),
         _ => within_method(&resource),
     };
-    let fix = fix?;
+    let fix = draft?.grade(&resource)?;
     if is_test(site.file) && !resource.lifetime.leaks_on_normal_path && adds_finally(site, &fix) {
         return Err(resource.declined(
             "stays open only when the test fails, which is not worth a `finally` block",
@@ -69,13 +71,13 @@ fn from_source(wrapper: &Resource) -> Option<Fix> {
     let value = site.declaration_of(source)?.1.filter(|&value| values::is_own(site, value))?;
     let there = Site::at(site.analysis, site.method.file, value, site.level).ok()?;
     let source = Resource::of(&there).ok().filter(|it| it.lifetime.handovers.is_empty())?;
-    let fix = within_method(&source).ok()?;
+    let fix = within_method(&source).ok()?.grade(&source).ok()?;
     let declaration = site.file.text(wrapper.stmt).trim_end_matches(';');
     let is_in_header = |text: &str| text.contains(&format!("{declaration})"));
     is_in_header(fix.apply(&site.file.source).ok()?.text()).then_some(fix)
 }
 
-fn within_method(resource: &Resource) -> Result<Fix, Declined> {
+fn within_method(resource: &Resource) -> Result<Draft, Declined> {
     let lifetime = &resource.lifetime;
     if !lifetime.complete {
         return Err(resource.declined("has more paths than the analysis could follow"));

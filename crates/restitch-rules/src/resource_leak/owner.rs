@@ -1,10 +1,11 @@
 //! An object that closes some of what it opened, and forgets a field.
 
 use restitch_analysis::{FaultKind, FieldId, MethodId, Semantics, Target};
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::Declined;
 use restitch_ir::{ExprId, ExprKind, FieldKind, Modifiers, StmtId, StmtKind};
 
 use super::closing::{Closing, is_reset};
+use super::proof::{Draft, Placement, Proof};
 use super::resource::Resource;
 use super::values::{is_null, is_own};
 use crate::edit::Patch;
@@ -21,7 +22,7 @@ pub(super) fn forgotten_field(resource: &Resource) -> Option<FieldId> {
     })
 }
 
-pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Fix, Declined> {
+pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Draft, Declined> {
     let (project, decl) = (resource.site.project, &resource.site.project[field]);
     let is_stored = matches!(decl.kind, FieldKind::Field | FieldKind::AutoProperty);
     if decl.modifiers.has(Modifiers::STATIC)
@@ -48,12 +49,13 @@ pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Fix, Declin
         anchor.ok_or_else(|| resource.declined("has an owner whose closing method is empty"))?;
     let site = Site::at(resource.site.analysis, closer.file, anchor, resource.site.level)?;
     let mut patch = Patch::new(&site);
-    let safety = add_close(&mut patch, &site, resource, (field, is_always_set), closer, body)?;
-    let is_open_to_others = decl.modifiers.has(Modifiers::PUBLIC | Modifiers::PROTECTED)
-        && !decl.modifiers.has(Modifiers::FINAL);
-    let safety =
-        if is_open_to_others || resource.release.is_guess { Safety::Review } else { safety };
-    patch.finish(format!("Close `{}` with its owner", decl.name), safety)
+    let caveat = add_close(&mut patch, &site, resource, (field, is_always_set), closer, body)?;
+    Draft::new(
+        patch,
+        format!("Close `{}` with its owner", decl.name),
+        Placement::WithOwner(field),
+        caveat,
+    )
 }
 
 fn add_close(
@@ -63,7 +65,7 @@ fn add_close(
     (field, is_always_set): (FieldId, bool),
     closer: MethodId,
     body: StmtId,
-) -> Result<Safety, Declined> {
+) -> Result<Proof, Declined> {
     let file = site.file;
     let block = managed_block(site, closer, body);
     let list = site.statements(block);
@@ -79,7 +81,7 @@ fn add_close(
         || site.declared_in(body).iter().any(|&local| file[local].name == site.project[field].name);
     let name = format!("{}{}", if is_qualified { "this." } else { "" }, site.project[field].name);
     let at = list.first().copied().unwrap_or(block);
-    let (code, safety) =
+    let (code, caveat) =
         resource.release.statement(patch, site, at, (&name, !is_always_set), false);
     let mentions = |stmt: StmtId, wanted: &[FieldId]| {
         let mut targets = file.exprs_in(stmt).into_iter().map(|expr| site.semantics.target(expr));
@@ -102,7 +104,7 @@ fn add_close(
             Some(&first) => patch.insert_above(first, &code)?,
             None => patch.fill_block(block, &code),
         }
-        return Ok(safety);
+        return Ok(caveat);
     };
     let is_fallible = site.is_java() && resource.release.throws_checked();
     match closings
@@ -118,7 +120,7 @@ fn add_close(
         }
         _ => patch.insert_after(last, &code)?,
     }
-    Ok(safety)
+    Ok(caveat)
 }
 
 /// Refuses a field that may hold something lent. Says whether every object has it set.

@@ -1,9 +1,10 @@
 //! How a type is closed, and the code that does it.
 
 use restitch_analysis::{Class, Fact, Lifetime, Operand, Project, Trait};
-use restitch_core::{Declined, Safety};
+use restitch_core::{Declined, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKind};
 
+use super::proof::Proof;
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -36,8 +37,6 @@ pub(super) struct Release {
     pub(super) is_async: bool,
     /// A second call does no harm.
     pub(super) is_idempotent: bool,
-    /// The type is unknown, and taken to be closeable on a report's word.
-    pub(super) is_guess: bool,
     pub(super) access: Access,
     /// The simple names of the checked exceptions that the call may throw.
     thrown: Vec<Name>,
@@ -85,7 +84,6 @@ impl Release {
             },
             is_async,
             is_idempotent: matches!(class, Class::Library(_)) && is_closeable,
-            is_guess,
             access: access(site, class, acquisition),
             thrown,
             catchable,
@@ -138,23 +136,29 @@ impl Release {
         at: StmtId,
         (name, may_be_null): (&str, bool),
         in_passing: bool,
-    ) -> (String, Safety) {
+    ) -> (String, Proof) {
         if self.compiles_at(site, at) {
-            return (self.call(patch, site, name, may_be_null), Safety::Safe);
+            return (self.call(patch, site, name, may_be_null), Ok(()));
         }
-        let (variable, handler, safety) = if self.access == Access::Reads {
+        let (variable, handler, caveat) = if self.access == Access::Reads {
             let note = "// It was only read from, so nothing is lost.";
-            (patch.fresh_name(&["ignored"]), note.to_owned(), Safety::Safe)
+            (patch.fresh_name(&["ignored"]), note.to_owned(), Ok(()))
         } else if in_passing {
             let note = "// Only reached after another failure, which must not be hidden.";
-            (patch.fresh_name(&["ignored"]), note.to_owned(), Safety::Safe)
+            (patch.fresh_name(&["ignored"]), note.to_owned(), Ok(()))
         } else {
             let variable = patch.fresh_name(&["e", "ex", "failure"]);
             let handler = self.rethrow(patch, site, &variable);
-            (variable, handler, Safety::Review)
+            (
+                variable,
+                handler,
+                Err(Unproven::because(
+                    "a failure to close it is now thrown as an unchecked exception",
+                )),
+            )
         };
         let attempt = self.attempt(patch, site, name, &variable, &handler);
-        (guarded(patch, name, may_be_null, attempt), safety)
+        (guarded(patch, name, may_be_null, attempt), caveat)
     }
 
     /// Throws the caught `variable` as an unchecked exception.
@@ -200,12 +204,7 @@ pub(super) fn guarded(patch: &Patch, name: &str, may_be_null: bool, code: String
 
 /// The method of a library type, such as `Deflater.end`, that releases it in place of `close`.
 fn other_closer(project: &Project, class: Class) -> Option<Name> {
-    let library = project.library();
-    let described = project.lineage(class).iter().filter_map(|above| match above {
-        Class::Library(id) => Some(*id),
-        _ => None,
-    });
-    let members = described.flat_map(|owner| library.members_of(owner));
+    let members = project.described_members(class);
     let names: Vec<_> =
         members.filter(|member| member.has(Fact::Closes(Operand::This))).map(|m| m.name).collect();
     super::closing::CLOSERS.iter().map(|&name| Name::from(name)).find(|name| names.contains(name))

@@ -1,13 +1,12 @@
 //! The resource of a finding: what acquires it, what holds it, and what depends on it.
 
 use restitch_analysis::{FieldId, Lifetime, Target, Trait, Type};
-use restitch_core::{Declined, Safety};
+use restitch_core::Declined;
 use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, LocalId, Node, ParamMode, StmtId, StmtKind};
 
+use super::proof::{self, Reach};
 use super::release::Release;
-use super::values::{
-    assignment, is_inert, is_own, may_give_null, may_read_later, mentions, wrapped_argument,
-};
+use super::values::{assignment, is_own, may_give_null, mentions, wrapped_argument, yielded_by};
 use crate::fault_text::quote;
 use crate::site::Site;
 
@@ -33,8 +32,7 @@ pub(super) struct Resource<'a> {
     pub(super) ty: Type,
     pub(super) lifetime: Lifetime,
     pub(super) release: Release,
-    /// The other variables whose values come from it, and so may need it open.
-    pub(super) derived: Vec<LocalId>,
+    pub(super) reach: Reach,
 }
 
 impl<'a> Resource<'a> {
@@ -49,10 +47,13 @@ impl<'a> Resource<'a> {
             Holder::Unnamed => site.semantics.type_of(expr).clone(),
         };
         let release = Release::of(site, ty.class, expr, &lifetime)?;
-        let mut resource =
-            Self { site, expr, stmt, holder, ty, lifetime, release, derived: vec![] };
-        resource.find_derived();
-        Ok(resource)
+        let reach = proof::reach_of(site, expr);
+        Ok(Self { site, expr, stmt, holder, ty, lifetime, release, reach })
+    }
+
+    /// The other variables whose values come from it, and so may need it open.
+    pub(super) fn derived(&self) -> impl Iterator<Item = LocalId> {
+        self.reach.locals.iter().copied().filter(|&local| Some(local) != self.local())
     }
 
     pub(super) fn local(&self) -> Option<LocalId> {
@@ -83,7 +84,7 @@ impl<'a> Resource<'a> {
     /// Whether `node` mentions the resource, or a variable that depends on it.
     pub(super) fn is_in(&self, node: impl Into<Node>) -> bool {
         self.site.file.exprs_in(node).into_iter().any(|expr| {
-            let depends = |local| self.local() == Some(local) || self.derived.contains(&local);
+            let depends = |local| self.local() == Some(local) || self.reach.locals.contains(&local);
             expr == self.expr || self.site.local_of(expr).is_some_and(depends)
         })
     }
@@ -93,7 +94,7 @@ impl<'a> Resource<'a> {
         let site = self.site;
         let own = self.local().into_iter().flat_map(|local| site.uses_of(local));
         let own = own.filter(|&mention| !site.is_written(mention) && self.reaches(mention));
-        let derived = self.derived.iter().flat_map(|&local| site.uses_of(local));
+        let derived = self.derived().flat_map(|local| site.uses_of(local));
         let derived =
             derived.filter(|&mention| self.may_follow(mention) && !self.is_replaced_at(mention));
         let known = self.lifetime.uses.iter().chain(&self.lifetime.closes).copied();
@@ -131,16 +132,6 @@ impl<'a> Resource<'a> {
         !matches!(site.file[site.file.peel(self.expr)].kind, ExprKind::New(_))
             && (may_give_null(site, self.expr)
                 || self.local().is_some_and(|local| site.uses_of(local).iter().any(is_tested)))
-    }
-
-    /// Review where closing it may do more than the analysis can see.
-    pub(super) fn safety(&self) -> Safety {
-        let may_be_read_later = self.lifetime.handovers.is_empty()
-            && self.results().into_iter().any(|value| may_read_later(self.site, value));
-        match self.release.is_guess || self.is_only_held() || may_be_read_later {
-            true => Safety::Review,
-            false => Safety::Safe,
-        }
     }
 
     /// Whether it is there for its own sake, as a lock is, or a connection that only the peer sees.
@@ -292,7 +283,7 @@ impl<'a> Resource<'a> {
         })
     }
 
-    fn may_follow(&self, expr: ExprId) -> bool {
+    pub(super) fn may_follow(&self, expr: ExprId) -> bool {
         let site = self.site;
         let carries_over = |outer: StmtId| {
             site.is_loop(outer)
@@ -303,37 +294,6 @@ impl<'a> Resource<'a> {
         };
         site.file.range(expr).end > site.file.range(self.expr).end
             || site.enclosing(self.stmt).into_iter().any(carries_over)
-    }
-
-    fn find_derived(&mut self) {
-        let (site, file) = (self.site, self.site.file);
-        let mut flows = Vec::new();
-        file.walk(site.body(), &mut |node| {
-            match node {
-                Node::Stmt(stmt) => {
-                    if let StmtKind::Declare { variables, .. } = &file[stmt].kind {
-                        flows.extend(variables.iter().filter_map(|v| Some((v.local, v.value?))));
-                    }
-                }
-                Node::Expr(expr) => {
-                    if let ExprKind::Assign { target, value, .. } = file[expr].kind {
-                        flows.extend(site.local_of(target).map(|local| (local, value)));
-                    }
-                }
-            }
-            true
-        });
-        flows.retain(|&(local, value)| {
-            Some(local) != self.local()
-                && !is_inert(site, &site.semantics.local_type(local))
-                && (site.contains(value, self.expr) || self.may_follow(value))
-        });
-        while let Some(at) = flows.iter().position(|&(_, value)| self.is_in(value)) {
-            let (local, _) = flows.swap_remove(at);
-            if !self.derived.contains(&local) {
-                self.derived.push(local);
-            }
-        }
     }
 }
 
@@ -355,19 +315,33 @@ fn outermost_wrapper(site: &Site) -> (ExprId, Lifetime) {
 /// `expr` with the casts, `await` and choices between new resources around it.
 fn whole_value(site: &Site, expr: ExprId) -> Result<ExprId, Declined> {
     let expr = site.with_parens(expr);
-    let Some(parent) = site.parent_expr(expr) else { return Ok(expr) };
+    let is_choice = |&outer: &ExprId| {
+        matches!(site.file[outer].kind, ExprKind::Switch(_))
+            && yielded_by(site, outer).contains(&expr)
+    };
+    let mut around = site
+        .ancestors(expr)
+        .into_iter()
+        .filter_map(|it| if let Node::Expr(it) = it { Some(it) } else { None });
+    let Some(parent) = site.parent_expr(expr).or_else(|| around.find(is_choice)) else {
+        return Ok(expr);
+    };
     match &site.file[parent].kind {
         ExprKind::Cast { .. } | ExprKind::Await(_) => whole_value(site, parent),
         ExprKind::Call(call) if call.name == "ConfigureAwait" && call.receiver == Some(expr) => {
             whole_value(site, parent)
         }
-        ExprKind::Conditional { .. } if is_own(site, parent) => whole_value(site, parent),
+        ExprKind::Conditional { .. } | ExprKind::Switch(_) if is_own(site, parent) => {
+            whole_value(site, parent)
+        }
         ExprKind::Binary { op: BinaryOp::Coalesce, right, .. }
             if matches!(site.file[*right].kind, ExprKind::Throw(_)) =>
         {
             whole_value(site, parent)
         }
-        ExprKind::Conditional { .. } | ExprKind::Binary { op: BinaryOp::Coalesce, .. } => {
+        ExprKind::Conditional { .. }
+        | ExprKind::Switch(_)
+        | ExprKind::Binary { op: BinaryOp::Coalesce, .. } => {
             Err(Declined::because("on another path the same value may be someone else's to close"))
         }
         _ => Ok(expr),

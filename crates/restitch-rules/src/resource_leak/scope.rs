@@ -1,12 +1,13 @@
 //! Gives a resource a scope that closes it: try-with-resources, `using`, or `finally`.
 
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_core::{Declined, TextRange, Unproven};
 use restitch_ir::{ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::closing::Closing;
 use super::extent::{Extent, declarator, is_trivial};
 use super::leave_open::LeaveOpen;
 use super::naming::{Subject, introduce};
+use super::proof::{Draft, Placement, Proof};
 use super::release::Access;
 use super::resource::{Holder, Resource};
 use super::values::is_null;
@@ -14,18 +15,25 @@ use super::{header, variable};
 use crate::edit::Patch;
 use crate::site::Site;
 
-pub(super) fn rewrite(resource: &Resource) -> Result<Fix, Declined> {
+pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let mut patch = Patch::new(resource.site);
-    let (how, safety) = enclose(&mut patch, resource, false)?;
-    patch.finish(format!("Close {} {how}", resource.label()), safety.max(resource.safety()))
+    let Enclosure { how, range, caveat } = enclose(&mut patch, resource, false)?;
+    Draft::new(patch, format!("Close {} {how}", resource.label()), Placement::Scope(range), caveat)
 }
 
-/// Makes the edits, and says in what way they close it. `to_end` keeps it open through its block.
+pub(super) struct Enclosure {
+    /// In what way the new code closes the resource.
+    how: &'static str,
+    range: TextRange,
+    caveat: Proof,
+}
+
+/// Makes the edits. `to_end` keeps the resource open through its block.
 pub(super) fn enclose(
     patch: &mut Patch,
     resource: &Resource,
     to_end: bool,
-) -> Result<(&'static str, Safety), Declined> {
+) -> Result<Enclosure, Declined> {
     let (site, file) = (resource.site, resource.site.file);
     let leave_open = LeaveOpen::of(patch, resource)?;
     let is_unnamed = resource.holder == Holder::Unnamed;
@@ -43,7 +51,8 @@ pub(super) fn enclose(
     if let Some(variable) = &variable
         && header::join_own_header(patch, resource, &variable.declaration)?
     {
-        return Ok((how, Safety::Safe));
+        let range = site.enclosing(resource.stmt).first().map_or(resource.stmt, |&outer| outer);
+        return Ok(Enclosure { how, range: file.range(range), caveat: Ok(()) });
     }
     let mut extent = extent_of(resource, to_end)?;
     let can_scope = resource.release.is_scoped
@@ -60,9 +69,9 @@ pub(super) fn enclose(
         extent.grow(resource);
         extent.check_few_move(resource)?;
         check_closes(resource, &extent)?;
-        header::open_scope(patch, resource, &extent, &declaration)?;
+        let caveat = header::open_scope(patch, resource, &extent, &declaration)?;
         drop_early_closes(patch, resource, &extent);
-        return Ok((how, Safety::Safe));
+        return Ok(Enclosure { how, range: extent.range(resource), caveat });
     }
     if extent.closing.as_ref().is_none_or(|closing| closing.can_be_copied(patch, site)) {
         extent.grow(resource);
@@ -72,9 +81,9 @@ pub(super) fn enclose(
         Some(variable) => variable.into(),
         None => Subject::of(patch, resource)?,
     };
-    let safety =
+    let caveat =
         close_in_finally(patch, resource, &extent, &prelude, (&name, resource.may_be_null()))?;
-    Ok(("in a `finally` block", safety))
+    Ok(Enclosure { how: "in a `finally` block", range: extent.range(resource), caveat })
 }
 
 /// Wraps `extent` in `try`, with its old close or a new one in `finally`.
@@ -84,15 +93,15 @@ pub(super) fn close_in_finally(
     extent: &Extent,
     prelude: &str,
     subject: (&str, bool),
-) -> Result<Safety, Declined> {
+) -> Result<Proof, Declined> {
     let (site, work) = (resource.site, extent.work());
     let (Some(&first), Some(&last)) = (work.first(), work.last()) else {
         if extent.closing.is_some() {
             return Err(resource.declined("is already closed straight after it is acquired"));
         }
-        let (code, safety) = resource.release.statement(patch, site, resource.stmt, subject, false);
+        let (code, caveat) = resource.release.statement(patch, site, resource.stmt, subject, false);
         patch.insert_after(resource.stmt, &code)?;
-        return Ok(safety);
+        return Ok(caveat);
     };
     let open_try = match &site.file[first].kind {
         StmtKind::Try(parts) => first == last && parts.finally.is_none() && prelude.is_empty(),
@@ -100,7 +109,7 @@ pub(super) fn close_in_finally(
     };
     let hoisted = extent.hoist_above(patch, resource)?;
     let header = format!("{hoisted}{prelude}try");
-    let mut safety = Safety::Safe;
+    let mut caveat = Ok(());
     let code = match &extent.closing {
         Some(closing)
             if subject.1
@@ -118,8 +127,8 @@ pub(super) fn close_in_finally(
             let in_passing =
                 !resource.lifetime.leaks_on_normal_path && has_kept_close(resource, extent);
             let (code, grade) = resource.release.statement(patch, site, first, subject, in_passing);
-            // The run that does not fail would now close it twice.
-            safety = if in_passing { Safety::Review } else { grade };
+            let twice = || Unproven::because("a run that does not fail now closes it twice");
+            caveat = if in_passing { Err(twice()) } else { grade };
             Some(code)
         }
     };
@@ -132,7 +141,7 @@ pub(super) fn close_in_finally(
         patch.wrap_in_clause(last, extent.list[extent.end - 1], "finally")?;
     }
     drop_early_closes(patch, resource, extent);
-    Ok(safety)
+    Ok(caveat)
 }
 
 /// Refuses a scope in which the resource would be closed twice to its harm, or after its source.
@@ -269,7 +278,7 @@ fn close_at_once(
     patch: &mut Patch,
     resource: &Resource,
     wraps_borrowed: bool,
-) -> Result<(&'static str, Safety), Declined> {
+) -> Result<Enclosure, Declined> {
     let (site, release) = (resource.site, &resource.release);
     let is_primary = matches!(site.file[resource.expr].kind, ExprKind::Call(_) | ExprKind::New(_));
     // `Process.Start` and its like may have nothing to return.
@@ -288,6 +297,5 @@ fn close_at_once(
     let (dot, call) =
         (if is_optional { "?." } else { "." }, patch.layout.call(&release.method, ""));
     patch.insert(site.file.range(resource.expr).end, &format!("{dot}{call}"));
-    // Anything but a file may have been started in order to go on running.
-    Ok(("at once", if release.access == Access::Other { Safety::Review } else { Safety::Safe }))
+    Ok(Enclosure { how: "at once", range: site.file.range(resource.stmt), caveat: Ok(()) })
 }

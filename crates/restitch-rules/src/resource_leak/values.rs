@@ -1,7 +1,11 @@
 //! What an expression or a type says about ownership.
 
-use restitch_analysis::{Class, Fact, FaultKind, Operand, Target, Trait, Type};
-use restitch_ir::{ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
+use restitch_analysis::{
+    Fact, FaultKind, FieldId, MethodId, Operand, Project, Semantics, Target, TypeId,
+};
+use restitch_ir::{
+    Arg, ArgMode, ExprId, ExprKind, Literal, LocalId, Modifiers, Node, StmtId, StmtKind,
+};
 
 use crate::site::Site;
 
@@ -43,7 +47,8 @@ pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
         ExprKind::Cast { value, .. } | ExprKind::As { value, .. } | ExprKind::Await(value) => {
             is_own(site, *value)
         }
-        ExprKind::New(_) => true,
+        ExprKind::Switch(_) => yielded_by(site, value).into_iter().all(|arm| is_own(site, arm)),
+        ExprKind::New(_) | ExprKind::Throw(_) => true,
         ExprKind::Call(call) => {
             let is_reported = || {
                 let mut faults = site.analysis.faults(site.method.file).iter();
@@ -65,13 +70,8 @@ pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
 
 /// The argument that the library wrapper `expr` closes with itself.
 pub(super) fn wrapped_argument(site: &Site, expr: ExprId) -> Option<ExprId> {
-    let args = match &site.file[expr].kind {
-        ExprKind::New(new) => &new.args,
-        ExprKind::Call(call) => &call.args,
-        _ => return None,
-    };
     site.semantics.library_member(expr)?.facts.iter().find_map(|fact| match *fact {
-        Fact::Wraps(Operand::Arg(at)) => args.get(usize::from(at)).map(|arg| arg.value),
+        Fact::Wraps(operand @ Operand::Arg(_)) => operand_of(site, expr, operand),
         _ => None,
     })
 }
@@ -100,36 +100,88 @@ pub(super) fn may_give_null(site: &Site, value: ExprId) -> bool {
     }
 }
 
-/// A number, a string or an array of them cannot reach back to where it was read from.
-pub(super) fn is_inert(site: &Site, ty: &Type) -> bool {
-    let (project, basics) = (site.project, site.semantics.basics());
-    let has = |wanted| project.has_trait(ty.class, wanted);
-    let is_library = matches!(ty.class, Class::Library(_));
-    if has(Trait::Lazy) || has(Trait::Task) || has(Trait::Closeable) {
-        return false;
-    }
-    match ty.args() {
-        [] => {
-            ty.class == basics.string || is_library && (has(Trait::Value) || has(Trait::Immutable))
-        }
-        args => {
-            let is_eager = ty.class == basics.array
-                || ty.class == basics.nullable
-                || project.class_name(ty.class).is_some_and(|name| {
-                    ["List", "Set", "Map", "Dictionary"].iter().any(|end| name.ends_with(end))
-                });
-            is_eager && args.iter().all(|arg| is_inert(site, arg))
-        }
+/// The receiver or argument of a call, creation or property.
+pub(super) fn operand_of(site: &Site, call: ExprId, operand: Operand) -> Option<ExprId> {
+    let (receiver, args): (_, &[Arg]) = match &site.file[call].kind {
+        ExprKind::New(new) => (None, &new.args),
+        ExprKind::Call(call) => (call.receiver, &call.args),
+        &ExprKind::Member { object, .. } => (Some(object), &[]),
+        _ => return None,
+    };
+    match operand {
+        Operand::This => receiver,
+        Operand::Arg(at) => args.get(usize::from(at)).map(|arg| arg.value),
     }
 }
 
-/// Whether `value` is of a kind that often goes on reading from its source.
-pub(super) fn may_read_later(site: &Site, value: ExprId) -> bool {
-    let class = site.semantics.class_of(value);
-    let name = site.project.class_name(class).unwrap_or_default();
-    site.project.needs_closing(class)
-        || [Trait::Lazy, Trait::Task].into_iter().any(|kind| site.project.has_trait(class, kind))
-        || ["Iterator", "Iterable", "Enumeration", "Enumerator", "Enumerable", "Reader", "Parser"]
-            .iter()
-            .any(|end| name.ends_with(end))
+/// All that a declared variable is given. `None` for a parameter, and if not every write shows.
+pub(super) fn values_of(site: &Site, local: LocalId) -> Option<Vec<ExprId>> {
+    let (_, initial) = site.declaration_of(local)?;
+    let assigned = site.writes_of(local).into_iter().map(|write| Some(assignment(site, write)?.1));
+    initial.map(Some).into_iter().chain(assigned).collect()
+}
+
+/// The values of the arms of a switch expression.
+pub(super) fn yielded_by(site: &Site, switch: ExprId) -> Vec<ExprId> {
+    let is_switch = |node: &Node| matches!(*node, Node::Expr(it) if matches!(site.file[it].kind, ExprKind::Switch(_)));
+    let of_arm = |stmt: StmtId| match site.file[stmt].kind {
+        StmtKind::Yield(value)
+            if site.parents.ancestors(stmt).find(is_switch) == Some(switch.into()) =>
+        {
+            Some(value)
+        }
+        _ => None,
+    };
+    site.statements_in(switch).into_iter().filter_map(of_arm).collect()
+}
+
+/// Each value that its class assigns to `field`. `None` if other code may assign it too.
+pub(super) fn assignments_to(project: &Project, field: FieldId) -> Option<Vec<(MethodId, ExprId)>> {
+    if !project[field].modifiers.has(Modifiers::PRIVATE | Modifiers::FINAL) {
+        return None;
+    }
+    let (owner, mut found) = (project.owner_of_field(field), Vec::new());
+    let is_inside =
+        |id: TypeId| std::iter::successors(Some(id), |&it| project[it].outer).any(|it| it == owner);
+    let classes = project[owner].parts.iter().flat_map(|&(file, _)| {
+        project.file(file).types.iter().map(move |(index, _)| project.type_id(file, index))
+    });
+    let mut classes: Vec<_> = classes.filter(|&id| is_inside(id)).collect();
+    classes.sort();
+    classes.dedup();
+    for method in classes.into_iter().flat_map(|id| project.methods_of(id)) {
+        let (file, Some(body)) = (project.file(method.file), project[method].body) else {
+            continue;
+        };
+        let semantics = Semantics::of(project, method);
+        let is_field = |expr| semantics.target(file.peel(expr)) == Target::Field(field);
+        for expr in file.exprs_in(body) {
+            match &file[expr].kind {
+                &ExprKind::Assign { target, value, .. } if is_field(target) => {
+                    found.push((method, value))
+                }
+                &ExprKind::Assign { target, .. }
+                    if matches!(file[target].kind, ExprKind::Tuple(_))
+                        && file.exprs_in(target).into_iter().any(is_field) =>
+                {
+                    return None;
+                }
+                ExprKind::Call(call)
+                    if call
+                        .args
+                        .iter()
+                        .any(|it| it.mode != ArgMode::Value && is_field(it.value)) =>
+                {
+                    return None;
+                }
+                ExprKind::New(new)
+                    if new.initializers.iter().any(|it| it.member == Some(project[field].name)) =>
+                {
+                    return None;
+                }
+                _ => {}
+            }
+        }
+    }
+    Some(found)
 }

@@ -1,15 +1,17 @@
 //! A variable that gets its resource in a branch or a loop, or gets one after another.
 
-use restitch_core::{Declined, Fix, Safety};
+use restitch_core::{Declined, TextRange, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, StmtId, StmtKind};
 
 use super::closing::Closing;
 use super::extent::Extent;
+use super::proof::{Draft, Placement, Proof};
 use super::release::guarded;
 use super::resource::Resource;
 use super::values::{assignment, is_null, is_own, mentions, wrapped_argument};
 use super::{finally, scope};
 use crate::edit::Patch;
+use crate::fault_text::quote;
 use crate::site::Site;
 
 /// A statement that gives the variable a value.
@@ -20,25 +22,59 @@ struct Write {
 }
 
 /// Closes each value before the next replaces it, and the last one in a `finally` block.
-pub(super) fn rewrite(resource: &Resource, local: LocalId) -> Result<Fix, Declined> {
+pub(super) fn rewrite(resource: &Resource, local: LocalId) -> Result<Draft, Declined> {
     let site = resource.site;
     let writes = own_writes(resource, local)?;
     let mut patch = Patch::new(site);
-    let mut safety = resource.safety();
+    let mut caveat = Ok(());
     let overwrites: Vec<_> =
         writes.iter().filter(|&&write| overwrites(site, local, &writes, write)).collect();
     for write in &overwrites {
-        safety = safety.max(close_before(&mut patch, resource, local, &writes, **write)?);
+        let grade = close_before(&mut patch, resource, local, &writes, **write)?;
+        caveat = caveat.and(grade).and(check_no_fallback(site, local, **write));
     }
-    let how = match finally::closing_finally(resource, local) {
+    let (how, range) = match finally::closing_finally(resource, local) {
         Some(_) if overwrites.is_empty() => return Err(resource.declined("is not overwritten")),
-        Some(_) => "before it is replaced",
+        Some((stmt, _)) => ("before it is replaced", site.file.range(stmt)),
         None => {
-            safety = safety.max(close_last(&mut patch, resource, local, &writes)?);
-            "on every path"
+            let (range, grade) = close_last(&mut patch, resource, local, &writes)?;
+            caveat = caveat.and(grade);
+            ("on every path", range)
         }
     };
-    patch.finish(format!("Close {} {how}", resource.label()), safety)
+    Draft::new(
+        patch,
+        format!("Close {} {how}", resource.label()),
+        Placement::EachValue(range),
+        caveat,
+    )
+}
+
+/// If `write` fails, nothing goes on with the old value, which is closed by then.
+fn check_no_fallback(site: &Site, local: LocalId, write: Write) -> Proof {
+    let file = site.file;
+    let is_use = |&mention: &ExprId| {
+        !site.is_written(mention)
+            && !site.enclosing(mention).into_iter().any(|it| Closing::of(site, it).is_some())
+    };
+    let falls_back = |outer: StmtId| {
+        let StmtKind::Try(parts) = &file[outer].kind else { return false };
+        let is_after = |mention| match parts.catches.is_empty() {
+            true => parts.finally.is_some_and(|block| site.contains(block, mention)),
+            false => {
+                file.range(mention).start >= file.range(parts.body).end
+                    || shared_loop(site, local, outer, outer).is_some()
+            }
+        };
+        site.uses_of(local).into_iter().filter(is_use).any(is_after)
+    };
+    match site.enclosing(write.stmt).into_iter().any(falls_back) {
+        true => Err(Unproven(format!(
+            "if {} fails, the code may go on with the old value",
+            quote(file.text(write.value))
+        ))),
+        false => Ok(()),
+    }
 }
 
 /// Whether a statement of `extent` gives `local` something other than a wrapper of its value.
@@ -116,9 +152,9 @@ fn close_before(
     local: LocalId,
     writes: &[Write],
     write: Write,
-) -> Result<Safety, Declined> {
+) -> Result<Proof, Declined> {
     let (site, file, release) = (resource.site, resource.site.file, &resource.release);
-    let is_used_across = |&derived: &LocalId| {
+    let is_used_across = |derived: LocalId| {
         let is_outside_loop = shared_loop(site, derived, write.stmt, write.stmt).is_some();
         let at = file.range(write.stmt).start;
         let is_used_later = site.uses_of(derived).into_iter().find(|&e| file.range(e).start > at);
@@ -126,7 +162,7 @@ fn close_before(
             || file[derived].name_range.start < at
                 && is_used_later.is_some_and(|e| !site.is_written(e))
     };
-    if resource.derived.iter().any(is_used_across) {
+    if resource.derived().any(is_used_across) {
         return Err(
             resource.declined("may still be in use after its variable is given another value")
         );
@@ -143,7 +179,7 @@ fn close_before(
     let may_be_null = !is_set && !is_never_null || resource.may_be_null();
     // If the next acquisition fails, the final close would find the old value again.
     let resets = !release.is_idempotent && !is_null(site, write.value);
-    let (code, safety) =
+    let (code, caveat) =
         release.statement(patch, site, write.stmt, (name, may_be_null && !resets), false);
     let is_final_close_guarded = finally::closing_finally(resource, local)
         .is_none_or(|(_, closing)| closing.tolerates_null(site));
@@ -161,7 +197,7 @@ fn close_before(
         code
     };
     patch.insert_before(write.stmt, &code)?;
-    Ok(safety)
+    Ok(caveat)
 }
 
 /// One `try` around all that the declaring block does with the variable.
@@ -170,7 +206,7 @@ fn close_last(
     resource: &Resource,
     local: LocalId,
     writes: &[Write],
-) -> Result<Safety, Declined> {
+) -> Result<(TextRange, Proof), Declined> {
     let site = resource.site;
     let declaration = site.declaration_of(local).map_or(resource.stmt, |(stmt, _)| stmt);
     let (list, _) = site.list_around(declaration);
@@ -207,7 +243,8 @@ fn close_last(
         scope::check_closes(resource, &extent)?;
     }
     let subject = (resource.name().unwrap_or_default(), may_be_null);
-    scope::close_in_finally(patch, resource, &extent, "", subject)
+    let caveat = scope::close_in_finally(patch, resource, &extent, "", subject)?;
+    Ok((extent.range(resource).cover(site.file.range(declaration)), caveat))
 }
 
 /// Adds `= null` to a declaration without a value.

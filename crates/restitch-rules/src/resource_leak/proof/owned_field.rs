@@ -1,0 +1,111 @@
+//! The proof for a field that is closed with its object.
+
+use restitch_analysis::{Class, FieldId, Target, TypeId};
+use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtKind};
+
+use super::calls::Callees;
+use super::closer::is_closer;
+use super::escape::{Tie, follow};
+use super::origin::{Origin, check_is_inline, site_in};
+use super::timing::{flushes_itself, is_flushed, unflushed};
+use super::{Objection, doubt, ends_hold};
+use crate::fault_text::quote;
+use crate::resource_leak::resource::Resource;
+use crate::resource_leak::values::{assignments_to, is_null};
+use crate::site::Site;
+
+pub(super) fn establish(resource: &Resource, field: FieldId) -> Result<(), Objection> {
+    let (site, project) = (resource.site, resource.site.project);
+    let (class, label) = (project.owner_of_field(field), quote(&project[field].name));
+    let assignments = assignments_to(project, field);
+    let assignments = assignments.filter(|_| project[field].modifiers.has(Modifiers::PRIVATE));
+    let shared = || doubt(format!("code outside its class can reach {label}"));
+    let (mut is_buffered, mut fields) = (false, vec![field]);
+    for (method, value) in assignments.ok_or_else(shared)? {
+        let (there, mut origin) =
+            (Site::at(site.analysis, method.file, value, site.level)?, Origin::default());
+        origin.add(&there, value)?;
+        if origin.is_held {
+            return Err(ends_hold(&label));
+        }
+        fields.extend(&origin.fields);
+        if origin.is_buffered && origin.is_written {
+            return Err(unflushed(&label, there.file.text(value)));
+        }
+        check_is_inline(&there, value, &origin.layers)?;
+        is_buffered |=
+            origin.is_buffered && !is_null(&there, value) && !flushes_itself(&there, value);
+    }
+    let mut callees = Callees::new(project, &fields);
+    if let Some((why, _)) = callees.escape_from_object(class, true) {
+        return Err(doubt(format!("{label} may still be needed after the close: {why}")));
+    }
+    for method in project.methods_of(class).filter(|&it| !is_closer(project, it)) {
+        let reach = callees.reach(method, &[Tie::Sure]).ok_or_else(shared)?;
+        if reach.closes {
+            let name = project[method].name;
+            return Err(doubt(format!(
+                "`{name}` closes its object, and {label} may be used after that"
+            )));
+        }
+        for write in reach.writes.into_iter().filter(|_| is_buffered) {
+            let there = site_in(site, method)?;
+            if !is_flushed(&there, write, &|it| there.semantics.target(it) == Target::Field(field))
+            {
+                return Err(unflushed(&label, there.file.text(write)));
+            }
+        }
+    }
+    check_closed_last(site, class, &callees.fields)
+}
+
+/// Today the field still works after its object is closed. No object of the project shows that:
+/// each is made in a `using` or try-with-resources, and stays there.
+fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Result<(), Objection> {
+    let (project, name) = (site.project, site.project[class].name);
+    let is_subclass =
+        |id| id != class && project.is_subclass(Class::Project(id), Class::Project(class));
+    if project.type_ids().any(is_subclass) {
+        return Err(doubt(format!("a subclass of `{name}` may go on working after it is closed")));
+    }
+    for id in
+        project.file_ids().filter(|&id| project.file(id).source.text().contains(name.as_str()))
+    {
+        let file = project.file(id);
+        let may_create = |expr: ExprId| match &file[expr].kind {
+            ExprKind::New(new) => new.ty.as_ref().is_none_or(|ty| ty.name.ends_with(name.as_str())),
+            ExprKind::MethodRef { object, name: member } => {
+                member == "new" && file.text(*object) == name.as_str()
+            }
+            _ => false,
+        };
+        for expr in file.exprs.iter().map(|(expr, _)| expr).filter(|&expr| may_create(expr)) {
+            let there = Site::at(site.analysis, id, expr, site.level)?;
+            let made = there.semantics.class_of(expr);
+            if made != Class::Unknown && made != Class::Project(class) {
+                continue;
+            }
+            let reach = follow(&there, &[expr], fields);
+            if !is_scoped(&there) || reach.closes {
+                let code = quote(file.text(expr));
+                return Err(doubt(format!("{code} may still be used after it is closed")));
+            }
+            if let Some(escape) = reach.escapes.first() {
+                return Err(escape.objection(&quote(file.text(expr)), false));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether the value of `site` initialises a variable that the end of its scope closes.
+fn is_scoped(site: &Site) -> bool {
+    let StmtKind::Declare { variables, using } = &site.file[site.stmt].kind else { return false };
+    let is_header = matches!(site.parents.of(site.stmt), Some(Node::Stmt(parent))
+    if match &site.file[parent].kind {
+        StmtKind::Try(parts) => parts.resources.contains(&site.stmt),
+        StmtKind::Using { resource, .. } => *resource == site.stmt,
+        _ => false,
+    });
+    (using.is_some() || is_header) && variables.iter().any(|it| it.value == Some(site.expr))
+}
