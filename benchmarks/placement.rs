@@ -1,6 +1,6 @@
 //! How many of InferredBugs' reports are placed in the method that the data set gives for them.
 //!
-//!     cargo run -p restitch-engine --example placement -- FOLDER [--misses]
+//!     cargo run -p restitch-placement --example placement -- FOLDER [--misses]
 //!
 //! FOLDER holds `<language>/<repository>/<n>/bug.json`.
 
@@ -13,7 +13,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use restitch_analysis::Library;
 use restitch_core::{Encoding, Finding, Kind, Origin, SourceFile, TextRange};
-use restitch_engine::{Engine, Snapshot, outside};
+use restitch_engine::{Engine, Snapshot};
+use restitch_placement as placement;
 use restitch_reports::{Report, RuleKinds};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -85,9 +86,9 @@ fn judge(bug: &Path, library: &Arc<Library>, kinds: &RuleKinds) -> Result<Option
     let group = format!("{} {}", source.language().name(), kind.name());
 
     let engine = Engine::new(Snapshot::of([source]), library.clone());
-    let paths = outside::path_index(&engine, &[]);
+    let paths = placement::path_index(&engine, &[]);
     let findings =
-        outside::place(&engine, &paths, &report, kinds, |tool| Origin::Report { tool }).findings;
+        placement::place(&engine, &paths, &report, kinds, |tool| Origin::Report { tool }).findings;
     let all = |holds: &dyn Fn(&Finding) -> bool| !findings.is_empty() && findings.iter().all(holds);
     Ok(Some(Outcome {
         group,

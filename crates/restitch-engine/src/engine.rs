@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use restitch_analysis::{Analysis, Library};
 use restitch_core::{Encoding, Finding, SourceFile};
 use restitch_ir::File;
+use restitch_suppress::StaleSuppression;
+use restitch_suppress::Suppression;
+use restitch_suppress::{is_generated, is_generated_at};
 
-use crate::generated::{is_generated, is_generated_at};
 use crate::identity::set_fingerprints;
 use crate::isolate::{guarded, without_culprits};
-use crate::suppress::Suppression;
-use crate::{Skipped, Snapshot, StaleSuppression};
+use crate::{Skipped, Snapshot};
 
 /// One snapshot, analysed. A file's findings are worked out when they are first asked for.
 pub struct Engine {

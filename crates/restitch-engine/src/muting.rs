@@ -1,9 +1,9 @@
 //! Everything in a file that keeps findings from being shown, with what each hides.
 
 use restitch_core::{Finding, Location, TextRange};
+use restitch_suppress::Suppression;
+use restitch_suppress::{is_generated, marked_ranges};
 
-use crate::generated::{is_generated, marked_ranges};
-use crate::suppress::Suppression;
 use crate::{Engine, guarded};
 
 /// A suppression, or a mark of generated code.

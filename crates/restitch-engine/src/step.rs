@@ -84,7 +84,7 @@ impl Step {
     }
 
     /// Where `range` of the file at `path` now lies, without what was inserted at its ends.
-    pub(crate) fn moved(&self, path: &str, range: TextRange) -> TextRange {
+    pub fn moved(&self, path: &str, range: TextRange) -> TextRange {
         let edits = edits_to(&self.all, path);
         let start = moved_offset(edits, range.start);
         let inside = edits.iter().filter(|edit| edit.range.start < range.end);

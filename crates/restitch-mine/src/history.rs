@@ -5,7 +5,7 @@ use std::path::Path;
 
 use restitch_analysis::is_test_path;
 use restitch_core::{Language, SourceFile};
-use restitch_engine::{GitError, git};
+use restitch_workspace::{GitError, git};
 
 const DIFF: [&str; 3] = ["diff-tree", "-r", "-z"];
 const SOURCES: [&str; 3] = ["--", ":(top,icase)*.java", ":(top,icase)*.cs"];

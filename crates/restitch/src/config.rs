@@ -9,8 +9,8 @@ use std::{env, io};
 use anyhow::{Context, Result, ensure};
 use restitch_core::limits::read_at_most;
 use restitch_core::{Encoding, Kind, Safety};
-use restitch_engine::Layout;
 use restitch_validate::Level;
+use restitch_workspace::Layout;
 use serde::Deserialize;
 
 const FILE_NAME: &str = "restitch.toml";

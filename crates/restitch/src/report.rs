@@ -2,7 +2,8 @@
 
 use restitch_core::diff::FileDiff;
 use restitch_core::{Evidence, Finding, Fix, Location, SourceFile};
-use restitch_engine::{Skipped, StaleSuppression};
+use restitch_engine::Skipped;
+use restitch_suppress::StaleSuppression;
 use serde::Serialize;
 
 use crate::session::Session;

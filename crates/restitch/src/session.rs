@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use restitch_analysis::Library;
-use restitch_engine::{Engine, Exclude, Layout, Snapshot};
+use restitch_engine::{Engine, Snapshot};
 use restitch_validate::Options;
+use restitch_workspace::{Exclude, Layout};
 
 use crate::args::ValidateArgs;
 use crate::config::{Config, Disk, MAX_INPUT_BYTES, SettingsFiles};
@@ -71,7 +72,7 @@ impl Setup {
     /// Reads and analyses the project. It is an error if none of the user's paths can be read.
     pub(crate) fn open(&self) -> Result<Session<'_>> {
         self.console.status("reading the project");
-        let session = self.analyse(Snapshot::folder(&self.layout, &self.exclude));
+        let session = self.analyse(restitch_workspace::read_folder(&self.layout, &self.exclude));
         session.require_sources()?;
         Ok(session)
     }

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use restitch_core::{Finding, Kind, Origin};
-use restitch_engine::outside::{HOT_LINE, merge_duplicates};
-use restitch_engine::{Baseline, Skipped};
+use restitch_engine::Skipped;
+use restitch_placement::{HOT_LINE, merge_duplicates};
+use restitch_suppress::Baseline;
 use restitch_validate::Options;
 
 use crate::args::{FindingArgs, ValidateArgs};

@@ -5,9 +5,10 @@ use restitch_core::diff::FilePatch;
 use restitch_core::{
     Check, Evidence, Finding, Fix, Generator, Language, Origin, Safety, SourceFile,
 };
+use restitch_engine::Engine;
 use restitch_engine::gate::{self, Patch};
-use restitch_engine::{Engine, relative_path};
 use restitch_validate::{FileChange, Level, Options};
+use restitch_workspace::relative_path;
 use serde::Serialize;
 
 use crate::repair::{Attempt, LateGate, late_gates, validator};

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use restitch_core::{Fix, Generator, TextRange};
 use restitch_ir::File;
+use restitch_suppress::Suppression;
+use restitch_suppress::{is_generated, is_generated_at};
 
 use super::{Rejection, Verdict, abridged, surplus};
 use crate::Engine;
 use crate::engine::lower;
-use crate::generated::{is_generated, is_generated_at};
-use crate::suppress::Suppression;
 
 /// Comments and annotations that silence other analyzers, in lower case.
 const MUTING_WORDS: [&str; 6] =

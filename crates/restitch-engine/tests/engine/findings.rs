@@ -1,4 +1,4 @@
-use restitch_engine::Baseline;
+use restitch_suppress::Baseline;
 
 use crate::{engine, findings, source};
 
@@ -89,7 +89,7 @@ fn a_comment_that_hides_nothing_is_reported() {
 fn a_baseline_survives_moved_lines_but_holds_no_new_twin() {
     let old = engine(&[("A.java", JAVA)]);
     let mut written = Baseline::default();
-    findings(&old).iter().for_each(|finding| written.add(old.snapshot(), finding));
+    findings(&old).iter().for_each(|finding| written.add(finding.location.file.clone(), finding));
     let text = written.text().unwrap();
     let baseline = Baseline::parse(&text).unwrap();
     let twin = "    int first(File file, int n) throws IOException {

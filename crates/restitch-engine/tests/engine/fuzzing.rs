@@ -6,11 +6,12 @@ use std::io::Cursor;
 use restitch_analysis::Library;
 use restitch_core::{Encoding, Finding, Kind, LanguageLevel, Location, Origin, TextRange, diff};
 use restitch_engine::gate::{self, Patch, Trial};
-use restitch_engine::outside::{self, UserCode};
-use restitch_engine::{Engine, Exclude, Layout, Snapshot};
+use restitch_engine::{Engine, Snapshot};
 use restitch_ir::File;
+use restitch_placement::{self as placement, UserCode};
 use restitch_reports::{Profile, Report, RuleKinds};
 use restitch_testkit::fuzz::{self, Rng, mutate_text, pick};
+use restitch_workspace::{Exclude, Layout};
 
 use crate::properties::{SEEDS, only_file, reformatted};
 use crate::{engine, findings, source};
@@ -92,7 +93,7 @@ fn mutated_reports_are_placed_and_repaired() {
     let reports: Vec<_> = paths.map(sample).into_iter().chain([INFER.to_owned()]).collect();
     let engine =
         sample_engine(&["roslyn/src/Orders.cs", "spotbugs/src/main/java/demo/Orders.java"]);
-    let (index, mut placed) = (outside::path_index(&engine, &[]), 0);
+    let (index, mut placed) = (placement::path_index(&engine, &[]), 0);
     let make = |random: &mut Rng| {
         let report = pick(random, &reports);
         mutate_text(random, report, &["%2", "`", "{1}", "../", "[]", "&#0;"])
@@ -100,7 +101,7 @@ fn mutated_reports_are_placed_and_repaired() {
     fuzz::run(120, make, |text, random| {
         let Ok(report) = Report::read(text.as_bytes()) else { return };
         let origin = |tool| Origin::Report { tool };
-        let found = outside::place(&engine, &index, &report, &RuleKinds::builtin(), origin);
+        let found = placement::place(&engine, &index, &report, &RuleKinds::builtin(), origin);
         let all = engine.admit(found.findings);
         placed += all.len();
         random.choice(&all).map(|finding| repair(random, &engine, finding));
@@ -132,7 +133,7 @@ Hot!Shop.Program+<Run>d__3`1[System.__Canon].MoveNext();CPU_TIME 12.5
         let is_user = |frame: &_| user.contains(frame);
         let Ok(calls) = profile.calls(&is_user) else { return };
         assert!(calls.iter().all(|call| (0.0..1.001).contains(&call.share)), "a share is none");
-        outside::hot_spots(&engine, &user, &calls, 0.01);
+        placement::hot_spots(&engine, &user, &calls, 0.01);
         restitch_reports::flame_graph(&[("", &profile)], &is_user, &calls).unwrap();
         read += 1;
     });
@@ -215,7 +216,7 @@ fn mutated_build_files_give_a_layout_and_a_level() {
         fuzz::run(50, make, |text, _| {
             fs::write(folder.path().join(name), text).unwrap();
             let layout = Layout::find(&[folder.path().join("src"), folder.path().into()]).unwrap();
-            let snapshot = Snapshot::folder(&layout, &Exclude::default());
+            let snapshot = restitch_workspace::read_folder(&layout, &Exclude::default());
             stated += ["src/A.java", "src/A.cs"]
                 .iter()
                 .filter_map(|it| snapshot.level(it).version)
@@ -257,7 +258,7 @@ fn no_crash(reason: &str) {
 fn reported(random: &mut Rng, engine: &Engine, file: &File) -> Option<Finding> {
     let range = random.choice(ranges(file)[1].clone())?;
     let location = Location::new(&file.source, range);
-    let hot = outside::hot_line(engine, file.path(), location.line).ok()?;
+    let hot = placement::hot_line(engine, file.path(), location.line).ok()?;
     Some(match *pick(random, &[Kind::Null, Kind::Leak, Kind::Race, Kind::Perf]) {
         Kind::Perf => hot,
         kind => Finding { kind, location, origin: Origin::Report { tool: "test".into() }, ..hot },

@@ -5,7 +5,6 @@ mod order;
 mod pitfalls;
 mod properties;
 mod races;
-mod snapshots;
 
 use std::sync::{Arc, LazyLock};
 

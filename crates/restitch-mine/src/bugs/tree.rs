@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use restitch_analysis::Library;
-use restitch_engine::{Engine, GitError, Snapshot};
+use restitch_engine::{Engine, Snapshot};
+use restitch_workspace::GitError;
 
 use crate::history::{Change, Commit, History};
 

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use restitch_engine::Snapshot;
 use restitch_validate::process::find_program;
 use restitch_validate::{Analyzer, Tool};
 
@@ -77,7 +76,7 @@ fn project(setup: &Setup) -> Vec<String> {
         format!("root     {}", setup.layout.root().display()),
         format!("config   {}", config.as_deref().unwrap_or("no restitch.toml")),
     ];
-    let snapshot = Snapshot::folder(&setup.layout, &setup.exclude);
+    let snapshot = restitch_workspace::read_folder(&setup.layout, &setup.exclude);
     let mut levels = BTreeMap::new();
     for source in snapshot.sources() {
         *levels.entry((source.language(), snapshot.level(source.path()).version)).or_insert(0) += 1;

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use restitch_engine::Layout;
 use restitch_forge::PullRequest;
+use restitch_workspace::Layout;
 
 use crate::Status;
 use crate::args::PipelineArgs;
@@ -105,7 +105,7 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
 fn selection(args: &ReviewArgs, session: &Session) -> String {
     let layout = &session.setup.layout;
     let top = layout.repository().unwrap_or(layout.root());
-    let paths = layout.selected().iter().map(|path| restitch_engine::relative_path(top, path));
+    let paths = layout.selected().iter().map(|path| restitch_workspace::relative_path(top, path));
     let findings = &args.pipeline.findings;
     let kinds = findings.kind.iter().map(|kind| kind.name().to_owned());
     let names = findings.rule.iter().chain(&findings.only).chain(&args.label).cloned();

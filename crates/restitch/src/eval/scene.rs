@@ -5,9 +5,10 @@ use std::sync::Arc;
 use restitch_analysis::Library;
 use restitch_core::{Encoding, Finding, Fix, Kind, Language, Origin, SourceFile, TextRange};
 use restitch_engine::gate::{self, Patch, Trial};
-use restitch_engine::{Engine, Snapshot, guarded, outside};
+use restitch_engine::{Engine, Snapshot, guarded};
 use restitch_knowledge::Entry;
 use restitch_knowledge::import::Pair;
+use restitch_placement as placement;
 use restitch_reports::{Report, RuleKinds};
 
 pub(crate) struct Scene {
@@ -47,7 +48,7 @@ impl Scene {
             Some(report) => scene.placed(&report, entry.kind)?,
             None => scene.own_findings(entry.kind),
         };
-        scene.findings = scene.engine.admit(outside::merge_duplicates(findings));
+        scene.findings = scene.engine.admit(placement::merge_duplicates(findings));
         if scene.findings.is_empty() {
             return Err("it has no report, or one in suppressed or generated code".to_owned());
         }
@@ -55,9 +56,9 @@ impl Scene {
     }
 
     fn placed(&self, report: &Report, kind: Kind) -> Result<Vec<Finding>, String> {
-        let (paths, kinds) = (outside::path_index(&self.engine, &[]), RuleKinds::builtin());
+        let (paths, kinds) = (placement::path_index(&self.engine, &[]), RuleKinds::builtin());
         let mut placed =
-            outside::place(&self.engine, &paths, report, &kinds, |tool| Origin::Report { tool });
+            placement::place(&self.engine, &paths, report, &kinds, |tool| Origin::Report { tool });
         placed.findings.iter_mut().for_each(|finding| finding.kind = kind);
         placed.unplaced.pop().map_or(Ok(placed.findings), |unplaced| Err(unplaced.reason))
     }
@@ -75,7 +76,7 @@ impl Scene {
         let same = pairs.take_while(|(old, new)| old.trim() == new.trim()).count() as u32;
         let last = self.source.line_of(self.method.end);
         let first = (self.source.line_of(self.method.start) + same).min(last);
-        let at = |line| outside::hot_line(&self.engine, self.source.path(), line).ok();
+        let at = |line| placement::hot_line(&self.engine, self.source.path(), line).ok();
         Ok((first..=last).find_map(at).ok_or("its method cannot be parsed")?)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use restitch_core::Kind;
-use restitch_engine::{Engine, Snapshot, guarded};
+use restitch_engine::{Engine, guarded};
 use restitch_validate::{Level, Options};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -154,7 +154,7 @@ impl<'a> Tools<'a> {
 
     fn session(&mut self) -> Result<Session<'a>> {
         let setup = self.setup;
-        let snapshot = Snapshot::folder(&setup.layout, &setup.exclude);
+        let snapshot = restitch_workspace::read_folder(&setup.layout, &setup.exclude);
         let session = match &self.engine {
             Some(engine) => Session { setup, engine: Arc::new(engine.advance(snapshot)) },
             None => setup.analyse(snapshot),

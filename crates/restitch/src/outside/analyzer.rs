@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use restitch_core::{Finding, Origin};
 use restitch_engine::Engine;
-use restitch_engine::outside::{self, Placed};
+use restitch_placement::{self as placement, Placed};
 use restitch_reports::{Report, ReportError, RuleKinds};
 use restitch_validate::{Analyzer, FileChange, Level, Options, Validator};
 
@@ -88,7 +88,7 @@ impl Driver {
     ) -> Result<(Run, Placed)> {
         let sources: Vec<_> = self.sources.iter().map(String::as_str).collect();
         let output = validator.analyze(self.analyzer, &sources, files)?;
-        let paths = outside::path_index(engine, &[&output.root]);
+        let paths = placement::path_index(engine, &[&output.root]);
         let mut run = Run { problems: output.problems, ..Run::default() };
         let mut live = Placed::default();
         for bytes in output.reports {
@@ -109,7 +109,7 @@ impl Driver {
                 None => run.analysed.extend(output.analysed.iter().cloned()),
             }
             let place = |report: &Report| {
-                outside::place(engine, &paths, report, &self.kinds, |tool| Origin::Analyzer {
+                placement::place(engine, &paths, report, &self.kinds, |tool| Origin::Analyzer {
                     tool,
                 })
             };

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use restitch_core::{Check, Finding, Kind, Language, Origin};
-use restitch_engine::outside::difference;
 use restitch_engine::{Engine, Step};
+use restitch_placement::difference;
 use restitch_validate::{FileChange, Validator};
 
 use super::Driver;

@@ -12,10 +12,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use restitch_core::{Finding, Origin};
-use restitch_engine::outside::{self, Placed};
-use restitch_engine::{Skipped, relative_path};
+use restitch_engine::Skipped;
+use restitch_placement::{self as placement, Placed};
 use restitch_reports::{Report, RuleKinds};
 use restitch_validate::{Analyzer, Options};
+use restitch_workspace::relative_path;
 
 use crate::session::Session;
 
@@ -135,8 +136,8 @@ fn read_report(session: &Session, path: &Path, kinds: &RuleKinds) -> Result<Plac
     let file = File::open(path)?;
     ensure!(file.metadata()?.len() <= Report::MAX_BYTES, restitch_reports::ReportError::TooLarge);
     let (engine, report) = (&session.engine, Report::read(file)?);
-    let paths = outside::path_index(engine, &[session.setup.layout.root()]);
-    Ok(outside::place(engine, &paths, &report, kinds, |tool| Origin::Report { tool }))
+    let paths = placement::path_index(engine, &[session.setup.layout.root()]);
+    Ok(placement::place(engine, &paths, &report, kinds, |tool| Origin::Report { tool }))
 }
 
 fn fits_project(placed: Placed) -> Result<Placed> {
@@ -153,9 +154,9 @@ fn named_line(session: &Session, file: &Path, line: u32) -> Result<Finding> {
     let (engine, layout) = (&session.engine, &session.setup.layout);
     let path = match file.exists() || file.is_absolute() {
         true => from_root(session, file),
-        false => outside::path_index(engine, &[]).resolve(&file.to_string_lossy())?.to_owned(),
+        false => placement::path_index(engine, &[]).resolve(&file.to_string_lossy())?.to_owned(),
     };
-    let finding = outside::hot_line(engine, &path, line)?;
+    let finding = placement::hot_line(engine, &path, line)?;
     ensure!(layout.selects(&path), "the file is not under the paths that were given");
     Ok(finding)
 }

@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use restitch_engine::outside::{UserCode, hot_spots};
+use restitch_placement::{UserCode, hot_spots};
 use restitch_reports::{Frame, Profile, flame_graph};
 
 use super::{Gathered, SourceArgs};

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use restitch_core::Finding;
-use restitch_engine::{Comparison, Layout, Snapshot};
+use restitch_engine::{Comparison, Snapshot};
 use restitch_validate::Options;
+use restitch_workspace::Layout;
 
 use super::notices::{self, Notice, Sides};
 use super::settings::BaseFiles;
@@ -86,7 +87,8 @@ impl Branch {
         let mut found = sources::collect_with(session, query, options)?;
 
         setup.console.status("comparing with the base");
-        let base = self.snapshot(&self.revisions.base, Some(head.snapshot()))?;
+        let base =
+            self.snapshot(&self.revisions.base, Some((&self.revisions.head, head.snapshot())))?;
         let comparison = Comparison::new(head, base, &self.renames);
         let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
         let Comparison { base, mut fixed, .. } = comparison;
@@ -101,8 +103,13 @@ impl Branch {
         Ok(Reviewed { branch: self, report, outcome, base, fixed, preexisting, notices })
     }
 
-    fn snapshot(&self, revision: &str, known: Option<&Snapshot>) -> Result<Snapshot> {
-        Ok(Snapshot::git(&self.setup.layout, &self.setup.exclude, revision, known)?)
+    fn snapshot(&self, revision: &str, known: Option<(&str, &Snapshot)>) -> Result<Snapshot> {
+        Ok(restitch_workspace::read_revision(
+            &self.setup.layout,
+            &self.setup.exclude,
+            revision,
+            known,
+        )?)
     }
 
     fn notices(&self, sides: &Sides) -> Result<Vec<Notice>> {

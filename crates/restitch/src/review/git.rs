@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use restitch_engine::{GitError, Layout};
 use restitch_forge::PullRequest;
+use restitch_workspace::{GitError, Layout};
 
 use crate::console::{Console, runner};
 
@@ -113,7 +113,8 @@ impl Git {
     /// The bytes of a file at `revision`, past links. `path` starts at the top of the repository.
     pub(crate) fn file(&self, revision: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let arguments = ["cat-file", "--batch=%(objecttype)", "--follow-symlinks"];
-        let output = restitch_engine::git(&self.top, &arguments, &format!("{revision}:{path}\n"))?;
+        let output =
+            restitch_workspace::git(&self.top, &arguments, &format!("{revision}:{path}\n"))?;
         Ok(output.strip_prefix(b"blob\n").and_then(|it| it.strip_suffix(b"\n")).map(Vec::from))
     }
 
@@ -190,6 +191,6 @@ impl Git {
     }
 
     fn run(&self, args: &[&str]) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&restitch_engine::git(&self.root, args, "")?).into_owned())
+        Ok(String::from_utf8_lossy(&restitch_workspace::git(&self.root, args, "")?).into_owned())
     }
 }

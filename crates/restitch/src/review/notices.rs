@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use restitch_core::{Finding, Language};
-use restitch_engine::{Engine, Muting, relative_path};
+use restitch_engine::{Engine, Muting};
 use restitch_forge::Note;
 use restitch_ir::File;
+use restitch_workspace::relative_path;
 
 use crate::session::Session;
 use crate::sources::Selection;

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use restitch_core::Encoding;
 use restitch_core::limits::read_at_most;
-use restitch_engine::relative_path;
+use restitch_workspace::relative_path;
 
 use super::{Git, Revisions};
 use crate::config::{Disk, SettingsFiles};

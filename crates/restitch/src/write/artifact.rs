@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use restitch_core::Encoding;
 use restitch_core::limits::read_at_most;
-use restitch_engine::Baseline;
 use restitch_forge::Review;
 use restitch_model::batch::Requests;
+use restitch_suppress::Baseline;
 
 use super::staging::stage;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use restitch_core::Kind;
-use restitch_engine::{Baseline, BaselineEntry};
+use restitch_suppress::{Baseline, BaselineEntry};
 
 use super::Artifact;
 use crate::report::Report;
@@ -19,7 +19,8 @@ pub(crate) fn baseline(target: &Path, report: &Report, selection: &Selection) ->
     let coverage = Coverage::new(report, selection);
     let kept = baseline.retain(|entry| !coverage.includes(entry));
     for entry in &report.entries {
-        baseline.add(report.session.engine.snapshot(), &entry.finding);
+        let file = report.session.engine.snapshot().anchored_path(&entry.finding.location.file);
+        baseline.add(file, &entry.finding);
     }
     Artifact::Baseline.write(target, baseline.text()?.as_bytes())?;
     Ok(kept)

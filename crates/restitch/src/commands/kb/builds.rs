@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use restitch_engine::{Engine, git};
+use restitch_engine::Engine;
 use restitch_knowledge::import::clone;
 use restitch_mine::Error;
 use restitch_mine::bugs::{self, Report};
 use restitch_reports::RuleKinds;
 use restitch_validate::{Analyzer, Options};
+use restitch_workspace::git;
 
 use crate::args::ValidateArgs;
 use crate::console::Console;

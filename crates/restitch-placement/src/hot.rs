@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use restitch_analysis::{FileId, MethodId, Project, Target};
 use restitch_core::{Finding, Hotspot, Kind, Location, Origin, TextRange};
+use restitch_engine::{Engine, Skipped};
 use restitch_ir::{ExprId, File, MethodKind};
 use restitch_reports::{Body, Call, Frame, Measure};
 
-use super::callee::Fit;
-use super::code::{Member, compact, line_code};
-use super::{Placed, UserCode};
-use crate::{Engine, Skipped};
+use crate::callee::Fit;
+use crate::code::{Member, compact, line_code};
+use crate::{Placed, UserCode};
 
 pub const HOT_LINE: &str = "hot-line";
 
@@ -110,7 +110,7 @@ fn describe(call: &Call) -> String {
 fn finding(file: &File, range: TextRange, message: String, hotspot: Option<Hotspot>) -> Finding {
     // A one-line lambda or accessor may start before, or end after, the member that it is in.
     let member =
-        super::code::members(file).map(|it| file[it].name_range).find(|it| range.contains(*it));
+        crate::code::members(file).map(|it| file[it].name_range).find(|it| range.contains(*it));
     Finding {
         kind: Kind::Perf,
         rule: HOT_LINE.to_owned(),

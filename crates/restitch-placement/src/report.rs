@@ -1,14 +1,14 @@
 use rayon::prelude::*;
 use restitch_analysis::MethodId;
 use restitch_core::{Finding, Kind, Location, Origin, TextRange, TraceStep};
+use restitch_engine::{Engine, Skipped, guarded};
 use restitch_ir::{File, MethodIdx};
 use restitch_reports::{PathIndex, Place, Report, Reported, RuleKinds, Subject};
 
-use super::Placed;
-use super::code::{Member, compact, line_code, members};
-use super::site::Search;
-use super::user_code::runs;
-use crate::{Engine, Skipped, guarded};
+use crate::Placed;
+use crate::code::{Member, compact, line_code, members};
+use crate::site::Search;
+use crate::user_code::runs;
 
 /// Infer's traces follow every branch from the method's start; the fault is at their end.
 const MAX_STEPS: usize = 50;

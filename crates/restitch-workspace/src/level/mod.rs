@@ -11,19 +11,22 @@ use std::sync::{Mutex, PoisonError};
 
 use restitch_core::limits::xml_nests_too_deep;
 use restitch_core::{Language, LanguageLevel};
+use restitch_engine::Levels;
 
 #[derive(Debug)]
-pub(crate) struct Levels {
+pub(crate) struct BuildFiles {
     root: PathBuf,
     known: Mutex<HashMap<(PathBuf, Language), LanguageLevel>>,
 }
 
-impl Levels {
+impl BuildFiles {
     pub(crate) fn new(root: &Path) -> Self {
         Self { root: root.to_owned(), known: Mutex::default() }
     }
+}
 
-    pub(crate) fn of(&self, path: &str) -> LanguageLevel {
+impl Levels for BuildFiles {
+    fn of(&self, path: &str) -> LanguageLevel {
         let file = self.root.join(path);
         let (Some(folder), Some(language)) = (file.parent(), Language::of_path(path)) else {
             return LanguageLevel::default();
@@ -76,7 +79,7 @@ mod tests {
     use super::*;
 
     fn level(files: &[(&str, &str)], path: &str) -> (Option<u8>, Option<u8>, bool) {
-        let level = Levels::new(restitch_testkit::project(files).path()).of(path);
+        let level = BuildFiles::new(restitch_testkit::project(files).path()).of(path);
         (level.version, level.runtime, level.nullable)
     }
 

@@ -4,8 +4,6 @@ use restitch_core::Finding;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::Snapshot;
-
 const VERSION: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +35,7 @@ struct Stored {
 /// Only the fingerprint decides what is hidden.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BaselineEntry {
-    /// An [anchored path](Snapshot::anchored_path).
+    /// From the top of the repository.
     pub file: String,
     pub scope: String,
     pub rule: String,
@@ -71,9 +69,10 @@ impl Baseline {
         self.entries.len()
     }
 
-    pub fn add(&mut self, snapshot: &Snapshot, finding: &Finding) {
+    /// `file` is that of the finding, as an entry names it.
+    pub fn add(&mut self, file: String, finding: &Finding) {
         let entry = BaselineEntry {
-            file: snapshot.anchored_path(&finding.location.file),
+            file,
             scope: finding.scope.clone(),
             rule: finding.rule.clone(),
             fingerprint: finding.fingerprint.clone(),

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use restitch_core::{Finding, Kind, TextRange};
-
-use crate::{Step, pair_findings};
+use restitch_engine::{Step, pair_findings};
 
 pub struct Difference<'a> {
     /// For each target, the later finding that is still the same fault.

@@ -5,7 +5,7 @@ use restitch_core::TextRange;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, MethodIdx, Name, Node, Parents, StmtKind};
 
 /// A method, accessor or initialiser, with its lambdas and local functions.
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     pub project: &'a Project,
     pub file: &'a File,
     pub semantics: Semantics<'a>,
@@ -15,7 +15,7 @@ pub(super) struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    pub(super) fn new(project: &'a Project, method: MethodId) -> Self {
+    pub(crate) fn new(project: &'a Project, method: MethodId) -> Self {
         let file = &**project.file(method.file);
         let body = file[file.member_of(method.index)].body;
         let exprs = body.map(|body| file.exprs_in(body)).unwrap_or_default();
@@ -24,7 +24,7 @@ impl<'a> Member<'a> {
     }
 
     /// The simple name by which a report would know `expr`, if it is a variable or field.
-    pub(super) fn variable_name(&self, expr: ExprId) -> Option<Name> {
+    pub(crate) fn variable_name(&self, expr: ExprId) -> Option<Name> {
         match self.file[expr].kind {
             ExprKind::Local(local) | ExprKind::Declare(local) => Some(self.file[local].name),
             ExprKind::Name(name) | ExprKind::Member { name, .. } => Some(name),
@@ -33,7 +33,7 @@ impl<'a> Member<'a> {
     }
 
     /// Whether `expr` calls `name`, which may be a property or a constructed type.
-    pub(super) fn calls(&self, expr: ExprId, name: &str) -> bool {
+    pub(crate) fn calls(&self, expr: ExprId, name: &str) -> bool {
         match &self.file[expr].kind {
             ExprKind::Call(call) => call.name == name,
             ExprKind::Member { name: own, .. } | ExprKind::Name(own) => {
@@ -45,7 +45,7 @@ impl<'a> Member<'a> {
         }
     }
 
-    pub(super) fn type_name(&self, expr: ExprId) -> Option<&'static str> {
+    pub(crate) fn type_name(&self, expr: ExprId) -> Option<&'static str> {
         let written = match &self.file[expr].kind {
             ExprKind::New(new) => new.ty.as_ref().map(|ty| ty.name),
             _ => None,
@@ -54,7 +54,7 @@ impl<'a> Member<'a> {
         name.as_str().rsplit('.').next()
     }
 
-    pub(super) fn is_concatenation(&self, expr: ExprId) -> bool {
+    pub(crate) fn is_concatenation(&self, expr: ExprId) -> bool {
         let is_string = |expr| self.semantics.class_of(expr) == self.semantics.basics().string;
         match self.file[expr].kind {
             ExprKind::Binary { op: BinaryOp::Add, left, right }
@@ -67,7 +67,7 @@ impl<'a> Member<'a> {
     }
 
     /// The variable or field that takes the value of `expr`.
-    pub(super) fn stored_in(&self, expr: ExprId) -> Option<Name> {
+    pub(crate) fn stored_in(&self, expr: ExprId) -> Option<Name> {
         match self.parents.of(expr)? {
             Node::Stmt(stmt) => {
                 let StmtKind::Declare { variables, .. } = &self.file[stmt].kind else {
@@ -94,7 +94,7 @@ impl<'a> Member<'a> {
 
     /// How far `expr` lies from `lines`: 0 on them, 1 in an expression that reaches them, as
     /// compilers give a whole statement its first line, and more the further away it is.
-    pub(super) fn distance(&self, expr: ExprId, lines: TextRange) -> u32 {
+    pub(crate) fn distance(&self, expr: ExprId, lines: TextRange) -> u32 {
         let enclosing = self.parents.ancestors(expr).take_while(|node| match node {
             Node::Expr(_) => true,
             Node::Stmt(stmt) => matches!(
@@ -115,13 +115,13 @@ impl<'a> Member<'a> {
 }
 
 /// The members, without lambdas and local functions, that have a body.
-pub(super) fn members(file: &File) -> impl Iterator<Item = MethodIdx> {
+pub(crate) fn members(file: &File) -> impl Iterator<Item = MethodIdx> {
     let own = file.methods.iter().filter(|(_, it)| it.parent.is_none() && it.body.is_some());
     own.map(|(index, _)| index)
 }
 
 /// The code on a line, without white space and comments at its ends.
-pub(super) fn line_code(file: &File, line: u32) -> Option<TextRange> {
+pub(crate) fn line_code(file: &File, line: u32) -> Option<TextRange> {
     let mut range = file.source.line_range(line)?;
     loop {
         let text = file.source.slice(range);
@@ -144,6 +144,6 @@ pub(super) fn line_code(file: &File, line: u32) -> Option<TextRange> {
 }
 
 /// Code free of its layout, as a finding's subject.
-pub(super) fn compact(file: &File, range: TextRange) -> String {
+pub(crate) fn compact(file: &File, range: TextRange) -> String {
     file.source.slice(range).split_whitespace().flat_map(str::chars).take(200).collect()
 }

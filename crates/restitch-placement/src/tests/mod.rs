@@ -5,8 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use restitch_analysis::Library;
 use restitch_core::SourceFile;
-
-use crate::{Engine, Snapshot};
+use restitch_engine::{Engine, Snapshot};
 
 fn engine(path: &str, code: &str) -> Engine {
     static LIBRARY: LazyLock<Arc<Library>> = LazyLock::new(|| Arc::new(Library::builtin()));

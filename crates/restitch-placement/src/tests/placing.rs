@@ -1,10 +1,10 @@
 use restitch_core::{Finding, Origin};
+use restitch_engine::Engine;
 use restitch_reports::{Report, RuleKinds};
 use serde_json::{Value, json};
 
 use super::engine;
-use crate::Engine;
-use crate::outside::{Placed, merge_duplicates, path_index, place};
+use crate::{Placed, merge_duplicates, path_index, place};
 
 const JAVA: &str = "import java.io.*;
 class Shop {

@@ -8,12 +8,12 @@ use restitch_core::{Kind, TextRange};
 use restitch_ir::{ExprId, ExprKind, Literal, Node, StmtKind};
 use restitch_reports::Subject;
 
-use super::code::{Member, compact};
+use crate::code::{Member, compact};
 
 /// Up to this [`Member::distance`], an expression is part of the reported statement.
 const NEAR: u32 = 1;
 
-pub(super) struct Search<'a> {
+pub(crate) struct Search<'a> {
     pub member: &'a Member<'a>,
     pub subject: &'a Subject,
     /// The reported lines, unless they lie outside the member.
@@ -24,7 +24,7 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// The site, and the finding's subject.
-    pub(super) fn site(&self, kind: Kind) -> Option<(TextRange, String)> {
+    pub(crate) fn site(&self, kind: Kind) -> Option<(TextRange, String)> {
         let file = self.member.file;
         let exact = self.region.and_then(|region| file.expr_at(region));
         let expr = match kind {

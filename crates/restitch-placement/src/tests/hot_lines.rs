@@ -1,10 +1,10 @@
 use std::io::Cursor;
 
+use restitch_engine::Engine;
 use restitch_reports::Profile;
 
 use super::engine;
-use crate::Engine;
-use crate::outside::{LineError, Placed, UserCode, hot_line, hot_spots};
+use crate::{LineError, Placed, UserCode, hot_line, hot_spots};
 
 const CSHARP: &str = "using System.Collections.Generic; using System.Linq;
 namespace Shop;

@@ -1,18 +1,15 @@
 //! The sources of a project at one moment: a folder, a git tree, or either with patches laid over.
 
-mod folder;
-mod git;
-
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fmt::Debug;
 use std::sync::Arc;
 
-pub use git::{GitError, git};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use restitch_core::{LanguageLevel, SourceFile};
 
-use crate::Layout;
-use crate::level::Levels;
+/// What a project's build lets new code in a source use.
+pub trait Levels: Debug + Send + Sync {
+    fn of(&self, path: &str) -> LanguageLevel;
+}
 
 /// A file that was not analysed, or not all of it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,14 +22,17 @@ pub struct Skipped {
 pub struct Snapshot {
     sources: BTreeMap<String, Arc<SourceFile>>,
     unreadable: Vec<Skipped>,
-    /// The git object of each source that came from git.
-    blobs: Arc<BTreeMap<String, String>>,
-    levels: Option<Arc<Levels>>,
+    levels: Option<Arc<dyn Levels>>,
     /// The way from the repository's top to the root; see [`Self::anchored_path`].
     prefix: String,
 }
 
 impl Snapshot {
+    /// One with no sources yet, whose root lies at `prefix` from the top of the repository.
+    pub fn empty(prefix: String, levels: Arc<dyn Levels>) -> Self {
+        Self { levels: Some(levels), prefix, ..Self::default() }
+    }
+
     /// Sources that lie on no disk, and so have no build files.
     pub fn of(sources: impl IntoIterator<Item = SourceFile>) -> Self {
         Self::default().patched(sources)
@@ -40,7 +40,7 @@ impl Snapshot {
 
     /// This snapshot with `sources` added, or in place of their namesakes.
     pub fn patched(&self, sources: impl IntoIterator<Item = SourceFile>) -> Self {
-        let mut patched = Self { blobs: Arc::default(), ..self.clone() };
+        let mut patched = self.clone();
         let entry = |source: SourceFile| (source.path().to_owned(), Arc::new(source));
         patched.sources.extend(sources.into_iter().map(entry));
         patched
@@ -84,44 +84,11 @@ impl Snapshot {
         &self.unreadable
     }
 
-    fn empty(layout: &Layout, exclude: &Exclude) -> Self {
-        let configured = exclude.0.as_ref().map(Gitignore::path);
-        let top = layout.repository().or(configured).filter(|top| layout.root().starts_with(top));
-        Self {
-            levels: Some(Arc::new(Levels::new(layout.root()))),
-            prefix: crate::relative_path(top.unwrap_or(layout.root()), layout.root()),
-            ..Self::default()
-        }
-    }
-
-    fn add(&mut self, path: String, read: Result<SourceFile, String>) {
+    /// Adds a file, or the reason why it could not be read.
+    pub fn add(&mut self, path: String, read: Result<Arc<SourceFile>, String>) {
         match read {
-            Ok(source) => drop(self.sources.insert(path, Arc::new(source))),
+            Ok(source) => drop(self.sources.insert(path, source)),
             Err(reason) => self.unreadable.push(Skipped { file: path, reason }),
         }
     }
 }
-
-/// The paths that a configuration leaves out, in the syntax of `.gitignore`.
-#[derive(Debug, Clone, Default)]
-pub struct Exclude(Option<Gitignore>);
-
-impl Exclude {
-    /// `folder` is the configuration's, and absolute.
-    pub fn new(folder: &Path, patterns: &[String]) -> Result<Self, ignore::Error> {
-        let mut builder = GitignoreBuilder::new(folder);
-        for pattern in patterns {
-            builder.add_line(None, pattern)?;
-        }
-        Ok(Self(Some(builder.build()?)))
-    }
-
-    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
-        let Some(patterns) = self.0.as_ref().filter(|own| path.starts_with(own.path())) else {
-            return false;
-        };
-        patterns.matched_path_or_any_parents(path, is_folder).is_ignore()
-    }
-}
-
-const LINK: &str = "it is a symbolic link; name its target to have that checked";

@@ -3,7 +3,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use restitch_engine::{Exclude, Layout, Snapshot};
+use restitch_engine::Snapshot;
+use restitch_workspace::{Exclude, Layout, read_folder, read_revision};
 
 fn paths(snapshot: &Snapshot) -> Vec<&str> {
     snapshot.sources().map(|source| source.path()).collect()
@@ -39,10 +40,10 @@ fn a_folder_leaves_out_what_is_ignored_built_or_excluded() {
     ]);
     let layout = Layout::find(&[folder.path().into()]).unwrap();
     let exclude = Exclude::new(layout.root(), &["vendor/".into()]).unwrap();
-    assert_eq!(paths(&Snapshot::folder(&layout, &exclude)), ["app/G.cs", "src/target/E.java"]);
+    assert_eq!(paths(&read_folder(&layout, &exclude)), ["app/G.cs", "src/target/E.java"]);
 
     let named = Layout::find(&[folder.path().into(), folder.path().join("ignored")]).unwrap();
-    assert!(paths(&Snapshot::folder(&named, &exclude)).contains(&"ignored/A.java"));
+    assert!(paths(&read_folder(&named, &exclude)).contains(&"ignored/A.java"));
 }
 
 #[test]
@@ -60,11 +61,11 @@ fn a_revision_is_read_from_git_and_shares_what_is_unchanged() {
     git(folder.path(), &["commit", "-qam", "second"]);
 
     let (layout, all) = (Layout::find(&[folder.path().join("app")]).unwrap(), Exclude::default());
-    let head = Snapshot::git(&layout, &all, "HEAD", None).unwrap();
-    let base = Snapshot::git(&layout, &all, "HEAD~", Some(&head)).unwrap();
+    let head = read_revision(&layout, &all, "HEAD", None).unwrap();
+    let base = read_revision(&layout, &all, "HEAD~", Some(("HEAD", &head))).unwrap();
     assert_eq!(paths(&base), ["Same.cs", "é b.java"]);
     assert_eq!([&base, &head].map(|it| it.source("é b.java").unwrap().text()), ["old", "new"]);
     assert!(Arc::ptr_eq(base.source("Same.cs").unwrap(), head.source("Same.cs").unwrap()));
     assert_eq!(base.anchored_path("Same.cs"), "app/Same.cs");
-    assert!(Snapshot::git(&layout, &all, "--help", None).is_err());
+    assert!(read_revision(&layout, &all, "--help", None).is_err());
 }

@@ -16,10 +16,9 @@ pub use difference::{Difference, difference};
 pub use hot::{HOT_LINE, HotSpots, LineError, hot_line, hot_spots};
 pub use report::place;
 use restitch_core::{Finding, Kind, Origin};
+use restitch_engine::{Engine, Skipped};
 use restitch_reports::PathIndex;
 pub use user_code::UserCode;
-
-use crate::{Engine, Skipped};
 
 /// What became of one source's results. The findings are yet to be admitted.
 #[derive(Debug, Default)]

@@ -34,7 +34,7 @@ const ALIASES: [(Kind, &[&str]); 3] = [
 ];
 
 #[derive(Debug, Clone)]
-pub(crate) struct Suppression {
+pub struct Suppression {
     name: String,
     covers: TextRange,
     /// Our own comment, if it is one. Only those can be stale: the rest also serve other tools.
@@ -49,7 +49,7 @@ pub struct StaleSuppression {
 }
 
 impl Suppression {
-    pub(crate) fn all_in(file: &File) -> Vec<Self> {
+    pub fn all_in(file: &File) -> Vec<Self> {
         let mut found = Vec::new();
         if file.source.text().contains(MARKER) {
             found.extend(file.comments.iter().flat_map(|&comment| of_comment(file, comment)));
@@ -61,22 +61,22 @@ impl Suppression {
         found
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Where it is written, or where what it annotates starts.
-    pub(crate) fn start(&self) -> u32 {
+    pub fn start(&self) -> u32 {
         self.comment.unwrap_or(self.covers).start
     }
 
-    pub(crate) fn hides(&self, finding: &Finding) -> bool {
+    pub fn hides(&self, finding: &Finding) -> bool {
         self.covers.contains_offset(finding.location.range.start)
             && self.names(finding.kind, &finding.rule)
     }
 
     /// Whether it is meant for restitch, or names one of its rules in another tool's words.
-    pub(crate) fn may_hide(&self) -> bool {
+    pub fn may_hide(&self) -> bool {
         self.comment.is_some() || restitch_rules::all().any(|rule| self.names(rule.kind, rule.id))
     }
 
@@ -90,7 +90,7 @@ impl Suppression {
     }
 
     /// `findings` are all that the built-in rules raise in `file`, suppressed or not.
-    pub(crate) fn staleness(&self, file: &File, findings: &[Finding]) -> Option<StaleSuppression> {
+    pub fn staleness(&self, file: &File, findings: &[Finding]) -> Option<StaleSuppression> {
         let (comment, name) = (self.comment?, self.name.as_str());
         let rule = restitch_rules::all().find(|rule| rule.id == name);
         let message = match rule.map(|rule| rule.kind).or(Kind::from_name(name)) {

@@ -1,11 +1,11 @@
 use std::collections::HashMap;
 
 use restitch_analysis::{FileId, MethodId, Project};
+use restitch_engine::Engine;
 use restitch_ir::{File, MethodDecl, MethodKind, Modifiers, TypeIdx};
 use restitch_reports::Frame;
 
-use super::code::members;
-use crate::Engine;
+use crate::code::members;
 
 /// The project's types, by the names that profiles give them.
 pub struct UserCode<'a> {
@@ -35,7 +35,7 @@ impl<'a> UserCode<'a> {
     }
 
     /// Every overload and part that `frame` may run, those of its anonymous classes included.
-    pub(super) fn members(&self, frame: &Frame) -> Vec<MethodId> {
+    pub(crate) fn members(&self, frame: &Frame) -> Vec<MethodId> {
         let of_type = |&(id, ty): &(FileId, TypeIdx)| {
             let file = self.project.file(id);
             let is_inside = move |method: &MethodDecl| {
@@ -71,7 +71,7 @@ fn qualified_name(file: &File, ty: TypeIdx) -> String {
 }
 
 /// Whether `method` is, by its name and kind, one that `frame` may run.
-pub(super) fn runs(frame: &Frame, method: &MethodDecl) -> bool {
+pub(crate) fn runs(frame: &Frame, method: &MethodDecl) -> bool {
     let name = frame.source_name();
     match method.kind {
         MethodKind::Initializer if method.modifiers.has(Modifiers::STATIC) => name.is_empty(),

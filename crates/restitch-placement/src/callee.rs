@@ -7,7 +7,7 @@ use restitch_analysis::Target;
 use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 use restitch_reports::{Body, Frame};
 
-use super::code::Member;
+use crate::code::Member;
 
 /// What is left on the stack when the methods that follow it are inlined.
 const INLINED: &[(&str, &[&str])] = &[
@@ -35,7 +35,7 @@ const CONCATENATORS: &[&str] = &[
 
 /// How well an expression explains a callee, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
+pub(crate) enum Fit {
     /// It is called on, creates or iterates the callee's type.
     ByType,
     /// It is known to lead to the callee.
@@ -46,7 +46,7 @@ pub(super) enum Fit {
 }
 
 impl Member<'_> {
-    pub(super) fn fit(&self, expr: ExprId, callee: &Frame) -> Option<Fit> {
+    pub(crate) fn fit(&self, expr: ExprId, callee: &Frame) -> Option<Fit> {
         let kind = &self.file[expr].kind;
         if callee.body == Body::Allocation {
             let is_array = matches!(kind, ExprKind::Array { .. }) && callee.owner.ends_with("[]");
@@ -110,7 +110,7 @@ impl Member<'_> {
     }
 
     /// Whether `expr` builds a LINQ query, which does its work on whichever line reads it.
-    pub(super) fn is_lazy(&self, expr: ExprId) -> bool {
+    pub(crate) fn is_lazy(&self, expr: ExprId) -> bool {
         match self.file[expr].kind {
             ExprKind::Query { .. } => true,
             ExprKind::Call(_) => self.type_name(expr).is_some_and(|ty| ty.ends_with("Enumerable")),
@@ -119,7 +119,7 @@ impl Member<'_> {
     }
 
     /// How many loops and lambdas may repeat `expr`.
-    pub(super) fn repetition(&self, expr: ExprId) -> usize {
+    pub(crate) fn repetition(&self, expr: ExprId) -> usize {
         let repeats = |node: &Node| match *node {
             Node::Expr(outer) => matches!(self.file[outer].kind, ExprKind::Lambda(_)),
             Node::Stmt(stmt) => match self.file[stmt].kind {
@@ -134,7 +134,7 @@ impl Member<'_> {
     }
 
     /// In a chain over several lines, that of the call's own name.
-    pub(super) fn line_of_call(&self, expr: ExprId) -> u32 {
+    pub(crate) fn line_of_call(&self, expr: ExprId) -> u32 {
         let range = self.file[expr].range;
         self.file.source.line_of(match &self.file[expr].kind {
             ExprKind::Call(call) => call.name_range.start,

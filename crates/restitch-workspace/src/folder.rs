@@ -1,54 +1,53 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
 use restitch_core::{Language, SourceError, SourceFile};
+use restitch_engine::Snapshot;
 
-use super::{Exclude, LINK, Snapshot};
 use crate::layout::{UNITY_VERSION, files_ending};
-use crate::{Layout, relative_path};
+use crate::{Exclude, LINK, Layout, empty_snapshot, relative_path};
 
-impl Snapshot {
-    /// Leaves out what git ignores, hidden folders and build output, unless the user named them.
-    pub fn folder(layout: &Layout, exclude: &Exclude) -> Self {
-        let mut snapshot = Self::empty(layout, exclude);
-        let mut paths = BTreeSet::new();
-        let starts: BTreeSet<_> = layout.projects().iter().chain(layout.selected()).collect();
-        for start in starts {
-            for entry in walk(start, layout, exclude) {
-                match entry {
-                    Ok(entry) if is_source(entry.path()) || leads_away(&entry, layout) => {
-                        paths.insert(entry.into_path());
-                    }
-                    Ok(_) => {}
-                    Err(error) => snapshot.add_unwalked(layout, &error),
+/// Leaves out what git ignores, hidden folders and build output, unless the user named them.
+pub fn read_folder(layout: &Layout, exclude: &Exclude) -> Snapshot {
+    let mut snapshot = empty_snapshot(layout, exclude);
+    let mut paths = BTreeSet::new();
+    let starts: BTreeSet<_> = layout.projects().iter().chain(layout.selected()).collect();
+    for start in starts {
+        for entry in walk(start, layout, exclude) {
+            match entry {
+                Ok(entry) if is_source(entry.path()) || leads_away(&entry, layout) => {
+                    paths.insert(entry.into_path());
                 }
+                Ok(_) => {}
+                Err(error) => add_unwalked(&mut snapshot, layout, &error),
             }
         }
-        paths.retain(|path| !exclude.matches(path, !is_source(path)));
-        let read = |path: PathBuf| {
-            let name = relative_path(layout.root(), &path);
-            let source = read_source(&name, &path);
-            (name, source)
-        };
-        for (name, source) in paths.into_par_iter().map(read).collect::<Vec<_>>() {
-            snapshot.add(name, source);
-        }
-        snapshot
     }
+    paths.retain(|path| !exclude.matches(path, !is_source(path)));
+    let read = |path: PathBuf| {
+        let name = relative_path(layout.root(), &path);
+        let source = read_source(&name, &path).map(Arc::new);
+        (name, source)
+    };
+    for (name, source) in paths.into_par_iter().map(read).collect::<Vec<_>>() {
+        snapshot.add(name, source);
+    }
+    snapshot
+}
 
-    fn add_unwalked(&mut self, layout: &Layout, error: &ignore::Error) {
-        match (error, error.io_error()) {
-            (ignore::Error::WithPath { path, .. }, Some(cause)) => {
-                let reason = format!("it cannot be read: {}", cause.kind());
-                self.add(relative_path(layout.root(), path), Err(reason));
-            }
-            (ignore::Error::WithDepth { err, .. }, _) => self.add_unwalked(layout, err),
-            // A bad line in a `.gitignore`, which git passes over too.
-            _ => {}
+fn add_unwalked(snapshot: &mut Snapshot, layout: &Layout, error: &ignore::Error) {
+    match (error, error.io_error()) {
+        (ignore::Error::WithPath { path, .. }, Some(cause)) => {
+            let reason = format!("it cannot be read: {}", cause.kind());
+            snapshot.add(relative_path(layout.root(), path), Err(reason));
         }
+        (ignore::Error::WithDepth { err, .. }, _) => add_unwalked(snapshot, layout, err),
+        // A bad line in a `.gitignore`, which git passes over too.
+        _ => {}
     }
 }
 

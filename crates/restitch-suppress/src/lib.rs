@@ -1,0 +1,10 @@
+//! What a project asks not to be told: suppressions, marks of generated code, and baselines. It
+//! takes one file and its findings, and knows no project.
+
+mod baseline;
+mod generated;
+mod suppression;
+
+pub use baseline::{Baseline, BaselineEntry, BaselineError};
+pub use generated::{is_generated, is_generated_at, marked_ranges};
+pub use suppression::{StaleSuppression, Suppression};

@@ -1,0 +1,27 @@
+//! Finds the project around the user's paths, and reads it from disk or from git into a snapshot.
+//! All that the analysis knows of disks, git and build files comes through here.
+
+mod exclude;
+mod folder;
+mod git;
+mod layout;
+mod level;
+mod revision;
+
+use std::sync::Arc;
+
+pub use exclude::Exclude;
+pub use folder::read_folder;
+pub use git::{GitError, git};
+pub use layout::{Layout, LayoutError, relative_path};
+use restitch_engine::Snapshot;
+pub use revision::read_revision;
+
+const LINK: &str = "it is a symbolic link; name its target to have that checked";
+
+fn empty_snapshot(layout: &Layout, exclude: &Exclude) -> Snapshot {
+    let root = layout.root();
+    let top = layout.repository().or(exclude.folder()).filter(|top| root.starts_with(top));
+    let levels = Arc::new(level::BuildFiles::new(root));
+    Snapshot::empty(relative_path(top.unwrap_or(root), root), levels)
+}
