@@ -8,6 +8,7 @@ mod language;
 pub mod limits;
 mod range;
 mod source;
+mod words;
 
 pub use evidence::{Check, Evidence, Speed};
 pub use finding::{Finding, Hotspot, Kind, Location, Origin, TraceStep};
@@ -15,3 +16,4 @@ pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety, Unproven};
 pub use language::{Language, LanguageLevel};
 pub use range::TextRange;
 pub use source::{Encoding, SourceError, SourceFile};
+pub use words::count;

@@ -65,6 +65,11 @@ pub(crate) enum Token {
 }
 
 impl Runner {
+    /// The CI service that runs this process.
+    pub fn current() -> Option<Self> {
+        Self::detect(&|name| std::env::var(name).ok())
+    }
+
     pub fn detect(variables: Variables) -> Option<Self> {
         let get = |name| Job(variables).optional(name);
         if get("GITHUB_ACTIONS").is_some() {

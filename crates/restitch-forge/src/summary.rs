@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::comment::{counted, explanation, headline, no_patch, patch_facts, short, step};
+use restitch_core::count;
+
+use crate::comment::{explanation, headline, no_patch, patch_facts, short, step};
 use crate::marker::Marker;
 use crate::{Introduced, Review, ReviewError, markdown};
 
@@ -41,21 +43,21 @@ pub(crate) fn summary(review: &Review, shown: &[Shown]) -> Result<String, Review
         }
     }
     if left_out > 0 {
-        parts.push(format!("---\n\nThe job's log has {} more.", counted(left_out, "finding")));
+        parts.push(format!("---\n\nThe job's log has {} more.", count(left_out, "finding")));
     }
     parts.extend((!fixed.is_empty()).then(|| format!("---\n\n{fixed}")));
     Ok(parts.join("\n\n"))
 }
 
 fn opening(review: &Review) -> String {
-    let introduced = counted(review.introduced.len(), "finding");
+    let introduced = count(review.introduced.len(), "finding");
     let (commit, fixed, before) = (short(&review.head), review.fixed.len(), review.preexisting);
     let mut text = format!(
         "**restitch:** as of {commit}, this branch introduces {introduced} and fixes {fixed}. \
          Already there, and not shown: {before}."
     );
     if !review.skipped.is_empty() {
-        let files = counted(review.skipped.len(), "file");
+        let files = count(review.skipped.len(), "file");
         text += &format!(" The job's log names {files} that could not be wholly analysed.");
     }
     if !review.notices.is_empty() {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 use restitch_forge::{Runner, log};
+use restitch_pipeline::Observer;
 
 #[derive(Clone)]
 pub(crate) struct Console {
@@ -25,6 +26,10 @@ impl Console {
             ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
         Self { quiet, spinner: Arc::default() }
+    }
+
+    pub(crate) fn observer(&self) -> Arc<dyn Observer> {
+        Arc::new(self.clone())
     }
 
     /// Whether stdout takes colour.
@@ -77,7 +82,7 @@ impl Console {
     pub(crate) fn stderr(&self, styled: &str) {
         self.stop_spinner();
         // A CI runner obeys commands in its log, and this text may quote a stranger's code.
-        let inert = runner().map(|_| log::inert(styled));
+        let inert = Runner::current().map(|_| log::inert(styled));
         let styled = inert.as_deref().unwrap_or(styled);
         // With stderr gone there is nowhere left to complain.
         writeln!(anstream::stderr(), "{styled}").ok();
@@ -95,9 +100,22 @@ impl Console {
     }
 }
 
-/// The CI service that runs this process.
-pub(crate) fn runner() -> Option<Runner> {
-    Runner::detect(&|name| std::env::var(name).ok())
+impl Observer for Console {
+    fn status(&self, message: &str) {
+        self.status(message);
+    }
+
+    fn progress(&self, message: &str) {
+        self.progress(message);
+    }
+
+    fn note(&self, message: &str) {
+        self.note(message);
+    }
+
+    fn warn(&self, message: &str) {
+        self.warn(message);
+    }
 }
 
 fn start_spinner() -> ProgressBar {
@@ -111,10 +129,4 @@ fn start_spinner() -> ProgressBar {
 /// Text from a project or a tool, without the control characters that would steer a terminal.
 pub(crate) fn printable(text: &str) -> String {
     text.replace('\r', "").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
-}
-
-/// "1 file", "2 files", "2 patches"
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") { "es" } else { "s" };
-    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }

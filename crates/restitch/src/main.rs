@@ -1,21 +1,13 @@
-//! The command line: it joins the other crates into one pipeline, and owns all output.
+//! The command line and the MCP server: flags in, and every output format. The work itself is
+//! done by `restitch-pipeline`.
 
 mod args;
 mod commands;
-mod config;
 mod console;
+mod deliver;
 mod eval;
 mod mcp;
-mod model;
 mod output;
-mod outside;
-mod repair;
-mod report;
-mod review;
-mod session;
-mod sources;
-mod verification;
-mod write;
 
 use std::process::ExitCode;
 

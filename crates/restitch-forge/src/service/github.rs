@@ -2,12 +2,13 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use restitch_core::count;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::{Service, State, Thread, number_at, text_at, unless_present};
 use crate::ci::Token;
-use crate::comment::{Comment, counted};
+use crate::comment::Comment;
 use crate::http::{Client, encode};
 use crate::proposal::{NewFile, Proposal};
 use crate::{ForgeError, PullRequest};
@@ -103,7 +104,7 @@ impl Service for GitHub<'_> {
         comments: &[&Comment],
         summary: Option<&str>,
     ) -> Result<bool, ForgeError> {
-        let later = format!("**restitch:** {}.", counted(comments.len(), "new finding"));
+        let later = format!("**restitch:** {}.", count(comments.len(), "new finding"));
         let comments = comments.iter().map(|comment| placed(comment)).collect();
         match self.post_review(summary.unwrap_or(&later), comments) {
             Err(error) if error.is_objection() => Ok(false),

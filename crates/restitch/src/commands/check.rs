@@ -2,14 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use restitch_core::count;
+use restitch_pipeline::{Report, collect, write};
 
+use crate::Status;
 use crate::args::{FindingArgs, FormatArgs};
-use crate::console::{Console, count};
+use crate::console::Console;
 use crate::output::{self, text};
-use crate::report::Report;
-use crate::session::Setup;
-use crate::sources::{self, Selection};
-use crate::{Status, write};
 
 #[derive(Args)]
 pub(crate) struct CheckArgs {
@@ -26,14 +25,16 @@ pub(crate) struct CheckArgs {
 }
 
 pub(crate) fn run(args: &CheckArgs, console: &Console) -> Result<Status> {
-    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
+    let setup = args.findings.setup(&args.paths, console)?;
     let session = setup.open()?;
-    let no_baseline = args.findings.no_baseline || args.write_baseline.is_some();
-    let findings = FindingArgs { no_baseline, ..args.findings.clone() };
-    let report = Report::new(&session, sources::collect(&session, &findings)?);
+    let mut query = args.findings.query();
+    if args.write_baseline.is_some() {
+        query = query.without_baseline();
+    }
+    let report = Report::new(&session, collect(&session, &query, &setup.validation())?);
     if let Some(path) = &args.write_baseline {
-        let kept = write::baseline(path, &report, &Selection::new(&setup, &findings)?)?;
-        text::warn_of_gaps(&report);
+        let kept = write::baseline(path, &report, &query)?;
+        text::warn_of_gaps(&report, console);
         let kept = (kept > 0).then(|| format!(", and kept {kept} that this run did not look for"));
         console.note(&format!(
             "Wrote {} to {}{}.",
@@ -43,7 +44,9 @@ pub(crate) fn run(args: &CheckArgs, console: &Console) -> Result<Status> {
         ));
         return Ok(Status::Clean);
     }
-    output::print(&report, args.output.format, || Ok(text::diagnostics(&report)))?;
+    output::print(&report, args.output.format, console, || {
+        Ok(text::diagnostics(&report, console))
+    })?;
     console.note(&text::summary(&report));
     // Freeing a large project's trees takes time, and the process is about to end.
     std::mem::forget(session.engine.clone());

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use restitch_core::count;
+use restitch_pipeline::Setup;
 use restitch_validate::process::find_program;
 use restitch_validate::{Analyzer, Tool};
 
 use crate::Status;
-use crate::console::{Console, count, printable};
-use crate::session::Setup;
+use crate::console::{Console, printable};
 
 #[derive(Args)]
 pub(crate) struct DoctorArgs {
@@ -27,7 +28,7 @@ pub(crate) fn run(args: &DoctorArgs, console: &Console) -> Result<Status> {
     section("Tools", restitch_validate::tools().iter().map(tool).collect())?;
     section("Analyzers, for --analyzer only", Analyzer::ALL.map(analyzer).into())?;
     section("Models on this machine, for --model local: and --encoder only", local_models())?;
-    let setup = Setup::new(std::slice::from_ref(&args.path), None, console)?;
+    let setup = Setup::new(std::slice::from_ref(&args.path), None, console.observer())?;
     section("Project", project(&setup))?;
     Ok(Status::Clean)
 }

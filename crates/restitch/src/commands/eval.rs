@@ -1,11 +1,11 @@
 use anyhow::{Result, ensure};
 use clap::Args;
+use restitch_core::count;
 
 use crate::Status;
-use crate::args::{PlainFormat, PlainFormatArgs};
-use crate::console::{Console, count};
+use crate::args::{ModelArgs, PlainFormat, PlainFormatArgs};
+use crate::console::Console;
 use crate::eval::{Data, DataArgs, Evaluator, Table};
-use crate::model::ModelArgs;
 use crate::output::json;
 
 #[derive(Args)]
@@ -37,7 +37,7 @@ pub(crate) fn run(args: &EvalArgs, console: &Console) -> Result<Status> {
         "eval measures the first answers, as the papers do; leave out --feedback-rounds"
     );
     let generators = (!args.baselines_only).then(|| args.model.generators()).transpose()?;
-    let data = Data::load(&args.data, args.model.prompt.named_fixes()?, console)?;
+    let data = Data::load(&args.data, args.model.prompt.knowledge.named_fixes()?, console)?;
     let evaluator = Evaluator::new(&data, generators, &args.model.prompt, console)?;
     let rows = evaluator.run()?;
     let table = Table::new(&rows, &args.top);

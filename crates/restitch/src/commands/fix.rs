@@ -1,19 +1,16 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use restitch_core::{Check, Safety};
-use restitch_validate::{Level, Options};
+use restitch_core::{Check, Safety, count};
+use restitch_pipeline::{Repair, Report, collect, write};
+use restitch_validate::Level;
 
-use crate::args::{Format, PipelineArgs, RepairArgs};
-use crate::console::{Console, count};
+use crate::Status;
+use crate::args::{Format, PipelineArgs};
+use crate::console::Console;
 use crate::output::{self, text};
-use crate::repair::{Outcome, Repairer};
-use crate::report::{Repair, Report};
-use crate::session::{Session, Setup};
-use crate::{Status, sources, write};
 
 #[derive(Args)]
 pub(crate) struct FixArgs {
@@ -32,59 +29,30 @@ pub(crate) struct FixArgs {
 
 pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
-    let setup = Setup::new(&args.paths, findings.config.as_deref(), console)?;
+    let setup = findings.setup(&args.paths, console)?;
     let session = setup.open()?;
-    let options = setup.validation(validation);
-    let found = sources::collect_with(&session, findings, &options)?;
+    let options = validation.options(&setup);
+    let found = collect(&session, &findings.query(), &options)?;
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
 
-    let mut repairer = repairer(&session, repair, options)?;
+    let mut repairer = repair.repairer(&session, options, console)?;
     repairer.safe_apart = args.apply && accept == Safety::Safe;
     let (mut report, outcome) = repairer.mend(found)?;
     // The patches are printed even if writing them fails.
     let written =
-        if args.apply { write(&mut report, &outcome, accept, need_build) } else { Ok(()) };
+        if args.apply { write::apply(&mut report, &outcome, accept, need_build) } else { Ok(()) };
 
-    output::print(&report, output.format, || output::diff::whole(&report, &outcome))?;
+    output::print(&report, output.format, console, || {
+        output::diff::whole(&report, &outcome, console)
+    })?;
     if output.format == Format::Text {
-        text::show_unfixed(&report);
+        text::show_unfixed(&report, console);
     }
     console.note(&summary(&report, args.apply, accept, need_build));
     written?;
     let applied = repairs(&report).filter(|it| it.applied).count();
     Ok(Status::clean_if(applied == report.entries.len() && !outcome.has_uncovered()))
-}
-
-/// The pipeline that the flags ask for.
-pub(crate) fn repairer<'a>(
-    session: &'a Session<'a>,
-    args: &RepairArgs,
-    options: Options,
-) -> Result<Repairer<'a>> {
-    let mut repairer = Repairer::new(session, options)?;
-    repairer.candidates = args.candidates.map_or(1, |wanted| wanted.get().into());
-    crate::model::equip(&mut repairer, &args.model, &session.setup.console)?;
-    Ok(repairer)
-}
-
-fn write(report: &mut Report, outcome: &Outcome, accept: Safety, need_build: bool) -> Result<()> {
-    let session = report.session;
-    let mut obstacles = BTreeMap::new();
-    let mut writable = |path: &str| {
-        obstacles.entry(path.to_owned()).or_insert_with(|| write::obstacle(session, path)).is_none()
-    };
-    if let Some((fix, mended)) = outcome.choose(accept, need_build, &mut writable) {
-        write::apply(session, &fix)?;
-        for index in mended {
-            report.entries[index].repair.iter_mut().for_each(|repair| repair.applied = true);
-        }
-    }
-    let refusals: Vec<_> = obstacles.into_values().flatten().collect();
-    if !refusals.is_empty() {
-        bail!(refusals.join("\n"));
-    }
-    Ok(())
 }
 
 fn repairs<'a>(report: &'a Report) -> impl Iterator<Item = &'a Repair> {

@@ -5,11 +5,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::Status;
-use crate::args::{FindingArgs, ValidateArgs};
+use crate::args::{FindingArgs, PromptArgs, ValidateArgs};
 use crate::console::Console;
 use crate::mcp::{Tools, serve};
-use crate::model::PromptArgs;
-use crate::session::Setup;
 
 #[derive(Args)]
 pub(crate) struct McpArgs {
@@ -26,10 +24,10 @@ pub(crate) struct McpArgs {
 
 pub(crate) fn run(args: &McpArgs, console: &Console) -> Result<Status> {
     let root = std::slice::from_ref(&args.root);
-    let setup = Setup::new(root, args.findings.config.as_deref(), console)?.confined();
+    let setup = args.findings.setup(root, console)?.confined();
     ensure!(args.root.is_dir(), "{} is not a folder", args.root.display());
-    let options = setup.validation(&args.validation);
-    let mut tools = Tools::new(&setup, &args.findings, &args.prompts, options);
+    let options = args.validation.options(&setup);
+    let mut tools = Tools::new(&setup, args.findings.query(), &args.prompts, options, console);
     serve(io::BufReader::new(io::stdin()), console, &mut tools)?;
     Ok(Status::Clean)
 }

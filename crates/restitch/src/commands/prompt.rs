@@ -2,15 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use restitch_core::count;
 use restitch_model::Input;
+use restitch_pipeline::collect;
 use serde::Serialize;
 
-use crate::args::{FindingArgs, PlainFormat, PlainFormatArgs};
-use crate::console::{Console, count, printable};
-use crate::model::{PromptArgs, Prompter};
+use crate::Status;
+use crate::args::{FindingArgs, PlainFormat, PlainFormatArgs, PromptArgs};
+use crate::console::{Console, printable};
 use crate::output::json;
-use crate::session::Setup;
-use crate::{Status, sources};
 
 #[derive(Args)]
 pub(crate) struct PromptCommandArgs {
@@ -38,10 +38,10 @@ struct Printed<'a> {
 }
 
 pub(crate) fn run(args: &PromptCommandArgs, console: &Console) -> Result<Status> {
-    let setup = Setup::new(&args.paths, args.findings.config.as_deref(), console)?;
-    let prompter = Prompter::new(&args.prompt, console)?;
+    let setup = args.findings.setup(&args.paths, console)?;
+    let prompter = args.prompt.prompter(console)?;
     let session = setup.open()?;
-    let found = sources::collect(&session, &args.findings)?;
+    let found = collect(&session, &args.findings.query(), &setup.validation())?;
     let mut prompts = Vec::new();
     for finding in &found.findings {
         let (file, line) = (setup.display(&finding.location.file), finding.location.line);

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use restitch_forge::PullRequest;
+use restitch_pipeline::Session;
+use restitch_pipeline::review::{Branch, Git, saved};
+use restitch_pipeline::write::Artifact;
 use restitch_workspace::Layout;
 
-use crate::Status;
 use crate::args::PipelineArgs;
-use crate::commands::fix;
 use crate::console::Console;
-use crate::review::{Branch, Git, deliver, saved};
-use crate::session::Session;
-use crate::write::Artifact;
+use crate::deliver::deliver;
+use crate::{Status, output};
 
 #[derive(Args)]
 pub(crate) struct ReviewArgs {
@@ -53,7 +53,7 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
     let request = PullRequest::detect(&|name| env::var(name).ok());
     if let Some(path) = &args.post {
         let review = saved::read(path)?;
-        saved::print(&review, console)?;
+        output::review::print_saved(&review, console)?;
         if !args.dry_run {
             deliver(&request.context("cannot post the review")?, &review, args.open_pr, console)?;
         }
@@ -71,13 +71,13 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
             git.branch(args.base.as_deref(), args.head.as_deref(), request.as_ref().ok(), console)?
         }
     };
-    let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
-    let branch = Branch::new(layout, revisions, findings.config.as_deref(), console)?;
+    let PipelineArgs { findings, validation, repair, output: format } = &args.pipeline;
+    let branch = Branch::new(layout, revisions, findings.config.as_deref(), console.observer())?;
     let session = branch.open()?;
-    let options = branch.validation(branch.setup.validation(validation));
-    let repairer = fix::repairer(&session, repair, options.clone())?;
-    let reviewed = branch.review(&session, findings, &options, repairer)?;
-    reviewed.print(output.format)?;
+    let options = branch.validation(validation.options(&branch.setup));
+    let repairer = repair.repairer(&session, options.clone(), console)?;
+    let reviewed = branch.review(&session, &findings.query(), &options, repairer)?;
+    output::review::print(&reviewed, format.format, console)?;
 
     let review = || saved::assemble(&reviewed, selection(args, &session));
     match (&args.save, request) {

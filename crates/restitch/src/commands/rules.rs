@@ -1,12 +1,12 @@
 use anyhow::{Result, bail};
 use clap::Args;
+use restitch_pipeline::no_such_rule;
 use serde_json::json;
 
 use crate::Status;
 use crate::args::{PlainFormat, PlainFormatArgs};
 use crate::console::Console;
 use crate::output::json;
-use crate::sources::no_such_rule;
 
 #[derive(Args)]
 pub(crate) struct RulesArgs {

@@ -2,16 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use restitch_pipeline::{Report, Verified, Verifier, collect, read_input};
 use serde::Serialize;
 
+use crate::Status;
 use crate::args::{FindingArgs, Format, FormatArgs, ValidateArgs};
-use crate::config::read_input;
 use crate::console::{Console, printable};
 use crate::output::{self, json, text};
-use crate::report::Report;
-use crate::session::Setup;
-use crate::verification::{Verified, Verifier};
-use crate::{Status, sources};
 
 #[derive(Args)]
 pub(crate) struct VerifyArgs {
@@ -40,13 +37,12 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let unusable = || format!("cannot use the patch {}", args.patch.display());
     let diff = read_input(&args.patch).with_context(unusable)?;
     let files = restitch_core::diff::parse(&diff).with_context(unusable)?;
-    let setup =
-        Setup::new(std::slice::from_ref(&args.path), args.findings.config.as_deref(), console)?;
+    let setup = args.findings.setup(std::slice::from_ref(&args.path), console)?;
     let session = setup.open()?;
     // A patch for a finding that the baseline holds is as welcome as any.
-    let selection = FindingArgs { no_baseline: true, ..args.findings.clone() };
-    let options = setup.validation(&args.validation);
-    let mut found = sources::collect_with(&session, &selection, &options)?;
+    let query = args.findings.query().without_baseline();
+    let options = args.validation.options(&setup);
+    let mut found = collect(&session, &query, &options)?;
     let verifier = Verifier::new(&session, options, &mut found);
     let mut report = Report::new(&session, found);
 
@@ -57,9 +53,9 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
             report: json::document(&report),
             verdict: &verified,
         })?)?;
-        text::warn_of_gaps(&report);
+        text::warn_of_gaps(&report, console);
     } else {
-        output::print(&report, args.output.format, || {
+        output::print(&report, args.output.format, console, || {
             Ok(describe(&report, &verified).into_bytes())
         })?;
     }

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use restitch_core::{Kind, Language};
+use restitch_core::{Kind, Language, count};
 use restitch_engine::Skipped;
 use restitch_eval::{Label, Labels, draw, held_out};
 use restitch_knowledge::Entry;
 use restitch_knowledge::import::{Pair, read_pairs};
+use restitch_pipeline::read_text;
 use restitch_reports::{Reported, RuleKinds};
 
 use crate::args::kind_parser;
-use crate::config::read_text;
-use crate::console::{Console, count};
+use crate::console::Console;
 
 const TEST_PERCENT: u8 = 10;
 

@@ -9,19 +9,20 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use restitch_analysis::Library;
-use restitch_core::{Declined, Finding, Fix};
+use restitch_core::{Declined, Finding, Fix, count};
 use restitch_engine::guarded;
 use restitch_eval::{Expected, Nearest, Score};
-use restitch_knowledge::Entry;
+use restitch_knowledge::{Entry, Store};
 use restitch_model::{Answer, Prompt, Ranking, Task};
+use restitch_pipeline::model::{Generators, Prompter, Source};
 use serde::Serialize;
 
 pub(crate) use self::data::{Data, DataArgs};
 use self::data::{Row, repository};
 pub(crate) use self::scene::Scene;
 pub(crate) use self::table::Table;
-use crate::console::{Console, count};
-use crate::model::{Generators, Knowledge, PromptArgs, Prompter, Source};
+use crate::args::PromptArgs;
+use crate::console::Console;
 
 /// How many rows are held analysed, and asked about, at a time.
 const ROWS_AT_ONCE: usize = 200;
@@ -82,8 +83,11 @@ impl<'a> Evaluator<'a> {
             let fixes = data.known.iter().filter(|pair| pair.is_fix()).map(|it| it.entry.clone());
             let evaluated = data.evaluated_repositories();
             let is_withheld = move |project: &str| evaluated.contains(&repository(project));
-            let knowledge = Knowledge::of(fixes, Box::new(is_withheld), prompt, console)?;
-            anyhow::Ok(Prompter::with(prompt, knowledge))
+            let knowledge = prompt.retrieval.knowledge(Some(Store::in_memory(fixes)?), console)?;
+            anyhow::Ok(Prompter::new(
+                prompt.settings(),
+                knowledge.withholding(Box::new(is_withheld)),
+            ))
         };
         let model = source.map(|source| anyhow::Ok((prompter()?, source))).transpose()?;
         let nearest = Nearest::new(data.known.iter().map(|pair| &pair.entry).collect());

@@ -6,19 +6,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use restitch_core::Kind;
 use restitch_engine::{Engine, guarded};
+use restitch_pipeline::{Found, Query, Repairer, Report, Session, Setup, Verifier, collect};
 use restitch_validate::{Level, Options};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::args::FindingArgs;
-use crate::model::{PromptArgs, Prompter};
+use crate::args::PromptArgs;
+use crate::console::Console;
 use crate::output::json;
-use crate::repair::Repairer;
-use crate::report::Report;
-use crate::session::{Session, Setup};
-use crate::sources::{self, Found};
-use crate::verification::Verifier;
 
 pub(super) const INSTRUCTIONS: &str = "\
     Call list_findings, then get_rewrite for a finding. If that declines, call get_prompt, write \
@@ -29,9 +25,10 @@ const DEFAULT_LIMIT: usize = 50;
 
 pub(crate) struct Tools<'a> {
     setup: &'a Setup,
-    selection: &'a FindingArgs,
+    query: Query,
     prompts: &'a PromptArgs,
     options: Options,
+    console: &'a Console,
     /// Of the last call, so that the next analyses only what has changed.
     engine: Option<Arc<Engine>>,
 }
@@ -77,11 +74,12 @@ pub(super) fn descriptions() -> Vec<Value> {
 impl<'a> Tools<'a> {
     pub(crate) fn new(
         setup: &'a Setup,
-        selection: &'a FindingArgs,
+        query: Query,
         prompts: &'a PromptArgs,
         options: Options,
+        console: &'a Console,
     ) -> Self {
-        Self { setup, selection, prompts, options, engine: None }
+        Self { setup, query, prompts, options, console, engine: None }
     }
 
     /// `None` if there is no such tool.
@@ -105,7 +103,7 @@ impl<'a> Tools<'a> {
         ensure!(wanted.exists(), "there is no {name} under the root");
         let session = self.session()?;
         let is_wanted = |file: &str| self.setup.layout.root().join(file).starts_with(&wanted);
-        let mut found = sources::collect_with(&session, self.selection, &self.options)?;
+        let mut found = collect(&session, &self.query, &self.options)?;
         found.findings.retain(|it| {
             is_wanted(&it.location.file) && arguments.kind.is_none_or(|kind| kind == it.kind)
         });
@@ -122,7 +120,7 @@ impl<'a> Tools<'a> {
     fn get_prompt(&mut self, arguments: PromptArguments) -> Result<Value> {
         let session = self.session()?;
         let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
-        let prompter = Prompter::new(self.prompts, &self.setup.console)?;
+        let prompter = self.prompts.prompter(self.console)?;
         let (_, prompt) = prompter.prompt(&session.engine, &found.findings[0])??;
         // The prompt is a model's, which answers with a method and is told no path.
         let file = self.setup.display(&found.findings[0].location.file);
@@ -153,24 +151,17 @@ impl<'a> Tools<'a> {
     }
 
     fn session(&mut self) -> Result<Session<'a>> {
-        let setup = self.setup;
-        let snapshot = restitch_workspace::read_folder(&setup.layout, &setup.exclude);
         let session = match &self.engine {
-            Some(engine) => Session { setup, engine: Arc::new(engine.advance(snapshot)) },
-            None => setup.analyse(snapshot),
+            Some(engine) => self.setup.reopen(engine)?,
+            None => self.setup.open()?,
         };
         self.engine = Some(session.engine.clone());
-        session.require_sources()?;
         Ok(session)
     }
 
     /// With those that the baseline holds: a patch for one is as welcome as any.
     fn all_findings(&self, session: &Session, options: &Options) -> Result<Found> {
-        sources::collect_with(
-            session,
-            &FindingArgs { no_baseline: true, ..self.selection.clone() },
-            options,
-        )
+        collect(session, &self.query.clone().without_baseline(), options)
     }
 
     fn one_finding(

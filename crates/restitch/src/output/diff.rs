@@ -3,14 +3,13 @@
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use restitch_core::diff::FileDiff;
+use restitch_pipeline::{Entry, Outcome, Repair, Report};
 
 use super::text::{grounds, safety_name};
-use crate::console::printable;
-use crate::repair::Outcome;
-use crate::report::{Entry, Repair, Report};
+use crate::console::{Console, printable};
 
-pub(crate) fn whole(report: &Report, outcome: &Outcome) -> Result<Vec<u8>> {
-    let colored = report.session.setup.console.is_colored();
+pub(crate) fn whole(report: &Report, outcome: &Outcome, console: &Console) -> Result<Vec<u8>> {
+    let colored = console.is_colored();
     let mut out = Vec::new();
     for after in outcome.patched() {
         let path = after.path();

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use restitch_core::{Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
+use restitch_pipeline::{Counts, Entry, Repair, Report};
 use serde::Serialize;
-
-use crate::report::{Counts, Entry, Repair, Report};
 
 #[derive(Serialize)]
 pub(crate) struct Document<'a> {

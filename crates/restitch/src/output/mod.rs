@@ -3,22 +3,25 @@
 pub(crate) mod diff;
 mod html;
 pub(crate) mod json;
+pub(crate) mod review;
 mod sarif;
 pub(crate) mod text;
 
 use anyhow::Result;
+use restitch_pipeline::Report;
 
 use crate::args::Format;
-use crate::report::Report;
+use crate::console::Console;
 
 /// Prints `report` to stdout, and its warnings to stderr. Each command has its own `text`.
 pub(crate) fn print(
     report: &Report,
     format: Format,
+    console: &Console,
     text: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<()> {
-    report.session.setup.console.print(render(report, format, text)?)?;
-    text::warn_of_gaps(report);
+    console.print(render(report, format, text)?)?;
+    text::warn_of_gaps(report, console);
     Ok(())
 }
 

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use restitch_core::{Edit, Encoding, Finding, Fix, Kind, Location, SourceFile, TextRange};
+use restitch_pipeline::{Entry, Report};
 use serde_json::{Value, json};
-
-use crate::report::{Entry, Report};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const MAX_RESULTS: usize = 25_000;

@@ -1,22 +1,22 @@
 //! Findings as a compiler would print them.
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use restitch_core::{Evidence, Kind, Location, Safety};
+use restitch_core::{Evidence, Kind, Location, Safety, count};
+use restitch_pipeline::{Entry, Report};
 
-use crate::console::{count, printable};
-use crate::report::{Entry, Report};
+use crate::console::{Console, printable};
 
 /// Every finding of `report`, with its excerpt and trace.
-pub(crate) fn diagnostics(report: &Report) -> Vec<u8> {
-    let colored = report.session.setup.console.is_colored();
+pub(crate) fn diagnostics(report: &Report, console: &Console) -> Vec<u8> {
+    let colored = console.is_colored();
     let each = report.entries.iter().map(|entry| diagnostic(report, entry, colored) + "\n\n");
     each.collect::<String>().into_bytes()
 }
 
 /// The findings that got no patch, each with the reason, on stderr.
-pub(crate) fn show_unfixed(report: &Report) {
+pub(crate) fn show_unfixed(report: &Report, console: &Console) {
     for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
-        report.session.setup.console.stderr(&format!("\n{}", diagnostic(report, entry, true)));
+        console.stderr(&format!("\n{}", diagnostic(report, entry, true)));
     }
 }
 
@@ -134,9 +134,8 @@ pub(crate) fn evidence_lines(evidence: &Evidence) -> Vec<String> {
 }
 
 /// Tells of what the results do not cover.
-pub(crate) fn warn_of_gaps(report: &Report) {
+pub(crate) fn warn_of_gaps(report: &Report, console: &Console) {
     const MAX_LISTED: usize = 20;
-    let console = &report.session.setup.console;
     for skipped in report.skipped.iter().take(MAX_LISTED) {
         console.warn(&format!("skipped {}: {}", report.display(&skipped.file), skipped.reason));
     }

@@ -8,14 +8,13 @@ use restitch_engine::Engine;
 use restitch_knowledge::import::clone;
 use restitch_mine::Error;
 use restitch_mine::bugs::{self, Report};
+use restitch_pipeline::{Driver, Session, Setup};
 use restitch_reports::RuleKinds;
 use restitch_validate::{Analyzer, Options};
 use restitch_workspace::git;
 
 use crate::args::ValidateArgs;
 use crate::console::Console;
-use crate::outside::Driver;
-use crate::session::{Session, Setup};
 
 pub(super) struct Builds {
     analyzer: Analyzer,
@@ -37,8 +36,8 @@ impl Builds {
         let folder = String::from_utf8_lossy(&folder);
         let clone = clone(folder.trim_end_matches('\n'), &["--shared", "--no-checkout"]);
         let clone = clone.map_err(anyhow::Error::msg)?;
-        let setup = Setup::new(&[clone.path().to_owned()], None, console)?;
-        Ok(Self { analyzer, options: setup.validation(flags), setup, _clone: clone })
+        let setup = Setup::new(&[clone.path().to_owned()], None, console.observer())?;
+        Ok(Self { analyzer, options: flags.options(&setup), setup, _clone: clone })
     }
 }
 

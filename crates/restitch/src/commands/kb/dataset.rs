@@ -7,16 +7,17 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use restitch_analysis::Library;
-use restitch_core::{Declined, Kind, Language};
+use restitch_core::{Declined, Kind, Language, count};
 use restitch_knowledge::import::{Pair, read_pairs};
 use restitch_knowledge::{Entry, Remedy, obfuscate};
 use restitch_model::Input;
+use restitch_pipeline::model::Prompter;
 use restitch_reports::{Reported, RuleKinds};
 use serde::Serialize;
 
-use crate::console::{Console, count};
+use crate::args::PromptArgs;
+use crate::console::Console;
 use crate::eval::Scene;
-use crate::model::{PromptArgs, Prompter};
 
 const FORMAT: u32 = 1;
 const WARNINGS: usize = 10;
@@ -80,7 +81,7 @@ struct Exporter {
 
 pub(super) fn run(args: &DatasetArgs, console: &Console) -> Result<()> {
     let mut exporter = Exporter {
-        prompter: Prompter::new(&args.prompt, console)?,
+        prompter: args.prompt.prompter(console)?,
         library: Arc::new(Library::builtin()),
         markers: args.markers,
         problems: Vec::new(),

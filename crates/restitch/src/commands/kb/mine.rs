@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use restitch_analysis::Library;
-use restitch_core::Kind;
+use restitch_core::{Kind, count};
 use restitch_knowledge::Store;
 use restitch_knowledge::import::{Tally, clone, is_url, without_password};
 use restitch_mine::speed::{self, Titles};
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::builds::Builds;
 use crate::args::{PlainFormat, PlainFormatArgs, ValidateArgs};
-use crate::console::{Console, count};
+use crate::console::Console;
 use crate::output::json;
 
 /// How many of a repository's failed commits are named in a warning.

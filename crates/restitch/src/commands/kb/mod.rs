@@ -9,17 +9,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand, ValueEnum};
 use restitch_core::diff::unified;
-use restitch_core::{Encoding, Kind, Language, SourceFile};
+use restitch_core::{Encoding, Kind, Language, SourceFile, count};
 use restitch_knowledge::import::{self, Tally};
 use restitch_knowledge::{Hit, Store};
+use restitch_pipeline::model::Knowledge;
+use restitch_pipeline::read_text;
 use restitch_reports::{Reported, RuleKinds};
 use serde_json::json;
 
 use crate::Status;
-use crate::args::{PlainFormat, PlainFormatArgs, kind_parser};
-use crate::config::read_text;
-use crate::console::{Console, count, printable};
-use crate::model::{Knowledge, KnowledgeArgs, RetrievalArgs};
+use crate::args::{KnowledgeArgs, PlainFormat, PlainFormatArgs, RetrievalArgs, kind_parser};
+use crate::console::{Console, printable};
 use crate::output::json;
 
 #[derive(Args)]
@@ -142,7 +142,7 @@ fn search(base: &KnowledgeArgs, args: &SearchArgs, console: &Console) -> Result<
     } else {
         read_text(&args.file)?
     };
-    let knowledge = Knowledge::open(base, &args.retrieval, console)?;
+    let knowledge = args.retrieval.knowledge(base.open()?, console)?;
     let mut hits = Vec::new();
     for kind in
         Kind::ALL.into_iter().filter(|kind| args.kind.is_empty() || args.kind.contains(kind))

@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Display, Write};
 
-use restitch_core::{Check, Evidence, Generator, Kind, Location, Safety};
+use restitch_core::{Check, Evidence, Generator, Kind, Location, Safety, count};
+use restitch_pipeline::{Entry, Repair, Report};
 
 use super::text::summary;
-use crate::console::{count, printable};
-use crate::report::{Entry, Repair, Report};
+use crate::console::printable;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// The characters shown on each side of a site in a very long line.

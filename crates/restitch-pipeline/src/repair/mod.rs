@@ -1,0 +1,184 @@
+//! From findings to validated patches.
+//!
+//! Patches are made in rounds, at most one for each member in a round; the rest wait, and are made
+//! again on the patched code. All safe patches come first, so that none can rely on one that needs
+//! review. Where it can, the build runs once, after the last round.
+
+mod late;
+mod outcome;
+mod proposer;
+mod round;
+mod tree;
+
+use anyhow::{Result, ensure};
+pub(crate) use late::{Attempt, LateGate, late_gates};
+pub use outcome::Outcome;
+pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
+use restitch_core::{Finding, Fix, Generator, Safety};
+use restitch_engine::Engine;
+use restitch_validate::{FileChange, Level, Options, Validator, Verdict};
+
+use self::tree::Tree;
+use crate::model::{ModelProposer, Prompter, Source};
+use crate::report::Report;
+use crate::session::Session;
+use crate::sources::Found;
+
+/// A stage ends after this many rounds, though findings still wait.
+const MAX_ROUNDS: usize = 50;
+
+pub struct Repairer<'a> {
+    session: &'a Session<'a>,
+    validator: Validator,
+    /// Whether the rewrites are tried.
+    pub rewrites: bool,
+    /// Asked, in turn, where no safe rewrite passed.
+    proposers: Vec<Box<dyn Proposer + 'a>>,
+    late_gates: Vec<Box<dyn LateGate + 'a>>,
+    /// How many validated patches to keep for each finding.
+    pub candidates: usize,
+    /// Whether the safe patches will be written alone, and so must be built alone.
+    pub safe_apart: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    SafeRewrites,
+    Proposer(usize),
+    OtherRewrites,
+}
+
+impl<'a> Repairer<'a> {
+    pub fn new(session: &'a Session<'a>, options: Options) -> Result<Self> {
+        Ok(Self {
+            session,
+            rewrites: true,
+            proposers: Vec::new(),
+            late_gates: late_gates(&options),
+            validator: validator(session, options)?,
+            candidates: 1,
+            safe_apart: false,
+        })
+    }
+
+    /// Asks a model where no safe rewrite passes. A rejection goes back to it `feedback_rounds` times.
+    pub fn add_model(&mut self, prompter: Prompter, source: Source, feedback_rounds: Option<u8>) {
+        let observer = self.session.setup.observer.clone();
+        self.proposers.push(Box::new(ModelProposer::new(
+            prompter,
+            source,
+            feedback_rounds,
+            observer,
+        )));
+    }
+
+    /// Repairs what was `found`. The analyzers that found it judge the patches too.
+    pub fn mend(mut self, mut found: Found) -> Result<(Report<'a>, Outcome)> {
+        self.late_gates.splice(..0, found.take_gates());
+        let mut report = Report::new(self.session, found);
+        let outcome = self.repair(&report.findings())?;
+        report.entries.clone_from(&outcome.entries);
+        Ok((report, outcome))
+    }
+
+    fn repair(mut self, findings: &[Finding]) -> Result<Outcome> {
+        let mut tree = Tree::new(self.session.engine.clone(), findings);
+        for stages in self.legs() {
+            let each_round = matches!(stages[0], Stage::Proposer(_))
+                || !self.late_gates.is_empty()
+                || self.candidates > 1;
+            if each_round || !self.try_with_one_build(&mut tree, &stages)? {
+                self.play(&mut tree, &stages, true)?;
+            }
+        }
+        self.proposers.iter_mut().try_for_each(|proposer| proposer.finish())?;
+        if let Some(problem) = self.validator.baseline_problem() {
+            self.session.setup.observer.warn(problem);
+        }
+        Outcome::new(tree, findings)
+    }
+
+    /// The stages, in runs that may share a build.
+    fn legs(&self) -> Vec<Vec<Stage>> {
+        let others = (0..self.proposers.len()).map(|index| vec![Stage::Proposer(index)]);
+        match (self.rewrites, self.safe_apart || !self.proposers.is_empty()) {
+            (false, _) => others.collect(),
+            (true, false) => vec![vec![Stage::SafeRewrites, Stage::OtherRewrites]],
+            (true, true) => {
+                let first = std::iter::once(vec![Stage::SafeRewrites]);
+                first.chain(others).chain([vec![Stage::OtherRewrites]]).collect()
+            }
+        }
+    }
+
+    /// Plays every round, then builds. If that fails, `tree` gains only the news of which patches
+    /// were to blame, as far as that can be told.
+    fn try_with_one_build(&mut self, tree: &mut Tree, stages: &[Stage]) -> Result<bool> {
+        let mut trial = tree.clone();
+        self.play(&mut trial, stages, false)?;
+        let groups = trial.unbuilt.groups();
+        let joined = |edits| Fix::new("", Safety::Review, Generator::Rewrite, edits);
+        let fixes = groups.iter().map(|group| joined(group.edits.clone()));
+        let fixes = fixes.collect::<Result<Vec<_>, _>>()?;
+        let verdicts = self.build(&tree.engine, &fixes.iter().collect::<Vec<_>>())?;
+        let passed = verdicts.iter().all(|verdict| verdict.failure.is_none());
+        for (group, verdict) in groups.iter().zip(verdicts) {
+            for &number in &group.patches {
+                let landed = &mut trial.landed[number];
+                verdict.record(&mut landed.evidence);
+                if let Some(failure) = verdict.failure.clone().filter(|_| group.patches.len() == 1)
+                {
+                    tree.tasks[landed.task].reject(landed.graded.clone(), failure);
+                }
+            }
+        }
+        if passed {
+            self.keep(&mut trial)?;
+            *tree = trial;
+        }
+        Ok(passed)
+    }
+
+    fn play(&mut self, tree: &mut Tree, stages: &[Stage], build: bool) -> Result<()> {
+        for &stage in stages {
+            tree.begin_stage();
+            let mut rounds = 0;
+            while rounds < MAX_ROUNDS && self.round(tree, stage, build)? {
+                rounds += 1;
+            }
+            if stage == Stage::SafeRewrites {
+                tree.safe = tree.ledger.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds and tests disjoint `fixes` to the sources of `engine`.
+    fn build(&mut self, engine: &Engine, fixes: &[&Fix]) -> Result<Vec<Verdict>> {
+        if fixes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sources: Vec<_> = engine.snapshot().sources().map(|source| &**source).collect();
+        Ok(self.validator.validate(fixes, &sources)?)
+    }
+
+    /// Makes later builds start from `tree`.
+    fn keep(&mut self, tree: &mut Tree) -> Result<()> {
+        let unbuilt = std::mem::take(&mut tree.unbuilt);
+        let sources = unbuilt.files().filter_map(|path| tree.engine.source(path));
+        let files = sources.map(|source| FileChange::of(source)).collect::<Result<Vec<_>, _>>()?;
+        self.validator.keep(&files);
+        Ok(())
+    }
+}
+
+pub(crate) fn validator(session: &Session, options: Options) -> Result<Validator> {
+    let setup = session.setup;
+    // The root is copied for a build, and that of unrelated folders may be the whole disk.
+    let contained = setup.layout.repository().is_some() || setup.is_below_current_folder("");
+    ensure!(
+        contained || !setup.layout.is_scattered() || options.level == Level::Analysis,
+        "the paths belong to unrelated projects; run restitch once for each"
+    );
+    Ok(Validator::new(setup.layout.root(), options))
+}

@@ -1,0 +1,118 @@
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use restitch_core::{Check, Finding, Fix, Generator, Kind, Safety, SourceFile, TextRange};
+use restitch_engine::Group;
+
+use super::MAX_ROUNDS;
+use super::tree::{Landed, State, Task, Tree};
+use crate::report::{Entry, Repair};
+
+/// What a repair run came to.
+pub struct Outcome {
+    /// One for each finding, in their order.
+    pub(crate) entries: Vec<Entry>,
+    tree: Tree,
+}
+
+impl Outcome {
+    pub(super) fn new(tree: Tree, findings: &[Finding]) -> Result<Self> {
+        let (safe, all) = (tree.safe.groups(), tree.ledger.groups());
+        let entry = |(task, finding): (&Task, &Finding)| {
+            let finding = finding.clone();
+            let State::Mended(number) = task.state else {
+                return Ok(Entry { finding, repair: None, declined: Some(reason(task)) });
+            };
+            let landed = &tree.landed[number];
+            let groups = if landed.graded.safety == Safety::Safe { &safe } else { &all };
+            let repair = repair(fix_of(groups, number, &landed.graded)?, landed, &finding);
+            Ok(Entry { finding, repair: Some(repair), declined: None })
+        };
+        let entries = tree.tasks.iter().zip(findings).map(entry).collect::<Result<_>>()?;
+        Ok(Self { entries, tree })
+    }
+
+    /// Whether the patched tree has a finding that an earlier one hid.
+    pub fn has_uncovered(&self) -> bool {
+        self.tree.has_uncovered
+    }
+
+    /// The files that any patch edits, sorted, with every patch applied.
+    pub fn patched(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.tree.ledger.files().filter_map(|path| self.tree.engine.source(path))
+    }
+
+    /// The safety and title of each patch that wrote any of these `lines`, from 0, of a patched file.
+    pub fn patches_in(&self, patched: &SourceFile, lines: Range<usize>) -> Vec<(Safety, &str)> {
+        let lengths = || patched.text().split_inclusive('\n').map(|line| line.len() as u32);
+        let range =
+            TextRange::new(lengths().take(lines.start).sum(), lengths().take(lines.end).sum());
+        let numbers = self.tree.ledger.patches_at(patched.path(), range).into_iter();
+        let landed = numbers.map(|number| &self.tree.landed[number]);
+        landed.map(|landed| (landed.graded.safety, landed.graded.title.as_str())).collect()
+    }
+
+    /// The patches that may be written, as one fix, with the indexes of the entries that it mends.
+    /// A patch is left out with all that rely on it if it was not built though `need_build`, or
+    /// if it edits a file that is not `writable`.
+    pub(crate) fn choose(
+        &self,
+        accept: Safety,
+        need_build: bool,
+        writable: &mut dyn FnMut(&str) -> bool,
+    ) -> Option<(Fix, Vec<usize>)> {
+        let built = |&number: &usize| self.tree.landed[number].evidence.build == Check::Passed;
+        let (mut edits, mut chosen) = (Vec::new(), BTreeSet::new());
+        // A safe patch is still written where one that builds on it cannot be.
+        let all = (accept == Safety::Review).then(|| self.tree.ledger.groups());
+        for group in all.into_iter().flatten().chain(self.tree.safe.groups()) {
+            if group.patches.is_disjoint(&chosen)
+                && (!need_build || group.patches.iter().all(built))
+                && group.edits.iter().all(|edit| writable(&edit.file))
+            {
+                edits.extend(group.edits);
+                chosen.extend(group.patches);
+            }
+        }
+        let is_mended =
+            |task: &Task| matches!(task.state, State::Mended(it) if chosen.contains(&it));
+        let mended = self.tree.tasks.iter().enumerate().filter(|(_, task)| is_mended(task));
+        let fix = Fix::new("", accept, Generator::Rewrite, edits).ok()?;
+        Some((fix, mended.map(|(index, _)| index).collect()))
+    }
+}
+
+/// The patch of this `number` with those of its group, described as it was `graded`.
+pub(super) fn fix_of(groups: &[Group], number: usize, graded: &Fix) -> Result<Fix> {
+    let group = groups.iter().find(|group| group.patches.contains(&number));
+    let edits = group.context("a patch went missing; please report this as a bug")?.edits.clone();
+    Ok(graded.with_edits(edits)?)
+}
+
+fn repair(fix: Fix, landed: &Landed, finding: &Finding) -> Repair {
+    let mut evidence = landed.evidence.clone();
+    if finding.kind == Kind::Perf && evidence.speed.is_none() {
+        evidence.notes.push("speed was not measured; --bench-command does that".to_owned());
+    }
+    Repair { fix, evidence, alternatives: landed.alternatives.clone(), applied: false }
+}
+
+fn reason(task: &Task) -> String {
+    let failed = task.rejected.last().map(|last| match task.rejected.len() {
+        1 => format!("the patch \"{}\" was rejected: {}", last.fix.title, last.reason),
+        all => format!(
+            "{all} patches were rejected; the last, \"{}\": {}",
+            last.fix.title, last.reason
+        ),
+    });
+    let reasons: Vec<_> = task.refusals.iter().cloned().chain(failed).collect();
+    match task.state {
+        State::Open => {
+            format!("it still waited after {MAX_ROUNDS} rounds; apply the others and run again")
+        }
+        _ if reasons.is_empty() => "no patch was offered".to_owned(),
+        _ => reasons.join("; "),
+    }
+}
