@@ -251,7 +251,7 @@ impl Unit {
     }
 }
 
-pub(crate) fn lower(source: Arc<SourceFile>) -> Result<File, String> {
+pub fn lower(source: Arc<SourceFile>) -> Result<File, String> {
     guarded(|| restitch_syntax::lower(source).map_err(|error| error.to_string())).flatten()
 }
 

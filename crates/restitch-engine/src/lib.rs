@@ -1,9 +1,8 @@
-//! From a snapshot of a project to its findings, incrementally, and the gates that judge a patch
-//! without building it. It starts no build, and knows nothing of models, forges or output.
+//! From a snapshot of a project to its findings, incrementally. It reads no disk, starts no build,
+//! and knows nothing of models, forges or output.
 
 mod compare;
 mod engine;
-pub mod gate;
 mod identity;
 mod isolate;
 mod ledger;
@@ -12,7 +11,7 @@ mod snapshot;
 mod step;
 
 pub use compare::Comparison;
-pub use engine::Engine;
+pub use engine::{Engine, lower};
 pub use identity::pair_findings;
 pub use isolate::guarded;
 pub use ledger::{Group, Ledger};

@@ -6,7 +6,7 @@ use restitch_core::{
     Check, Evidence, Finding, Fix, Generator, Language, Origin, Safety, SourceFile,
 };
 use restitch_engine::Engine;
-use restitch_engine::gate::{self, Patch};
+use restitch_gates::{self as gate, Patch};
 use restitch_validate::{FileChange, Level, Options};
 use restitch_workspace::relative_path;
 use serde::Serialize;

@@ -5,8 +5,8 @@ use std::io::Cursor;
 
 use restitch_analysis::Library;
 use restitch_core::{Encoding, Finding, Kind, LanguageLevel, Location, Origin, TextRange, diff};
-use restitch_engine::gate::{self, Patch, Trial};
 use restitch_engine::{Engine, Snapshot};
+use restitch_gates::{self as gate, Patch, Trial};
 use restitch_ir::File;
 use restitch_placement::{self as placement, UserCode};
 use restitch_reports::{Profile, Report, RuleKinds};

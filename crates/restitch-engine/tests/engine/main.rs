@@ -1,10 +1,6 @@
 mod findings;
 mod fuzzing;
-mod gates;
-mod order;
-mod pitfalls;
 mod properties;
-mod races;
 
 use std::sync::{Arc, LazyLock};
 

@@ -4,7 +4,7 @@ use restitch_analysis::{MethodId, Semantics};
 use restitch_core::diff::changes;
 use restitch_core::{Finding, Kind, Location, TextRange, TraceStep};
 use restitch_engine::Engine;
-use restitch_engine::gate::adds_remedy;
+use restitch_gates::adds_remedy;
 use restitch_ir::{File, MethodIdx};
 use restitch_knowledge::{FullEntry, Step, code_words};
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use restitch_core::{Evidence, Finding, Fix, Kind};
 use restitch_engine::Engine;
-use restitch_engine::gate::Patch;
+use restitch_gates::Patch;
 use restitch_validate::{FileChange, Options, Validator};
 
 /// One finding's candidate on its way through the gates.

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use restitch_core::{Check, Evidence, Fix, Origin, Safety, Unproven, count};
 use restitch_engine::Step;
-use restitch_engine::gate::{self, Patch, Trial};
+use restitch_gates::{self as gate, Patch, Trial};
 
 use super::outcome::fix_of;
 use super::proposer::{Proposal, Rewrites};

@@ -2,8 +2,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use restitch_core::{Evidence, Finding, Fix, Origin};
-use restitch_engine::gate::{self, Patch};
 use restitch_engine::{Engine, Ledger, Step};
+use restitch_gates::{self as gate, Patch};
 
 use super::Rejected;
 use crate::report::Repair;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use restitch_analysis::Library;
 use restitch_core::{Encoding, Finding, Fix, Kind, Language, Origin, SourceFile, TextRange};
-use restitch_engine::gate::{self, Patch, Trial};
 use restitch_engine::{Engine, Snapshot, guarded};
+use restitch_gates::{self as gate, Patch, Trial};
 use restitch_knowledge::Entry;
 use restitch_knowledge::import::Pair;
 use restitch_placement as placement;

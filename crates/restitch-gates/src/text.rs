@@ -8,8 +8,8 @@ use restitch_suppress::Suppression;
 use restitch_suppress::{is_generated, is_generated_at};
 
 use super::{Rejection, Verdict, abridged, surplus};
-use crate::Engine;
-use crate::engine::lower;
+use restitch_engine::Engine;
+use restitch_engine::lower;
 
 /// Comments and annotations that silence other analyzers, in lower case.
 const MUTING_WORDS: [&str; 6] =

@@ -6,7 +6,7 @@ use restitch_ir::{ExprKind, File, Name};
 use restitch_syntax::{TokenKind, tokens};
 
 use super::{Patch, mentions};
-use crate::{Engine, Step};
+use restitch_engine::{Engine, Step};
 
 /// Whether `new` lies further on in the method of the null `target`, and is about values that
 /// `patch`, which only adds code, neither names nor encloses.

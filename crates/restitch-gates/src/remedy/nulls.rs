@@ -4,10 +4,10 @@ use restitch_analysis::{Convention, Semantics};
 use restitch_ir::{ArgMode, BinaryOp, ExprId, ExprKind, File, Literal, Node, Parents, StmtKind};
 
 use super::stores;
-use crate::gate::calls::{called_delegate, classify};
-use crate::gate::change::exprs_of;
-use crate::gate::run::{Action, is_spelled, null_test, spelling};
-use crate::gate::surplus;
+use crate::calls::{called_delegate, classify};
+use crate::change::exprs_of;
+use crate::run::{Action, is_spelled, null_test, spelling};
+use crate::surplus;
 
 /// Words in the names of calls that test their argument for null, in lower case.
 const TESTING_WORDS: [&str; 5] = ["null", "empty", "blank", "hastext", "haslength"];

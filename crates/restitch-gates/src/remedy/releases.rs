@@ -4,9 +4,9 @@ use restitch_analysis::Semantics;
 use restitch_ir::{ExprId, ExprKind, File};
 
 use super::stores;
-use crate::gate::change::exprs_of;
-use crate::gate::closing::{Manner, closings};
-use crate::gate::{mentions, surplus};
+use crate::change::exprs_of;
+use crate::closing::{Manner, closings};
+use crate::{mentions, surplus};
 
 /// How many wrappers, each in a variable of its own, a resource is followed through.
 const MAX_WRAPPERS: usize = 3;

@@ -3,9 +3,9 @@
 use restitch_analysis::Semantics;
 use restitch_ir::{ExprId, ExprKind, Modifiers, Node, Parents, StmtKind};
 
-use crate::gate::change::exprs_of;
-use crate::gate::run::{is_spelled, spelling};
-use crate::gate::surplus;
+use crate::change::exprs_of;
+use crate::run::{is_spelled, spelling};
+use crate::surplus;
 
 /// How the names of calls that take a lock start, in lower case.
 const TAKING_WORDS: [&str; 6] = ["lock", "trylock", "enter", "tryenter", "acquire", "wait"];

@@ -3,7 +3,7 @@
 use restitch_core::diff::edits_between;
 use restitch_core::{Finding, Fix, Generator, Kind, Location, Origin, Safety, TextRange};
 use restitch_engine::Engine;
-use restitch_engine::gate::{self, Patch, Trial};
+use restitch_gates::{self as gate, Patch, Trial};
 
 use crate::{engine, findings};
 

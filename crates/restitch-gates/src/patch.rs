@@ -4,7 +4,7 @@ use restitch_core::diff::edits_between;
 use restitch_core::{Edit, EditError, Fix, Location, TextRange};
 use restitch_ir::{File, MethodIdx};
 
-use crate::Engine;
+use restitch_engine::Engine;
 
 /// A fix cut down to the words that it changes, with the parts of the project that it touches.
 #[derive(Debug, Clone)]

@@ -27,7 +27,7 @@ pub use remedy::adds_remedy;
 use restitch_core::Finding;
 
 use self::uncovered::is_uncovered;
-use crate::{Engine, Step, guarded};
+use restitch_engine::{Engine, Step, guarded};
 
 /// Why a patch failed, as a clause about it: "it drops the call of `save`".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -5,7 +5,7 @@ use restitch_core::{Edit, Finding, Kind, Location};
 
 use super::change::holds;
 use super::{Change, Patch, adds_remedy};
-use crate::{Engine, Step};
+use restitch_engine::{Engine, Step};
 
 /// Whether `patch`, made for `target`, also mends `other`, which `step` no longer reports.
 pub fn also_ends(

@@ -6,7 +6,7 @@ use super::calls::called_delegate;
 use super::patch::members;
 use super::run::{Run, Suppose, spelling};
 use super::{Patch, one_line, surplus};
-use crate::{Engine, Step};
+use restitch_engine::{Engine, Step};
 
 /// One patch, as the gates see it. `after` may hold other patches too, to other members.
 pub struct Change<'a> {

@@ -2,7 +2,7 @@ use restitch_analysis::Target;
 use restitch_ir::{ArgMode, BinaryOp, ExprId, ExprKind, Literal, LocalId, Name, Node, UnaryOp};
 
 use super::{Action, Reach, Suppose, Walker, null_test, root_name};
-use crate::gate::calls::classify;
+use crate::calls::classify;
 
 impl Walker<'_> {
     /// The expression of a statement. Returns whether it has to do with the value.

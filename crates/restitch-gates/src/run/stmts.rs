@@ -3,8 +3,8 @@ use restitch_ir::{
 };
 
 use super::{Action, Reach, Suppose, Walker, spelling};
-use crate::gate::calls::{classify, only_closes};
-use crate::gate::one_line;
+use crate::calls::{classify, only_closes};
+use crate::one_line;
 
 impl Walker<'_> {
     pub(super) fn member(&mut self) {

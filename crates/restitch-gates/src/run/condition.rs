@@ -2,18 +2,18 @@ use restitch_analysis::{Fact, Operand, Semantics};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, Pattern, UnaryOp};
 
 use super::{Suppose, Walker};
-use crate::gate::calls::operand_of;
-use crate::gate::one_line;
+use crate::calls::operand_of;
+use crate::one_line;
 
 /// A condition that tells something of whether `value` is null.
-pub(in crate::gate) struct NullTest {
-    pub(in crate::gate) value: ExprId,
+pub(crate) struct NullTest {
+    pub(crate) value: ExprId,
     if_null: bool,
     /// Whether it gives the opposite for every other value.
     pub(super) exact: bool,
 }
 
-pub(in crate::gate) fn null_test(semantics: &Semantics, expr: ExprId) -> Option<NullTest> {
+pub(crate) fn null_test(semantics: &Semantics, expr: ExprId) -> Option<NullTest> {
     let file = semantics.file;
     let test = |value, if_null, exact| Some(NullTest { value, if_null, exact });
     match &file[expr].kind {
