@@ -23,7 +23,7 @@ mod types;
 
 pub use analysis::{Analysis, Stats};
 pub use call_effects::{CallEffects, Callee, Inputs, Source};
-pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in};
+pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in, targets};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
 pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MethodId, TypeId};
 pub use library::{

@@ -9,6 +9,7 @@ mod control_flow;
 mod instr;
 mod liveness;
 mod lower;
+mod source_map;
 
 use std::ops::Index;
 
@@ -19,6 +20,7 @@ pub use access_path::{AccessPath, Root};
 pub use control_flow::{ControlFlow, Definition, Guard};
 pub use instr::{Argument, Call, CallForm, Closure, Composite, Instr, Op, Place, Value};
 pub use liveness::Liveness;
+pub use source_map::{Mark, SourceMap, Visit};
 
 use crate::{Class, MethodId, Project, Semantics};
 
@@ -67,6 +69,8 @@ pub struct Block {
     pub guarded: bool,
     /// It lies between the head of a loop and the last edge back to it.
     pub in_loop: bool,
+    /// Each with the number of instructions before it. Only the body of a [`SourceMap`] has them.
+    pub marks: Vec<(u32, Mark)>,
 }
 
 #[derive(Debug, Default)]

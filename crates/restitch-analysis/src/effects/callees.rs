@@ -4,6 +4,7 @@ use restitch_core::Language;
 use restitch_ir::{Arg, ExprId, ExprKind, Literal, MethodKind, Modifiers, New, TypeKind, UnaryOp};
 
 use super::{Effects, Location, Object, Reader, Unknown, operations_in};
+use crate::body::CallForm;
 use crate::{Class, Fact, FieldId, MethodId, Project, Semantics, Target, TypeId, argument_for};
 
 impl Reader<'_> {
@@ -53,9 +54,13 @@ impl Reader<'_> {
             if !self.project.is_closed(class) || owner.kind == TypeKind::Interface {
                 self.unknown(Unknown::Dispatch);
             }
-            self.project.overriders(method).iter().for_each(|&it| self.run(it, operands));
         }
-        self.run(method, operands);
+        let form = if is_virtual { CallForm::Virtual } else { CallForm::Direct };
+        match self.project.implementations(method, form) {
+            Some(bodies) if is_virtual => bodies.for_each(|it| self.run(it, operands)),
+            Some(_) => self.run(method, operands),
+            None => self.unknown(Unknown::Budget),
+        }
     }
 
     /// Runs this very body. `operands` are the objects that its parameters get.

@@ -20,6 +20,7 @@ use restitch_ir::{ExprId, ExprKind, File, LocalId, Node, StmtKind};
 pub use objects::Object;
 pub(crate) use survey::Survey;
 pub(crate) use variables::Variables;
+pub use variables::targets;
 
 use crate::{FieldId, FileId, Project, Semantics};
 

@@ -7,6 +7,7 @@ use restitch_ir::{
 };
 
 use super::Location;
+use crate::body::{Mark, Visit};
 use crate::{
     Class, Fact, FieldId, FileId, LibraryMember, MethodId, Operand, Project, Semantics, Target,
     Trait, Type,
@@ -162,6 +163,34 @@ impl Semantics<'_> {
 
     pub fn is_never_null(&self, expr: ExprId) -> bool {
         let expr = self.file.peel(expr);
+        self.cannot_be_null(expr) || self.has_passed_null_test(expr)
+    }
+
+    /// Whether `expr` is a variable that is never assigned, and null cannot get past a test to it.
+    fn has_passed_null_test(&self, expr: ExprId) -> bool {
+        let ExprKind::Local(local) = self.file[expr].kind else { return false };
+        let variables = self.variables();
+        let mentions = self.mentions_of(local);
+        let tested = |condition| {
+            let (operand, for_null) = self.null_test(condition)?;
+            matches!(self.file[operand].kind, ExprKind::Local(it) if it == local)
+                .then_some(for_null)
+        };
+        let is_tested = |it: &(ExprId, _)| matches!(variables.parents.get(&it.0), Some(&Node::Expr(test)) if tested(test).is_some());
+        let method =
+            mentions.iter().find(|it| it.0 == expr).filter(|_| mentions.iter().any(is_tested));
+        let Some(map) = method.and_then(|it| self.source_map(it.1)) else { return false };
+        variables.is_fixed(local)
+            && self.has_builtin_operators(expr)
+            && map.is_established(expr.into(), |mark| match mark {
+                Mark::Finds(condition, outcome) if tested(condition) == Some(!outcome) => {
+                    Visit::Turn
+                }
+                _ => Visit::GoOn,
+            })
+    }
+
+    fn cannot_be_null(&self, expr: ExprId) -> bool {
         match (&self.file[expr].kind, self.target(expr)) {
             (ExprKind::Literal(literal), _) => !matches!(literal, Literal::Null | Literal::Default),
             (ExprKind::Conditional { then, otherwise, .. }, _) => {

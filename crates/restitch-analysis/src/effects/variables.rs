@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use restitch_ir::{
-    ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Node, ParamMode, StmtKind, UnaryOp,
+    ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Node, ParamMode, StmtId, StmtKind, UnaryOp,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,7 +15,7 @@ pub(crate) struct Variables {
     pub(super) parents: FxHashMap<ExprId, Node>,
     /// With the method or lambda that each stands in.
     pub(super) mentions: FxHashMap<LocalId, Vec<(ExprId, MethodIdx)>>,
-    first_values: FxHashMap<LocalId, ExprId>,
+    declarations: FxHashMap<LocalId, (StmtId, Option<ExprId>)>,
     assigned: FxHashSet<LocalId>,
     /// Those that a `ref` variable refers to.
     referenced: FxHashSet<LocalId>,
@@ -26,6 +26,11 @@ pub(crate) struct Variables {
 }
 
 impl Variables {
+    /// Whether `local` keeps the value that it is declared with.
+    pub(super) fn is_fixed(&self, local: LocalId) -> bool {
+        !self.assigned.contains(&local) && !self.references.contains(&local)
+    }
+
     fn of(file: &File, member: MethodIdx) -> Self {
         let mut variables = Self::default();
         variables.enter(file, member);
@@ -46,11 +51,10 @@ impl Variables {
         match node {
             Node::Stmt(stmt) => match &file[stmt].kind {
                 StmtKind::Declare { variables, .. } => {
-                    for (local, value) in
-                        variables.iter().filter_map(|it| Some((it.local, it.value?)))
-                    {
-                        self.first_values.insert(local, value);
-                        self.references.extend(referent(file, value).map(|_| local));
+                    for &restitch_ir::Declarator { local, value } in variables {
+                        self.declarations.insert(local, (stmt, value));
+                        self.references
+                            .extend(value.and_then(|it| referent(file, it)).map(|_| local));
                     }
                 }
                 StmtKind::LocalFunction(inner) => return self.enter(file, *inner),
@@ -93,12 +97,21 @@ impl Semantics<'_> {
         self.variables.get_or_init(|| Variables::of(self.file, self.member.index))
     }
 
+    /// The statement of this member that declares `local`, and its initialiser. `None` for a
+    /// parameter, and for a variable of a pattern, `out` argument, `catch` or `foreach`.
+    pub fn declaration_of(&self, local: LocalId) -> Option<(StmtId, Option<ExprId>)> {
+        self.variables().declarations.get(&local).copied()
+    }
+
+    /// Every mention of `local` in this member but its declaration, each with its method or lambda.
+    pub fn mentions_of(&self, local: LocalId) -> &[(ExprId, MethodIdx)] {
+        self.variables().mentions.get(&local).map_or(&[], |all| all)
+    }
+
     /// The initialiser of a variable that is never given another value.
     pub fn only_value(&self, local: LocalId) -> Option<ExprId> {
-        let variables = self.variables();
-        let value =
-            variables.first_values.get(&local).filter(|_| !variables.assigned.contains(&local));
-        value.map(|&value| self.file.peel(value))
+        let value = self.declaration_of(local)?.1.filter(|_| self.variables().is_fixed(local));
+        value.map(|value| self.file.peel(value))
     }
 
     pub(super) fn variable(&self, local: LocalId) -> Location {
@@ -115,7 +128,7 @@ impl Semantics<'_> {
 }
 
 /// What `expr` assigns, steps, deconstructs into, or lets a callee or a reference write.
-pub(super) fn targets(file: &File, expr: ExprId) -> Vec<ExprId> {
+pub fn targets(file: &File, expr: ExprId) -> Vec<ExprId> {
     use UnaryOp::{PostDecrement, PostIncrement, PreDecrement, PreIncrement};
     let args = match &file[expr].kind {
         ExprKind::Assign { target, .. }

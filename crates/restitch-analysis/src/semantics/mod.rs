@@ -3,6 +3,7 @@
 mod bodies;
 mod calls;
 mod exprs;
+mod null_tests;
 mod stmts;
 
 use restitch_ir::{ExprId, File, LocalId, MethodIdx};
@@ -46,6 +47,8 @@ pub struct Semantics<'a> {
     local_functions: Vec<MethodIdx>,
     /// The type of what each lambda returns.
     results: FxHashMap<MethodIdx, Type>,
+    pub(crate) source_maps:
+        std::cell::RefCell<FxHashMap<MethodIdx, Option<std::rc::Rc<crate::body::SourceMap>>>>,
     pub(crate) variables: std::cell::OnceCell<crate::effects::Variables>,
 }
 
@@ -65,6 +68,7 @@ impl<'a> Semantics<'a> {
             locals: FxHashMap::default(),
             local_functions: Vec::new(),
             results: FxHashMap::default(),
+            source_maps: Default::default(),
             variables: Default::default(),
         };
         // One expression takes about twelve bytes of source.

@@ -2,6 +2,8 @@
 
 mod bodies;
 mod budgets;
+mod effects;
+mod source_maps;
 mod updates;
 
 use std::sync::Arc;
@@ -76,4 +78,12 @@ fn users_name_their_shared_classes_and_lifecycle_methods() {
     let mut library = Library::builtin();
     library.extend("facts.toml", facts).unwrap();
     assert_eq!(raced(Analysis::new(vec![code], Arc::new(library))), ["served", "warming"]);
+}
+
+/// The semantics of the method named `run`.
+fn semantics_of_run(analysis: &Analysis) -> restitch_analysis::Semantics<'_> {
+    let project = analysis.project();
+    let file = project.file_ids().next().unwrap();
+    let (index, _) = project.file(file).methods.iter().find(|(_, it)| it.name == "run").unwrap();
+    restitch_analysis::Semantics::of(project, restitch_analysis::MethodId { file, index })
 }

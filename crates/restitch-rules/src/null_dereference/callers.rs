@@ -1,19 +1,14 @@
 //! Whether the project catches an exception from the site and goes on. Such a run did not fail, so
 //! a patch that takes the exception away changes its result.
 
-use restitch_analysis::{Class, FileId, MethodId, Target};
+use restitch_analysis::Target;
 use restitch_core::Unproven;
-use restitch_ir::{Catch, ExprId, ExprKind, File, MethodDecl, MethodKind, Node, StmtId, StmtKind};
+use restitch_ir::{Catch, ExprId, ExprKind, File, Node, StmtId, StmtKind};
 
 use super::handlers::{self, ANY_EXCEPTION, NULL_EXCEPTIONS};
 use super::proof::Proof;
 use super::suspect::Suspect;
 use crate::site::Site;
-
-/// Each costs a search of the project.
-const MAX_METHODS: usize = 32;
-/// Each costs a reading of its method.
-const MAX_MENTIONS: usize = 256;
 
 /// The exceptions that a patch may keep from being thrown.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,26 +21,7 @@ pub(super) enum Thrown {
 }
 
 pub(super) fn nobody_catches(suspect: &Suspect, thrown: Thrown) -> Proof {
-    let (start, project) = (suspect.site, suspect.site.project);
-    let too_many = || Unproven::because("it has too many callers to rule out one that catches");
-    is_not_caught_at(start, thrown)?;
-    let (mut methods, mut searched, mut mentions) = (vec![named_method(start)], 0, 0);
-    while let Some(&callee) = methods.get(searched) {
-        searched += 1;
-        for (file, mention) in mentions_of(start, callee) {
-            mentions += 1;
-            if searched > MAX_METHODS || mentions > MAX_MENTIONS {
-                return Err(too_many());
-            }
-            let Ok(site) = Site::at(start.analysis, file, mention, start.level) else { continue };
-            if may_run(&site, callee, &project[callee]) {
-                is_not_caught_at(&site, thrown)?;
-                let caller = named_method(&site);
-                methods.extend((!methods.contains(&caller)).then_some(caller));
-            }
-        }
-    }
-    Ok(())
+    suspect.site.up_the_stack(&|site| is_not_caught_at(site, thrown))
 }
 
 /// Looks past lambdas, and into the project's methods that are handed them.
@@ -107,49 +83,4 @@ fn goes_on_after(
         handlers::takes(catch, NULL_EXCEPTIONS) || takes_it && !handlers::reports(file, catch)
     };
     matches!(&file[stmt].kind, StmtKind::Try(it) if guards(it.body) && it.catches.iter().any(goes_on))
-}
-
-/// The method, accessor or local function around the site, past its lambdas.
-fn named_method(site: &Site) -> MethodId {
-    let mut around = std::iter::successors(Some(site.method.index), |&it| site.file[it].parent);
-    let named = around.find(|&method| site.file[method].kind != MethodKind::Lambda);
-    MethodId { index: named.unwrap_or(site.method.index), ..site.method }
-}
-
-/// The expressions of the project that spell the name of `method`.
-fn mentions_of<'a>(site: &Site<'a>, method: MethodId) -> impl Iterator<Item = (FileId, ExprId)> {
-    let (project, wanted) = (site.project, site.project[method].name);
-    let spells = move |kind: &ExprKind| match kind {
-        ExprKind::Call(call) => call.name == wanted,
-        ExprKind::New(new) => new.ty.as_ref().is_some_and(|ty| ty.name == wanted),
-        ExprKind::Name(name) | ExprKind::Member { name, .. } | ExprKind::MethodRef { name, .. } => {
-            *name == wanted
-        }
-        _ => false,
-    };
-    let holds_name = move |&id: &FileId| {
-        !wanted.is_empty() && project.file(id).source.text().contains(wanted.as_str())
-    };
-    project.file_ids().filter(holds_name).flat_map(move |id| {
-        let exprs = project.file(id).exprs.iter();
-        exprs.filter(move |(_, expr)| spells(&expr.kind)).map(move |(expr, _)| (id, expr))
-    })
-}
-
-fn may_run(site: &Site, method: MethodId, decl: &MethodDecl) -> bool {
-    let project = site.project;
-    let reaches = |target| target == method || project.overriders(target).contains(&method);
-    match (site.semantics.target(site.expr), &site.file[site.expr].kind) {
-        (Target::Method(target) | Target::Extension(target), _) => reaches(target),
-        (Target::Field(field), _) => {
-            let mut accessors = project[field].getter.into_iter().chain(project[field].setter);
-            accessors.any(|index| reaches(MethodId { file: field.file, index }))
-        }
-        (Target::Unknown, ExprKind::Call(call)) => {
-            let is_untyped = |receiver| site.semantics.class_of(receiver) == Class::Unknown;
-            call.args.len() == decl.params.len() && call.receiver.is_none_or(is_untyped)
-        }
-        (Target::Unknown, _) => true,
-        (Target::Library(_) | Target::Type, _) => false,
-    }
 }

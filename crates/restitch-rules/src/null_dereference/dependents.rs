@@ -3,7 +3,7 @@
 use restitch_core::Declined;
 use restitch_ir::{ExprId, LocalId, Node, StmtId, StmtKind};
 
-use super::influence::{is_effect, own_steps};
+use super::dependence::{is_effect, own_steps};
 use super::omission;
 use super::suspect::Suspect;
 

@@ -9,7 +9,7 @@ use super::naming::stands_alone;
 use super::proof;
 use super::siblings::is_statement;
 use super::suspect::{Source, Suspect};
-use super::value::{Usage, is_harmless, is_null, with_casts};
+use super::usage::{Usage, is_harmless, is_null, with_casts};
 use crate::edit::Patch;
 
 pub(super) fn is_equals(name: &str) -> bool {

@@ -7,7 +7,7 @@ use super::callers::{Thrown, nobody_catches};
 use super::predicate;
 use super::proof;
 use super::suspect::Suspect;
-use super::value::is_harmless;
+use super::usage::is_harmless;
 use crate::edit::Patch;
 
 /// The operands of a run of one logical operator, such as `a && b && c`.
@@ -132,7 +132,7 @@ pub(super) fn wrong_operator(suspect: &Suspect, test: ExprId) -> Option<Fix> {
     let spares = |result: bool| {
         let uses = value.mentions_in(site.body()).into_iter().filter(|&mention| {
             file.range(mention).start >= file.range(run.whole).end
-                && super::value::usage(site, mention).is_some()
+                && super::usage::usage(site, mention).is_some()
         });
         // Only a result that settles the whole run says where null goes.
         let assumed = (is_whole || result != for_null).then_some((run.whole, result));

@@ -5,10 +5,11 @@ use restitch_core::{Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::callers::{Thrown, nobody_catches};
+use super::nullable::Value;
 use super::proof;
 use super::siblings::variable_of;
 use super::suspect::Suspect;
-use super::value::{Usage, Value, chain_end, is_harmless, operand, step_is_harmless, usage};
+use super::usage::{Usage, chain_end, is_harmless, operand, step_is_harmless, usage};
 use crate::edit::Patch;
 
 /// Moves the statement that deals with null above the dereference.

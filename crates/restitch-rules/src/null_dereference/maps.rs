@@ -8,7 +8,7 @@ use super::omission::adds_to_entry;
 use super::proof;
 use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
-use super::value::{chain_end, is_harmless, link, same_value};
+use super::usage::{chain_end, is_harmless, link};
 use crate::edit::Patch;
 
 /// The read of an entry that the null comes from.
@@ -40,7 +40,7 @@ fn calls_on<'a>(suspect: &Suspect<'a>, map: ExprId) -> Vec<&'a Call> {
         _ => None,
     });
     calls
-        .filter(|call| call.receiver.is_some_and(|other| same_value(suspect.site, map, other)))
+        .filter(|call| call.receiver.is_some_and(|other| suspect.site.same_value(map, other)))
         .collect()
 }
 
@@ -71,7 +71,7 @@ pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
         let is_held =
             site.local_of(stored.value).is_some_and(|local| holders.contains(&Some(local)));
         call.name == "put"
-            && same_value(site, key.value, entry.key)
+            && site.same_value(key.value, entry.key)
             && (site.contains(stored.value, sum) || is_held)
     };
     calls_on(suspect, entry.map).iter().any(stores_sum).then_some(())?;
@@ -196,7 +196,7 @@ fn sibling_creation(suspect: &Suspect, map: ExprId) -> Option<ExprId> {
     let by_call = calls_on(suspect, map).into_iter().filter(|call| stores(&call.name));
     let by_index = file.exprs.iter().filter_map(|(_, expr)| match expr.kind {
         ExprKind::Assign { op: None, target, value } if owner.contains(expr.range) => {
-            link(file, target).filter(|&(object, _)| same_value(site, object, map)).map(|_| value)
+            link(file, target).filter(|&(object, _)| site.same_value(object, map)).map(|_| value)
         }
         _ => None,
     });
@@ -237,7 +237,7 @@ pub(super) fn is_stored_back(suspect: &Suspect) -> bool {
     let stores = |call: &&Call| {
         call.name == "put"
             && suspect.method().range.contains(call.name_range)
-            && call.args.first().is_some_and(|key| same_value(site, key.value, entry.key))
+            && call.args.first().is_some_and(|key| site.same_value(key.value, entry.key))
     };
     !takes && calls_on(suspect, entry.map).iter().any(stores)
 }

@@ -4,8 +4,9 @@ use restitch_analysis::{Class, Target, Trait};
 use restitch_ir::{ExprId, ExprKind, Literal, StmtId, StmtKind, TypeKind};
 
 use super::naming::phrase;
+use super::nullable::Value;
 use super::suspect::{Source, Suspect};
-use super::value::{Value, is_harmless, is_path, last_name, link};
+use super::usage::{is_harmless, is_path, last_name, link};
 use super::words;
 use crate::site::Site;
 

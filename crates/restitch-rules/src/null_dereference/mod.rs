@@ -1,15 +1,16 @@
 mod callers;
 mod check;
 mod declared;
+mod dependence;
 mod dependents;
 mod handlers;
 mod idioms;
-mod influence;
 mod inverted;
 mod late;
 mod maps;
 mod message;
 mod naming;
+mod nullable;
 mod omission;
 mod predicate;
 mod proof;
@@ -19,7 +20,7 @@ mod rewrite;
 mod siblings;
 mod skip;
 mod suspect;
-mod value;
+mod usage;
 mod words;
 
 pub(crate) use check::check;

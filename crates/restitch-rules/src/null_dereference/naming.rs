@@ -2,10 +2,10 @@
 
 use restitch_analysis::{Class, Target};
 use restitch_core::Declined;
-use restitch_ir::{ExprId, ExprKind, Modifiers, Name, Node, StmtKind};
+use restitch_ir::{ExprId, ExprKind, Modifiers, Name, Node};
 
 use super::suspect::{Source, Suspect};
-use super::value::{is_harmless, last_name, link, with_casts};
+use super::usage::{is_harmless, last_name, link, with_casts};
 use super::words;
 use crate::edit::Patch;
 use crate::site::Site;
@@ -106,18 +106,9 @@ fn can_go_first(suspect: &Suspect, expr: ExprId) -> bool {
     let needs_statement =
         |part| site.local_of(part).is_some_and(|l| own.contains(&l) && !inner.contains(&l));
     site.runs_once(expr)
-        && earlier_operands(site, expr).into_iter().all(is_unaffected)
+        && site.evaluated_before(expr).into_iter().all(is_unaffected)
         && !file.exprs_in(expr).into_iter().any(needs_statement)
         && !is_in_constructor_call(site)
-}
-
-pub(super) fn earlier_operands(site: &Site, expr: ExprId) -> Vec<ExprId> {
-    let mut earlier = site.evaluated_before(expr);
-    // The variable of a `foreach` stands first, but is assigned last.
-    if let StmtKind::ForEach { target, .. } = site.file[site.stmt].kind {
-        earlier.retain(|&operand| operand != target);
-    }
-    earlier
 }
 
 /// Nothing may come before `this(..)` and `super(..)`.

@@ -3,9 +3,10 @@
 use restitch_analysis::{Target, Trait};
 use restitch_ir::{Call, ExprId, ExprKind, LocalId, MethodKind, Modifiers, StmtKind};
 
+use super::nullable::Value;
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
-use super::value::{Usage, Value, chain_end, is_null, last_name, link, same_value};
+use super::usage::{Usage, chain_end, is_null, last_name, link};
 use super::words;
 
 /// `derived` are the variables that are left out with it.
@@ -56,7 +57,7 @@ fn can_stay_unassigned(suspect: &Suspect, target: ExprId) -> bool {
     let (site, file) = (suspect.site, suspect.file);
     let steers_loop = suspect.innermost_loop().is_some_and(|stmt| match file[stmt].kind {
         StmtKind::While { condition, .. } | StmtKind::DoWhile { condition, .. } => {
-            file.exprs_in(condition).into_iter().any(|read| same_value(site, read, target))
+            file.exprs_in(condition).into_iter().any(|read| site.same_value(read, target))
         }
         _ => false,
     });
@@ -142,7 +143,7 @@ fn has_like_neighbour(suspect: &Suspect, call: &Call) -> bool {
         return false;
     };
     let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| list.get(at));
-    neighbours.flat_map(|&stmt| file.exprs_in(stmt)).any(|expr| same_value(site, expr, receiver))
+    neighbours.flat_map(|&stmt| file.exprs_in(stmt)).any(|expr| site.same_value(expr, receiver))
 }
 
 /// A callee that throws is a check, whatever else it does.

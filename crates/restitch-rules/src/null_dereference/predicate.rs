@@ -10,7 +10,7 @@ use super::late::is_harmless_after;
 use super::naming::{hold, stands_alone};
 use super::proof;
 use super::suspect::{Source, Suspect};
-use super::value::{Usage, chain_end, last_name, matches_null, null_test, tolerant_call};
+use super::usage::{Usage, chain_end, last_name, matches_null, null_test, tolerant_call};
 use super::{idioms, words};
 use crate::edit::Patch;
 use crate::fault_text::quote;
@@ -205,7 +205,7 @@ fn is_condition(suspect: &Suspect, expr: ExprId) -> bool {
             StmtKind::Return(_) | StmtKind::Declare { .. } => {
                 site.semantics.class_of(file.peel(expr)) == site.semantics.basics().boolean
                     && (suspect.method().parent.is_none()
-                        || super::value::step_is_harmless(site, file.peel(expr)))
+                        || super::usage::step_is_harmless(site, file.peel(expr)))
             }
             _ => false,
         },

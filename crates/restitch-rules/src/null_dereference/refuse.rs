@@ -4,12 +4,12 @@ use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, StmtId, StmtKind};
 
 use super::message::{first_argument, key, message, spell};
-use super::naming::{earlier_operands, hold, is_in_constructor_call};
+use super::naming::{hold, is_in_constructor_call};
 use super::omission::adds_to_entry;
 use super::proof;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
-use super::value::{is_harmless, is_null, is_path, last_name, step_is_harmless, with_casts};
+use super::usage::{is_harmless, is_null, is_path, last_name, step_is_harmless, with_casts};
 use crate::edit::Patch;
 
 /// A method that already answers "nothing" with null does so for this null too.
@@ -147,7 +147,7 @@ fn leave(suspect: &Suspect, patch: &mut Patch, exit: &str) -> Result<(), Decline
             "no test ahead of the statement would run exactly when the dereference does",
         ));
     }
-    if !earlier_operands(site, site.expr).into_iter().all(|earlier| is_harmless(site, earlier)) {
+    if !site.evaluated_before(site.expr).into_iter().all(|earlier| is_harmless(site, earlier)) {
         return Err(Declined::because(
             "a test ahead of the statement would skip an effect within it",
         ));

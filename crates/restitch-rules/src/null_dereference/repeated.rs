@@ -4,9 +4,10 @@ use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, StmtId, StmtKind};
 
 use super::naming::declare;
+use super::nullable::Value;
 use super::proof;
 use super::suspect::Suspect;
-use super::value::{Value, null_test};
+use super::usage::null_test;
 use crate::edit::Patch;
 
 /// `None` unless an `if` or a loop around the site has tested the same call.
@@ -22,7 +23,7 @@ pub(super) fn use_tested_result(suspect: &Suspect) -> Option<Result<Fix, Decline
         let (tested, for_null) = null_test(site, condition)?;
         let variable = site.local_of(tested).filter(|&local| site.writes_of(local).is_empty());
         let earlier = variable.and_then(|local| site.declaration_of(local)?.1).unwrap_or(tested);
-        (!for_null && site.contains(body, call) && site.same_code(earlier, call))
+        (!for_null && site.contains(body, call) && site.same_value(earlier, call))
             .then_some((stmt, tested, earlier))
     })?;
     let reason = "the call was tested for null, but may be meant to give a second result here";

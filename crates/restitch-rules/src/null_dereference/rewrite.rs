@@ -6,7 +6,7 @@ use restitch_ir::MethodKind;
 
 use super::dependents::Refusal;
 use super::suspect::Suspect;
-use super::value::is_null;
+use super::usage::is_null;
 use super::{handlers, idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
 use crate::is_test;
 use crate::site::Site;

@@ -8,9 +8,7 @@ use restitch_ir::{
 
 use super::proof;
 use super::suspect::{Source, Suspect};
-use super::value::{
-    chain_end, is_null, last_name, link, null_test, same_value, uncast, with_casts,
-};
+use super::usage::{chain_end, is_null, last_name, link, null_test, uncast, with_casts};
 use super::{naming, words};
 use crate::edit::Patch;
 use crate::site::Site;
@@ -103,18 +101,18 @@ fn is_same_source(site: &Site, origin: ExprId, other: ExprId) -> bool {
             // Two settings that are read by name have nothing in common.
             let same_key = match (ours.args.first(), theirs.args.first()) {
                 (Some(a), Some(b)) if is_literal(a) || is_literal(b) => {
-                    same_value(site, a.value, b.value)
+                    site.same_value(a.value, b.value)
                 }
                 (a, b) => a.is_some() == b.is_some(),
             };
             (ours.name == theirs.name || (ours.name == "get" && theirs.name == "getOrDefault"))
                 && same_key
                 && match (ours.receiver, theirs.receiver) {
-                    (Some(a), Some(b)) => same_value(site, a, b),
+                    (Some(a), Some(b)) => site.same_value(a, b),
                     (a, b) => a == b,
                 }
         }
-        _ => site.file.peel(other) == other && same_value(site, origin, other),
+        _ => site.file.peel(other) == other && site.same_value(origin, other),
     }
 }
 
@@ -158,7 +156,7 @@ fn coping(site: &Site, mention: ExprId, origin: ExprId) -> Option<Coping> {
                 return None;
             };
             let (fallback, used) = if for_null { (then, otherwise) } else { (otherwise, then) };
-            match same_value(site, mention, used) {
+            match site.same_value(mention, used) {
                 true => Some(given(fallback)),
                 false => falls_back(site, mention, used, fallback),
             }
@@ -192,7 +190,7 @@ fn coping_of_if(
     };
     let assigned = |stmt: StmtId| match file[stmt].kind {
         StmtKind::Expr(expr) => match file[expr].kind {
-            ExprKind::Assign { op: None, target, value } if same_value(site, target, mention) => {
+            ExprKind::Assign { op: None, target, value } if site.same_value(target, mention) => {
                 Some(value).filter(|&value| !is_null(file, value))
             }
             _ => None,
@@ -236,7 +234,7 @@ fn assignment(site: &Site, target: ExprId, value: ExprId, stmt: StmtId) -> Copin
 
 fn falls_back(site: &Site, mention: ExprId, used: ExprId, fallback: ExprId) -> Option<Coping> {
     let mut start = site.file.peel(used);
-    while !same_value(site, start, mention) {
+    while !site.same_value(start, mention) {
         start = link(site.file, start)?.0;
     }
     Some(Coping::FallsBack { start, fallback })
@@ -314,7 +312,7 @@ fn substitute(suspect: &Suspect, value: ExprId) -> Option<Fix> {
     let (site, file, origin) = (suspect.site, suspect.file, suspect.origin);
     let differs = |coping: &Coping| {
         matches!(*coping, Coping::Substitutes(other)
-        if !site.same_code(value, other))
+        if !site.same_value(value, other))
     };
     // What is added to a stand-in is lost.
     let is_changed = suspect.call().is_some_and(|(_, call)| words::is_mutator(&call.name));

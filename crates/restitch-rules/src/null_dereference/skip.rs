@@ -10,7 +10,7 @@ use super::naming::{Held, hold};
 use super::proof;
 use super::siblings::{Coping, is_statement};
 use super::suspect::{Source, Suspect};
-use super::value::{Usage, chain_end, last_name, usage, with_casts};
+use super::usage::{Usage, chain_end, last_name, usage, with_casts};
 use super::{handlers, words};
 use crate::edit::Patch;
 
@@ -93,7 +93,7 @@ fn is_fetched_again(suspect: &Suspect) -> bool {
     let is_again = |other: ExprId| {
         file.range(other).start >= file.range(value.expr).end
             && !value.is(other)
-            && site.same_code(value.expr, other)
+            && site.same_value(value.expr, other)
             && usage(site, other).is_some()
     };
     is_getter && file.exprs_in(site.body()).into_iter().any(is_again)

@@ -9,10 +9,11 @@ use restitch_ir::{
 };
 
 use super::callers::{Thrown, nobody_catches};
-use super::influence::Influence;
+use super::dependence::Influence;
+use super::nullable::Value;
 use super::proof::{Proof, require};
 use super::siblings::{self, Coping};
-use super::value::{Usage, Value, is_null, link, uncast, usage};
+use super::usage::{Usage, is_null, link, uncast, usage};
 use super::{handlers, words};
 use crate::edit::Patch;
 use crate::site::Site;

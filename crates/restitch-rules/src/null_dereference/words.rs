@@ -89,7 +89,7 @@ pub(super) fn logs(file: &File, call: &Call) -> bool {
 /// A call such as `Kind.LINK.value()`, which reads what a constant stands for.
 pub(super) fn reads_constant(file: &File, call: &Call) -> bool {
     let is_constant = |receiver| {
-        super::value::last_name(file, receiver)
+        super::usage::last_name(file, receiver)
             .is_some_and(|name| !name.contains(char::is_lowercase))
     };
     call.args.is_empty()

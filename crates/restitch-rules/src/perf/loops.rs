@@ -67,34 +67,17 @@ pub(super) struct Loop {
 impl Spot<'_> {
     /// The loops that can evaluate `expr` again and again, innermost first.
     pub(super) fn loops_around(&self, expr: ExprId) -> Vec<Loop> {
-        let (file, mut found) = (self.file, Vec::new());
-        let (mut inner, mut leaves) = (Node::Expr(expr), false);
-        for outer in self.parents.ancestors(expr) {
-            match outer {
-                Node::Stmt(stmt) => match &file[stmt].kind {
-                    StmtKind::LocalFunction(_) | StmtKind::LocalType(_) => break,
-                    StmtKind::Block(list) => leaves |= self.never_comes_back(list),
-                    StmtKind::Return(_) | StmtKind::Throw(_) => leaves = true,
-                    StmtKind::ForEach { iterable, .. } if inner == Node::Expr(*iterable) => {}
-                    StmtKind::For(parts)
-                        if parts.init.iter().any(|&it| inner == Node::Stmt(it)) => {}
-                    _ if self.is_loop(stmt) && !std::mem::take(&mut leaves) => {
-                        found.push(Loop { stmt: self.with_labels(stmt), is_lambda: false });
-                    }
-                    _ => {}
-                },
-                Node::Expr(outer) => match &file[outer].kind {
-                    ExprKind::Lambda(_) => {
-                        let Some(stmt) = self.runs_for_each(outer) else { break };
-                        found.push(Loop { stmt, is_lambda: true });
-                        leaves = false;
-                    }
-                    ExprKind::New(new) if new.body.is_some() => break,
-                    ExprKind::Query { .. } => break,
-                    _ => {}
-                },
-            }
-            inner = outer;
+        let (mut found, mut inner) = (Vec::new(), expr);
+        while let Some((map, at)) = self.located(inner) {
+            let repeats = |&stmt: &StmtId| {
+                self.loop_body(stmt).is_some_and(|body| map.is_in_round(at, stmt, body))
+            };
+            let loops = self.enclosing(inner).into_iter().filter(repeats);
+            found.extend(loops.map(|it| Loop { stmt: self.with_labels(it), is_lambda: false }));
+            let Some(Node::Expr(lambda)) = self.closure_around(inner) else { break };
+            let Some(stmt) = self.runs_for_each(lambda) else { break };
+            found.push(Loop { stmt, is_lambda: true });
+            inner = lambda;
         }
         found
     }
@@ -179,16 +162,9 @@ impl Spot<'_> {
             if ["Pattern", "RegexOptions"].iter().any(|flags| self.names_type(object, flags)))
     }
 
-    fn never_comes_back(&self, list: &[StmtId]) -> bool {
-        list.last().is_some_and(|&last| match self.file[last].kind {
-            StmtKind::Return(_) | StmtKind::Throw(_) => true,
-            StmtKind::Break(_) => self.jump_target(last).is_some_and(|target| self.is_loop(target)),
-            _ => false,
-        })
-    }
-
     /// The statement in which `lambda` is called for each element, and after which it is not.
     fn runs_for_each(&self, lambda: ExprId) -> Option<StmtId> {
+        matches!(self.file[lambda].kind, ExprKind::Lambda(_)).then_some(())?;
         let mut link = shapes::link(self.file, self.parent_expr(lambda)?)?;
         let is_sequence = !self.element_type(link.receiver).is_unknown() || self.is_operator(&link);
         if !is_sequence || !self.semantics.library_member(link.expr)?.has(Fact::Each) {

@@ -1,18 +1,13 @@
 //! The preconditions that the families share. Each is established, or says what stands against it.
 
-use restitch_analysis::{Conflict, Effects, Location, Unknown, operations_in};
-use restitch_core::{Declined, Fix, Safety, TextRange, Unproven};
-use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
+use restitch_analysis::{Class, Effects, Location, operations_in};
+use restitch_core::{Declined, Fix, Safety, Unproven};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, StmtId, StmtKind};
 
 use super::spot::Spot;
 use crate::edit::Patch;
-use crate::fault_text::quote;
-
-pub(super) type Proof = Result<(), Unproven>;
-
-pub(super) fn prove(holds: bool, otherwise: impl Into<String>) -> Proof {
-    if holds { Ok(()) } else { Err(Unproven::because(otherwise)) }
-}
+use crate::site::Site;
+pub(super) use crate::site::{Proof, prove};
 
 /// The patch, which is safe if `proof` holds.
 pub(super) fn finish(
@@ -24,24 +19,6 @@ pub(super) fn finish(
 }
 
 impl Spot<'_> {
-    pub(super) fn effects(&self, node: impl Into<Node>) -> Effects {
-        Effects::of(&self.semantics, node)
-    }
-
-    /// The effects of the operations in `node` for which `counts` holds, each without its operands.
-    pub(super) fn effects_where(
-        &self,
-        node: impl Into<Node>,
-        counts: impl Fn(Node) -> bool,
-    ) -> Effects {
-        let operations = operations_in(self.file, node).into_iter();
-        Effects::of_operations(&self.semantics, operations.filter(|&it| counts(it)))
-    }
-
-    pub(super) fn effects_of_all(&self, parts: impl IntoIterator<Item = ExprId>) -> Effects {
-        parts.into_iter().fold(Effects::default(), |all, part| all.and(self.effects(part)))
-    }
-
     pub(super) fn drawing(&self, sequence: ExprId) -> Effects {
         Effects::of_drawing(&self.semantics, sequence)
     }
@@ -63,55 +40,6 @@ impl Spot<'_> {
         self.effects(expr).reads.into_keys().chain([self.contents(expr)]).collect()
     }
 
-    /// The code changes nothing, so it may run again, or once instead of twice.
-    pub(super) fn pure(&self, effects: &Effects) -> Proof {
-        if let Some((why, at)) = effects.unknown {
-            return Err(self.unknown(why, at));
-        }
-        match effects.writes.values().min() {
-            Some(&at) => Err(Unproven(format!("{} has a side effect", self.quote_at(at)))),
-            None => Ok(()),
-        }
-    }
-
-    /// Nor can it throw, so it need not run at all.
-    pub(super) fn skippable(&self, effects: &Effects) -> Proof {
-        self.pure(effects)?;
-        self.cannot_throw(effects, "and would no longer")
-    }
-
-    pub(super) fn cannot_throw(&self, effects: &Effects, consequence: &str) -> Proof {
-        match effects.throws {
-            Some(at) => Err(Unproven(format!("{} may throw, {consequence}", self.quote_at(at)))),
-            None => Ok(()),
-        }
-    }
-
-    /// Declines if `effects` are seen to change one of `locations`.
-    pub(super) fn unchanged<'l>(
-        &self,
-        locations: impl IntoIterator<Item = &'l Location>,
-        effects: &Effects,
-        otherwise: &str,
-    ) -> Result<Proof, Declined> {
-        self.without(effects.changes(self.project, locations), otherwise)
-    }
-
-    pub(super) fn without(
-        &self,
-        conflict: Option<Conflict>,
-        otherwise: &str,
-    ) -> Result<Proof, Declined> {
-        match conflict {
-            None => Ok(Ok(())),
-            Some(Conflict::Direct(_)) => Err(Declined::because(otherwise)),
-            Some(Conflict::Possible(at)) => Ok(Err(Unproven(format!(
-                "it may be that {otherwise}, through {}",
-                self.quote_at(at)
-            )))),
-        }
-    }
-
     /// The library's own code answers the calls on `collection`, and getting at it changes nothing.
     pub(super) fn stock(&self, collection: ExprId) -> Proof {
         let doubt = "may be a subclass, wrapper or view that behaves otherwise";
@@ -123,7 +51,8 @@ impl Spot<'_> {
     pub(super) fn null_goes_unseen(&self, expr: ExprId) -> Proof {
         let doubt = "may be null, and a handler could tell the new exception from the old";
         prove(
-            self.semantics.is_never_null(expr) || !self.may_be_handled(),
+            self.semantics.is_never_null(expr)
+                || self.up_the_stack(&|site| prove(lets_exceptions_pass(site), "")).is_ok(),
             format!("{} {doubt}", self.quote(expr)),
         )
     }
@@ -161,23 +90,25 @@ impl Spot<'_> {
         }
     }
 
-    fn unknown(&self, why: Unknown, at: TextRange) -> Unproven {
-        let doubt = match why {
-            Unknown::Unresolved => "is not known to be free of effects",
-            Unknown::Dispatch => {
-                "may run other code, depending on a type that is known only at run time"
-            }
-            Unknown::Implicit => {
-                "may run a `toString`, comparison, operator or conversion with effects"
-            }
-            Unknown::Initializer => "may start the initialisation of a class",
-            Unknown::Interleaving => "lets other code run, or waits for it",
-            Unknown::Budget => "calls more code than was read",
-        };
-        Unproven(format!("{} {doubt}", self.quote_at(at)))
+    /// Whether the method goes on in a `catch` or `finally` after an exception from `node`.
+    pub(super) fn is_caught(&self, node: impl Into<Node>) -> bool {
+        self.parents.ancestors(node).any(|outer| {
+            matches!(outer, Node::Stmt(stmt)
+                if matches!(&self.file[stmt].kind, StmtKind::Try(it) if !it.catches.is_empty() || it.finally.is_some()))
+        })
     }
+}
 
-    fn quote_at(&self, range: TextRange) -> String {
-        quote(self.file.source.slice(range))
-    }
+/// No handler gets an exception from `site`, unless a caller's does. A lambda, a task or an
+/// override ends in code that is not in sight.
+fn lets_exceptions_pass(site: &Site) -> bool {
+    let decl = &site.file[site.method.index];
+    let catches = |stmt: &StmtId| matches!(&site.file[*stmt].kind, StmtKind::Try(it) if !it.catches.is_empty());
+    matches!(site.file[site.expr].kind, ExprKind::Call(_))
+        && !site.enclosing(site.expr).iter().any(catches)
+        && decl.kind == MethodKind::Method
+        && !decl.is_iterator
+        && !decl.modifiers.has(Modifiers::ASYNC | Modifiers::OVERRIDE)
+        && (decl.modifiers.has(Modifiers::STATIC | Modifiers::PRIVATE)
+            || site.project.is_fully_known(Class::Project(site.semantics.owner)))
 }

@@ -84,6 +84,16 @@ impl<'a> Spot<'a> {
         self.semantics.target(expr) == Target::Type && self.has_type(expr, &[name])
     }
 
+    pub(super) fn same_path(&self, a: ExprId, b: ExprId) -> bool {
+        self.same_value(a, b) && self.is_path(a)
+    }
+
+    /// The places in `node` that name the same thing as `subject`.
+    pub(super) fn mentions(&self, node: impl Into<Node>, subject: ExprId) -> Vec<ExprId> {
+        let all = self.file.exprs_in(node).into_iter();
+        all.filter(|&it| self.file.peel(it) == it && self.same_path(it, subject)).collect()
+    }
+
     pub(super) fn is_plain(&self, expr: ExprId) -> bool {
         self.semantics.is_plain(expr)
     }

@@ -44,7 +44,7 @@ impl Closing {
                 [first, reset] => {
                     let inner = Self::of(site, first).filter(|_| is_reset(site, reset))?;
                     let mut written = site.file.exprs_in(reset).into_iter();
-                    let is_subject = written.any(|it| site.same_code(it, inner.subjects[0]));
+                    let is_subject = written.any(|it| site.same_value(it, inner.subjects[0]));
                     is_subject.then_some(Self { plain: None, ..inner })?
                 }
                 _ => return None,
@@ -54,7 +54,7 @@ impl Closing {
                 inner
                     .subjects
                     .iter()
-                    .any(|&subject| site.same_code(subject, tested))
+                    .any(|&subject| site.same_value(subject, tested))
                     .then_some(inner)?
             }
             StmtKind::Try(parts) if parts.resources.is_empty() && parts.finally.is_none() => {

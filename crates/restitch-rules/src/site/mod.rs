@@ -1,18 +1,25 @@
 //! The place that a rewrite starts from, and the questions that all rewrites ask about it.
 
-mod flow;
+mod callers;
 mod level;
+mod order;
+mod proof;
 mod values;
+
+use std::collections::HashMap;
 
 use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
 use restitch_core::{Declined, Finding, Language, LanguageLevel};
-use restitch_ir::{ExprId, File, MethodIdx, Node, Parents, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, File, MethodIdx, Node, Parents, StmtId, StmtKind};
+
+pub(crate) use proof::{Proof, prove};
 
 pub(crate) struct Site<'a> {
     pub(crate) analysis: &'a Analysis,
     pub(crate) project: &'a Project,
     pub(crate) file: &'a File,
     pub(crate) parents: Parents,
+    bodies: HashMap<StmtId, MethodIdx>,
     /// Of the whole member around `expr`.
     pub(crate) semantics: Semantics<'a>,
     pub(crate) expr: ExprId,
@@ -49,7 +56,8 @@ impl<'a> Site<'a> {
         let project = analysis.project();
         let file: &File = project.file(file_id);
         let parents = Parents::new(file);
-        let index = method_around(file, &parents, expr.into());
+        let bodies = file.methods.iter().filter_map(|(id, it)| Some((it.body?, id))).collect();
+        let index = method_around(&bodies, &parents, expr.into());
         let (Some(index), Some(stmt)) = (index, parents.statement_of(expr)) else {
             return Err(Declined::because("it is outside any method body"));
         };
@@ -58,7 +66,7 @@ impl<'a> Site<'a> {
         }
         let method = MethodId { file: file_id, index };
         let semantics = Semantics::of(project, method);
-        Ok(Self { analysis, project, file, parents, semantics, expr, stmt, method, level })
+        Ok(Self { analysis, project, file, parents, bodies, semantics, expr, stmt, method, level })
     }
 
     pub(crate) fn is_java(&self) -> bool {
@@ -67,7 +75,7 @@ impl<'a> Site<'a> {
 
     /// The innermost method, lambda or local function whose body holds `node`.
     pub(crate) fn method_of(&self, node: impl Into<Node>) -> Option<MethodIdx> {
-        method_around(self.file, &self.parents, node.into())
+        method_around(&self.bodies, &self.parents, node.into())
     }
 
     /// The body of [`Self::method`].
@@ -118,7 +126,7 @@ impl<'a> Site<'a> {
                 _ => return None,
             },
             Node::Expr(parent) => match &self.file[parent].kind {
-                restitch_ir::ExprKind::Switch(switch) => switch,
+                ExprKind::Switch(switch) => switch,
                 _ => return None,
             },
         };
@@ -138,17 +146,72 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// The statements in `node`, itself included, without those of lambdas and inner methods.
+    pub(crate) fn statements_in(&self, node: impl Into<Node>) -> Vec<StmtId> {
+        let mut found = Vec::new();
+        self.file.walk(node, &mut |node| match node {
+            Node::Stmt(stmt) => {
+                found.push(stmt);
+                !matches!(self.file[stmt].kind, StmtKind::LocalFunction(_) | StmtKind::LocalType(_))
+            }
+            Node::Expr(expr) => match &self.file[expr].kind {
+                ExprKind::Lambda(_) => false,
+                ExprKind::New(new) => new.body.is_none(),
+                _ => true,
+            },
+        });
+        found
+    }
+
+    pub(crate) fn is_loop(&self, stmt: StmtId) -> bool {
+        self.loop_body(stmt).is_some()
+    }
+
+    pub(crate) fn loop_body(&self, stmt: StmtId) -> Option<StmtId> {
+        use StmtKind::{DoWhile, For, ForEach, While};
+        match &self.file[stmt].kind {
+            While { body, .. } | DoWhile { body, .. } | ForEach { body, .. } => Some(*body),
+            For(parts) => Some(parts.body),
+            _ => None,
+        }
+    }
+
+    /// Whether `expr` is a link of a chain at or after a `?.`.
+    pub(crate) fn may_skip(&self, expr: ExprId) -> bool {
+        self.semantics.is_conditional(expr)
+    }
+
+    /// The operands of its statement that stand left of `expr`, and so are evaluated before it.
+    pub(crate) fn evaluated_before(&self, expr: ExprId) -> Vec<ExprId> {
+        let (start, mut earlier) = (self.file.range(expr).start, Vec::new());
+        for ancestor in self.parents.ancestors(expr) {
+            self.file.for_each_child(ancestor, &mut |child| match child {
+                Node::Expr(child) if self.file.range(child).end <= start => earlier.push(child),
+                _ => {}
+            });
+            if let Node::Stmt(stmt) = ancestor {
+                // The variable of a `foreach` stands first, but is assigned last.
+                if let StmtKind::ForEach { target, .. } = self.file[stmt].kind {
+                    earlier.retain(|&operand| operand != target);
+                }
+                break;
+            }
+        }
+        earlier
+    }
+
     pub(crate) fn contains(&self, outer: impl Into<Node>, inner: impl Into<Node>) -> bool {
         self.file.range(outer).contains(self.file.range(inner))
     }
 }
 
-fn method_around(file: &File, parents: &Parents, node: Node) -> Option<MethodIdx> {
-    std::iter::once(node).chain(parents.ancestors(node)).find_map(|node| {
-        let Node::Stmt(stmt) = node else { return None };
-        if !matches!(file[stmt].kind, StmtKind::Block(_)) {
-            return None;
-        }
-        file.methods.iter().find(|(_, method)| method.body == Some(stmt)).map(|(id, _)| id)
+fn method_around(
+    bodies: &HashMap<StmtId, MethodIdx>,
+    parents: &Parents,
+    node: Node,
+) -> Option<MethodIdx> {
+    std::iter::once(node).chain(parents.ancestors(node)).find_map(|node| match node {
+        Node::Stmt(stmt) => bodies.get(&stmt).copied(),
+        Node::Expr(_) => None,
     })
 }

@@ -1,7 +1,9 @@
 //! Variables, and what evaluating an expression does.
 
-use restitch_analysis::{Fact, MethodId, Target};
-use restitch_ir::{ArgMode, ExprId, ExprKind, FieldKind, LocalId, Node, StmtId, StmtKind, UnaryOp};
+use std::mem::discriminant;
+
+use restitch_analysis::{Fact, MethodId, Semantics, Target, targets};
+use restitch_ir::{ExprId, ExprKind, LocalId, Modifiers, Node, StmtId};
 
 use super::Site;
 
@@ -16,11 +18,8 @@ impl Site<'_> {
 
     /// Every mention of `local` but its declaration, in source order: reads, writes and captures.
     pub(crate) fn uses_of(&self, local: LocalId) -> Vec<ExprId> {
-        let mentions = self.file.exprs.iter().filter(|(_, expr)| match expr.kind {
-            ExprKind::Local(used) => used == local,
-            _ => false,
-        });
-        let mut uses: Vec<_> = mentions.map(|(id, _)| id).collect();
+        let mut uses: Vec<_> =
+            self.at_home(local, |home| home.mentions_of(local).iter().map(|it| it.0).collect());
         uses.sort_by_key(|&expr| self.file.range(expr));
         uses
     }
@@ -32,19 +31,12 @@ impl Site<'_> {
 
     /// Whether `expr` is assigned, incremented, deconstructed into, or passed by `ref` or `out`.
     pub(crate) fn is_written(&self, expr: ExprId) -> bool {
-        let (expr, Some(parent)) = (self.with_parens(expr), self.parent_expr(expr)) else {
-            return false;
-        };
-        let args = match &self.file[parent].kind {
-            ExprKind::Assign { target, .. } => return *target == expr,
-            ExprKind::Unary { op, .. } => return steps(*op),
-            ExprKind::Tuple(_) => return self.is_written(parent),
-            ExprKind::Call(call) => &call.args,
-            ExprKind::New(new) => &new.args,
-            ExprKind::Invoke { args, .. } | ExprKind::ConstructorCall { args, .. } => args,
-            _ => return false,
-        };
-        args.iter().any(|arg| arg.value == expr && arg.mode != ArgMode::Value)
+        let is_tuple = |&it: &ExprId| matches!(self.file[it].kind, ExprKind::Tuple(_));
+        let mut around = std::iter::successors(self.parent_expr(expr), |&it| self.parent_expr(it));
+        let (expr, write) = (self.file.peel(expr), around.find(|it| !is_tuple(it)));
+        let is_in =
+            |&target: &ExprId| target == expr || is_tuple(&expr) && self.contains(expr, target);
+        write.is_some_and(|write| targets(self.file, write).iter().any(is_in))
     }
 
     /// Whether a lambda, local function or inner class mentions `local`.
@@ -56,10 +48,15 @@ impl Site<'_> {
     /// The statement that declares `local`, and its initialiser. `None` for a parameter, and for
     /// a variable of a pattern, `out` argument, `catch` or `foreach`.
     pub(crate) fn declaration_of(&self, local: LocalId) -> Option<(StmtId, Option<ExprId>)> {
-        self.file.stmts.iter().find_map(|(id, stmt)| {
-            let StmtKind::Declare { variables, .. } = &stmt.kind else { return None };
-            variables.iter().find(|variable| variable.local == local).map(|found| (id, found.value))
-        })
+        self.at_home(local, |home| home.declaration_of(local))
+    }
+
+    /// Asks about the member that declares `local`, which need not be the site's.
+    fn at_home<T>(&self, local: LocalId, ask: impl FnOnce(&Semantics) -> T) -> T {
+        match self.file.member_of(self.file[local].method) {
+            member if member == self.semantics.member.index => ask(&self.semantics),
+            index => ask(&Semantics::of(self.project, MethodId { index, ..self.method })),
+        }
     }
 
     /// The variables whose declaration stands anywhere in `node`.
@@ -72,65 +69,89 @@ impl Site<'_> {
         inside.map(|(id, _)| id).collect()
     }
 
-    /// Whether evaluating `expr` is known to change nothing. It may still throw. Creating a
-    /// lambda is free of effects, whatever the lambda does, unless it is an argument.
+    /// Whether evaluating `expr` changes nothing, if its declared types are taken at their word.
+    /// That may shape a patch; [`Self::pure`] is the proof. Creating a lambda changes nothing.
     pub(crate) fn is_effect_free(&self, expr: ExprId) -> bool {
-        let mut free = true;
-        self.file.walk(expr, &mut |node| {
-            let Node::Expr(inner) = node else { return free };
-            free &= self.step_is_effect_free(inner);
-            free && (inner != expr || !matches!(self.file[inner].kind, ExprKind::Lambda(_)))
-        });
-        free
+        matches!(self.file[expr].kind, ExprKind::Lambda(_))
+            || self.file.exprs_in(expr).into_iter().all(|step| self.step_is_effect_free(step))
     }
 
     /// The same for the last step of `expr`, leaving its operands aside.
     pub(crate) fn step_is_effect_free(&self, expr: ExprId) -> bool {
-        let target = self.semantics.target(expr);
-        match &self.file[expr].kind {
-            ExprKind::Unknown(_)
-            | ExprKind::Assign { .. }
-            | ExprKind::Invoke { .. }
-            | ExprKind::ConstructorCall { .. }
-            | ExprKind::Await(_)
-            | ExprKind::Throw(_)
-            | ExprKind::Declare(_) => false,
-            ExprKind::Unary { op, .. } => !steps(*op),
-            ExprKind::Call(_) | ExprKind::New(_) => match target {
-                Target::Method(method) | Target::Extension(method) => self.analysis.is_pure(method),
-                Target::Library(id) => self.project.library().member(id).has(Fact::Pure),
-                _ => false,
-            },
-            // A library's properties are taken to follow the convention that reading is harmless.
-            _ => match target {
-                Target::Field(field) if self.project[field].kind == FieldKind::Property => {
-                    let pure = |index| self.analysis.is_pure(MethodId { file: field.file, index });
-                    self.project[field].getter.is_none_or(pure)
-                }
-                _ => true,
-            },
+        use ExprKind::{Await, Call, ConstructorCall, Declare, Invoke, New, Throw, Unknown};
+        match (&self.file[expr].kind, self.semantics.target(expr)) {
+            (
+                Unknown(_)
+                | Invoke { .. }
+                | ConstructorCall { .. }
+                | Await(_)
+                | Throw(_)
+                | Declare(_),
+                _,
+            ) => false,
+            (_, Target::Method(method) | Target::Extension(method)) => {
+                self.analysis.is_pure(method)
+            }
+            (Call(_) | New(_), _) => {
+                self.semantics.library_member(expr).is_some_and(|it| it.has(Fact::Pure))
+            }
+            (_, Target::Field(field)) => {
+                let getter = self.project[field].getter;
+                getter
+                    .is_none_or(|index| self.analysis.is_pure(MethodId { file: field.file, index }))
+            }
+            _ => targets(self.file, expr).is_empty(),
         }
     }
 
-    /// Whether two expressions are spelt alike, layout and outer parentheses aside, and mention
-    /// the same variables.
-    pub(crate) fn same_code(&self, a: ExprId, b: ExprId) -> bool {
+    /// Whether `expr` is a variable or `this`, or a chain of fields from there. Reading it again is
+    /// free, and gives what the fields hold.
+    pub(crate) fn is_path(&self, expr: ExprId) -> bool {
+        let expr = self.file.peel(expr);
+        let is_stored = !matches!(self.semantics.target(expr), Target::Field(field)
+            if self.project[field].getter.is_some() || self.project[field].modifiers.has(Modifiers::VOLATILE));
+        match self.file[expr].kind {
+            ExprKind::Local(_) | ExprKind::This(None) => true,
+            ExprKind::Name(_) => is_stored,
+            ExprKind::Member { object, conditional: false, .. } => {
+                is_stored && self.is_path(object)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether two expressions give the same value while nothing changes: they are spelt alike,
+    /// layout, outer parentheses and `this.` aside, and mention the same variables.
+    pub(crate) fn same_value(&self, a: ExprId, b: ExprId) -> bool {
+        use ExprKind::{Call, Local, Member, Name, This};
         let file = self.file;
+        let (a, b) = (file.peel(a), file.peel(b));
         let words = |expr| {
-            let text = file.text(file.peel(expr));
+            let text = file.text(expr);
             let tokens = restitch_syntax::tokens(file.language(), text).into_iter();
             tokens.map(move |token| &text[token.range.as_usize()])
         };
         let free_variables = |expr| {
-            let own = self.declared_in(expr);
-            let mentioned = file.exprs_in(file.peel(expr)).into_iter();
-            mentioned.filter_map(|e| self.local_of(e)).filter(move |local| !own.contains(local))
+            let mentioned = file.exprs_in(expr).into_iter().filter_map(|it| self.local_of(it));
+            mentioned.filter(move |&local| !file.range(expr).contains(file[local].name_range))
         };
-        words(a).eq(words(b)) && free_variables(a).eq(free_variables(b))
+        match (&file[a].kind, &file[b].kind) {
+            (Local(a), Local(b)) => a == b,
+            (Name(a), Name(b)) => a == b,
+            (Name(bare), Member { object, name, .. })
+            | (Member { object, name, .. }, Name(bare)) => {
+                bare == name && matches!(file[*object].kind, This(None))
+            }
+            (
+                &Member { object, name, conditional },
+                &Member { object: theirs, name: other, conditional: skips },
+            ) => (name, conditional) == (other, skips) && self.same_value(object, theirs),
+            (Call(a), Call(b)) if a.name != b.name => false,
+            (ours, theirs) => {
+                discriminant(ours) == discriminant(theirs)
+                    && words(a).eq(words(b))
+                    && free_variables(a).eq(free_variables(b))
+            }
+        }
     }
-}
-
-fn steps(op: UnaryOp) -> bool {
-    use UnaryOp::{PostDecrement, PostIncrement, PreDecrement, PreIncrement};
-    matches!(op, PreIncrement | PreDecrement | PostIncrement | PostDecrement)
 }

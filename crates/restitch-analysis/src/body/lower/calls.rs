@@ -40,7 +40,7 @@ impl Builder<'_> {
                 Language::CSharp => self.invoke_delegate(expr, expr, held, &call.args),
             };
         }
-        let compares_to_null = matches!(&*call.args, [arg] if self.is_null(arg.value))
+        let compares_to_null = matches!(&*call.args, [arg] if self.semantics.is_null(arg.value))
             && call.name.eq_ignore_ascii_case("equals");
         // An object of unknown class may be a placeholder that equals null on purpose.
         let is_ordinary =

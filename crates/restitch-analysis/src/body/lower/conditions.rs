@@ -14,8 +14,14 @@ impl Builder<'_> {
     }
 
     fn continue_when(&mut self, condition: ExprId, wanted: bool, otherwise: BlockId) {
+        self.marked_condition(condition, wanted, otherwise, |this, otherwise| {
+            this.condition(condition, wanted, otherwise)
+        });
+    }
+
+    fn condition(&mut self, condition: ExprId, wanted: bool, otherwise: BlockId) {
         let file = self.file;
-        if let Some((operand, is_null)) = self.null_test(condition) {
+        if let Some((operand, is_null)) = self.semantics.null_test(condition) {
             let value = self.value(operand);
             let test = self.compute(condition, |to| Op::IsNull { to, value, explicit: true });
             return self.branch(test, condition, wanted == is_null, otherwise);
@@ -94,25 +100,8 @@ impl Builder<'_> {
     pub(super) fn is_condition(&self, expr: ExprId) -> bool {
         match self.file[expr].kind {
             ExprKind::Is { .. } | ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, .. } => true,
-            _ => self.null_test(expr).is_some() || self.truth_test(expr).is_some(),
+            _ => self.semantics.null_test(expr).is_some() || self.truth_test(expr).is_some(),
         }
-    }
-
-    /// The value that `expr` compares with null, and whether `expr` is true for null.
-    fn null_test(&self, expr: ExprId) -> Option<(ExprId, bool)> {
-        match self.file[expr].kind {
-            ExprKind::Binary { op: op @ (BinaryOp::Eq | BinaryOp::Ne), left, right } => {
-                Some((self.beside_null(left, right)?, op == BinaryOp::Eq))
-            }
-            ExprKind::Member { object, name, conditional: false } => {
-                (name == "HasValue" && self.is_nullable_value(object)).then_some((object, false))
-            }
-            _ => Some((self.compared_to_null(expr)?, true)),
-        }
-    }
-
-    fn beside_null(&self, left: ExprId, right: ExprId) -> Option<ExprId> {
-        if self.is_null(left) { Some(right) } else { self.is_null(right).then_some(left) }
     }
 
     /// The `x` of `!x` or `x == false`, and the value of it that makes `expr` true.
@@ -138,19 +127,6 @@ impl Builder<'_> {
             };
             is_two_valued.then_some((operand, truth == (op == BinaryOp::Eq)))
         })
-    }
-
-    /// The `x` of `ReferenceEquals(x, null)`, `Objects.equals(null, x)` and the like.
-    fn compared_to_null(&self, expr: ExprId) -> Option<ExprId> {
-        let ExprKind::Call(call) = &self.file[expr].kind else { return None };
-        let [left, right] = *call.args else { return None };
-        let is_equality =
-            matches!(call.name.as_str(), "ReferenceEquals" | "Equals" | "equals" | "equal");
-        self.beside_null(left.value, right.value).filter(|_| is_equality)
-    }
-
-    pub(super) fn is_null(&self, expr: ExprId) -> bool {
-        matches!(self.file[self.file.peel(expr)].kind, ExprKind::Literal(Literal::Null))
     }
 
     fn branch(&mut self, test: Var, condition: ExprId, wanted: bool, elsewhere: BlockId) {
@@ -182,7 +158,7 @@ impl Builder<'_> {
             Pattern::Any(binding) => {
                 binding.iter().for_each(|&local| self.write_local(at, local, value))
             }
-            Pattern::Constant(constant) if self.is_null(*constant) => {
+            Pattern::Constant(constant) if self.semantics.is_null(*constant) => {
                 self.continue_if_op(at, otherwise, |to| Op::IsNull { to, value, explicit: true });
             }
             Pattern::Constant(constant) if self.names_type(*constant) => {

@@ -61,15 +61,17 @@ impl Builder<'_> {
             return self.value(expr);
         }
         match self.file[self.file.peel(expr)].kind {
-            ExprKind::Conditional { condition, then, otherwise } => {
-                self.select(expr, condition, |this, holds| {
+            ExprKind::Conditional { condition, then, otherwise } => self.marked(expr, |this| {
+                this.select(expr, condition, |this, holds| {
                     this.unboxed(if holds { then } else { otherwise })
                 })
+            }),
+            ExprKind::Switch(ref switch) => {
+                self.marked(expr, |this| this.switch_value(switch, true))
             }
-            ExprKind::Switch(ref switch) => self.switch_value(switch, true),
             _ => {
                 let value = self.value(expr);
-                if self.has_trait(expr, Trait::Boxed) || self.is_null(expr) {
+                if self.has_trait(expr, Trait::Boxed) || self.semantics.is_null(expr) {
                     self.emit(expr, Op::Dereference { value, usage: NullUse::Unboxing });
                 }
                 value
@@ -94,6 +96,10 @@ impl Builder<'_> {
 
     /// One link of a chain, which a `?.` before it skips.
     fn link(&mut self, expr: ExprId) -> Var {
+        self.marked(expr, |this| this.operation(expr))
+    }
+
+    fn operation(&mut self, expr: ExprId) -> Var {
         let file = self.file;
         match &file[expr].kind {
             _ if self.is_condition(expr) => {

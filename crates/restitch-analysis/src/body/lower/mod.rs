@@ -4,6 +4,7 @@ mod calls;
 mod conditions;
 mod exprs;
 mod locations;
+mod marks;
 mod regions;
 mod stmts;
 
@@ -13,7 +14,9 @@ use restitch_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::marks::Outlines;
 use self::regions::Region;
+use super::source_map::Outline;
 use super::{Block, BlockId, Body, Closure, End, Instr, Op, Value, Var};
 use crate::{Handover, MethodId, Semantics, Target};
 
@@ -24,6 +27,23 @@ const MAX_BLOCK_LENGTH: usize = 64;
 const MAX_BLOCKS: usize = 50_000;
 
 pub(super) fn body(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Body> {
+    lower(semantics, method, None).map(Builder::finish)
+}
+
+pub(super) fn mapped_body(
+    semantics: &Semantics<'_>,
+    method: MethodIdx,
+) -> Option<(Body, FxHashMap<restitch_ir::StmtId, Outline>)> {
+    let mut builder = lower(semantics, method, Some(Outlines::default()))?;
+    let outlines = builder.outlines.take()?.known;
+    Some((builder.finish(), outlines))
+}
+
+fn lower<'a>(
+    semantics: &'a Semantics<'a>,
+    method: MethodIdx,
+    outlines: Option<Outlines>,
+) -> Option<Builder<'a>> {
     let (file, decl) = (semantics.file, &semantics.file[method]);
     let body =
         decl.body.filter(|_| !decl.has_errors && !file[semantics.member.index].has_errors)?;
@@ -46,12 +66,13 @@ pub(super) fn body(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Body>
         captured: FxHashSet::default(),
         shared: FxHashSet::default(),
         skipped_chain: None,
+        outlines,
     };
     builder.stmt(body);
     let end = file[body].range.end;
     let closing_brace = TextRange::new(end - u32::from(file.text(body).ends_with('}')), end);
     builder.end(End::Return { value: None, at: closing_brace });
-    Some(builder.finish())
+    Some(builder)
 }
 
 struct Builder<'a> {
@@ -76,6 +97,8 @@ struct Builder<'a> {
     shared: FxHashSet<LocalId>,
     /// Where a `?.` of the current chain goes on null, and the variable for its receiver.
     skipped_chain: Option<(BlockId, Var)>,
+    /// `None` unless the body is to be mapped.
+    outlines: Option<Outlines>,
 }
 
 impl Builder<'_> {

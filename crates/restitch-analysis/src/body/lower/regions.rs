@@ -37,6 +37,7 @@ pub(super) enum Cleanup {
 impl Builder<'_> {
     /// Leaves every region from `depth` inwards, running their clean-up, and ends with `end`.
     pub(super) fn leave(&mut self, depth: usize, end: End) {
+        self.note_jump(depth);
         let (regions, handler, guarded) = (self.regions.clone(), self.handler, self.guarded);
         while self.regions.len() > depth {
             if let Some(Region::Cleanup { action, handler, guarded }) = self.regions.pop() {
@@ -79,16 +80,21 @@ impl Builder<'_> {
     pub(super) fn with_resources(&mut self, resources: &[StmtId], body: &mut dyn FnMut(&mut Self)) {
         let Some((&first, rest)) = resources.split_first() else { return body(self) };
         let file = self.file;
+        let mut go_on = |this: &mut Self| {
+            this.complete();
+            this.with_resources(rest, body);
+        };
+        self.enter(first);
         match &file[first].kind {
-            StmtKind::Declare { variables, .. } => {
-                self.with_variables(variables, &mut |this| this.with_resources(rest, body));
-            }
+            StmtKind::Declare { variables, .. } => self.with_variables(variables, &mut go_on),
             StmtKind::Expr(expr) => {
                 let value = self.value(*expr);
-                self.with_disposal(*expr, value, |this| this.with_resources(rest, body));
+                self.with_disposal(*expr, value, go_on);
             }
-            _ => self.with_resources(rest, body),
+            _ => go_on(self),
         }
+        // The disposal is the statement's doing too.
+        self.mark(crate::body::Mark::Leaves(first.into()));
     }
 
     fn with_variables(

@@ -17,14 +17,22 @@ impl Builder<'_> {
         if self.is_exhausted() {
             return self.end(End::Lost);
         }
+        self.enter(stmt);
         self.with_temps(|this| this.lower_stmt(stmt, label));
+        self.complete();
     }
 
     fn lower_stmt(&mut self, stmt: StmtId, label: Option<Name>) {
         let (file, at) = (self.file, self.file[stmt].range);
         match &file[stmt].kind {
             StmtKind::Empty | StmtKind::LocalFunction(_) | StmtKind::LocalType(_) => {}
-            StmtKind::Unknown(_) | StmtKind::Goto(None) => self.end(End::Lost),
+            // It may well run to its end, and so must a patch's idea of it.
+            StmtKind::Unknown(_) if self.outlines.is_some() => {}
+            StmtKind::Unknown(_) => self.end(End::Lost),
+            StmtKind::Goto(None) => {
+                self.note_jump(0);
+                self.end(End::Lost);
+            }
             StmtKind::Block(stmts) => {
                 self.hoist_local_functions(stmts);
                 self.sequence(stmts);
@@ -50,7 +58,7 @@ impl Builder<'_> {
                 let (head, repeat, exit) = (self.block(), self.block(), self.block());
                 self.fall_into(head);
                 self.loop_body(label, *body, repeat, exit);
-                self.continue_if(*condition, exit);
+                self.repeat_if(*condition, exit);
                 self.end_then(End::Goto(head), exit);
             }
             StmtKind::ForEach { target, iterable, body, .. } => {
@@ -89,6 +97,7 @@ impl Builder<'_> {
                 _ => None,
             }),
             StmtKind::Goto(Some(label)) => {
+                self.note_jump(0);
                 // Which clean-up a `goto` passes depends on where its label stands.
                 let in_cleanup =
                     self.regions.iter().any(|region| matches!(region, Region::Cleanup { .. }));
@@ -162,7 +171,9 @@ impl Builder<'_> {
             self.stmt(then);
             self.end_then(End::Goto(after), next);
             match otherwise.map(|stmt| (stmt, &self.file[stmt].kind)) {
-                Some((_, &StmtKind::If { condition: c, then: t, otherwise: o })) => {
+                Some((_, &StmtKind::If { condition: c, then: t, otherwise: o }))
+                    if self.outlines.is_none() =>
+                {
                     (condition, then, otherwise) = (c, t, o)
                 }
                 Some((stmt, _)) => break self.stmt(stmt),
@@ -181,10 +192,20 @@ impl Builder<'_> {
     ) {
         let (head, repeat, exit) = (self.block(), self.block(), self.block());
         self.fall_into(head);
-        condition.into_iter().for_each(|condition| self.continue_if(condition, exit));
+        condition.into_iter().for_each(|condition| self.repeat_if(condition, exit));
         self.loop_body(label, body, repeat, exit);
         update.iter().for_each(|&expr| _ = self.value(expr));
         self.end_then(End::Goto(head), exit);
+    }
+
+    /// A loop on `true` has no way out at its test, for the compilers either.
+    fn repeat_if(&mut self, condition: ExprId, exit: BlockId) {
+        if !matches!(
+            self.file[self.file.peel(condition)].kind,
+            ExprKind::Literal(restitch_ir::Literal::Bool(true))
+        ) {
+            self.continue_if(condition, exit);
+        }
     }
 
     fn for_each(&mut self, label: Option<Name>, target: ExprId, iterable: ExprId, body: StmtId) {
@@ -214,8 +235,7 @@ impl Builder<'_> {
     pub(super) fn switch(&mut self, switch: &Switch, exit: BlockId, is_statement: bool) {
         let file = self.file;
         let value = self.value(switch.value);
-        let is_null =
-            |pattern: &Pattern| matches!(pattern, Pattern::Constant(e) if self.is_null(*e));
+        let is_null = |pattern: &Pattern| matches!(pattern, Pattern::Constant(e) if self.semantics.is_null(*e));
         let refuses_null = match file.language() {
             Language::Java => !switch.cases.iter().flat_map(|case| &case.patterns).any(is_null),
             Language::CSharp => false,

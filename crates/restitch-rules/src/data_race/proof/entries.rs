@@ -54,7 +54,7 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
         && footprint.reached.is_empty();
     require(
         is_steady
-            && first_argument(site, store.lookup).is_some_and(|it| site.same_code(it, store.key)),
+            && first_argument(site, store.lookup).is_some_and(|it| site.same_value(it, store.key)),
         "the key may change between the lookup and the store",
     )
 }

@@ -48,7 +48,7 @@ fn fold(spot: &Spot, expr: ExprId) -> Option<Link> {
 fn rewrite(spot: &Spot, sides: [ExprId; 2], first: &Link, is_equal: bool) -> Result<Fix, Declined> {
     let [left, right] = sides.map(|side| unfolded(spot, side, first));
     let (left, right) = (left?, right?);
-    require(!spot.same_code(left, right), "it compares a string with itself")?;
+    require(!spot.same_value(left, right), "it compares a string with itself")?;
     let mut patch = Patch::new(spot);
     let (left, right) = (patch.code(left), patch.code(right));
     let code = if spot.is_java() {

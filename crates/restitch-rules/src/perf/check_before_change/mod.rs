@@ -41,7 +41,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
         let arity = if is_map && !is_present { 2 } else { 1 };
         let change = shapes::called(file, shapes::statement_expr(file, first)?, names, arity)?;
         let is_same = spot.same_path(change.receiver, test.receiver)
-            && spot.same_code(change.args[0], test.args[0]);
+            && spot.same_value(change.args[0], test.args[0]);
         is_same.then_some((first, change, is_present))
     })?;
     let fix = rewrite(spot, whole, &change, stmt, is_present == is_positive);

@@ -51,7 +51,7 @@ pub(super) fn guard(spot: &Spot, call: &Link, patch: &mut Patch) -> Option<Guard
     let level = shapes::with_initial(call.name.strip_prefix("Log").unwrap_or(call.name), true);
     let given = match call.name {
         "log" | "Log" | "Write" => {
-            Some(spot.path(first).map(|_| spot.file.text(first).to_owned())?)
+            Some(spot.is_path(first).then(|| spot.file.text(first).to_owned())?)
         }
         _ => None,
     };

@@ -89,7 +89,7 @@ fn rewrite(
     parts: &[ExprId],
     guard: &loggers::Guard,
 ) -> Result<Fix, Declined> {
-    require(spot.path(call.receiver).is_some(), "its logger would be fetched twice")?;
+    require(spot.is_path(call.receiver), "its logger would be fetched twice")?;
     let kept = side_effects(spot, parts);
     let is_skipped = |it: Node| !kept.iter().any(|&moved| spot.contains(moved, it));
     let message = parts.iter().filter(|&&it| Some(it) != guard.level);

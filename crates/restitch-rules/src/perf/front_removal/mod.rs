@@ -40,7 +40,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
         return None;
     }
     let around = spot.loops_around(spot.expr).first().filter(|it| !it.is_lambda)?.stmt;
-    if spot.path(list).is_none() || !spot.is_known_before(list, around) {
+    if !spot.is_path(list) || !spot.is_known_before(list, around) {
         return None;
     }
     let drain = Drain { spot, list, around };
@@ -53,15 +53,6 @@ fn examine(spot: &Spot) -> Option<Waste> {
         Waste::new(message, drain.trim().unwrap_or_else(|| drain.with_cursor()))
             .evident_if(is_array && is_only && drain.may_remove_many()),
     )
-}
-
-/// Whether `part` is all of `condition`, or is joined to the rest by `&&` alone.
-fn is_conjunct(spot: &Spot, part: ExprId, condition: ExprId) -> bool {
-    spot.with_parens(part) == condition
-        || spot.parent_expr(part).is_some_and(|it| {
-            matches!(spot.file[it].kind, ExprKind::Binary { op: BinaryOp::And, .. })
-                && is_conjunct(spot, it, condition)
-        })
 }
 
 impl Drain<'_> {
@@ -126,35 +117,10 @@ impl Drain<'_> {
         self.spot.semantics.object(self.list).is_confined && !self.spot.is_caught(self.spot.expr)
     }
 
-    /// Whether each of these uses of the first element comes once in a round, after a test that there is one.
+    /// A test shows that there is an element at each of these uses of the first one.
     fn in_range(&self, firsts: &[ExprId]) -> Proof {
-        let (spot, file) = (self.spot, self.spot.file);
-        let condition = match &file[self.around].kind {
-            StmtKind::While { condition, .. } => Some(*condition),
-            StmtKind::For(parts) => parts.condition,
-            _ => None,
-        };
-        let removed = file.range(spot.expr).end;
-        let is_in_range = |&first: &ExprId| {
-            let innermost = spot.enclosing(first).into_iter().find(|&it| spot.is_loop(it));
-            let is_before = first == spot.expr
-                || file.range(first).end < removed && removal(file, first).is_none();
-            let is_tested =
-                condition.is_some_and(|condition| match spot.contains(condition, first) {
-                    true => spot.evaluated_before(first).into_iter().any(|it| {
-                        spot.shows_some(it, true, self.list) && is_conjunct(spot, it, condition)
-                    }),
-                    false => {
-                        spot.shows_some(condition, true, self.list)
-                            && file.range(condition).end < file.range(first).start
-                            && spot.parents.statement_of(first) != Some(self.around)
-                    }
-                });
-            innermost == Some(self.around)
-                && is_before
-                && is_tested
-                && !(first == spot.expr && condition.is_some_and(|it| spot.contains(it, first)))
-        };
+        let spot = self.spot;
+        let is_in_range = |&first: &ExprId| spot.has_element_at(self.list, first, None);
         match firsts.iter().find(|it| !is_in_range(it)) {
             Some(&first) => prove(
                 false,

@@ -56,7 +56,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     };
     let is_lookup = |&it: &ExprId| {
         shapes::element(file, it)
-            .is_some_and(|(of, at)| spot.same_code(of, map) && spot.local_of(at) == Some(*key))
+            .is_some_and(|(of, at)| spot.same_value(of, map) && spot.local_of(at) == Some(*key))
             && !spot.is_written(it)
             && spot.method_of(it) == Some(spot.method.index)
     };
@@ -69,7 +69,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
 impl Walk<'_> {
     fn rewrite(&self) -> Result<Fix, Declined> {
         let (spot, file) = (self.spot, self.spot.file);
-        require(spot.path(self.map).is_some(), "the map may be another one each time")?;
+        require(spot.is_path(self.map), "the map may be another one each time")?;
         require(spot.writes_of(self.key).is_empty(), "the loop assigns its key")?;
         let (declared, keys) =
             (spot.semantics.local_type(self.key), spot.semantics.type_of(self.map).arg(0));

@@ -4,7 +4,7 @@ mod replace;
 
 use restitch_analysis::{Class, Conflict, Effects, Location, Type, TypeId};
 use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Node, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
 
 use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
@@ -38,7 +38,7 @@ struct Plan<'a> {
 fn examine(spot: &Spot) -> Option<Waste> {
     let search = shapes::called(spot.file, spot.expr, SEARCHES, 1)?;
     let list = search.receiver;
-    if !is_list(spot, list) || spot.path(list).is_none() {
+    if !is_list(spot, list) || !spot.is_path(list) {
         return None;
     }
     let mut loops = spot.loops_around(spot.expr);
@@ -152,16 +152,15 @@ impl<'a> Plan<'a> {
         let may_be_custom = spot.created_as(self.list).is_none() && has_own_search(spot, self.list);
         require(!may_be_custom, "it may be a list of this project that searches in its own way")?;
         let steps = file.exprs_in(self.around);
-        let path = spot.path(self.list);
-        let leads_to_list =
-            |it| spot.path(it).zip(path.as_ref()).is_some_and(|(it, path)| path.starts_with(&it));
+        let holder = |&it: &ExprId| {
+            if let ExprKind::Member { object, .. } = file[it].kind { Some(object) } else { None }
+        };
+        let leads_to_list = |tested| {
+            std::iter::successors(Some(self.list), holder).any(|it| spot.same_value(it, tested))
+        };
         let tests_for_null = |&step: &ExprId| match file[step].kind {
-            ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right } => {
-                [left, right].iter().any(|&it| shapes::is_literal(file, it, Literal::Null))
-                    && (leads_to_list(left) || leads_to_list(right))
-            }
             ExprKind::Is { value, .. } => leads_to_list(value),
-            _ => false,
+            _ => spot.semantics.null_test(step).is_some_and(|(tested, _)| leads_to_list(tested)),
         };
         require(!steps.iter().any(tests_for_null), "the loop expects that the list may be null")?;
         let mut inside = spot.statements_in(self.around).into_iter();
@@ -177,8 +176,7 @@ impl<'a> Plan<'a> {
         let mut proof = spot.stock(self.list);
         for addition in &self.additions {
             let (item, effects) = (addition.args[0], spot.effects(addition.args[0]));
-            let is_repeatable =
-                spot.path(item).is_some() || (effects.is_pure() && spot.is_plain(item));
+            let is_repeatable = spot.is_path(item) || (effects.is_pure() && spot.is_plain(item));
             require(
                 spot.as_statement(addition.expr).is_some() && is_repeatable,
                 "the set could not follow what the loop adds",
@@ -320,6 +318,6 @@ impl<'a> Plan<'a> {
         };
         condition == test
             && next == spot.as_statement(addition.expr)
-            && spot.same_code(search.args[0], addition.args[0])
+            && spot.same_value(search.args[0], addition.args[0])
     }
 }

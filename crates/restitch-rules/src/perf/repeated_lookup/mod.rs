@@ -1,5 +1,6 @@
 //! `ContainsKey` finds an entry, and the indexer looks for it again.
 
+use restitch_analysis::body::{Mark, Visit};
 use restitch_analysis::{Class, Effects};
 use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, TypeKind, UnaryOp};
@@ -23,8 +24,6 @@ pub(super) const FAMILY: Family = Family {
 struct Lookup<'a> {
     spot: &'a Spot<'a>,
     test: Link,
-    /// The code that runs only if the key is there, in order.
-    guarded: Vec<Node>,
     /// The statement that adds the entry if it is missing, and the value that it adds.
     filler: Option<(StmtId, ExprId)>,
 }
@@ -36,59 +35,53 @@ fn examine(spot: &Spot) -> Option<Waste> {
     if !is_generic || !matches!(spot.class(test.receiver), Class::Library(_)) {
         return None;
     }
-    let mut lookup = Lookup { spot, test, guarded: Vec::new(), filler: None };
-    lookup.find_guarded();
-    let steps: Vec<_> = lookup.guarded.iter().flat_map(|&it| spot.file.exprs_in(it)).collect();
+    let mut lookup = Lookup { spot, test, filler: None };
+    lookup.filler = lookup.find_filler();
     let is_read = |&it: &ExprId| {
         lookup.is_entry(it)
             && spot.method_of(it) == Some(spot.method.index)
             && (!spot.is_written(it) || lookup.update_of(it).is_some())
+            && lookup.is_found_at(it)
     };
-    let reads: Vec<_> = steps.iter().copied().filter(is_read).collect();
+    let reads: Vec<_> =
+        lookup.scope().into_iter().flat_map(|it| spot.file.exprs_in(it)).filter(is_read).collect();
     let message = format!("{} is searched twice for one key", spot.quote(lookup.test.receiver));
     (!reads.is_empty()).then(|| Waste::new(message, lookup.rewrite(&reads)).related(reads))
 }
 
 impl Lookup<'_> {
-    /// Follows the test outwards for as long as the value of the condition tells that it held.
-    fn find_guarded(&mut self) {
-        let (spot, file) = (self.spot, self.spot.file);
-        let (mut condition, mut if_present) = (self.test.expr, true);
-        while let Some(parent) = spot.parent_expr(condition) {
-            let inner = spot.with_parens(condition);
-            match file[parent].kind {
-                ExprKind::Unary { op: UnaryOp::Not, .. } => if_present = !if_present,
-                ExprKind::Binary { op, left, right }
-                    if op == if if_present { BinaryOp::And } else { BinaryOp::Or } =>
-                {
-                    self.guarded.extend((left == inner).then_some(Node::Expr(right)));
-                }
-                ExprKind::Conditional { condition, then, otherwise } if condition == inner => {
-                    return self.guarded.push(if if_present { then } else { otherwise }.into());
-                }
-                _ => return,
-            }
-            condition = parent;
-        }
-        let StmtKind::If { then, otherwise, .. } = file[spot.stmt].kind else { return };
-        let (present, missing) =
-            if if_present { (Some(then), otherwise) } else { (otherwise, Some(then)) };
-        self.guarded.extend(present.map(Node::Stmt));
-        let Some(missing) = missing else { return };
-        if present.is_none() && shapes::without_not(file, condition).0 == self.test.expr {
-            self.filler = self.filler_in(missing);
-        }
-        if self.filler.is_some() || !spot.completes(missing) {
-            let (list, at) = spot.list_around(spot.stmt);
-            let later = list[at + 1..]
-                .iter()
-                .take_while(|&&it| !matches!(file[it].kind, StmtKind::Labeled { .. }));
-            self.guarded.extend(later.map(|&it| Node::Stmt(it)));
-        }
+    /// The statements in which a variable that the test declares can be named.
+    fn scope(&self) -> Vec<StmtId> {
+        let spot = self.spot;
+        let (list, at) = spot.list_around(spot.stmt);
+        let is_enclosed = spot.is_loop(spot.stmt)
+            || matches!(spot.file[spot.stmt].kind, StmtKind::Using { .. } | StmtKind::Try(_));
+        if is_enclosed { vec![spot.stmt] } else { list[at..].to_vec() }
     }
 
-    fn filler_in(&self, branch: StmtId) -> Option<(StmtId, ExprId)> {
+    /// Whether `read` is reached only once the test has found the entry, or it has been added.
+    fn is_found_at(&self, read: ExprId) -> bool {
+        let filled = self.filler.map(|(stmt, _)| Mark::Leaves(stmt.into()));
+        self.spot.is_established(read, &|mark| match mark {
+            Mark::Finds(test, is_there) if test == self.test.expr => {
+                if is_there {
+                    Visit::Turn
+                } else {
+                    Visit::Stop
+                }
+            }
+            _ if Some(mark) == filled => Visit::Turn,
+            _ => Visit::GoOn,
+        })
+    }
+
+    /// `if (!map.ContainsKey(key)) map[key] = value;`
+    fn find_filler(&self) -> Option<(StmtId, ExprId)> {
         let (spot, file) = (self.spot, self.spot.file);
+        let StmtKind::If { condition, then: branch, otherwise: None } = file[spot.stmt].kind else {
+            return None;
+        };
+        (shapes::without_not(file, condition) == (self.test.expr, false)).then_some(())?;
         let [only] = spot.statements(branch)[..] else { return None };
         let store = shapes::statement_expr(file, only)?;
         let value = match file[store].kind {
@@ -107,7 +100,7 @@ impl Lookup<'_> {
     }
 
     fn is_same(&self, map: ExprId, key: ExprId) -> bool {
-        self.spot.same_path(map, self.test.receiver) && self.spot.same_code(key, self.test.args[0])
+        self.spot.same_path(map, self.test.receiver) && self.spot.same_value(key, self.test.args[0])
     }
 
     /// For the statement `entry += n` or `entry++`: it, its operator, and its operand if it has one.
@@ -140,14 +133,13 @@ impl Lookup<'_> {
     /// Whether nothing that can run between the test and `read` changes the entry or the key.
     fn is_current(&self, read: ExprId) -> bool {
         let spot = self.spot;
-        let is_lookup =
-            |it| matches!(it, Node::Expr(it) if self.is_entry(it) && !spot.is_written(it));
-        let between = |&part: &Node| {
-            spot.effects_where(part, |it| {
-                !is_lookup(it) && spot.runs_between(it, self.test.expr, read)
-            })
+        let counts = |it: Node| {
+            let is_lookup =
+                matches!(it, Node::Expr(it) if self.is_entry(it) && !spot.is_written(it));
+            !is_lookup && !self.filler.is_some_and(|(stmt, _)| spot.contains(stmt, it))
         };
-        self.guarded.iter().map(between).all(|it| self.is_undisturbed(&it))
+        spot.effects_between(self.test.expr, read, counts)
+            .is_some_and(|it| self.is_undisturbed(&it))
     }
 
     fn rewrite(&self, reads: &[ExprId]) -> Result<Fix, Declined> {
@@ -186,7 +178,7 @@ impl Lookup<'_> {
             .stock(self.test.receiver)
             .and(spot.pure(&spot.effects(self.test.expr)))
             .and(prove(
-                spot.path(key).is_some() || spot.is_plain(key),
+                spot.is_path(key) || spot.is_plain(key),
                 format!("{} may give another object each time", spot.quote(key)),
             ))
             .and(prove(

@@ -47,7 +47,7 @@ fn rewrite(spot: &Spot, sort: &Link, taker: &Link) -> Result<Vec<Fix>, Declined>
             "what an empty sequence gives depends on a type that is not known",
         ));
     };
-    let is_guarded = spot.has_element_at(sort.receiver, sort.expr);
+    let is_guarded = spot.has_element_at(sort.receiver, sort.expr, None);
     let fix = |throws: bool| {
         let name = if sort.name == "OrderBy" { "MinBy" } else { "MaxBy" };
         let mut patch = Patch::new(spot);

@@ -117,12 +117,10 @@ fn take_minimum(
 ) -> Result<Fix, Declined> {
     let list = shapes::element(spot.file, first).map_or(first, |(list, _)| list);
     let is_on_list = |it| matches!(it, Node::Expr(it) if shapes::link(spot.file, it).is_some_and(|it| spot.same_path(it.receiver, list)));
-    let is_quiet = |&stmt: &StmtId| {
-        let between = spot
-            .effects_where(stmt, |it| !is_on_list(it) && spot.runs_between(it, sort.expr, first));
-        between.unknown.is_none() && between.writes.keys().all(|it| it.is_private())
-    };
-    require(later.iter().all(is_quiet), "the elements may change between the sort and the read")?;
+    let between = spot.effects_between(spot.stmt, first, |it| !is_on_list(it));
+    let is_quiet = between
+        .is_some_and(|it| it.unknown.is_none() && it.writes.keys().all(|it| it.is_private()));
+    require(is_quiet, "the elements may change between the sort and the read")?;
     require(!spot.is_caught(first), "an empty list would throw another exception")?;
     let source = if sort.name == "sort" {
         spot.stock(list)
@@ -132,7 +130,7 @@ fn take_minimum(
     let proof = source
         .and(total_order(spot, comparator, &spot.semantics.local_type(local).arg(0))?)
         .and(prove(
-            [sort.expr, first].iter().any(|&it| spot.has_element_at(list, it)),
+            spot.has_element_at(list, first, Some(sort.expr)),
             "an empty list would throw another exception",
         ))
         .and(prove(

@@ -1,10 +1,11 @@
 //! What in a method depends on the value, through variables or through branches.
 
+use restitch_analysis::body::{ControlFlow, Guard};
 use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::siblings::is_statement;
 use super::suspect::Suspect;
-use super::value::step_is_harmless;
+use super::usage::step_is_harmless;
 use super::words;
 use crate::site::Site;
 
@@ -22,8 +23,8 @@ impl Influence {
         let (site, file) = (suspect.site, suspect.file);
         let mut influence = Self::default();
         let mut derived: Vec<LocalId> = Vec::new();
-        // Everything that starts before this offset runs only if the value says so.
-        let mut decided_until = 0;
+        let Some(map) = site.source_map(site.stmt) else { return influence };
+        let flow = ControlFlow::of(&map.body);
         for stmt in site.statements_in(site.body()) {
             let (range, steps) = (file.range(stmt), own_steps(site, stmt));
             let has_effect = steps.iter().any(|&step| is_effect(site, step));
@@ -34,8 +35,15 @@ impl Influence {
                 continue;
             }
             let is_derived = |step| site.local_of(step).is_some_and(|l| derived.contains(&l));
-            let reads_value = steps.iter().any(|&step| suspect.value.is(step) || is_derived(step));
-            if !reads_value && range.start >= decided_until {
+            let reads = |steps: &[ExprId]| {
+                steps.iter().any(|&step| suspect.value.is(step) || is_derived(step))
+            };
+            let decides = |guard: Guard| {
+                file.range(guard.condition).end > file.range(site.stmt).start
+                    && reads(&file.exprs_in(guard.condition))
+            };
+            if !reads(&steps) && !map.points_of(stmt.into()).any(|at| flow.guards(at).any(decides))
+            {
                 influence.other_effect_after |= has_effect;
                 continue;
             }
@@ -47,7 +55,6 @@ impl Influence {
             if !suspect.is_repeated() {
                 derived.extend(steps.iter().filter_map(|&step| filled_by(site, step)));
             }
-            decided_until = decided_until.max(reach(site, stmt));
         }
         influence
     }
@@ -60,17 +67,6 @@ fn filled_by(site: &Site, step: ExprId) -> Option<LocalId> {
     let local = site.local_of(call.receiver.filter(|_| fills)?)?;
     let made = site.declaration_of(local)?.1?;
     matches!(site.file[made].kind, ExprKind::New(_)).then_some(local)
-}
-
-/// Where the statements end whose running `stmt` decides.
-fn reach(site: &Site, stmt: StmtId) -> u32 {
-    let may_leave = site
-        .statements_in(stmt)
-        .into_iter()
-        .any(|inner| inner != stmt && matches!(site.file[inner].kind, StmtKind::Throw(_)))
-        || (site.completes(stmt) && !site.exits(stmt).is_empty());
-    let list = site.parents.of(stmt).filter(|_| may_leave);
-    list.map_or(site.file.range(stmt), |list| site.file.range(list)).end
 }
 
 /// The expressions of `stmt` outside the statements in it.

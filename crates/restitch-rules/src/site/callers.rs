@@ -1,0 +1,94 @@
+//! The places from which the project may call into a site.
+
+use restitch_analysis::{Class, FileId, MethodId, Target};
+use restitch_core::Unproven;
+use restitch_ir::{ExprId, ExprKind, MethodDecl, MethodKind};
+
+use super::{Proof, Site};
+
+/// Each costs a search of the project.
+const MAX_METHODS: usize = 32;
+/// Each costs a reading of its method.
+const MAX_MENTIONS: usize = 256;
+
+impl Site<'_> {
+    /// `check` holds here, at each mention of this method, at each mention of theirs, and so on.
+    pub(crate) fn up_the_stack(&self, check: &dyn Fn(&Site) -> Proof) -> Proof {
+        check(self)?;
+        let (mut methods, mut searched, mut mentions) = (vec![named_method(self)], 0, 0);
+        while let Some(&callee) = methods.get(searched) {
+            searched += 1;
+            for (file, mention) in mentions_of(self, callee) {
+                mentions += 1;
+                if searched > MAX_METHODS || mentions > MAX_MENTIONS {
+                    return Err(Unproven::because(
+                        "it has too many callers to rule out one that catches",
+                    ));
+                }
+                let Ok(site) = Site::at(self.analysis, file, mention, self.level) else { continue };
+                if may_run(&site, callee, &self.project[callee]) {
+                    check(&site)?;
+                    let caller = named_method(&site);
+                    methods.extend((!methods.contains(&caller)).then_some(caller));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The method, accessor or local function around the site, past its lambdas.
+fn named_method(site: &Site) -> MethodId {
+    let mut around = std::iter::successors(Some(site.method.index), |&it| site.file[it].parent);
+    let named = around.find(|&method| site.file[method].kind != MethodKind::Lambda);
+    MethodId { index: named.unwrap_or(site.method.index), ..site.method }
+}
+
+/// The expressions of the project that spell the name of `method`.
+fn mentions_of<'a>(site: &Site<'a>, method: MethodId) -> impl Iterator<Item = (FileId, ExprId)> {
+    let (project, wanted) = (site.project, site.project[method].name);
+    let spells = move |kind: &ExprKind| match kind {
+        ExprKind::Call(call) => call.name == wanted,
+        ExprKind::New(new) => new.ty.as_ref().is_some_and(|ty| ty.name == wanted),
+        ExprKind::Name(name) | ExprKind::Member { name, .. } | ExprKind::MethodRef { name, .. } => {
+            *name == wanted
+        }
+        _ => false,
+    };
+    let holds_name = move |&id: &FileId| {
+        !wanted.is_empty() && project.file(id).source.text().contains(wanted.as_str())
+    };
+    project.file_ids().filter(holds_name).flat_map(move |id| {
+        let exprs = project.file(id).exprs.iter();
+        exprs.filter(move |(_, expr)| spells(&expr.kind)).map(move |(expr, _)| (id, expr))
+    })
+}
+
+fn may_run(site: &Site, method: MethodId, decl: &MethodDecl) -> bool {
+    let project = site.project;
+    let reaches = |target| target == method || project.overriders(target).contains(&method);
+    match (site.semantics.target(site.expr), &site.file[site.expr].kind) {
+        (Target::Method(target) | Target::Extension(target), _) => reaches(target),
+        (Target::Field(field), _) => {
+            let mut accessors = project[field].getter.into_iter().chain(project[field].setter);
+            accessors.any(|index| reaches(MethodId { file: field.file, index }))
+        }
+        (Target::Unknown, ExprKind::Call(call)) => {
+            let is_untyped = |receiver| site.semantics.class_of(receiver) == Class::Unknown;
+            let may_fit = call.args.len() == decl.params.len()
+                || decl
+                    .params
+                    .iter()
+                    .any(|it| it.default.is_some() || it.mode != restitch_ir::ParamMode::Value);
+            // A typed receiver leaves the target unknown where the overload cannot be told.
+            let owner = Class::Project(project.owner_of(method));
+            let is_related = |it| {
+                project.is_subclass(site.semantics.class_of(it), owner)
+                    || project.is_subclass(owner, site.semantics.class_of(it))
+            };
+            may_fit && call.receiver.is_none_or(|it| is_untyped(it) || is_related(it))
+        }
+        (Target::Unknown, _) => true,
+        (Target::Library(_) | Target::Type, _) => false,
+    }
+}
