@@ -1,11 +1,13 @@
 //! What the untouched project does: which steps build, and which tests pass.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
 use crate::files::Watch;
+use crate::flaky::History;
 use crate::process::{Command, Output};
 use crate::results::{REPORT_KINDS, TestRun};
 use crate::scratch::Scratch;
@@ -19,7 +21,7 @@ pub(crate) struct Workbench {
     /// Accepted patches, which count as part of the untouched project.
     pub(crate) kept: Vec<FileChange>,
     builds: HashMap<String, Rc<Output>>,
-    tests: HashMap<String, Rc<TestRun>>,
+    tests: HashMap<String, Suite>,
     /// The steps that have built the files now in the copy.
     pub(crate) built: HashSet<String>,
     laid: Vec<FileChange>,
@@ -30,19 +32,23 @@ pub(crate) struct Workbench {
 pub(crate) struct Plan {
     pub(crate) working: Steps,
     broken: Vec<(Rc<dyn Step>, Rc<Output>)>,
+    /// What a step, or its failure, leaves unchecked.
+    notes: Vec<(Rc<dyn Step>, String)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Suite {
     pub(crate) step: Rc<dyn Step>,
     pub(crate) command: Command,
     pub(crate) baseline: Rc<TestRun>,
+    pub(crate) history: Rc<RefCell<History>>,
 }
 
 impl Workbench {
     pub(crate) fn new(root: &Path, options: &Options) -> Result<Self, Error> {
         options.report("copying the repository");
         Ok(Self {
-            scratch: Scratch::of(root, options.revision.as_deref())?,
+            scratch: Scratch::of(root, options)?,
             options: options.clone(),
             kept: Vec::new(),
             builds: HashMap::new(),
@@ -88,10 +94,13 @@ impl Workbench {
                 self.builds.insert(name.clone(), Rc::new(output));
             }
             let output = Rc::clone(&self.builds[&name]);
+            let (text, noted) = (output.text(), |note| (Rc::clone(&step), note));
             if output.success() {
+                plan.notes.extend(step.caveats(&text).into_iter().map(noted));
                 plan.working.push(step);
             } else {
-                queue.extend(step.fallbacks(&output.text()));
+                plan.notes.extend(step.loss(&text).map(noted));
+                queue.extend(step.fallbacks(&text));
                 plan.broken.push((step, output));
             }
         }
@@ -107,15 +116,20 @@ impl Workbench {
         };
         let mut suites = Vec::new();
         for step in steps {
-            let (name, Some(command)) = (step.name(), step.test()) else { continue };
-            if !self.tests.contains_key(&name) {
+            let (name, mut commands) = (step.name(), step.tests().into_iter().peekable());
+            while !self.tests.contains_key(&name)
+                && let Some(command) = commands.next()
+            {
                 // The copy may hold the output of an earlier call's patches.
                 self.build_all(&plan.working, "untouched")?;
                 self.options.report(&format!("testing {name}, untouched"));
                 let run = self.test(&command, self.options.time_limit)?;
-                self.tests.insert(name.clone(), Rc::new(run));
+                if !run.is_empty() || run.output.timed_out || commands.peek().is_none() {
+                    let (step, baseline, history) = (Rc::clone(&step), Rc::new(run), Rc::default());
+                    self.tests.insert(name.clone(), Suite { step, command, baseline, history });
+                }
             }
-            suites.push(Suite { step, command, baseline: Rc::clone(&self.tests[&name]) });
+            suites.extend(self.tests.get(&name).map(|suite| Suite { step, ..suite.clone() }));
         }
         Ok(suites)
     }
@@ -179,9 +193,8 @@ impl Plan {
 
     /// What the build of `file` leaves unchecked.
     pub(crate) fn caveats(&self, file: &Path) -> Vec<String> {
-        let broken = self.broken.iter().map(|(step, _)| step).filter(|step| step.covers(file));
-        let working = self.working.iter().filter(|step| step.covers(file));
-        broken.filter_map(|step| step.loss()).chain(working.filter_map(|s| s.caveat())).collect()
+        let notes = self.notes.iter().filter(|(step, _)| step.covers(file));
+        notes.map(|(_, note)| note.clone()).collect()
     }
 }
 

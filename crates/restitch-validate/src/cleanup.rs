@@ -1,9 +1,10 @@
 //! Ends child processes and removes scratch folders, also when a signal ends restitch.
 
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::{fs, thread, time::Duration};
+use std::{fs, io, thread, time::Duration};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WATCH: Once = Once::new();
@@ -36,6 +37,60 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// A program with all that it starts. They end when this is dropped, or when restitch is killed.
+pub(crate) struct Group {
+    guard: Option<Guard>,
+    watchdog: Option<Child>,
+}
+
+impl Group {
+    #[cfg(unix)]
+    pub(crate) fn start(mut command: Command) -> io::Result<(Child, Self)> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+
+        // The watchdog leads the group. Its input closes however this process ends.
+        let (watchdog, guard) = guarded(|| {
+            let mut watchdog = Command::new("/bin/sh");
+            watchdog.args(["-c", "read -r _; kill -s KILL 0"]).env_clear().process_group(0);
+            let watchdog = watchdog
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?;
+            let leftover = Leftover::ProcessGroup(watchdog.id());
+            io::Result::Ok((watchdog, leftover))
+        })?;
+        command.process_group(watchdog.id() as i32);
+        let group = Self { guard: Some(guard), watchdog: Some(watchdog) };
+        // Under the lock, so that nothing starts once a signal is ending restitch.
+        let child = {
+            let _pending = pending();
+            command.spawn()
+        };
+        Ok((child?, group))
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn start(mut command: Command) -> io::Result<(Child, Self)> {
+        let (child, guard) = guarded(|| {
+            let child = command.spawn()?;
+            let leftover = Leftover::ProcessGroup(child.id());
+            io::Result::Ok((child, leftover))
+        })?;
+        Ok((child, Self { guard: Some(guard), watchdog: None }))
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        drop(self.guard.take());
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.wait();
+        }
+    }
+}
+
 pub(crate) fn interrupted() -> bool {
     INTERRUPTED.load(Ordering::SeqCst)
 }
@@ -61,7 +116,7 @@ impl Leftover {
 }
 
 /// Tries again, since a dying process may still write, and builds leave read-only folders.
-fn remove(folder: &Path) {
+pub(crate) fn remove(folder: &Path) {
     for _ in 0..3 {
         if fs::remove_dir_all(folder).is_ok() || !folder.exists() {
             return;
@@ -83,7 +138,7 @@ fn end_group(leader: u32) {
 #[cfg(not(unix))]
 fn end_group(leader: u32) {
     let arguments = ["/T", "/F", "/PID", &leader.to_string()];
-    let _ = std::process::Command::new("taskkill").args(arguments).output();
+    let _ = Command::new("taskkill").args(arguments).output();
 }
 
 #[cfg(unix)]

@@ -1,9 +1,9 @@
 //! Small file-system helpers.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use restitch_core::Encoding;
 use restitch_core::limits::xml_nests_too_deep;
@@ -44,6 +44,11 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
 
 pub(crate) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Its name, with `_` for each character that some tool reads as syntax.
+pub(crate) fn plain_name(path: &Path) -> String {
+    name_of(path).replace(|c: char| c.is_control() || "\"$%&'()*,:;<>?@\\`|".contains(c), "_")
 }
 
 /// `path` as seen from `folder`, with `/`.
@@ -136,4 +141,17 @@ pub(crate) fn make_writable(path: &Path) {
     #[cfg(not(unix))]
     permissions.set_readonly(false);
     let _ = fs::set_permissions(path, permissions);
+}
+
+#[cfg(unix)]
+pub(crate) fn symlink(target: &Path, link: &Path, _is_folder: bool) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+pub(crate) fn symlink(target: &Path, link: &Path, is_folder: bool) -> io::Result<()> {
+    match is_folder {
+        true => std::os::windows::fs::symlink_dir(target, link),
+        false => std::os::windows::fs::symlink_file(target, link),
+    }
 }

@@ -10,14 +10,17 @@ mod cleanup;
 mod compiled;
 mod excerpt;
 mod files;
+mod flaky;
 mod patches;
 pub mod process;
 mod results;
 mod scratch;
+mod secrets;
 mod steps;
 mod tools;
 mod trial;
 mod validator;
+mod wildcard;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +32,7 @@ use serde::{Deserialize, Serialize};
 
 pub use analyzers::{Analyzer, AnalyzerRun};
 pub use patches::FileChange;
+pub use secrets::mask;
 pub use tools::{Tool, tools};
 pub use validator::Validator;
 

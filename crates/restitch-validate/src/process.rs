@@ -10,28 +10,11 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub use crate::cleanup::uninterrupted;
-use crate::cleanup::{self, Leftover};
+use crate::cleanup::{self, Group};
+use crate::secrets::SECRETS;
 
 /// Of a longer stream only the end is kept.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
-
-const SECRETS: &[&str] = &[
-    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
-    "ACTIONS_RUNTIME_TOKEN",
-    "ANTHROPIC_AUTH_TOKEN",
-    "AZURE_DEVOPS_EXT_PAT",
-    "AZURE_DEVOPS_TOKEN",
-    "AZURE_OPENAI_AD_TOKEN",
-    "AZURE_OPENAI_KEY",
-    "CI_JOB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GH_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GITHUB_TOKEN",
-    "GITLAB_TOKEN",
-    "HF_TOKEN",
-    "SYSTEM_ACCESSTOKEN",
-];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -131,12 +114,7 @@ impl Command {
     /// Waits for the program, then ends whatever it left running in its process group.
     pub fn run(&self) -> Result<Output, Error> {
         let start = Instant::now();
-        let (mut child, group) = cleanup::guarded(|| {
-            let child = self.prepare().spawn()?;
-            let group = Leftover::ProcessGroup(child.id());
-            Ok((child, group))
-        })
-        .map_err(|cause| self.error(cause))?;
+        let (mut child, group) = Group::start(self.prepare()).map_err(|cause| self.error(cause))?;
         let (stdout, stderr) = (Capture::of(child.stdout.take()), Capture::of(child.stderr.take()));
         let (sender, exit) = mpsc::channel();
         thread::spawn(move || sender.send(child.wait()));
@@ -163,7 +141,7 @@ impl Command {
         if let Some(folder) = &self.folder {
             command.current_dir(folder).env("PWD", folder);
         }
-        for name in secret_names(&env::vars_os().collect::<Vec<_>>()) {
+        for name in &SECRETS.withheld {
             command.env_remove(name);
         }
         for (name, value) in &self.variables {
@@ -172,8 +150,6 @@ impl Command {
                 None => command.env_remove(name),
             };
         }
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         command
     }
 
@@ -198,26 +174,6 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         .flat_map(|folder| endings.iter().map(move |end| folder.join(format!("{name}{end}"))))
         .find(|path| crate::files::is_executable(path))
         .and_then(|path| std::path::absolute(path).ok())
-}
-
-/// The variables that are secrets by name, and those that repeat one's value, as a URL may.
-fn secret_names(variables: &[(OsString, OsString)]) -> Vec<OsString> {
-    // A shorter value is a placeholder, and could well be part of PATH.
-    const SHORTEST_KEY: usize = 16;
-    let is_secret = |name: &OsStr| {
-        let name = name.to_string_lossy().to_uppercase();
-        SECRETS.contains(&name.as_str())
-            || name.ends_with("_API_KEY")
-            || name.starts_with("RESTITCH_") && (name.ends_with("KEY") || name.ends_with("TOKEN"))
-    };
-    let keys: Vec<_> = variables
-        .iter()
-        .filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_KEY)
-        .map(|(_, value)| value.to_string_lossy())
-        .collect();
-    let holds_key = |value: &OsStr| keys.iter().any(|key| value.to_string_lossy().contains(&**key));
-    let secrets = variables.iter().filter(|(name, value)| is_secret(name) || holds_key(value));
-    secrets.map(|(name, _)| name.clone()).collect()
 }
 
 /// Drains a pipe on a thread of its own, so that the child never blocks on it.
@@ -249,27 +205,9 @@ impl Capture {
         // A daemon that left the process group may hold the pipe open for good.
         let _ = self.closed.recv_timeout(Duration::from_secs(5));
         let mut bytes = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
-        String::from_utf8_lossy(bytes.make_contiguous()).into_owned()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn secrets_are_known_by_name_and_by_value() {
-        let variables = [
-            ("PATH", "/usr/bin"),
-            ("OPENAI_API_KEY", "bin"),
-            ("RESTITCH_FORGE_TOKEN", "t"),
-            ("OUR_GATEWAY_API_KEY", "g"),
-            ("CI_JOB_TOKEN", "0123456789abcdef"),
-            ("CI_REPOSITORY_URL", "https://ci:0123456789abcdef@example.com/a.git"),
-            ("MAVEN_OPTS", "-Xmx1g"),
-        ]
-        .map(|(name, value)| (name.into(), value.into()));
-        let names: Vec<_> = variables[1..6].iter().map(|(name, _)| OsString::clone(name)).collect();
-        assert_eq!(secret_names(&variables), names);
+        let is_cut = bytes.len() == MAX_OUTPUT_BYTES;
+        let text = String::from_utf8_lossy(bytes.make_contiguous());
+        // A line without its start could hold the end of a secret.
+        text.split_once('\n').filter(|_| is_cut).map_or(&*text, |(_, rest)| rest).to_owned()
     }
 }

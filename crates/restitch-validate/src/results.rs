@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use roxmltree::{Document, Node};
 
 use crate::process::Output;
-use crate::{excerpt, files};
+use crate::{excerpt, files, mask};
 
 pub(crate) const REPORT_KINDS: &[&str] = &["xml", "trx"];
 
@@ -65,8 +65,7 @@ impl TestRun {
             _ => return,
         };
         for Case { class, name, failure } in cases {
-            let tally =
-                self.classes.entry(class.into()).or_default().entry(name.into()).or_default();
+            let tally = self.classes.entry(mask(class)).or_default().entry(mask(name)).or_default();
             match failure {
                 Some(words) => tally.failures.push(words),
                 None => tally.passed += 1,
@@ -80,6 +79,10 @@ impl TestRun {
 
     pub(crate) fn failed(&self) -> usize {
         self.classes.keys().map(|class| self.counts(class).1).sum()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.classes.is_empty()
     }
 
     pub(crate) fn says_no_tests_ran(&self) -> bool {
@@ -176,6 +179,7 @@ fn below<'a>(node: Node<'a, 'a>, tag: &str) -> Option<Node<'a, 'a>> {
 fn first_lines(trace: &str) -> String {
     let frameworks =
         ["at org.junit.", "at junit.", "at org.hamcrest.", "at java.base/", "at Xunit."];
+    let trace = mask(trace);
     let lines = trace.lines().map(str::trim).filter(|line| !line.is_empty());
     let own = lines.filter(|line| !frameworks.iter().any(|frame| line.starts_with(frame)));
     own.take(4).collect::<Vec<_>>().join("\n  ")

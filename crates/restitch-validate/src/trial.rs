@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use restitch_core::Check;
 
 use crate::baseline::{Plan, Suite, Workbench};
 use crate::compiled::{self, Region};
+use crate::flaky::Tester;
 use crate::patches::Patches;
-use crate::results::Regressions;
 use crate::{Error, Level, Verdict, excerpt, files};
 
 /// Patches by their index in the call, ascending.
@@ -25,9 +24,6 @@ pub(crate) struct Trial<'a> {
     verdicts: Vec<Verdict>,
     /// Spares a second run of a group that is known to fail.
     failures: HashMap<Group, Failure>,
-    /// Tests that failed twice in a row, and need no second run when they fail again.
-    confirmed: BTreeSet<String>,
-    flaky: BTreeSet<String>,
     problem: Option<String>,
 }
 
@@ -35,6 +31,14 @@ pub(crate) struct Trial<'a> {
 struct Failure {
     level: Level,
     words: String,
+    /// Whether another run of the same patches might pass.
+    is_intermittent: bool,
+}
+
+impl Failure {
+    fn of_build(words: String) -> Self {
+        Self { level: Level::Build, words, is_intermittent: false }
+    }
 }
 
 impl<'a> Trial<'a> {
@@ -51,8 +55,6 @@ impl<'a> Trial<'a> {
             suites: Vec::new(),
             verdicts: vec![Verdict::default(); patches.len()],
             failures: HashMap::new(),
-            confirmed: BTreeSet::new(),
-            flaky: BTreeSet::new(),
             problem: None,
         };
         trial.run()?;
@@ -86,9 +88,7 @@ impl<'a> Trial<'a> {
         });
         match located {
             Ok(files) => self.files[patch] = files,
-            Err(error) => {
-                self.fail(patch, Failure { level: Level::Build, words: error.to_string() })
-            }
+            Err(error) => self.fail(patch, Failure::of_build(error.to_string())),
         }
         !self.files[patch].is_empty()
     }
@@ -105,7 +105,8 @@ impl<'a> Trial<'a> {
         match self.plan.problem(file) {
             Some(problem) => {
                 self.verdicts[patch].note(problem.lines().next().unwrap_or_default());
-                self.problem.get_or_insert(problem);
+                let caveats = self.bench.scratch.caveats.join("\n");
+                self.problem.get_or_insert(format!("{problem}\n{caveats}").trim_end().to_owned());
             }
             None => {
                 let path = files::relative(file, &self.bench.scratch.layout.root);
@@ -118,19 +119,32 @@ impl<'a> Trial<'a> {
     /// The patches of `group` that pass together. The others get their failure.
     fn sift(&mut self, group: &[usize], level: Level) -> Result<Group, Error> {
         let (mut accepted, mut pending) = (Group::new(), vec![group]);
+        // The last patches to bring on a failure that comes and goes.
+        let mut suspects = None;
         while let Some(part) = pending.pop() {
             let together = [&accepted, part].concat();
-            match (self.attempt(&together, level)?, part) {
-                (None, _) => accepted = together,
-                (Some(failure), &[patch]) => self.fail(patch, failure),
-                (Some(_), []) => {}
-                (Some(_), _) => {
+            let Some(failure) = self.attempt(&together, level)? else {
+                accepted = together;
+                continue;
+            };
+            if failure.is_intermittent {
+                suspects = Some((part, failure.clone()));
+            }
+            match part {
+                [] => {}
+                &[patch] => self.fail(patch, failure),
+                _ => {
                     let (first, second) = part.split_at(part.len() / 2);
                     pending.extend([second, first]);
                 }
             }
         }
-        Ok(accepted)
+        // If none of them brought it on again, passing was luck for one, and nothing says which.
+        let Some((part @ [_, _, ..], failure)) = suspects else { return Ok(accepted) };
+        for patch in accepted.extract_if(.., |patch| part.contains(patch)) {
+            self.fail(patch, failure.clone());
+        }
+        self.sift(&accepted, level)
     }
 
     fn attempt(&mut self, group: &[usize], level: Level) -> Result<Option<Failure>, Error> {
@@ -142,41 +156,28 @@ impl<'a> Trial<'a> {
             1 => "with 1 patch".to_owned(),
             count => format!("with {count} patches"),
         };
-        self.bench.lay(&self.patches.files(group)?)?;
-        let failure = match self.bench.build_all(&self.plan.steps_for(&files), &how)? {
-            Some(output) => Some(Failure {
-                level: Level::Build,
-                words: format!("the patched project does not build\n{}", excerpt::of(&output)),
-            }),
-            None if level == Level::Test => self.test(&files, &how)?,
-            None => None,
-        };
-        self.failures.extend(failure.clone().map(|failure| (group.to_vec(), failure)));
-        Ok(failure)
-    }
-
-    fn test(&mut self, files: &[PathBuf], how: &str) -> Result<Option<Failure>, Error> {
-        for suite in suites_for(&self.suites, files).filter(|s| s.obstacle(files).is_none()) {
-            self.bench.options.report(&format!("testing {}, {how}", suite.step.name()));
-            // A patch that hangs the tests should not cost the whole time limit at each halving.
-            let patience = suite.baseline.output.elapsed * 10 + Duration::from_secs(120);
-            let limit = self.bench.options.time_limit.min(patience);
-            let run = self.bench.test(&suite.command, limit)?;
-            let mut regressions = run.regressions(&suite.baseline);
-            let is_known = regressions.keys().all(|test| self.confirmed.contains(test));
-            if !is_known && !run.output.timed_out {
-                self.bench.options.report("running the tests again, to rule out a flaky one");
-                let again = self.bench.test(&suite.command, limit)?;
-                let (first, second) = (regressions, again.regressions(&suite.baseline));
-                self.flaky.extend(first.keys().filter(|test| !second.contains_key(*test)).cloned());
-                regressions = lasting(&first, second);
-                self.confirmed.extend(regressions.keys().cloned());
-            }
-            if !regressions.is_empty() {
-                return Ok(Some(Failure { level: Level::Test, words: describe(&regressions) }));
+        let (changes, steps) = (self.patches.files(group)?, self.plan.steps_for(&files));
+        self.bench.lay(&changes)?;
+        let mut failure = self.bench.build_all(&steps, &how)?.map(|output| {
+            Failure::of_build(format!(
+                "the patched project does not build\n{}",
+                excerpt::of(&output)
+            ))
+        });
+        for suite in suites_for(&self.suites, &files) {
+            if failure.is_none() && level == Level::Test && suite.obstacle(&files).is_none() {
+                let failed =
+                    Tester { bench: self.bench, suite, steps: &steps }.judge(&changes, &how)?;
+                failure = failed.map(|it| Failure {
+                    level,
+                    words: it.words,
+                    is_intermittent: it.is_intermittent,
+                });
             }
         }
-        Ok(None)
+        let lasting = failure.clone().filter(|failure| !failure.is_intermittent);
+        self.failures.extend(lasting.map(|failure| (group.to_vec(), failure)));
+        Ok(failure)
     }
 
     fn doubts(&mut self, built: &[usize]) -> Result<BTreeMap<Region, BTreeSet<usize>>, Error> {
@@ -213,6 +214,7 @@ impl<'a> Trial<'a> {
         let (verdict, files) = (&mut self.verdicts[patch], &self.files[patch]);
         verdict.build = Check::Passed;
         files.iter().flat_map(|file| self.plan.caveats(file)).for_each(|note| verdict.note(note));
+        self.bench.scratch.caveats.iter().for_each(|note| verdict.note(note));
         if self.bench.options.level < Level::Test {
             return;
         }
@@ -225,9 +227,9 @@ impl<'a> Trial<'a> {
                 verdict.tests = Check::Passed;
             }
             obstacle.or_else(|| suite.caveat()).into_iter().for_each(|note| verdict.note(note));
-        }
-        for test in self.flaky.iter().take(5) {
-            verdict.note(format!("{test} failed once, and passed when run again"));
+            for test in suite.history.borrow().forgiven.iter().take(5) {
+                verdict.note(format!("{test} failed once, and is flaky without the patch too"));
+            }
         }
     }
 
@@ -248,24 +250,4 @@ impl<'a> Trial<'a> {
 
 fn suites_for<'a>(suites: &'a [Suite], files: &[PathBuf]) -> impl Iterator<Item = &'a Suite> {
     suites.iter().filter(|suite| files.iter().any(|file| suite.step.covers(file)))
-}
-
-/// What failed in both runs. If the two have nothing in common the second still stands: a patch
-/// passes only on a clean run.
-fn lasting(first: &Regressions, mut second: Regressions) -> Regressions {
-    if second.keys().any(|test| first.contains_key(test)) {
-        second.retain(|test, _| first.contains_key(test));
-    }
-    second
-}
-
-fn describe(regressions: &Regressions) -> String {
-    let first = regressions.keys().next().map_or("", String::as_str);
-    let summary = match regressions.len() {
-        1 => format!("{first} fails with the patch and passes without it"),
-        count => format!("{first} and {} more fail with the patch and pass without it", count - 1),
-    };
-    let details: Vec<_> =
-        regressions.iter().map(|(test, words)| format!("{test}: {words}")).collect();
-    format!("{summary}\n{}", excerpt::shorten(details.iter().flat_map(|detail| detail.lines())))
 }

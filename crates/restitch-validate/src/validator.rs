@@ -7,6 +7,7 @@ use crate::patches::Patches;
 use crate::trial::Trial;
 use crate::{
     Analyzer, AnalyzerRun, Error, FileChange, Level, Options, Verdict, analyzers, bench, files,
+    scratch,
 };
 
 /// Builds and tests patches. It copies the repository when first needed, and keeps the copy and
@@ -22,8 +23,10 @@ pub struct Validator {
 }
 
 impl Validator {
-    /// `root` is the folder that patched paths are relative to.
+    /// `root` is the folder that patched paths are relative to. Clears away the copies that
+    /// killed runs have left.
     pub fn new(root: &Path, options: Options) -> Self {
+        scratch::remove_abandoned(&std::env::temp_dir());
         let root = root.to_owned();
         Self { root, options, kept: Vec::new(), bench: None, control: None, problem: None }
     }

@@ -9,7 +9,7 @@ use restitch_core::{Finding, Origin};
 use restitch_engine::Engine;
 use restitch_placement::{self as placement, Placed};
 use restitch_reports::{Report, ReportError, RuleKinds};
-use restitch_validate::{Analyzer, FileChange, Level, Options, Validator};
+use restitch_validate::{Analyzer, FileChange, Level, Options, Validator, mask};
 
 use crate::repair::validator;
 use crate::session::Session;
@@ -97,7 +97,7 @@ impl Driver {
                 // A module without classes.
                 Err(ReportError::NoAnalysis) => continue,
                 Err(error) => {
-                    let problems = vec![format!("its report cannot be used: {error}")];
+                    let problems = vec![mask(&format!("its report cannot be used: {error}"))];
                     return Ok((Run { problems, ..Run::default() }, Placed::default()));
                 }
             };
@@ -113,10 +113,11 @@ impl Driver {
                     tool,
                 })
             };
-            report
-                .results
-                .iter_mut()
-                .for_each(|result| self.analyzer.name().clone_into(&mut result.tool));
+            for result in &mut report.results {
+                self.analyzer.name().clone_into(&mut result.tool);
+                let steps = result.trace.iter_mut().map(|step| &mut step.message);
+                steps.chain([&mut result.message]).for_each(|text| *text = mask(text));
+            }
             let placed = place(&report);
             report.results.retain_mut(|result| std::mem::take(&mut result.suppressed));
             run.findings.extend(placed.findings.iter().cloned().chain(place(&report).findings));

@@ -67,6 +67,7 @@ impl Analyzer {
 /// What one run of an analyzer left.
 #[derive(Debug, Default)]
 pub struct AnalyzerRun {
+    /// As written, since masking could spoil their paths: [`crate::mask`] what is read from them.
     pub reports: Vec<Vec<u8>>,
     /// Where the project's root lay, for the absolute paths in the reports.
     pub root: PathBuf,

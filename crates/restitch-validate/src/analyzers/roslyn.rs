@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::{Failure, Job, Results};
 use crate::files;
+use crate::steps::dotnet::msbuild;
 
 pub(super) fn run(job: &Job) -> Result<Results, Failure> {
     if job.step.lists_sources() {
@@ -14,7 +15,8 @@ pub(super) fn run(job: &Job) -> Result<Results, Failure> {
     fs::write(&targets, include_str!("roslyn.targets"))?;
     fs::write(job.folder.join("roslyn.globalconfig"), include_str!("roslyn.globalconfig"))?;
     // MSBuild reads properties from the environment, which also reaches the user's own command.
-    let build = job.step.build()?.env("CustomAfterMicrosoftCSharpTargets", &targets);
+    let build =
+        job.step.build()?.env("CustomAfterMicrosoftCSharpTargets", msbuild::escape(&targets));
     job.build(build.env("EnableNETAnalyzers", "true"))?;
 
     let logs = files::children(&job.folder, &["sarif"]);

@@ -18,7 +18,7 @@ pub(super) fn read(text: &str) -> Option<Times> {
         _ => report.get("Benchmarks")?.as_array()?.iter().filter_map(benchmark_dotnet).collect(),
     };
     let measured = entries.into_iter().filter(|(_, time)| time.is_finite() && *time > 0.0);
-    Some(measured.map(|(name, time)| (Some(name), time)).collect())
+    Some(measured.map(|(name, time)| (Some(crate::mask(&name)), time)).collect())
 }
 
 fn jmh(result: &Value) -> Option<(String, f64)> {

@@ -1,6 +1,6 @@
 //! Copies a repository without its build output, and with no link back into it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -11,33 +11,66 @@ use crate::{Error, files, process};
 const OUTPUT_NAMES: &[&str] =
     &["TestResults", "artifacts", "bin", "build", "node_modules", "obj", "out", "target"];
 
-/// A linked folder outside the repository is copied up to this size, and stays a link beyond.
-const MAX_LINKED_BYTES: u64 = 256 << 20;
+/// A linked folder outside the repository is copied up to this size, and left out beyond.
+pub(super) const MAX_LINKED_GIB: u64 = 1;
 
-pub(super) fn repository(
-    repository: &Path,
-    root: &Path,
-    tree: &Path,
-    scratch: &Path,
-) -> Result<(), Error> {
-    let mut copier = Copier {
-        root,
-        scratch,
-        ignored: git::ignored_folders(repository),
-        copies: vec![(repository.to_owned(), tree.to_owned())],
-    };
-    copier.folder(repository, tree)
-}
-
-struct Copier<'a> {
+pub(super) struct Copier<'a> {
+    repository: &'a Path,
     root: &'a Path,
+    tree: &'a Path,
     scratch: &'a Path,
     ignored: HashSet<PathBuf>,
-    /// The repository and each linked outside folder, with its copy.
+    /// Each linked outside folder, with its copy.
     copies: Vec<(PathBuf, PathBuf)>,
+    /// Where in the copy a link to too large a folder is missing.
+    pub(super) left_out: BTreeSet<PathBuf>,
 }
 
-impl Copier<'_> {
+impl<'a> Copier<'a> {
+    pub(super) fn new(
+        repository: &'a Path,
+        root: &'a Path,
+        tree: &'a Path,
+        scratch: &'a Path,
+    ) -> Self {
+        let ignored = git::ignored_folders(repository);
+        Self {
+            repository,
+            root,
+            tree,
+            scratch,
+            ignored,
+            copies: Vec::new(),
+            left_out: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn copy(&mut self) -> Result<(), Error> {
+        self.folder(self.repository, self.tree)
+    }
+
+    /// Treats the links that a checkout has made in the copy like those of the repository.
+    pub(super) fn redirect_links(&mut self) -> Result<(), Error> {
+        let entries = walkdir::WalkDir::new(self.tree).into_iter().flatten();
+        let links: Vec<_> =
+            entries.filter(|it| it.path_is_symlink()).map(|it| it.into_path()).collect();
+        self.copies.retain(|(_, copy)| copy.symlink_metadata().is_ok_and(|it| it.is_dir()));
+        for link in links {
+            let written = fs::read_link(&link).map_err(Error::io("read", &link))?;
+            if written.starts_with(self.tree) {
+                continue;
+            }
+            let original = self.repository.join(files::relative(&link, self.tree));
+            let named = files::folder_of(&original).join(written);
+            // What a path in the repository means is for the checkout to say, not the work tree.
+            let inside =
+                Some(files::normalize(&named)).filter(|it| it.starts_with(self.repository));
+            fs::remove_file(&link).map_err(Error::io("replace", &link))?;
+            self.link(&inside.unwrap_or_else(|| resolve(&named)), &link)?;
+        }
+        Ok(())
+    }
+
     fn folder(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
         if process::interrupted() {
             return Err(Error::Interrupted);
@@ -60,33 +93,33 @@ impl Copier<'_> {
             } else if kind.is_dir() {
                 self.folder(&from, &to)?;
             } else if kind.is_symlink() {
-                self.link(&from, &to)?;
+                let written = fs::read_link(&from).map_err(Error::io("read", &from))?;
+                self.link(&resolve(&files::folder_of(&from).join(written)), &to)?;
             }
         }
         Ok(())
     }
 
-    fn link(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
-        let target = from.canonicalize().or_else(|_| {
-            fs::read_link(from).map(|target| files::normalize(&files::folder_of(from).join(target)))
-        });
-        let target = target.map_err(Error::io("read", from))?;
-        let copied = self
-            .copies
-            .iter()
+    /// Makes `to` stand for `target`, without any way to write to it.
+    fn link(&mut self, target: &Path, to: &Path) -> Result<(), Error> {
+        let copies = self.copies.iter().map(|(from, to)| (&**from, &**to));
+        let copied = ([(self.repository, self.tree)].into_iter().chain(copies))
             .find_map(|(from, to)| Some(to.join(target.strip_prefix(from).ok()?)));
         let linked = match copied {
-            Some(copy) => symlink(&files::normalize(&copy), to, target.is_dir()),
-            None if target.is_file() => file(&target, to),
+            Some(copy) => files::symlink(&files::normalize(&copy), to, target.is_dir()),
+            None if target.is_file() => file(target, to),
             // A link to a folder above the repository would lead back into it.
-            None if !target.is_dir() || self.copies[0].0.starts_with(&target) => Ok(()),
-            None if is_small(&target) => {
-                self.copies.push((target.clone(), to.to_owned()));
-                return self.folder(&target, to);
+            None if !target.is_dir() || self.repository.starts_with(target) => Ok(()),
+            None if is_small(target) => {
+                self.copies.push((target.to_owned(), to.to_owned()));
+                return self.folder(target, to);
             }
-            None => symlink(&target, to, true),
+            None => {
+                self.left_out.insert(to.to_owned());
+                Ok(())
+            }
         };
-        linked.map_err(Error::io("copy", from))
+        linked.map_err(Error::io("create", to))
     }
 
     /// Stale output could pass for compiled code, and may name the user's tree by absolute path.
@@ -109,6 +142,10 @@ impl Copier<'_> {
             || folder.join("CACHEDIR.TAG").exists()
             || folder == self.scratch
     }
+}
+
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| files::normalize(path))
 }
 
 /// Keeps the file's time, by which builds tell what is out of date.
@@ -134,19 +171,6 @@ fn is_small(folder: &Path) -> bool {
     let mut total = 0;
     walkdir::WalkDir::new(folder).into_iter().flatten().all(|entry| {
         total += entry.metadata().map_or(0, |metadata| metadata.len()).max(4096);
-        total <= MAX_LINKED_BYTES
+        total <= MAX_LINKED_GIB << 30
     })
-}
-
-#[cfg(unix)]
-fn symlink(target: &Path, link: &Path, _is_folder: bool) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
-#[cfg(windows)]
-fn symlink(target: &Path, link: &Path, is_folder: bool) -> io::Result<()> {
-    match is_folder {
-        true => std::os::windows::fs::symlink_dir(target, link),
-        false => std::os::windows::fs::symlink_file(target, link),
-    }
 }

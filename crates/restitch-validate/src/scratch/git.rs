@@ -34,6 +34,7 @@ pub(super) fn check_out(tree: &Path, revision: &str) -> Result<(), Error> {
     let run = |arguments: &[&str]| {
         // With its folder named, git cannot take a repository around the copy for the copy's own.
         let git = detached(Command::new("git")).args(["--git-dir=.git", "--work-tree=."]);
+        let git = git.args(["-c", &format!("core.symlinks={}", cfg!(unix))]);
         let reason = match git.args(arguments).dir(tree).run() {
             Ok(output) if output.success() => return Ok(()),
             Ok(output) => output.text(),
@@ -43,7 +44,7 @@ pub(super) fn check_out(tree: &Path, revision: &str) -> Result<(), Error> {
         Err(Error::Checkout { revision: revision.to_owned(), reason })
     };
     run(&["update-index", "-q", "--unmerged", "--refresh"])?;
-    run(&["read-tree", "--reset", "-u", revision])?;
+    run(&["read-tree", "--reset", "-u", "--", revision])?;
     run(&["clean", "-fdq"])
 }
 
@@ -66,7 +67,9 @@ pub(super) fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to.join("objects/info"))?;
     let objects = format!("{}\n", common.join("objects").display());
     fs::write(to.join("objects/info/alternates"), objects)?;
-    fs::write(to.join("config"), safe_config(&files::text(&common.join("config"))))
+    // A build that runs `git checkout` must not bring back a link to the user's files.
+    let config = safe_config(&files::text(&common.join("config"))) + "[core]\n\tsymlinks = false\n";
+    fs::write(to.join("config"), config)
 }
 
 fn copy_state(from: &Path, to: &Path) -> io::Result<()> {

@@ -1,16 +1,22 @@
 //! A private copy of the repository, in which patches are laid and taken back.
 
+mod caches;
 mod copy;
+mod folder;
 mod git;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use crate::cleanup::{self, Guard, Leftover};
 use crate::process::{self, Command, Output};
-use crate::{Error, FileChange, files};
+use crate::{Error, FileChange, Options, excerpt, files, mask};
+pub(crate) use caches::maven_arguments;
+use copy::Copier;
+use folder::Folder;
+pub(crate) use folder::remove_abandoned;
 
 /// What a file holds; none if it does not exist.
 type Contents = Option<Vec<u8>>;
@@ -26,32 +32,55 @@ pub(crate) struct Layout {
     pub(crate) work: PathBuf,
 }
 
+impl Layout {
+    /// `path` and the folders around it, innermost first, as far as the copy reaches.
+    pub(crate) fn around<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        path.ancestors().take_while(|folder| folder.starts_with(&self.tree))
+    }
+}
+
 pub(crate) struct Scratch {
     pub(crate) layout: Layout,
     /// The files that differ from the user's, each with its original and its present contents.
     laid: BTreeMap<PathBuf, (Contents, Contents)>,
-    _removal: Guard,
+    /// What a reviewer should know of how the copy differs from the user's tree.
+    pub(crate) caveats: Vec<String>,
+    variables: Vec<(&'static str, OsString)>,
+    _folder: Folder,
 }
 
 impl Scratch {
-    pub(crate) fn of(root: &Path, revision: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn of(root: &Path, options: &Options) -> Result<Self, Error> {
         let root = root.canonicalize().map_err(Error::io("read", root))?;
-        let repository = repository_of(&root);
-        let (folder, removal) = cleanup::guarded(|| {
-            let folder = tempfile::Builder::new().prefix("restitch-").tempdir()?.keep();
-            Ok((folder.canonicalize()?, Leftover::Folder(folder)))
-        })
-        .map_err(Error::io("make a folder in", &env::temp_dir()))?;
+        let (repository, temporary) = (repository_of(&root), env::temp_dir());
+        let folder =
+            Folder::create(&temporary).map_err(Error::io("make a folder in", &temporary))?;
         // Gradle names a project after its folder, so the copy keeps the name.
-        let tree = folder.join("tree").join(repository.file_name().unwrap_or("root".as_ref()));
-        let work = folder.join("work");
+        let name = Some(files::plain_name(repository)).filter(|name| !name.is_empty());
+        let tree = folder.path.join("tree").join(name.as_deref().unwrap_or("root"));
+        let work = folder.path.join("work");
         fs::create_dir(&work).map_err(Error::io("create", &work))?;
-        copy::repository(repository, &root, &tree, &folder)?;
-        if let Some(revision) = revision {
+        let mut copier = Copier::new(repository, &root, &tree, &folder.path);
+        copier.copy()?;
+        if let Some(revision) = &options.revision {
             git::check_out(&tree, revision)?;
+            copier.redirect_links()?;
         }
+        let left_out = copier.left_out;
         let root = files::normalize(&tree.join(files::relative(&root, repository)));
-        Ok(Self { layout: Layout { tree, root, work }, laid: BTreeMap::new(), _removal: removal })
+        let caveat = |link: &PathBuf| {
+            let (link, limit) = (files::relative(link, &root), copy::MAX_LINKED_GIB);
+            format!(
+                "the build ran without {link}: it links to over {limit} GiB outside the repository"
+            )
+        };
+        let caveats = left_out.iter().map(caveat).collect();
+        let layout = Layout { tree, root, work };
+        let commands = [&options.build_command, &options.test_command, &options.bench_command];
+        let commands: Vec<_> = commands.into_iter().filter_map(Option::as_deref).collect();
+        let variables =
+            caches::variables(&layout, &commands).map_err(Error::io("fill", &layout.work))?;
+        Ok(Self { layout, laid: BTreeMap::new(), caveats, variables, _folder: folder })
     }
 
     /// Where a path of the project lies in the copy. Refuses one that leads out of it.
@@ -95,12 +124,14 @@ impl Scratch {
     }
 
     /// A program that cannot be started counts as one that failed. The output names files as
-    /// the user knows them.
+    /// the user knows them, and holds no secret.
     pub(crate) fn run(&self, command: Command, limit: Duration) -> Result<Output, Error> {
+        let command = self.variables.iter().fold(command, |it, (name, value)| it.env(name, value));
+        let shown = |text| mask(&self.in_user_terms(&excerpt::without_colour(text)));
         match git::detached(command).time_limit(limit).run() {
             Ok(output) => Ok(Output {
-                stdout: self.in_user_terms(&output.stdout),
-                stderr: self.in_user_terms(&output.stderr),
+                stdout: shown(&output.stdout),
+                stderr: shown(&output.stderr),
                 ..output
             }),
             Err(process::Error::Interrupted) => Err(Error::Interrupted),

@@ -1,9 +1,10 @@
 //! Sources without a build file, handed straight to `javac` or to the SDK's C# compiler.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use restitch_core::Language;
 
@@ -86,13 +87,14 @@ impl Loose {
         let jars = files::find(&self.layout.root, &["jar"]).into_iter().chain([output.to_owned()]);
         let mut arguments = vec![
             "-sourcepath".into(),
-            std::env::join_paths(roots).map_err(io::Error::other)?,
+            search_path(roots, output)?,
             "-classpath".into(),
-            std::env::join_paths(jars).map_err(io::Error::other)?,
+            search_path(jars, output)?,
         ];
         arguments.extend(sources.into_iter().map(PathBuf::into_os_string));
         let quoted = arguments.iter().map(|argument| {
-            format!("\"{}\"", argument.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+            let text = argument.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+            format!("\"{}\"", text.replace('\n', "\\n").replace('\r', "\\r"))
         });
         // The optimising JIT compiler costs more than it gains in a run this short.
         let command = installed("javac")
@@ -111,6 +113,11 @@ impl Loose {
             sources.insert(output.join("Usings.cs"));
         }
         let references = sdk.references.iter().map(|path| format!("-r:\"{}\"", path.display()));
+        let sources = sources.into_iter().map(|path| match fits_response_file(&path) {
+            true => Ok(path),
+            false => alias(&path, output),
+        });
+        let sources = sources.collect::<io::Result<Vec<_>>>()?;
         let sources = sources.iter().map(|path| format!("\"{}\"", path.display()));
         let versions = (5..=sdk.runtime).map(|version| format!(";NET{version}_0_OR_GREATER"));
         let command = installed("dotnet")
@@ -172,10 +179,10 @@ impl Step for Loose {
         folders.into_iter().map(step).collect()
     }
 
-    fn caveat(&self) -> Option<String> {
+    fn caveats(&self, _output: &str) -> Vec<String> {
         let note = "callers in other folders were not compiled: the sources do not all compile \
                     together untouched";
-        self.folder.is_some().then(|| note.to_owned())
+        self.folder.iter().map(|_| note.to_owned()).collect()
     }
 
     fn lists_sources(&self) -> bool {
@@ -189,6 +196,26 @@ fn source_root(file: &Path) -> Option<PathBuf> {
     let folder = files::folder_of(file);
     let root = folder.ancestors().nth(package.components().count())?;
     folder.ends_with(&package).then(|| root.to_owned())
+}
+
+/// The compiler takes these for quotes, separators and wildcards, and has no escape for them.
+fn fits_response_file(path: &Path) -> bool {
+    !path.to_string_lossy().contains(['"', ',', ';', '*', '?', '\n', '\r'])
+}
+
+fn search_path(paths: impl IntoIterator<Item = PathBuf>, output: &Path) -> io::Result<OsString> {
+    let listable = |path: PathBuf| match env::join_paths([&path]) {
+        Ok(_) => Ok(path),
+        Err(_) => alias(&path, output),
+    };
+    let paths = paths.into_iter().map(listable).collect::<io::Result<Vec<_>>>()?;
+    env::join_paths(paths).map_err(io::Error::other)
+}
+
+/// A link to `path` in `folder`, under a name that a compiler cannot misread.
+fn alias(path: &Path, folder: &Path) -> io::Result<PathBuf> {
+    let link = tempfile::tempdir_in(folder)?.keep().join(files::plain_name(path));
+    files::symlink(path, &link, path.is_dir()).map(|()| link)
 }
 
 /// Spares the command line, whose length is limited.

@@ -1,6 +1,6 @@
 //! Works out which commands build and test a set of files.
 
-mod dotnet;
+pub(crate) mod dotnet;
 mod gradle;
 mod loose;
 mod maven;
@@ -31,8 +31,9 @@ pub(crate) trait Step {
     /// Prepares the copy for a build, and gives the command.
     fn build(&self) -> io::Result<Command>;
 
-    fn test(&self) -> Option<Command> {
-        None
+    /// Ways to run its tests. The first that reports any is used, or else the last.
+    fn tests(&self) -> Vec<Command> {
+        Vec::new()
     }
 
     /// What to try if the untouched project fails this step with `output`.
@@ -41,13 +42,13 @@ pub(crate) trait Step {
     }
 
     /// What a reviewer should know if this step failed untouched and others stood in for it.
-    fn loss(&self) -> Option<String> {
+    fn loss(&self, _output: &str) -> Option<String> {
         None
     }
 
     /// What a reviewer should know if this step passed.
-    fn caveat(&self) -> Option<String> {
-        None
+    fn caveats(&self, _output: &str) -> Vec<String> {
+        Vec::new()
     }
 
     /// What builds it, where Java analyzers must know.
@@ -114,20 +115,16 @@ fn jvm_system(layout: &Layout, file: &Path) -> Option<System> {
     Some(if is_maven { System::Maven } else { System::Gradle })
 }
 
-/// `path` and the folders around it, innermost first, as far as the copy reaches.
-fn folders_around<'a>(layout: &Layout, path: &'a Path) -> impl Iterator<Item = &'a Path> {
-    path.ancestors().take_while(|folder| folder.starts_with(&layout.tree))
-}
-
 fn nearest<'a>(layout: &Layout, path: &'a Path, names: &[&str]) -> Option<&'a Path> {
-    folders_around(layout, path).find(|folder| files::holds_any(folder, names))
+    layout.around(path).find(|folder| files::holds_any(folder, names))
 }
 
 /// The project's wrapper script if it has one, else the installed program.
 fn launcher(layout: &Layout, folder: &Path, wrapper: &str, program: &str) -> Command {
     let windows_names = [format!("{wrapper}.cmd"), format!("{wrapper}.bat")];
     let names = if cfg!(windows) { &windows_names[..] } else { &[wrapper.to_owned()] };
-    let script = folders_around(layout, folder)
+    let script = layout
+        .around(folder)
         .flat_map(|folder| names.iter().map(|name| folder.join(name)))
         .find(|script| script.is_file());
     let command = match script {
@@ -152,6 +149,15 @@ fn describe<'a>(layout: &Layout, folders: impl IntoIterator<Item = &'a PathBuf>)
     folders.into_iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
+/// The note that names the dependents which a build leaves out. None if there are none.
+fn not_checked(names: impl IntoIterator<Item = String>, reason: &str) -> Option<String> {
+    match &Vec::from_iter(names)[..] {
+        [] => None,
+        [name] => Some(format!("{name} was not checked: {reason}")),
+        names => Some(format!("{} were not checked: {reason}", names.join(", "))),
+    }
+}
+
 /// A command line of the user's, which stands for the whole project.
 pub(crate) struct UserCommand {
     pub(crate) line: String,
@@ -171,8 +177,8 @@ impl Step for UserCommand {
         Ok(Command::shell(&self.line).dir(&self.root))
     }
 
-    fn test(&self) -> Option<Command> {
-        self.build().ok()
+    fn tests(&self) -> Vec<Command> {
+        self.build().into_iter().collect()
     }
 
     fn trusts_exit_code(&self) -> bool {

@@ -11,12 +11,12 @@ use super::*;
 const BUILD: &str = r#"! grep -h -e BROKEN -e extends src/*.java || exit 1
 for file in src/*.java; do touch "${file%.java}.class"; done"#;
 
-/// One test for each file. It fails on `WRONG`, or the first time on `FLAKY`, and hangs on `HANG`.
+/// One test for each file. It fails on `WRONG`, and hangs on `HANG`.
 const TEST: &str = r#"grep -q HANG src/*.java && sleep 60
 { echo '<testsuite>'
 for file in src/*.java; do
   echo "<testcase classname='T' name='$(basename "$file" .java)'>"
-  if grep -q WRONG "$file" || { grep -q FLAKY "$file" && mkdir flaked; }; then
+  if grep -q WRONG "$file"; then
     echo '<failure message="expected 1"/>'
   fi
   echo '</testcase>'
@@ -78,12 +78,40 @@ fn patches_that_pass_do_so_together() {
     run.expect(&[("src/A.java", "x", "a", TESTED), ("src/A.java", "y", "b", BREAKS_BUILD)]);
 }
 
+/// Test A fails in the runs that `condition` picks by their number, `$n`, which starts at 1.
+fn failing_when(condition: &str) -> Options {
+    let test = format!(
+        r#"echo >> runs; n=$(wc -l < runs); if {condition}; then failure='<failure/>'; fi
+        echo "<testsuite><testcase classname='T' name='A'>$failure</testcase></testsuite>" > r.xml"#
+    );
+    options(BUILD, &test)
+}
+
 #[test]
-fn a_flaky_test_gets_a_second_run() {
+fn a_test_that_is_flaky_untouched_blames_no_patch() {
     let project = scripted(&[]);
-    let mut run = Run::new(project.path(), options(BUILD, TEST));
-    let verdicts = run.expect(&[("src/A.java", "x", "FLAKY", TESTED)]);
-    assert_says(&verdicts[0], "T.A failed once");
+    let mut run = Run::new(project.path(), failing_when("[ $n = 2 ] || [ $n = 5 ]"));
+    let verdicts = run.expect(&[("src/A.java", "x", "a", TESTED)]);
+    assert_says(&verdicts[0], "T.A failed once, and is flaky without the patch too");
+}
+
+#[test]
+fn a_test_that_is_flaky_only_with_a_patch_blames_that_patch() {
+    let project = scripted(&[]);
+    let mut run = Run::new(project.path(), failing_when("grep RACY src/* && [ $((n % 2)) = 0 ]"));
+    let verdicts = run.expect(&[
+        ("src/A.java", "x", "a", TESTED),
+        ("src/B.java", "x", "RACY", BREAKS_TESTS),
+        ("src/C.java", "x", "c", TESTED),
+    ]);
+    assert_says(&verdicts[1], "and in none of 5 untouched runs");
+}
+
+#[test]
+fn a_failure_that_never_comes_again_clears_none_of_its_patches() {
+    let project = scripted(&[]);
+    Run::new(project.path(), failing_when("[ $n = 2 ]"))
+        .expect(&[("src/A.java", "x", "a", BREAKS_TESTS), ("src/B.java", "x", "b", BREAKS_TESTS)]);
 }
 
 #[test]

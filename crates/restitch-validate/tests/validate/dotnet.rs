@@ -1,4 +1,4 @@
-use restitch_testkit::{example, require};
+use restitch_testkit::{example, project, require};
 
 use super::*;
 
@@ -35,4 +35,68 @@ fn excluded_files_are_not_built_and_a_broken_dependent_is_named() {
     ]);
     assert_says(&verdicts[0], "Timesheets.Cli/Timesheets.Cli.csproj was not checked");
     assert_says(&verdicts[2], "no project or module includes Stray.cs");
+}
+
+const PROPS: &str = "<Project><PropertyGroup><TargetFramework>net10.0</TargetFramework>\
+                     </PropertyGroup></Project>";
+
+#[test]
+fn a_reference_through_a_property_counts_and_nothing_is_packed() {
+    require!("dotnet");
+    let feed = project(&[]);
+    let library = format!(
+        "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><PackageOutputPath>{}</PackageOutputPath>\
+         <GeneratePackageOnBuild>true</GeneratePackageOnBuild></PropertyGroup></Project>",
+        feed.path().display()
+    );
+    let app = "<Project Sdk='Microsoft.NET.Sdk'><ItemGroup>\
+               <ProjectReference Include='$(SolutionDir)Lib/Lib.csproj'/></ItemGroup></Project>";
+    let project = project(&[
+        ("50%25/Directory.Build.props", PROPS),
+        ("50%25/-a, b;c/All.slnx", "<Solution/>"),
+        ("50%25/-a, b;c/Lib/Lib.csproj", &library),
+        ("50%25/-a, b;c/Lib/Lib.cs", "public class Lib { public static int N; }"),
+        ("50%25/-a, b;c/App/@App.csproj", app),
+        ("50%25/-a, b;c/App/App.cs", "class App { int F() => Lib.N; }"),
+    ]);
+    let verdicts = Run::new(&project.path().join("50%25"), at_build_level()).expect(&[(
+        "-a, b;c/Lib/Lib.cs",
+        "public static",
+        "internal static",
+        BREAKS_BUILD,
+    )]);
+    assert_says(&verdicts[0], "App/App.cs");
+    assert_eq!(contents(feed.path()), []);
+}
+
+/// Stands in for Microsoft.Testing.Platform, which is a package: it has one option for a report,
+/// and one test that always fails.
+const TEST_PROGRAM: &str = r#"
+if (System.Array.IndexOf(args, OPTION) < 0) return 5;
+var outcome = 1 + 1 == 2 ? "Passed" : "Failed";
+System.IO.File.WriteAllText(System.AppContext.BaseDirectory + "results.trx",
+    $"<TestRun><UnitTestResult testName='Adds' outcome='{outcome}'/>" +
+    "<UnitTestResult testName='Red' outcome='Failed'/></TestRun>");
+return 2;"#;
+
+#[test]
+fn the_testing_platform_is_asked_for_a_report() {
+    require!("dotnet");
+    let tests = "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup><OutputType>Exe</OutputType>\
+                 <IsTestingPlatformApplication>true</IsTestingPlatformApplication>\
+                 </PropertyGroup></Project>";
+    for (global, option) in [
+        (r#"{"test": {"runner": "Microsoft.Testing.Platform"}}"#, r#""--report-xunit-trx""#),
+        ("{}", r#""--report-trx""#),
+    ] {
+        let project = project(&[
+            ("global.json", global),
+            ("Directory.Build.props", PROPS),
+            ("Tests.csproj", tests),
+            ("Program.cs", &TEST_PROGRAM.replace("OPTION", option)),
+        ]);
+        let mut run = Run::new(project.path(), Options::default());
+        let verdicts = run.expect(&[("Program.cs", "1 + 1", "1 - 1", BREAKS_TESTS)]);
+        assert_says(&verdicts[0], "Adds fails with the patch");
+    }
 }

@@ -48,3 +48,18 @@ fn csharp_gets_implicit_usings_and_an_inactive_branch_is_not_built() {
         "A.cs(2,18): error CS0029",
     );
 }
+
+#[test]
+fn no_file_name_is_read_as_an_option() {
+    require!("javac", "dotnet");
+    let (java, csharp) = ("-a:b \"c\"\n@d/A.java", "-a,b; \"c\" %41*\n@d.cs");
+    let project = project(&[
+        (java, "class A { int n = 1; }"),
+        ("@B.java", "class B { int n = new A().n; }"),
+        (csharp, "class A { public int N = 1; }"),
+        ("@B.cs", "class B { int _n = new A().N; }"),
+    ]);
+    let mut run = Run::new(project.path(), Options::default());
+    run.expect(&[(java, "1", "2", BUILT), (csharp, "1", "2", BUILT)]);
+    run.expect(&[(csharp, "N", "M", BREAKS_BUILD)]);
+}

@@ -2,11 +2,13 @@
 
 mod bench;
 mod bisect;
+mod caches;
 mod dotnet;
 mod jvm;
 mod loose;
 mod process;
 mod scratch;
+mod secrets;
 
 use std::fs;
 use std::path::Path;
@@ -66,6 +68,48 @@ impl<'a> Run<'a> {
     fn steps(&self) -> Vec<String> {
         std::mem::take(&mut self.steps.lock().unwrap())
     }
+}
+
+/// The calling test as a process of its own, for one that needs its own environment.
+fn this_test() -> std::process::Command {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap()]).env("AGAIN", "1");
+    command
+}
+
+/// Whether this is the process that has `variables`. If not, that one has run and passed.
+fn runs_with(variables: &[(&str, &str)]) -> bool {
+    if std::env::var_os("AGAIN").is_some() {
+        return true;
+    }
+    let output = this_test().envs(variables.iter().copied()).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && text.contains("1 passed"), "{text}");
+    false
+}
+
+/// Every file below `folder`, with its contents.
+fn contents(folder: &Path) -> Vec<(String, Vec<u8>)> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.map(|it| (it.path().display().to_string(), fs::read(it.path()).unwrap())).collect()
+}
+
+/// Maven 4 in a temporary folder, and an `mvnw` that runs it.
+fn maven_4() -> (restitch_testkit::TempDir, String) {
+    let folder = restitch_testkit::project(&[]);
+    let fetch = restitch_validate::process::Command::new("mvn")
+        .args(["--batch-mode", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:unpack"])
+        .arg("-Dartifact=org.apache.maven:apache-maven:4.0.0-rc-5:tar.gz:bin")
+        .arg(format!("-DoutputDirectory={}", folder.path().display()));
+    let fetched = fetch.dir(folder.path()).run().unwrap();
+    assert!(fetched.success(), "{}", fetched.text());
+    let wrapper = format!("exec '{}'/*/bin/mvn \"$@\"", folder.path().display());
+    (folder, wrapper)
+}
+
+fn at_build_level() -> Options {
+    Options { level: restitch_validate::Level::Build, ..Options::default() }
 }
 
 fn change(path: &str, text: &str) -> FileChange {

@@ -1,3 +1,4 @@
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 use std::{env, thread};
@@ -57,8 +58,7 @@ fn a_build_sees_no_key_and_ctrl_c_clears_everything_away() {
     }
     let notes = project(&[("A.java", "a")]);
     let read = |name| fs::read_to_string(notes.path().join(name)).unwrap();
-    let mut child = std::process::Command::new(env::current_exe().unwrap())
-        .arg("a_build_sees_no_key_and_ctrl_c")
+    let mut child = this_test()
         .envs([("NOTES", notes.path()), ("OPENAI_API_KEY", "made-up".as_ref())])
         .stdout(std::process::Stdio::null())
         .spawn()
@@ -70,4 +70,41 @@ fn a_build_sees_no_key_and_ctrl_c_clears_everything_away() {
     assert!(!Path::new(read("copy").trim()).exists());
     assert!(read("env").contains("NOTES=") && !read("env").contains("made-up"));
     assert_eq!(read("A.java"), "a");
+}
+
+#[test]
+fn a_killed_runs_build_ends_and_the_next_run_removes_its_copy_alone() {
+    if let Some(notes) = env::var_os("NOTES") {
+        let options =
+            Options { build_command: Some(format!("{LINGER}; wait")), ..Options::default() };
+        let mut validator = Validator::new(Path::new(&notes), options);
+        if env::var_os("BUILD").is_some() {
+            validator.validate_files(&[change("A.java", "b")]).unwrap();
+        }
+        return;
+    }
+    let (notes, temporary) = (project(&[("A.java", "a")]), project(&[]));
+    let run = || {
+        let mut command = this_test();
+        command.envs([("NOTES", notes.path()), ("TMPDIR", temporary.path())]);
+        command.stdout(std::process::Stdio::null());
+        command
+    };
+    let mut child = run().env("BUILD", "1").spawn().unwrap();
+    assert!(eventually(|| notes.path().join("id").exists()));
+    let copy = fs::read_dir(temporary.path()).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    let lookalikes = "cp -r restitch-* restitch-kept && mkdir restitch-notes && \
+                      touch restitch-notes/lock && ln -s restitch-kept restitch-link";
+    assert!(Command::shell(lookalikes).dir(temporary.path()).run().unwrap().success());
+
+    assert!(run().status().unwrap().success());
+    assert!(copy.join("tree").exists(), "a live run keeps its copy");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(grandchild_ends(notes.path()));
+    assert!(run().status().unwrap().success());
+    assert!(!copy.exists());
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 3);
+    assert!(temporary.path().join("restitch-link/tree").exists());
 }

@@ -80,3 +80,34 @@ fn git_works_in_the_copy_and_cannot_touch_the_original() {
         assert_eq!(shell(repository, "git describe --tags; git status --short"), "v1");
     }
 }
+
+#[test]
+fn a_link_to_a_huge_folder_is_left_out_and_named() {
+    let outer = project(&[("app/A.java", "a"), ("data/kept", "mine")]);
+    let (root, data) = (outer.path().join("app"), outer.path().join("data"));
+    fs::File::create(data.join("sparse")).unwrap().set_len(2 << 30).unwrap();
+    symlink(&data, root.join("data")).unwrap();
+    let build_command = Some("echo spoilt > data/kept; touch A.class".into());
+    let mut run = Run::new(&root, Options { build_command, ..at_build_level() });
+    assert_says(&run.expect(&[("A.java", "a", "b", BUILT)])[0], "the build ran without data");
+    assert_eq!(shell(&data, "cat kept"), "mine");
+}
+
+#[test]
+fn links_that_git_checks_out_lead_nowhere_either() {
+    require!("git");
+    let outer = project(&[("app/src/A.java", "a"), ("data/kept", "mine")]);
+    let root = outer.path().join("app");
+    symlink(root.join("src"), root.join("inside")).unwrap();
+    symlink(outer.path().join("data"), root.join("outside")).unwrap();
+    symlink("../data/kept", root.join("file")).unwrap();
+    shell(&root, "git init -q && git add -A && git -c user.name=a -c user.email=a@b commit -qm a");
+    let before = contents(outer.path());
+    let write = "for file in inside/A.java outside/kept file; do echo spoilt > $file; done";
+    let options = Options { revision: Some("HEAD".into()), ..Options::default() };
+    let line = format!("cat inside/A.java outside/kept file; {write}");
+    let read = Validator::new(&root, options).with_files(&[], |copy| shell(copy, &line));
+    assert_eq!(read.unwrap(), "aminemine");
+    in_copy(&root, &format!("git checkout -f . && {write}"));
+    assert_eq!(contents(outer.path()), before);
+}
