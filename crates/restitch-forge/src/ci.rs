@@ -5,7 +5,7 @@ use std::{fmt, fs};
 
 use serde_json::Value;
 
-use crate::http::encode;
+use crate::api::encode;
 use crate::review::is_commit;
 
 /// Reads one environment variable.

@@ -1,10 +1,10 @@
 //! Puts a finished [`Review`] on a pull request. It analyses nothing and starts no program, so the
 //! job that holds the token needs no checkout.
 
+mod api;
 mod ci;
 mod comment;
 mod error;
-mod http;
 mod hunks;
 pub mod log;
 mod markdown;

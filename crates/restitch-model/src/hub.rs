@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::client::{Environment, agent};
+use crate::client::Environment;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -37,10 +37,12 @@ pub fn download(
         return Ok(folder);
     }
     let hub = env("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+    let token = env("HF_TOKEN");
+    let token = token.as_deref().map(str::trim);
     // The required files come last, since they are what marks the folder as whole.
     for file in optional.iter().chain(required).filter(|file| !folder.join(file).is_file()) {
         let url = format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'));
-        let cause = match fetch(&url, env("HF_TOKEN"), &folder.join(file)) {
+        let cause = match restitch_http::download(&url, token, &folder.join(file)) {
             Ok(200) => continue,
             Ok(403 | 404) if optional.contains(file) => continue,
             Ok(status) => format!("status {status}"),
@@ -49,20 +51,4 @@ pub fn download(
         return Err(Error { name: name.to_owned(), file: (*file).to_owned(), cause });
     }
     Ok(folder)
-}
-
-fn fetch(url: &str, token: Option<String>, to: &Path) -> Result<u16, Box<dyn std::error::Error>> {
-    let mut request = agent(&url.parse()?, None, 10).get(url);
-    if let Some(token) = token {
-        request = request.header("authorization", format!("Bearer {}", token.trim()));
-    }
-    let response = request.call()?;
-    let status = response.status().as_u16();
-    if let (200, Some(folder)) = (status, to.parent()) {
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        std::io::copy(&mut response.into_body().into_reader(), &mut file)?;
-        file.persist(to)?;
-    }
-    Ok(status)
 }

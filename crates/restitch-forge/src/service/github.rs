@@ -3,13 +3,13 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use restitch_core::count;
+use restitch_http::Method;
 use serde_json::{Value, json};
-use ureq::http::Method;
 
 use super::{Service, State, Thread, number_at, text_at, unless_present};
+use crate::api::{Client, encode};
 use crate::ci::Token;
 use crate::comment::Comment;
-use crate::http::{Client, encode};
 use crate::proposal::{NewFile, Proposal};
 use crate::{ForgeError, PullRequest};
 

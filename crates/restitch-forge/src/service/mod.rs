@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::api::malformed;
 use crate::comment::Comment;
-use crate::http::malformed;
 use crate::proposal::Proposal;
 use crate::{Forge, ForgeError, PullRequest};
 

@@ -3,13 +3,16 @@
 use std::fmt;
 use std::time::Duration;
 
+use restitch_http::{Client, HeaderValue, Method, Uri};
 use serde_json::Value;
-use ureq::http::{HeaderValue, Uri};
 
-use super::http::{self, Failure};
+use super::post::{Failure, post};
 use super::wire::{Call, Fault, Quirks, Reply};
 use super::{Environment, Error, ModelSpec, Provider, anthropic, ollama, openai};
 use crate::Input;
+
+/// A hundred samples with their log-probabilities come to tens of megabytes.
+const LARGEST_REPLY: u64 = 256 << 20;
 
 pub(super) struct Endpoint {
     provider: Provider,
@@ -20,7 +23,7 @@ pub(super) struct Endpoint {
     /// With its `?`. It may hold a secret, so it is never shown.
     query: String,
     key: Option<Key>,
-    agent: ureq::Agent,
+    client: Client,
 }
 
 struct Key {
@@ -66,7 +69,8 @@ impl Endpoint {
         }
         let authority = uri.authority().map_or("", |authority| authority.as_str());
         let origin = format!("{}://{authority}", uri.scheme_str().unwrap_or_default());
-        Ok(Self { provider, origin, base, query, key, agent: http::agent(&uri, Some(timeout), 0) })
+        let client = Client::new(&origin, timeout, LARGEST_REPLY);
+        Ok(Self { provider, origin, base, query, key, client })
     }
 
     pub(super) fn exchange(
@@ -91,8 +95,7 @@ impl Endpoint {
         };
         let url = format!("{self}/{route}{}", self.query);
         let hide = |text: String| self.without_key(text);
-        let text =
-            http::post(&self.agent, &url, &self.headers(), &body.to_string(), retries, &hide)?;
+        let text = post(&self.client, &url, &self.headers(), &body.to_string(), retries, &hide)?;
         let json: Value = serde_json::from_str(&text)
             .map_err(|error| Failure::Malformed(format!("it is not JSON: {error}")))?;
         if !json["error"].is_null() {
@@ -102,8 +105,9 @@ impl Endpoint {
     }
 
     pub(super) fn is_healthy(&self) -> bool {
-        let response = self.agent.get(format!("{}/health", self.origin)).call();
-        response.is_ok_and(|response| response.status() == 200)
+        let response =
+            self.client.send(&Method::GET, &format!("{}/health", self.origin), &[], None);
+        response.is_ok_and(|response| response.status == 200)
     }
 
     pub(super) fn explain(&self, failure: Failure, spec: &ModelSpec) -> Error {

@@ -4,11 +4,11 @@ mod anthropic;
 mod cache;
 mod endpoint;
 mod error;
-mod http;
 mod local;
 mod meter;
 mod ollama;
 mod openai;
+mod post;
 mod spec;
 mod wire;
 
@@ -21,7 +21,6 @@ use serde::{Deserialize, Serialize};
 use self::cache::Cache;
 use self::endpoint::Endpoint;
 pub use self::error::Error;
-pub(crate) use self::http::agent;
 use self::local::Server;
 use self::meter::Meter;
 pub use self::meter::Usage;
@@ -214,7 +213,7 @@ impl Client {
                     reply.answers.truncate(call.samples as usize);
                     return Ok(reply.answers);
                 }
-                Err(http::Failure::Refused(fault)) if quirks.learn(&fault, &call) => {
+                Err(post::Failure::Refused(fault)) if quirks.learn(&fault, &call) => {
                     self.quirks.lock().unwrap().join(&quirks);
                     continue;
                 }
