@@ -5,13 +5,13 @@ use std::path::Path;
 
 use restitch_analysis::is_test_path;
 use restitch_core::{Language, SourceFile};
-use restitch_workspace::{GitError, git};
+use restitch_git::{Git, GitError};
 
 const DIFF: [&str; 3] = ["diff-tree", "-r", "-z"];
 const SOURCES: [&str; 3] = ["--", ":(top,icase)*.java", ":(top,icase)*.cs"];
 
 #[derive(Clone, Copy)]
-pub(crate) struct History<'a>(&'a Path);
+pub(crate) struct History<'a>(Git<'a>);
 
 pub(crate) struct Commit {
     pub(crate) id: String,
@@ -34,7 +34,7 @@ pub(crate) struct Blobs(HashMap<String, Vec<u8>>);
 
 impl<'a> History<'a> {
     pub(crate) fn at(repository: &'a Path) -> Self {
-        Self(repository)
+        Self(Git::at(repository))
     }
 
     /// Those with one parent, oldest first, and each branch in one piece.
@@ -68,7 +68,7 @@ impl<'a> History<'a> {
     }
 
     pub(crate) fn is_ancestor(self, earlier: &str, later: &str) -> bool {
-        git(self.0, &["merge-base", "--is-ancestor", earlier, later], "").is_ok()
+        self.0.run(&["merge-base", "--is-ancestor", earlier, later]).is_ok()
     }
 
     /// Those that the repository lacks are left out.
@@ -76,25 +76,11 @@ impl<'a> History<'a> {
         self,
         versions: impl Iterator<Item = &'v Version>,
     ) -> Result<Blobs, GitError> {
-        let wanted: String = versions.flat_map(|version| [&version.blob, "\n"]).collect();
-        let output = git(self.0, &["cat-file", "--batch", "--buffer"], &wanted)?;
-        let (mut blobs, mut rest) = (HashMap::new(), output.as_slice());
-        while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
-            let header = String::from_utf8_lossy(&rest[..end]);
-            rest = &rest[end + 1..];
-            if let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..]
-                && let Some((bytes, after)) =
-                    size.parse().ok().and_then(|size| rest.split_at_checked(size))
-            {
-                blobs.insert(id.to_owned(), bytes.to_vec());
-                rest = after;
-            }
-        }
-        Ok(Blobs(blobs))
+        self.0.blobs(versions.map(|version| version.blob.as_str())).map(Blobs)
     }
 
     fn run(self, arguments: &[&[&str]], input: &str) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&git(self.0, &arguments.concat(), input)?).into_owned())
+        self.0.run_on(&arguments.concat(), input)
     }
 }
 

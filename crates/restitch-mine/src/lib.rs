@@ -11,7 +11,7 @@ use std::path::Path;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Git(#[from] restitch_workspace::GitError),
+    Git(#[from] restitch_git::GitError),
     #[error(transparent)]
     Knowledge(#[from] restitch_knowledge::Error),
     /// An outside analyzer cannot go on with any commit.

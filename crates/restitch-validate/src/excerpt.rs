@@ -15,6 +15,7 @@ const BOILERPLATE: &[&str] = &[
     "To see the full stack trace",
     "[Help 1] http",
     "mvn <",
+    "mvn [args]",
 ];
 
 /// How the command ended, then its errors, or else its last lines.

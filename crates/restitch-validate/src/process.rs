@@ -163,6 +163,18 @@ impl Command {
     }
 }
 
+impl From<std::process::Command> for Command {
+    fn from(command: std::process::Command) -> Self {
+        let variables =
+            command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into)));
+        Self {
+            folder: command.get_current_dir().map(Path::to_owned),
+            variables: variables.collect(),
+            ..Self::new(command.get_program()).args(command.get_args())
+        }
+    }
+}
+
 /// Whether Ctrl-C or another signal is ending restitch.
 pub fn interrupted() -> bool {
     cleanup::interrupted()

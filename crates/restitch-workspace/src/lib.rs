@@ -3,7 +3,6 @@
 
 mod exclude;
 mod folder;
-mod git;
 mod layout;
 mod level;
 mod revision;
@@ -12,7 +11,6 @@ use std::sync::Arc;
 
 pub use exclude::Exclude;
 pub use folder::read_folder;
-pub use git::{GitError, git};
 pub use layout::{Layout, LayoutError, relative_path};
 use restitch_engine::Snapshot;
 pub use revision::read_revision;

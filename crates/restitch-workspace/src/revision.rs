@@ -1,11 +1,11 @@
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use restitch_core::{Language, SourceError, SourceFile};
 use restitch_engine::Snapshot;
+use restitch_git::{Git, GitError};
 
-use crate::{Exclude, GitError, LINK, Layout, empty_snapshot, git};
+use crate::{Exclude, LINK, Layout, empty_snapshot};
 
 /// The sources at `revision`. Those that another, `known` revision holds too are taken from its
 /// snapshot, and not read again.
@@ -15,10 +15,8 @@ pub fn read_revision(
     revision: &str,
     known: Option<(&str, &Snapshot)>,
 ) -> Result<Snapshot, GitError> {
-    let list = |revision| {
-        let listing = git(layout.root(), &["ls-tree", "-rlz", "--end-of-options", revision], "")?;
-        Ok::<_, GitError>(String::from_utf8_lossy(&listing).into_owned())
-    };
+    let git = Git::at(layout.root());
+    let list = |revision| git.run(&["ls-tree", "-rlz", "--end-of-options", revision]);
     let known_listing = known.map(|(revision, _)| list(revision)).transpose()?.unwrap_or_default();
     let known_entries = known_listing.split('\0').filter_map(Entry::parse);
     let known_blobs: HashMap<_, _> = known_entries.map(|it| (it.path, it.blob)).collect();
@@ -39,24 +37,14 @@ pub fn read_revision(
             unread.push(entry);
         }
     }
-    read_blobs(&mut snapshot, layout.root(), &unread)?;
-    Ok(snapshot)
-}
-
-fn read_blobs(snapshot: &mut Snapshot, root: &Path, entries: &[Entry]) -> Result<(), GitError> {
-    let wanted: String = entries.iter().flat_map(|entry| [entry.blob, "\n"]).collect();
-    let output = git(root, &["cat-file", "--batch", "--buffer"], &wanted)?;
-    let mut rest = output.as_slice();
-    for entry in entries {
-        let header = format!("{} blob {}\n", entry.blob, entry.size);
-        let (bytes, after) = (rest.strip_prefix(header.as_bytes()))
-            .and_then(|rest| rest.split_at_checked(entry.size as usize))
-            .ok_or_else(|| GitError::Missing(entry.path.to_owned()))?;
-        rest = after.get(1..).unwrap_or_default();
+    let blobs = git.blobs(unread.iter().map(|entry| entry.blob))?;
+    for entry in unread {
+        let bytes =
+            blobs.get(entry.blob).ok_or_else(|| GitError::Missing(entry.path.to_owned()))?;
         let source = SourceFile::decode(entry.path, bytes).map_err(|error| error.to_string());
         snapshot.add(entry.path.to_owned(), source.map(Arc::new));
     }
-    Ok(())
+    Ok(snapshot)
 }
 
 struct Entry<'a> {

@@ -6,9 +6,9 @@ mod records;
 mod remedy;
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use restitch_core::Kind;
+use restitch_git::{clone, is_url, without_password};
 use serde::Serialize;
 
 pub use self::lines::to_line;
@@ -78,33 +78,4 @@ pub fn merge(store: &mut Store, other: &Store) -> Result<Tally, Error> {
         other.for_each_full(|entry| tally.add(writer, &entry))?;
         Ok(tally)
     })
-}
-
-pub fn is_url(source: &str) -> bool {
-    source.contains("://") || source.starts_with("git@")
-}
-
-/// A temporary clone, made with git's `options`.
-pub fn clone(url: &str, options: &[&str]) -> Result<tempfile::TempDir, String> {
-    let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let mut git = Command::new("git");
-    git.args(["clone", "--quiet"])
-        .args(options)
-        .args(["--", url])
-        .arg(folder.path())
-        .stdin(Stdio::null());
-    let output = git.output().map_err(|error| format!("git could not be run: {error}"))?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr)
-            .trim()
-            .replace(url, &without_password(url)));
-    }
-    Ok(folder)
-}
-
-pub fn without_password(url: &str) -> String {
-    match url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
-        Some((scheme, rest)) => format!("{scheme}://{rest}"),
-        None => url.to_owned(),
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use restitch_analysis::Library;
 use restitch_engine::{Engine, Snapshot};
-use restitch_workspace::GitError;
+use restitch_git::GitError;
 
 use crate::history::{Change, Commit, History};
 

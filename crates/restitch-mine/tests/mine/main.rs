@@ -24,7 +24,7 @@ impl History {
     fn git(&self, args: &[&str]) -> String {
         let user = ["-c", "user.name=t", "-c", "user.email=t@example.com"];
         let args = [&user, &["-c", "commit.gpgsign=false"][..], args].concat();
-        let output = restitch_workspace::git(self.0.path(), &args, "").unwrap();
+        let output = restitch_git::Git::at(self.0.path()).bytes(&args, "").unwrap();
         String::from_utf8(output).unwrap().trim().to_owned()
     }
 

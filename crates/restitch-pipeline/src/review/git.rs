@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use restitch_forge::{PullRequest, Runner};
-use restitch_workspace::{GitError, Layout};
+use restitch_git::GitError;
+use restitch_workspace::Layout;
 
 use crate::Observer;
 
@@ -114,7 +115,7 @@ impl Git {
     pub(crate) fn file(&self, revision: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let arguments = ["cat-file", "--batch=%(objecttype)", "--follow-symlinks"];
         let output =
-            restitch_workspace::git(&self.top, &arguments, &format!("{revision}:{path}\n"))?;
+            restitch_git::Git::at(&self.top).bytes(&arguments, &format!("{revision}:{path}\n"))?;
         Ok(output.strip_prefix(b"blob\n").and_then(|it| it.strip_suffix(b"\n")).map(Vec::from))
     }
 
@@ -191,6 +192,6 @@ impl Git {
     }
 
     fn run(&self, args: &[&str]) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&restitch_workspace::git(&self.root, args, "")?).into_owned())
+        restitch_git::Git::at(&self.root).run(args)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use restitch_git::{Git, REPOSITORY_VARIABLES, without_password};
 use walkdir::WalkDir;
 
-use crate::process::{self, Command};
+use crate::process::{self, Command, Output};
 use crate::{Error, files};
 
 /// Objects are borrowed; the rest is large, runs code, or points at the user's work trees.
@@ -15,17 +16,19 @@ const NOT_COPIED: &[&str] =
 
 /// Drops the variables by which a git hook would steer git back to the user's repository.
 pub(super) fn detached(command: Command) -> Command {
-    ["GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"]
-        .into_iter()
-        .fold(command, Command::env_remove)
+    REPOSITORY_VARIABLES.into_iter().fold(command, Command::env_remove)
+}
+
+/// Git may start the repository's filters, so it runs as a build does.
+fn run_git(folder: &Path, arguments: &[&str]) -> Result<Output, process::Error> {
+    detached(Git::at(folder).command(arguments).into()).run()
 }
 
 /// The ignored folders that hold no tracked file. Empty without git.
 pub(super) fn ignored_folders(repository: &Path) -> HashSet<PathBuf> {
     let arguments =
         ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-    let listing = detached(Command::new("git")).args(arguments).dir(repository).run();
-    let listing = listing.map(|output| output.stdout).unwrap_or_default();
+    let listing = run_git(repository, &arguments).map(|output| output.stdout).unwrap_or_default();
     listing.split('\0').filter_map(|path| Some(repository.join(path.strip_suffix('/')?))).collect()
 }
 
@@ -33,9 +36,9 @@ pub(super) fn ignored_folders(repository: &Path) -> HashSet<PathBuf> {
 pub(super) fn check_out(tree: &Path, revision: &str) -> Result<(), Error> {
     let run = |arguments: &[&str]| {
         // With its folder named, git cannot take a repository around the copy for the copy's own.
-        let git = detached(Command::new("git")).args(["--git-dir=.git", "--work-tree=."]);
-        let git = git.args(["-c", &format!("core.symlinks={}", cfg!(unix))]);
-        let reason = match git.args(arguments).dir(tree).run() {
+        let links = format!("core.symlinks={}", cfg!(unix));
+        let options = ["--git-dir=.git", "--work-tree=.", "-c", &links];
+        let reason = match run_git(tree, &[&options, arguments].concat()) {
             Ok(output) if output.success() => return Ok(()),
             Ok(output) => output.text(),
             Err(process::Error::Interrupted) => return Err(Error::Interrupted),
@@ -100,17 +103,11 @@ fn safe_config(config: &str) -> String {
         }
         let key = lower.split('=').next().unwrap_or_default().trim();
         if !in_dropped_section && !["bare", "fsmonitor", "hookspath", "worktree"].contains(&key) {
-            safe += &without_login(line);
+            safe += &without_password(line);
             safe.push('\n');
         }
     }
     safe
-}
-
-fn without_login(line: &str) -> String {
-    let Some((start, address)) = line.split_once("://") else { return line.to_owned() };
-    let authority = address.split('/').next().unwrap_or_default();
-    format!("{start}://{}", &address[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 #[cfg(test)]

@@ -172,6 +172,17 @@ printf %s '[{"bug_type": "PULSE_RESOURCE_LEAK", "file": "C:\\ci\\Cart.cs", "line
     }
 
     #[test]
+    fn a_secret_in_an_analyzers_message_is_masked() {
+        let infer = INFER.replace("could be null", "could be hunter22");
+        let (tools, project) = (tools(&[("infer", &infer), ("javac", "#!/bin/sh\n")]), cart());
+        let path = format!("{}:{}", tools.path("").display(), std::env::var("PATH").unwrap());
+        let mut check = restitch(&project.path(""));
+        check.envs([("PATH", path.as_str()), ("DB_PASSWORD", "hunter22")]);
+        let run = Run::of(check.args(["check", "--analyzer", "infer"])).exits(1);
+        assert!(run.stdout.contains("could be ***"), "{}", run.stdout);
+    }
+
+    #[test]
     fn infersharp_gets_the_assemblies_and_an_old_report_is_not_taken() {
         let project = Project::new(&[
             (

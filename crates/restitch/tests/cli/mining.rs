@@ -13,7 +13,7 @@ fn commit(project: &Project, file: &str, versions: &[impl AsRef<str>]) {
     for text in versions {
         project.write(&format!("shop/{file}"), text.as_ref());
         for command in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Edit"]] {
-            restitch_workspace::git(&project.path("shop"), &[&user, command].concat(), "").unwrap();
+            restitch_git::Git::at(&project.path("shop")).run(&[&user, command].concat()).unwrap();
         }
     }
 }
@@ -74,7 +74,8 @@ fn roslyn_builds_each_commit_of_a_bare_repository() {
         <TargetFramework>net10.0</TargetFramework></PropertyGroup></Project>";
     let project = Project::new(&[("shop/A.csproj", build)]);
     commit(&project, "A.cs", &[code, &code.replace("var ", "using var ")]);
-    restitch_workspace::git(&project.path(""), &["clone", "-q", "--bare", "shop", "shop.git"], "")
+    restitch_git::Git::at(&project.path(""))
+        .run(&["clone", "-q", "--bare", "shop", "shop.git"])
         .unwrap();
     run(&project, "kb mine shop.git --analyzer roslyn --kb kb").exits(0).says("1 fixed");
     let fix = &exported(&project, "kb")[0];

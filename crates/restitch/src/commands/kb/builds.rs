@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use restitch_engine::Engine;
-use restitch_knowledge::import::clone;
+use restitch_git::{Git, clone};
 use restitch_mine::Error;
 use restitch_mine::bugs::{self, Report};
 use restitch_pipeline::{Driver, Session, Setup};
 use restitch_reports::RuleKinds;
 use restitch_validate::{Analyzer, Options};
-use restitch_workspace::git;
 
 use crate::args::ValidateArgs;
 use crate::console::Console;
@@ -32,8 +31,7 @@ impl Builds {
         flags: &ValidateArgs,
         console: &Console,
     ) -> Result<Self> {
-        let folder = git(repository, &["rev-parse", "--absolute-git-dir"], "")?;
-        let folder = String::from_utf8_lossy(&folder);
+        let folder = Git::at(repository).run(&["rev-parse", "--absolute-git-dir"])?;
         let clone = clone(folder.trim_end_matches('\n'), &["--shared", "--no-checkout"]);
         let clone = clone.map_err(anyhow::Error::msg)?;
         let setup = Setup::new(&[clone.path().to_owned()], None, console.observer())?;
