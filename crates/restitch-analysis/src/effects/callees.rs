@@ -190,8 +190,11 @@ impl Reader<'_> {
 
     /// The first use of a class runs its static initialisers, so it matters when that comes.
     pub(super) fn initialize(&mut self, id: TypeId) {
-        // C# may put off a class's field initialisers even while its methods run.
-        let has_begun = self.file.language() == Language::Java && id == self.code.owner;
+        let has_begun = match self.file.language() {
+            Language::Java => id == self.code.owner,
+            // It may put off a class's field initialisers even while its methods run.
+            Language::CSharp => false,
+        };
         if !has_begun && self.project.initializers_with_code(id).next().is_some() {
             self.unknown(Unknown::Initializer);
         }

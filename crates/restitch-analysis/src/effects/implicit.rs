@@ -97,9 +97,10 @@ impl Reader<'_> {
                     .for_each(|it| self.compare_fields(it));
             }
             class => {
-                // Java's collections compare their elements.
-                if self.file.language() == Language::Java {
-                    self.read(Location::Contents(Object::any(class)));
+                match self.file.language() {
+                    // Its collections compare their elements.
+                    Language::Java => self.read(Location::Contents(Object::any(class))),
+                    Language::CSharp => {}
                 }
                 self.compare_anything();
             }

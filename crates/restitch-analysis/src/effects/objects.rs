@@ -81,6 +81,7 @@ impl Project {
             }
             Class::Project(id) => {
                 self.type_decl(id).kind == TypeKind::Enum
+                    && self.type_decl(id).supertypes.is_empty()
                     && self.subclasses(ty.class).is_empty()
                     && self.methods_named(id, "toString".into()).is_empty()
             }
@@ -94,14 +95,14 @@ impl Project {
         let is_closed = |id| {
             let decl = self.type_decl(id);
             let is_exported = decl.modifiers.has(Modifiers::PUBLIC | Modifiers::PROTECTED);
-            let is_java = self.file(self[id].parts[0].0).language() == Language::Java;
+            let is_final = decl.modifiers.has(Modifiers::FINAL)
+                || match self.file(self[id].parts[0].0).language() {
+                    Language::Java => decl.is_record,
+                    Language::CSharp => false,
+                };
             match decl.kind {
                 TypeKind::Struct | TypeKind::Enum => true,
-                TypeKind::Class => {
-                    decl.modifiers.has(Modifiers::FINAL)
-                        || !is_exported
-                        || (decl.is_record && is_java)
-                }
+                TypeKind::Class => is_final || !is_exported,
                 // A lambda or a proxy can implement it.
                 TypeKind::Interface | TypeKind::Delegate => false,
             }
@@ -204,7 +205,10 @@ impl Semantics<'_> {
                 Language::CSharp => self.is_plain(expr) && !self.has_nullable_part(expr),
             },
             (ExprKind::Unary { op, operand }, _) if *op != UnaryOp::Other => {
-                self.file.language() == Language::Java || self.is_never_null(*operand)
+                match self.file.language() {
+                    Language::Java => true,
+                    Language::CSharp => self.is_never_null(*operand),
+                }
             }
             (ExprKind::New(_), _) => self.class_of(expr) != self.basics().nullable,
             (
@@ -425,6 +429,12 @@ impl Semantics<'_> {
         match (&self.file[parent].kind, self.library_member(parent)) {
             _ if self.file.peel(parent) != parent => self.stays(parent, may_return),
             (_, Some(member)) if self.project.has_extension(member.name) => false,
+            // A method that is not called becomes a delegate.
+            (ExprKind::Member { .. }, Some(member))
+                if !member.has(Fact::Total) && !self.gives_view(member) =>
+            {
+                false
+            }
             (_, Some(member)) if is_receiver => {
                 // A map's entries write through to it.
                 let has_entries = member.returns.args().iter().any(|it| !it.args().is_empty());
@@ -432,7 +442,11 @@ impl Semantics<'_> {
                     self.gives_view(member) || member.has(Fact::Returns(Operand::This));
                 !has_entries && (!is_through || self.stays(parent, may_return))
             }
-            (ExprKind::Index { .. }, _) => is_receiver,
+            (ExprKind::Index { .. }, _) => {
+                let user = self.variables().parents.get(&parent);
+                is_receiver
+                    && !matches!(user, Some(&Node::Expr(it)) if super::variables::referent(self.file, it).is_some())
+            }
             (ExprKind::New(_), Some(member)) => member.has(Fact::Fresh),
             (ExprKind::Call(_), Some(member)) => {
                 member.has(Fact::Pure)

@@ -164,9 +164,14 @@ impl Reader<'_> {
     fn use_value(&mut self, expr: ExprId) {
         let ty = self.code.type_of(expr);
         self.convert(ty);
-        let may_be_box = self.project.has_trait(ty.class, Trait::Boxed)
-            || matches!(ty.class, Class::Variable(_));
-        if self.file.language() == Language::Java && may_be_box && !self.is_printed(expr) {
+        let may_be_box = match self.file.language() {
+            Language::Java => {
+                self.project.has_trait(ty.class, Trait::Boxed)
+                    || matches!(ty.class, Class::Variable(_))
+            }
+            Language::CSharp => false,
+        };
+        if may_be_box && !self.is_printed(expr) {
             self.dereference(expr);
         }
     }
@@ -207,10 +212,15 @@ impl Reader<'_> {
             }
             (_, Target::Field(field)) => self.access(field, self.project[field].getter, false),
             (_, Target::Library(id)) => self.library_call(expr, self.project.library().member(id)),
-            (ExprKind::Name(name), _)
-                if !self.project.methods_named(self.code.owner, *name).is_empty()
-                    && self.file.language() == Language::CSharp => {}
+            (ExprKind::Name(name), _) if self.is_method_group(*name) => {}
             _ => self.unknown(Unknown::Unresolved),
+        }
+    }
+
+    fn is_method_group(&self, name: restitch_ir::Name) -> bool {
+        match self.file.language() {
+            Language::Java => false,
+            Language::CSharp => !self.project.methods_named(self.code.owner, name).is_empty(),
         }
     }
 

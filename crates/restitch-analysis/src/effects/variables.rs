@@ -152,7 +152,7 @@ fn parts(file: &File, target: ExprId) -> Vec<ExprId> {
 }
 
 /// The `x` of C#'s `ref x` and `&x`.
-fn referent(file: &File, expr: ExprId) -> Option<ExprId> {
+pub(super) fn referent(file: &File, expr: ExprId) -> Option<ExprId> {
     let ExprKind::Unary { op: UnaryOp::Other, operand } = file[expr].kind else { return None };
     file.text(expr).starts_with(['r', '&']).then(|| file.peel(operand))
 }

@@ -40,7 +40,7 @@ impl<'a> Patch<'a> {
         Self {
             site,
             source: &site.file.source,
-            layout: Layout::of(site.file),
+            layout: site.shared.layout.get_or_init(|| Layout::of(site.file)).clone(),
             pieces: Vec::new(),
             opened: Vec::new(),
             deleted: Vec::new(),

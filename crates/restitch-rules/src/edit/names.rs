@@ -83,9 +83,7 @@ impl Patch<'_> {
             }
             // It may have been named in another file, under other imports.
             _ => {
-                let whole = TextRange::new(0, self.source.text().len() as u32);
-                let is_used = self.unqualified_words(whole).contains(&name.as_str());
-                return (is_visible && is_used).then(|| name.to_string());
+                return (is_visible && self.is_word_of_file(&name)).then(|| name.to_string());
             }
         };
         Some(match outer {
@@ -106,10 +104,7 @@ impl Patch<'_> {
             (Class::Project(id), _) => project[id].qualified != qualified,
             (_, Some(import)) => import.path != qualified,
             (Class::Library(_), _) => !project.is_exactly(meaning, qualified),
-            _ => {
-                let whole = TextRange::new(0, self.source.text().len() as u32);
-                !self.sees_namespace(namespace) && self.unqualified_words(whole).contains(&name)
-            }
+            _ => !self.sees_namespace(namespace) && self.is_word_of_file(name),
         };
         if is_other {
             return qualified.to_owned();
@@ -141,13 +136,27 @@ impl Patch<'_> {
                 restitch_ir::ExprKind::New(new) => new.ty.as_ref(),
                 _ => None,
             }));
-        written.filter(|ty| !ty.name.contains('.')).any(|ty| {
+        let namespaces = written.filter(|ty| !ty.name.contains('.')).filter_map(|ty| {
             let Class::Library(id) = project.resolve_class(scope, ty.name, ty.args.len()) else {
-                return false;
+                return None;
             };
             let described = project.library().ty(id);
-            described.name == ty.name && described.namespace == namespace
-        })
+            (described.name == ty.name).then_some(described.namespace)
+        });
+        self.site
+            .shared
+            .namespaces
+            .get_or_init(|| namespaces.collect())
+            .contains(&Name::from(namespace))
+    }
+
+    fn is_word_of_file(&self, name: &str) -> bool {
+        let whole = TextRange::new(0, self.source.text().len() as u32);
+        self.site
+            .shared
+            .words
+            .get_or_init(|| self.unqualified_words(whole).into_iter().map(str::to_owned).collect())
+            .contains(name)
     }
 
     /// The identifiers in `range` that follow no dot.

@@ -123,7 +123,7 @@ pub(super) fn equality_of_field(suspect: &Suspect) -> Option<Fix> {
     let (site, file, (user, call)) = (suspect.site, suspect.file, suspect.call()?);
     if suspect.source != Source::Field
         || call.name != suspect.method().name
-        || site.version() < if site.is_java() { 7 } else { 6 }
+        || site.version() < site.pick(7, 6)
         || !suspect.value.later_uses(None).is_empty()
     {
         return None;
@@ -161,7 +161,7 @@ pub(super) fn delegate_call(suspect: &Suspect) -> Option<(ExprId, TextRange)> {
     let (site, file) = (suspect.site, suspect.file);
     let is_field = matches!(site.semantics.target(site.expr), Target::Field(_));
     match (&file[site.expr].kind, suspect.usage) {
-        _ if site.is_java() => None,
+        _ if !site.dialect().has_delegates => None,
         (ExprKind::Call(call), usage)
             if is_field && (usage == Usage::Other || suspect.cause.is_some()) =>
         {

@@ -256,7 +256,7 @@ pub(super) fn in_error_message(suspect: &Suspect) -> Option<Fix> {
     let mut patch = Patch::new(site);
     super::skip::guard_later_uses(suspect, &mut patch)?;
     if !super::skip::make_conditional(suspect, &mut patch) {
-        (site.is_java() && value.is_path()).then_some(())?;
+        (!site.dialect().has_null_operators && value.is_path()).then_some(())?;
         patch.insert(
             file.range(end).start,
             &format!("({} == null ? null : ", patch.code(value.expr)),

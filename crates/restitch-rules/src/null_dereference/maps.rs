@@ -1,6 +1,7 @@
 //! A map that has no entry yet: a counter that starts at zero, or a collection to create.
 
-use restitch_core::Fix;
+use restitch_analysis::Type;
+use restitch_core::{Fix, Language};
 use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
 
 use super::naming::declaration_text;
@@ -10,6 +11,7 @@ use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
 use super::usage::{chain_end, is_harmless, link};
 use crate::edit::Patch;
+use crate::site::Site;
 
 /// The read of an entry that the null comes from.
 struct Entry<'a> {
@@ -48,7 +50,7 @@ fn calls_on<'a>(suspect: &Suspect<'a>, map: ExprId) -> Vec<&'a Call> {
 pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
     let (site, file, entry) = (suspect.site, suspect.file, entry(suspect)?);
     let class = site.semantics.class_of(suspect.origin);
-    let zero = match site.project.class_name(class).filter(|_| site.is_java())?.as_str() {
+    let zero = match site.project.class_name(class).filter(|_| site.dialect().has_boxes)?.as_str() {
         "Integer" => "0".to_owned(),
         "Long" => "0L".to_owned(),
         "Double" => "0.0".to_owned(),
@@ -153,18 +155,22 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
         .project
         .class_name(site.semantics.class_of(entry.map))
         .is_some_and(|name| name.starts_with("Concurrent"));
-    if site.is_java() && site.version() >= 8 {
+    if site.pick(site.version() >= 8, false) {
         let unused = patch.fresh_name(&["k", "key", "absent"]);
         patch.replace_range(entry.call.name_range, "computeIfAbsent");
         patch.insert(file.range(entry.key).end, &format!(", {unused} -> {creation}"));
     } else {
         let local = site.local_of(suspect.value.expr).filter(|_| !is_concurrent)?;
         let (name, definition) = (file[local].name, suspect.sole_definition()?);
-        (!site.is_java() || !(site.is_captured(local) || file[local].is_final)).then_some(())?;
-        let store = if site.is_java() {
-            format!("{map}.put({key}, {name});")
-        } else {
-            format!("{map}[{key}] = {name};")
+        (!site.dialect().captures_by_value || !(site.is_captured(local) || file[local].is_final))
+            .then_some(())?;
+        let store = match site.file.language() {
+            Language::Java => {
+                format!("{map}.put({key}, {name});")
+            }
+            Language::CSharp => {
+                format!("{map}[{key}] = {name};")
+            }
         };
         let body = format!("{name} = {creation};\n{store}");
         if matches!(file[definition].kind, StmtKind::Expr(call) if call == suspect.origin) {
@@ -258,24 +264,32 @@ fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option
     let fills_itself = |read| site.parent_expr(read) == Some(chain_end(site, read));
     if !std::iter::once(suspect.value.expr).chain(suspect.value.later_uses(None)).any(fills_itself)
         || declared.contains("ReadOnly")
-        || declared.contains('?') && site.is_java()
+        || declared.contains('?') && site.dialect().has_wildcards
         || (is_shared && !name.starts_with("Atomic"))
     {
         return None;
     }
-    if !site.is_java() {
-        let args: Vec<_> = ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?;
-        let concrete = match name.as_str() {
-            "IList" | "ICollection" => "List",
-            "ISet" => "HashSet",
-            "IDictionary" => "Dictionary",
-            name if name.starts_with('I') => return None,
-            _ => return Some(format!("new {}()", patch.spell(ty)?)),
-        };
-        patch.import_namespace("System.Collections.Generic");
-        return Some(format!("new {concrete}<{}>()", args.join(", ")));
+    match site.file.language() {
+        Language::Java => java_collection(site, patch, ty, name.as_str()),
+        Language::CSharp => dotnet_collection(patch, ty, name.as_str()),
     }
-    let concrete = match name.as_str() {
+}
+
+fn dotnet_collection(patch: &mut Patch, ty: &Type, name: &str) -> Option<String> {
+    let args: Vec<_> = ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?;
+    let concrete = match name {
+        "IList" | "ICollection" => "List",
+        "ISet" => "HashSet",
+        "IDictionary" => "Dictionary",
+        name if name.starts_with('I') => return None,
+        _ => return Some(format!("new {}()", patch.spell(ty)?)),
+    };
+    patch.import_namespace("System.Collections.Generic");
+    Some(format!("new {concrete}<{}>()", args.join(", ")))
+}
+
+fn java_collection(site: &Site, patch: &mut Patch, ty: &Type, name: &str) -> Option<String> {
+    let concrete = match name {
         "List" | "Collection" | "ArrayList" => "ArrayList",
         "Set" | "HashSet" => "HashSet",
         "Map" | "HashMap" => "HashMap",

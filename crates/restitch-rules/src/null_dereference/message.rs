@@ -16,7 +16,10 @@ pub(super) fn spell(site: &Site, text: &str, detail: Option<String>) -> String {
     let plain = detail.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     match plain.filter(|inner| !inner.contains('"')) {
         Some(inner) => format!("\"{text} {inner}\""),
-        None if !site.is_java() && site.version() >= 6 && !detail.contains(['"', ':']) => {
+        None if site.dialect().has_interpolation
+            && site.version() >= 6
+            && !detail.contains(['"', ':']) =>
+        {
             format!("$\"{text} '{{{detail}}}'\"")
         }
         None => format!("\"{text} \" + {detail}"),
@@ -51,7 +54,7 @@ pub(super) fn message(suspect: &Suspect) -> Option<(String, Option<ExprId>)> {
         !has_arguments && noun != "value" && (is_own_type || suspect.source == Source::Library);
     let is_computed = matches!(site.semantics.target(origin), Target::Field(field)
         if site.project[field].getter.is_some());
-    let runtime_names_call = site.is_java() && site.version() >= 15 && origin == suspect.value.expr;
+    let runtime_names_call = site.pick(site.version() >= 15, false) && origin == suspect.value.expr;
     Some(match (suspect.source, name.as_str(), &file[origin].kind) {
         (Source::Library, "readLine" | "ReadLine" | "ReadLineAsync", _) => {
             ("Unexpected end of input".to_owned(), None)

@@ -120,7 +120,7 @@ pub(super) fn is_in_constructor_call(site: &Site) -> bool {
 }
 
 fn spell_type(site: &Site, patch: &mut Patch, expr: ExprId) -> Option<String> {
-    if !site.is_java() {
+    if site.dialect().has_var {
         return Some("var".to_owned());
     }
     if let ExprKind::Cast { ty, .. } = &site.file[expr].kind {

@@ -1,6 +1,6 @@
 //! The last resort: where the value is needed, give up in a way that the caller understands.
 
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Language};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, StmtId, StmtKind};
 
 use super::message::{first_argument, key, message, spell};
@@ -60,7 +60,7 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
                       present one";
         return Err(Declined::because(reason));
     };
-    let is_inline = !site.is_java()
+    let is_inline = site.dialect().has_null_operators
         && site.version() >= 7
         && site.has_plain_null(site.expr)
         && method.kind != MethodKind::Lambda
@@ -87,7 +87,7 @@ fn require_in_place(suspect: &Suspect, patch: &mut Patch) -> Option<()> {
     let has_no_name = !suspect.value.is_path()
         && site.semantics.type_of(value).is_unknown()
         && suspect.file.peel(with_casts(site, value)) == value;
-    (site.is_java() && (7..10).contains(&site.version()) && has_no_name).then_some(())?;
+    (site.pick((7..10).contains(&site.version()), false) && has_no_name).then_some(())?;
     let (text, detail) = message(suspect)?;
     let message = spell(site, &text, detail.map(|detail| patch.code(detail)));
     let (objects, range) = (patch.spell_named("java.util.Objects"), suspect.file.range(value));
@@ -198,7 +198,7 @@ fn sibling_exception(suspect: &Suspect, patch: &Patch) -> Option<String> {
                     "IllegalStateException" | "IllegalArgumentException" | "NoSuchElementException"
                 );
         let is_declared = suspect.method().throws.iter().any(|thrown| thrown.name == ty.name);
-        (!site.is_java() || is_unchecked || is_declared).then_some(())?;
+        (!site.dialect().has_checked_exceptions || is_unchecked || is_declared).then_some(())?;
         let their_key = first_argument(suspect, origin).and_then(|key| site.local_of(key));
         let (start, mut code) = (file.range(exception).start, file.text(exception).to_owned());
         // A message without the key may speak of the sibling's own work.
@@ -231,12 +231,12 @@ fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
     let (site, file) = (suspect.site, suspect.file);
     if suspect.source == Source::Parameter {
         let name = patch.code(suspect.value.expr);
-        return match () {
-            () if suspect.value.is_tested() || suspect.cause.is_some() => None,
-            () if site.is_java() => {
+        return match file.language() {
+            _ if suspect.value.is_tested() || suspect.cause.is_some() => None,
+            Language::Java => {
                 Some(format!("new IllegalArgumentException(\"{name} must not be null\")"))
             }
-            () => {
+            Language::CSharp => {
                 let label = if site.version() >= 6 {
                     format!("nameof({name})")
                 } else {
@@ -257,12 +257,12 @@ fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
             Some("readLine" | "list" | "listFiles")
         )
         && suspect.method().throws.iter().any(|thrown| thrown.name == "IOException");
-    let ty = match (site.is_java(), detail.is_some_and(is_given)) {
-        (true, _) if reads_input => "IOException".to_owned(),
-        (true, true) => "IllegalArgumentException".to_owned(),
-        (true, false) => "IllegalStateException".to_owned(),
-        (false, true) => patch.spell_named("System.ArgumentException"),
-        (false, false) => patch.spell_named("System.InvalidOperationException"),
+    let ty = match (site.file.language(), detail.is_some_and(is_given)) {
+        (Language::Java, _) if reads_input => "IOException".to_owned(),
+        (Language::Java, true) => "IllegalArgumentException".to_owned(),
+        (Language::Java, false) => "IllegalStateException".to_owned(),
+        (Language::CSharp, true) => patch.spell_named("System.ArgumentException"),
+        (Language::CSharp, false) => patch.spell_named("System.InvalidOperationException"),
     };
     Some(format!("new {ty}({})", spell(site, &text, detail.map(|detail| patch.code(detail)))))
 }

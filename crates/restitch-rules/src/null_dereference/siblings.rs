@@ -336,10 +336,10 @@ fn substitute(suspect: &Suspect, value: ExprId) -> Option<Fix> {
             patch.insert(file.range(call.args.last()?.value).end, &format!(", {theirs}"));
         }
         _ if !site.has_plain_null(origin) => return None,
-        _ if !site.is_java() && is_direct => {
+        _ if site.dialect().has_null_operators && is_direct => {
             patch.replace(origin, &format!("({ours} ?? {theirs})"))
         }
-        _ if !site.is_java() => {
+        _ if site.dialect().has_null_operators => {
             variable_of(site, origin).filter(|_| with_casts(site, origin) == origin)?;
             patch.insert(file.range(origin).end, &format!(" ?? {theirs}"));
         }

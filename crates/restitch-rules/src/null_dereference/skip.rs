@@ -177,7 +177,11 @@ pub(super) fn make_conditional(suspect: &Suspect, patch: &mut Patch) -> bool {
     // Such a lambda may be an expression tree.
     let is_lambda =
         suspect.method().kind == MethodKind::Lambda && suspect.method().expression_bodied;
-    if site.is_java() || site.version() < 6 || is_struct || is_lambda || !site.has_plain_null(outer)
+    if !site.dialect().has_null_operators
+        || site.version() < 6
+        || is_struct
+        || is_lambda
+        || !site.has_plain_null(outer)
     {
         return false;
     }

@@ -250,7 +250,7 @@ impl<'a> Suspect<'a> {
     /// `name == null` or its opposite, as the file writes such tests.
     pub(super) fn test_for(&self, name: &str, null: bool) -> String {
         let count = |words: &str| self.file.source.text().matches(words).count();
-        let by_pattern = !self.site.is_java()
+        let by_pattern = self.site.dialect().has_null_operators
             && count(" is null") + count(" is not null") > count("= null)") + count("= null ");
         let has_pattern = |operator: &str| {
             let mut exprs = self.file.exprs.iter();

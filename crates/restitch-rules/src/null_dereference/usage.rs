@@ -72,7 +72,7 @@ pub(super) fn usage(site: &Site, expr: ExprId) -> Option<Usage> {
             return match file[stmt].kind {
                 StmtKind::ForEach { .. } => Some(Usage::Iteration),
                 StmtKind::Lock { .. } | StmtKind::Throw(_) => Some(Usage::Other),
-                StmtKind::Switch(_) if site.is_java() => Some(Usage::Other),
+                StmtKind::Switch(_) if site.dialect().switch_refuses_null => Some(Usage::Other),
                 StmtKind::If { .. } | StmtKind::While { .. } => unboxed,
                 _ => None,
             };
@@ -183,7 +183,7 @@ pub(super) fn step_is_harmless(site: &Site, expr: ExprId) -> bool {
     let is_query = |name: Name| site.project.library().follows(Convention::Queries, &name);
     site.step_is_effect_free(expr)
         || match (&site.file[expr].kind, site.semantics.target(expr)) {
-            (ExprKind::Call(_), Target::Field(_)) => site.is_java(),
+            (ExprKind::Call(_), Target::Field(_)) => !site.dialect().has_properties,
             (ExprKind::Call(call), Target::Method(method)) => {
                 site.project[method].body.is_none() && is_query(call.name)
             }
@@ -204,7 +204,7 @@ pub(super) fn is_path(site: &Site, expr: ExprId) -> bool {
             ExprKind::Member { object, .. } => is_path(site, *object),
             ExprKind::Call(call) => {
                 let is_accessor = matches!(site.semantics.target(expr), Target::Field(_));
-                site.is_java()
+                !site.dialect().has_properties
                     && call.args.is_empty()
                     && (is_accessor || (call.name.starts_with("get") && call.name.len() > 3))
                     && call.receiver.is_none_or(|receiver| is_path(site, receiver))

@@ -1,6 +1,6 @@
 //! The loops around a spot, and what stays the same in them.
 
-use restitch_analysis::{Effects, Fact, Target};
+use restitch_analysis::{Effects, Fact, Operand, Target};
 use restitch_core::Declined;
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, ExprKind, File, Literal, MethodKind, Modifiers, Node, StmtId, StmtKind};
@@ -9,36 +9,7 @@ use super::proof::Proof;
 use super::spot::Spot;
 use super::{require, shapes};
 
-/// Operators that have called their lambdas for the last time when they return.
-const EAGER: &[&str] = &[
-    "All",
-    "Any",
-    "Count",
-    "FindAll",
-    "First",
-    "FirstOrDefault",
-    "ForEach",
-    "RemoveAll",
-    "Sum",
-    "ToArray",
-    "ToDictionary",
-    "ToHashSet",
-    "ToList",
-    "allMatch",
-    "anyMatch",
-    "collect",
-    "count",
-    "findAny",
-    "findFirst",
-    "forEach",
-    "noneMatch",
-    "removeIf",
-    "sum",
-    "toArray",
-    "toList",
-];
-
-/// Where a file's loops and lambdas stand: a test that needs neither parents nor types.
+/// Where a file's outermost loops and lambdas stand: a test that needs neither parents nor types.
 pub(super) struct LoopRanges(Vec<TextRange>);
 
 impl LoopRanges {
@@ -48,11 +19,17 @@ impl LoopRanges {
             matches!(stmt.kind, While { .. } | DoWhile { .. } | For(_) | ForEach { .. })
         });
         let lambdas = file.methods.iter().filter(|(_, method)| method.parent.is_some());
-        Self(loops.map(|(_, it)| it.range).chain(lambdas.map(|(_, it)| it.range)).collect())
+        let mut all: Vec<_> =
+            loops.map(|(_, it)| it.range).chain(lambdas.map(|(_, it)| it.range)).collect();
+        all.sort_by_key(|it| (it.start, std::cmp::Reverse(it.end)));
+        all.dedup_by(|inner, outer| outer.contains(*inner));
+        Self(all)
     }
 
     pub(super) fn cover(&self, range: TextRange) -> bool {
-        self.0.iter().any(|outer| outer.contains(range))
+        self.0[..self.0.partition_point(|it| it.start <= range.start)]
+            .last()
+            .is_some_and(|it| it.contains(range))
     }
 }
 
@@ -84,7 +61,7 @@ impl Spot<'_> {
 
     pub(super) fn with_labels(&self, mut stmt: StmtId) -> StmtId {
         while let Some(Node::Stmt(outer)) = self.parents.of(stmt)
-            && self.is_java()
+            && self.dialect().labels_statements
             && matches!(self.file[outer].kind, StmtKind::Labeled { .. })
         {
             stmt = outer;
@@ -170,7 +147,8 @@ impl Spot<'_> {
         if !is_sequence || !self.semantics.library_member(link.expr)?.has(Fact::Each) {
             return None;
         }
-        while !EAGER.contains(&link.name) {
+        // A stage puts its lambda off, and the end of the pipeline has called it for the last time.
+        while self.semantics.library_member(link.expr)?.has(Fact::View(Operand::This)) {
             match (self.link_on(link.expr), self.parents.of(link.expr)) {
                 (Some(next), _) => link = next,
                 (None, Some(Node::Stmt(stmt))) => {

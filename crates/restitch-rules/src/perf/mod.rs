@@ -24,6 +24,8 @@ mod split_for_first;
 mod spot;
 mod string_concat_in_loop;
 
+use std::collections::HashSet;
+
 use restitch_analysis::{Analysis, FileId};
 use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, TextRange};
 use restitch_ir::{ExprId, File};
@@ -32,7 +34,7 @@ use crate::Rule;
 use crate::fault_text::finding_at;
 use loops::LoopRanges;
 use relevance::FEW_ROUNDS;
-use spot::Spot;
+use spot::{Purpose, Spot};
 
 const FAMILIES: &[&Family] = &[
     &boxed_accumulator::FAMILY,
@@ -77,6 +79,8 @@ struct Waste {
     fixes: Result<Vec<Fix>, Declined>,
     /// Other code that the fix speeds up, so that a hot line there leads here too.
     related: Vec<ExprId>,
+    /// Later spots that are the same waste, so that `check` need not examine them.
+    repeats: Vec<ExprId>,
     /// False where only a profile can tell that it matters, or another finding covers it.
     is_evident: bool,
 }
@@ -87,11 +91,21 @@ impl Waste {
     }
 
     fn with_choices(message: impl Into<String>, fixes: Result<Vec<Fix>, Declined>) -> Self {
-        Self { message: message.into(), fixes, related: Vec::new(), is_evident: true }
+        Self {
+            message: message.into(),
+            fixes,
+            related: Vec::new(),
+            repeats: Vec::new(),
+            is_evident: true,
+        }
     }
 
     fn related(self, related: Vec<ExprId>) -> Self {
         Self { related, ..self }
+    }
+
+    fn repeated_at(self, repeats: Vec<ExprId>) -> Self {
+        Self { repeats, ..self }
     }
 
     fn evident_if(self, is_evident: bool) -> Self {
@@ -125,18 +139,20 @@ pub(crate) fn check(analysis: &Analysis, file_id: FileId) -> Vec<Finding> {
         return Vec::new();
     }
     let loops = LoopRanges::of(file);
-    let (mut findings, mut spot) = (Vec::new(), None);
+    let (mut findings, mut spot, mut covered) = (Vec::new(), None, HashSet::new());
     for (expr, node) in file.exprs.iter() {
         for family in FAMILIES.iter().filter(|family| family.reported != Reported::OnlyIfHot) {
             if !(family.is_candidate)(file, expr)
+                || covered.contains(&(family.rule.id, expr))
                 || (family.reported == Reported::InLoops && !loops.cover(node.range))
             {
                 continue;
             }
-            let spot = Spot::visit(&mut spot, analysis, file_id, expr, NEWEST);
+            let spot = Spot::visit(&mut spot, analysis, file_id, expr, NEWEST, Purpose::Check);
             let Some((spot, waste)) = spot.and_then(|it| Some((it, examine(family, it)?))) else {
                 continue;
             };
+            covered.extend(waste.repeats.iter().map(|&it| (family.rule.id, it)));
             let is_slight = || {
                 spot.is_on_failure_path()
                     || family.reported == Reported::InLoops && spot.repeats_at_most(FEW_ROUNDS)
@@ -167,7 +183,7 @@ pub(crate) fn rewrites(
             if !(family.is_candidate)(file, expr) {
                 continue;
             }
-            let spot = Spot::visit(&mut spot, analysis, file_id, expr, level);
+            let spot = Spot::visit(&mut spot, analysis, file_id, expr, level, Purpose::Fix);
             let Some((spot, waste)) = spot.and_then(|it| Some((it, examine(family, it)?))) else {
                 continue;
             };

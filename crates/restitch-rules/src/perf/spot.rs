@@ -12,7 +12,14 @@ use super::shapes::{self, Link};
 use crate::fault_text::quote;
 use crate::site::Site;
 
-pub(super) struct Spot<'a>(Site<'a>);
+pub(super) struct Spot<'a>(Site<'a>, Purpose);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// To learn whether there is a fix at all. What costs a reading of the whole file can wait.
+    Check,
+    Fix,
+}
 
 impl<'a> Deref for Spot<'a> {
     type Target = Site<'a>;
@@ -30,9 +37,10 @@ impl<'a> Spot<'a> {
         file: FileId,
         expr: ExprId,
         level: LanguageLevel,
+        purpose: Purpose,
     ) -> Option<&'s Self> {
-        let Some(Self(site)) = last else {
-            *last = Site::at(analysis, file, expr, level).ok().map(Self);
+        let Some(Self(site, _)) = last else {
+            *last = Site::at(analysis, file, expr, level).ok().map(|site| Self(site, purpose));
             return last.as_ref();
         };
         let (index, stmt) = (site.method_of(expr)?, site.parents.statement_of(expr)?);
@@ -47,9 +55,8 @@ impl<'a> Spot<'a> {
         last.as_ref()
     }
 
-    /// The word for this file's language.
-    pub(super) fn word(&self, java: &'static str, csharp: &'static str) -> &'static str {
-        if self.is_java() { java } else { csharp }
+    pub(super) fn is_for_fix(&self) -> bool {
+        self.1 == Purpose::Fix
     }
 
     pub(super) fn quote(&self, expr: ExprId) -> String {
@@ -182,6 +189,23 @@ impl<'a> Spot<'a> {
         }
     }
 
+    /// A `comparison` to stand in place of `test`, in parentheses if the code around binds tighter.
+    pub(super) fn in_place_of(&self, test: ExprId, comparison: String) -> String {
+        let parent = self.parent_expr(test).filter(|_| self.with_parens(test) == test);
+        let binds_tighter = parent.is_some_and(|it| match &self.file[it].kind {
+            ExprKind::Binary { op, .. } => !matches!(op, BinaryOp::And | BinaryOp::Or),
+            ExprKind::Call(call) => call.receiver == Some(test),
+            kind => matches!(
+                kind,
+                ExprKind::Cast { .. }
+                    | ExprKind::Is { .. }
+                    | ExprKind::As { .. }
+                    | ExprKind::Unary { .. }
+            ),
+        });
+        if binds_tighter { format!("({comparison})") } else { comparison }
+    }
+
     pub(super) fn is_concatenation(&self, expr: ExprId) -> bool {
         matches!(self.file[expr].kind, ExprKind::Binary { op: BinaryOp::Add, .. })
             && self.is_string(expr)
@@ -207,7 +231,7 @@ impl<'a> Spot<'a> {
             },
             Node::Stmt(_) => false,
         };
-        !self.is_java() && self.parents.ancestors(self.expr).any(quotes)
+        self.dialect().has_expression_trees && self.parents.ancestors(self.expr).any(quotes)
     }
 
     fn is_delegate(&self, lambda: ExprId) -> bool {

@@ -1,6 +1,7 @@
 //! What new code may use.
 
 use restitch_analysis::Class;
+use restitch_core::Language;
 use restitch_ir::{BinaryOp, Disposal, ExprId, ExprKind, File, Pattern, StmtKind};
 
 use super::Site;
@@ -13,9 +14,9 @@ impl Site<'_> {
     /// The major language version: the stated one, else the oldest in common use that accepts
     /// the syntax of this file.
     pub(crate) fn version(&self) -> u8 {
-        self.level.version.unwrap_or_else(|| match self.is_java() {
-            true => java_version(self.file),
-            false => csharp_version(self.file),
+        self.level.version.unwrap_or_else(|| match self.file.language() {
+            Language::Java => java_version(self.file),
+            Language::CSharp => csharp_version(self.file),
         })
     }
 

@@ -1,16 +1,18 @@
 //! The place that a rewrite starts from, and the questions that all rewrites ask about it.
 
 mod callers;
+mod dialect;
 mod level;
 mod order;
 mod proof;
 mod values;
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
 use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
 use restitch_core::{Declined, Finding, Language, LanguageLevel};
-use restitch_ir::{ExprId, ExprKind, File, MethodIdx, Node, Parents, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, File, LocalId, MethodIdx, Node, Parents, StmtId, StmtKind};
 
 pub(crate) use proof::{Proof, prove};
 
@@ -20,6 +22,7 @@ pub(crate) struct Site<'a> {
     pub(crate) file: &'a File,
     pub(crate) parents: Parents,
     bodies: HashMap<StmtId, MethodIdx>,
+    pub(crate) shared: Shared,
     /// Of the whole member around `expr`.
     pub(crate) semantics: Semantics<'a>,
     pub(crate) expr: ExprId,
@@ -29,6 +32,18 @@ pub(crate) struct Site<'a> {
     pub(crate) method: MethodId,
     /// As the build states it. [`Self::version`] and [`Self::runtime`] fill its gaps.
     pub(crate) level: LanguageLevel,
+}
+
+/// What has been worked out about the whole file, for a site that is moved through it.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// In source order.
+    locals: OnceCell<Vec<LocalId>>,
+    pub(crate) layout: OnceCell<crate::edit::Layout>,
+    /// The identifiers that follow no dot.
+    pub(crate) words: OnceCell<HashSet<String>>,
+    /// The namespaces of the library types that it names.
+    pub(crate) namespaces: OnceCell<HashSet<restitch_ir::Name>>,
 }
 
 impl<'a> Site<'a> {
@@ -66,7 +81,19 @@ impl<'a> Site<'a> {
         }
         let method = MethodId { file: file_id, index };
         let semantics = Semantics::of(project, method);
-        Ok(Self { analysis, project, file, parents, bodies, semantics, expr, stmt, method, level })
+        Ok(Self {
+            analysis,
+            project,
+            file,
+            parents,
+            bodies,
+            shared: Shared::default(),
+            semantics,
+            expr,
+            stmt,
+            method,
+            level,
+        })
     }
 
     pub(crate) fn is_java(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 
 use restitch_analysis::{Fact, MethodId, Semantics, Target, targets};
+use restitch_core::TextRange;
 use restitch_ir::{ExprId, ExprKind, LocalId, Modifiers, Node, StmtId};
 
 use super::Site;
@@ -61,12 +62,24 @@ impl Site<'_> {
 
     /// The variables whose declaration stands anywhere in `node`.
     pub(crate) fn declared_in(&self, node: impl Into<Node>) -> Vec<LocalId> {
-        let range = self.file.range(node);
-        let inside =
-            self.file.locals.iter().filter(|(_, local)| {
-                !local.name_range.is_empty() && range.contains(local.name_range)
-            });
-        inside.map(|(id, _)| id).collect()
+        self.declared_within(self.file.range(node))
+    }
+
+    pub(crate) fn declared_within(&self, range: TextRange) -> Vec<LocalId> {
+        let name_of = |&local: &LocalId| self.file[local].name_range;
+        let all = self.shared.locals.get_or_init(|| {
+            let mut all: Vec<_> = self
+                .file
+                .locals
+                .iter()
+                .map(|(id, _)| id)
+                .filter(|it| !name_of(it).is_empty())
+                .collect();
+            all.sort_by_key(name_of);
+            all
+        });
+        let later = &all[all.partition_point(|it| name_of(it).start < range.start)..];
+        later.iter().copied().take_while(|it| name_of(it).end <= range.end).collect()
     }
 
     /// Whether evaluating `expr` changes nothing, if its declared types are taken at their word.

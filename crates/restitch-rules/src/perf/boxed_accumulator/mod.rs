@@ -1,7 +1,7 @@
 //! A running total is kept in a `Long` or its like, so each step allocates.
 
 use restitch_analysis::{Class, Fact, MethodId, Operand, Target, Trait};
-use restitch_core::{Declined, Fix, Language};
+use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtKind, TypeRef};
 
 use super::proof::{finish, prove};
@@ -46,7 +46,7 @@ fn accumulator(file: &File, expr: ExprId) -> Option<(LocalId, &TypeRef, &'static
         ExprKind::Assign { op: None, value, .. } => file.exprs_in(value).into_iter().any(is_itself),
         _ => true,
     };
-    (is_update && file.language() == Language::Java).then_some((local, ty, primitive))
+    is_update.then_some((local, ty, primitive))
 }
 
 fn examine(spot: &Spot) -> Option<Waste> {
@@ -68,6 +68,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let message = format!("`{}` is boxed anew at each step of the loop", spot.file[local].name);
     Some(
         Waste::new(message, rewrite(spot, local, ty, primitive))
+            .repeated_at(updates[1..].to_vec())
             .evident_if(updates[0] == spot.expr && !is_small_counter),
     )
 }

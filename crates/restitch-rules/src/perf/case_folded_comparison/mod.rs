@@ -1,6 +1,6 @@
 //! Strings are copied in lower or upper case only to be compared.
 
-use restitch_core::{Declined, Fix, Unproven};
+use restitch_core::{Declined, Fix, Language, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal};
 
 use super::proof::finish;
@@ -27,7 +27,7 @@ pub(super) const FAMILY: Family = Family {
 
 fn examine(spot: &Spot) -> Option<Waste> {
     let (sides, is_equal) = match spot.file[spot.expr].kind {
-        ExprKind::Binary { op, left, right } if !spot.is_java() => {
+        ExprKind::Binary { op, left, right } if !spot.dialect().compares_strings_by_identity => {
             ([left, right], op == BinaryOp::Eq)
         }
         _ => {
@@ -51,12 +51,15 @@ fn rewrite(spot: &Spot, sides: [ExprId; 2], first: &Link, is_equal: bool) -> Res
     require(!spot.same_value(left, right), "it compares a string with itself")?;
     let mut patch = Patch::new(spot);
     let (left, right) = (patch.code(left), patch.code(right));
-    let code = if spot.is_java() {
-        format!("{left}.equalsIgnoreCase({right})")
-    } else {
-        let (not, comparison) =
-            (if is_equal { "" } else { "!" }, patch.spell_named("System.StringComparison"));
-        format!("{not}string.Equals({left}, {right}, {comparison}.OrdinalIgnoreCase)")
+    let code = match spot.file.language() {
+        Language::Java => {
+            format!("{left}.equalsIgnoreCase({right})")
+        }
+        Language::CSharp => {
+            let (not, comparison) =
+                (if is_equal { "" } else { "!" }, patch.spell_named("System.StringComparison"));
+            format!("{not}string.Equals({left}, {right}, {comparison}.OrdinalIgnoreCase)")
+        }
     };
     patch.replace(spot.expr, &code);
     let doubt =

@@ -1,7 +1,7 @@
 //! A whole sequence is counted to learn whether it has an element.
 
 use restitch_analysis::Trait;
-use restitch_core::{Declined, Fix, TextRange};
+use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{ExprId, File};
 
 use super::proof::finish;
@@ -42,8 +42,10 @@ fn examine(spot: &Spot) -> Option<Waste> {
     if !spot.is_operator(&pass) || (is_copy && spot.collected(pass.expr).is_none()) {
         return None;
     }
-    let last =
-        if spot.is_java() { spot.operator(pass.receiver, &["filter"])? } else { pass.clone() };
+    let last = match spot.file.language() {
+        Language::Java => spot.operator(pass.receiver, &["filter"])?,
+        Language::CSharp => pass.clone(),
+    };
     let class = spot.class(pass.receiver);
     let knows_count = spot.project.has_trait(class, Trait::Container)
         || spot.is_a(pass.receiver, "System.Collections.Generic.IReadOnlyCollection");
@@ -66,11 +68,11 @@ fn rewrite(spot: &Spot, last: &Link, wants_some: bool) -> Result<Fix, Declined> 
         (test, true) => (test, wants_some),
         (negated, false) => (negated, !wants_some),
     };
-    let (name, prefix) = match (spot.is_java(), wants_some) {
-        (true, true) => ("anyMatch", ""),
-        (true, false) => ("noneMatch", ""),
-        (false, true) => ("Any", ""),
-        (false, false) => ("Any", "!"),
+    let (name, prefix) = match (spot.file.language(), wants_some) {
+        (Language::Java, true) => ("anyMatch", ""),
+        (Language::Java, false) => ("noneMatch", ""),
+        (Language::CSharp, true) => ("Any", ""),
+        (Language::CSharp, false) => ("Any", "!"),
     };
     let (whole, chain) = (spot.file.range(test), spot.file.range(last.expr));
     let mut patch = Patch::new(spot);

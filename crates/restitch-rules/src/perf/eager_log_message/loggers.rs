@@ -125,7 +125,9 @@ fn own_question(
     {
         if with_arity(&name, 0).is_some() {
             return Some(name + "()");
-        } else if !spot.is_java() && project.field_named(owner, name.as_str().into()).is_some() {
+        } else if spot.dialect().has_properties
+            && project.field_named(owner, name.as_str().into()).is_some()
+        {
             return Some(name);
         }
     }

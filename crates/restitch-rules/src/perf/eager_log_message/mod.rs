@@ -3,7 +3,7 @@
 mod loggers;
 
 use restitch_analysis::Effects;
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Language};
 use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
 
 use super::proof::{Proof, finish};
@@ -79,7 +79,7 @@ fn is_costly(spot: &Spot, call: &Link, parts: &[ExprId]) -> bool {
     };
     let message = call.args.iter().position(|&it| spot.is_string(it));
     let has_values = message.is_some_and(|at| at + 1 < call.args.len());
-    parts.iter().any(is_computed) || (has_values && !spot.is_java())
+    parts.iter().any(is_computed) || spot.pick(false, has_values)
 }
 
 fn rewrite(
@@ -99,10 +99,9 @@ fn rewrite(
     let mut lines = String::new();
     for &effect in &kept {
         proof = proof.and(movable(spot, effect, call.receiver, &kept)?);
-        let ty = if spot.is_java() {
-            patch.spell(spot.semantics.type_of(effect))
-        } else {
-            Some("var".to_owned())
+        let ty = match spot.file.language() {
+            Language::Java => patch.spell(spot.semantics.type_of(effect)),
+            Language::CSharp => Some("var".to_owned()),
         };
         let Some(ty) = ty else {
             return Err(Declined::because(
@@ -145,8 +144,9 @@ fn movable(
     require(spot.runs_once(effect), "an argument has a side effect on some paths only")?;
     let is_skipped = |it: Node| !kept.iter().any(|&moved| spot.contains(moved, it));
     let earlier = spot.evaluated_before(effect).into_iter();
-    let earlier =
-        earlier.fold(spot.effects(logger), |all, it| all.and(spot.effects_where(it, is_skipped)));
+    let earlier = earlier.fold(spot.effects(logger), |all, it| {
+        all.and(spot.effects_where(it, is_skipped)).and(Effects::of_printing(&spot.semantics, it))
+    });
     spot.unchanged(
         earlier.reads.keys(),
         &spot.effects(effect),

@@ -1,6 +1,6 @@
 //! A loop removes the first element of an array list, which shifts all the others each time.
 
-use restitch_core::{Declined, Fix, TextRange};
+use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Node, StmtId, StmtKind};
 
 use super::proof::{Proof, finish, prove};
@@ -31,7 +31,7 @@ struct Drain<'a> {
 
 fn examine(spot: &Spot) -> Option<Waste> {
     let list = removal(spot.file, spot.expr)?.receiver;
-    let array_list = spot.word("ArrayList", "List");
+    let array_list = spot.pick("ArrayList", "List");
     let is_array =
         spot.created_as(list).map_or(spot.has_type(list, &[array_list]), |it| it == array_list);
     if !spot.has_type(list, &["List", "ArrayList"])
@@ -194,7 +194,7 @@ impl Drain<'_> {
                 true => Ok(()),
                 false => spot.cannot_throw(&others, "and would leave the list unshortened"),
             });
-        patch.insert_above(self.around, &format!("{} {cursor} = 0;", spot.word("int", "var")))?;
+        patch.insert_above(self.around, &format!("{} {cursor} = 0;", spot.pick("int", "var")))?;
         let removal = format!("{};", self.remove_first(&cursor));
         // Removing nothing would still upset a null or unmodifiable list, or a walk over it.
         let ending = match spot.semantics.object(self.list).is_confined {
@@ -220,7 +220,7 @@ impl Drain<'_> {
     /// Rewrites one use of the list as if its first `cursor` elements were gone.
     fn shift(&self, patch: &mut Patch, user: ExprId, cursor: &str) -> Option<()> {
         let (spot, file, list) = (self.spot, self.spot.file, self.spot.file.text(self.list));
-        let size = format!("{list}.{}", spot.word("size()", "Count"));
+        let size = format!("{list}.{}", spot.pick("size()", "Count"));
         let compare =
             |wants_some| format!("{cursor} {} {size}", if wants_some { "<" } else { "==" });
         if removal(file, user).is_some() {
@@ -237,7 +237,10 @@ impl Drain<'_> {
             (shapes::int(file, at)? == 0).then(|| patch.replace(at, cursor))?;
         } else if let Some(link) = shapes::called(file, user, &["isEmpty", "Any"], 0) {
             let (test, is_positive) = spot.with_not(user);
-            patch.replace(test, &compare((link.name == "Any") == is_positive));
+            patch.replace(
+                test,
+                &spot.in_place_of(test, compare((link.name == "Any") == is_positive)),
+            );
         } else if shapes::size_of(file, user).is_some() {
             match spot.parent_expr(user).and_then(|it| Some((it, shapes::zero_test(file, it)?.1))) {
                 Some((test, wants_some)) => patch.replace(test, &compare(wants_some)),
@@ -252,9 +255,9 @@ impl Drain<'_> {
 
     fn remove_first(&self, count: &str) -> String {
         let list = self.spot.file.text(self.list);
-        match self.spot.is_java() {
-            true => format!("{list}.subList(0, {count}).clear()"),
-            false => format!("{list}.RemoveRange(0, {count})"),
+        match self.spot.file.language() {
+            Language::Java => format!("{list}.subList(0, {count}).clear()"),
+            Language::CSharp => format!("{list}.RemoveRange(0, {count})"),
         }
     }
 }

@@ -74,7 +74,7 @@ impl Walk<'_> {
         let (declared, keys) =
             (spot.semantics.local_type(self.key), spot.semantics.type_of(self.map).arg(0));
         let is_converted = declared != keys
-            && (!spot.is_java()
+            && (!spot.dialect().has_boxes
                 || spot.project.has_trait(declared.class, restitch_analysis::Trait::Value));
         require(!is_converted, "the loop casts its keys")?;
         let stores: Vec<_> =
@@ -100,18 +100,18 @@ impl Walk<'_> {
         patch.replace_range(variable, &format!("{ty} {entry}"));
         patch.replace_range(
             TextRange::new(file.range(self.map).end, file.range(spot.expr).end),
-            spot.word(".entrySet()", ""),
+            spot.pick(".entrySet()", ""),
         );
         if spot.uses_of(self.key).len() > self.lookups.len() + stores.len() {
             let declaration = format!(
                 "{} = {entry}.{};",
                 file.source.slice(variable).trim(),
-                spot.word("getKey()", "Key")
+                spot.pick("getKey()", "Key")
             );
             patch.insert_above(spot.statements(self.body)[0], &declaration)?;
         }
         for &lookup in &self.lookups {
-            patch.replace(lookup, &format!("{entry}.{}", spot.word("getValue()", "Value")));
+            patch.replace(lookup, &format!("{entry}.{}", spot.pick("getValue()", "Value")));
         }
         for store in stores.into_iter().filter_map(|it| shapes::link(file, it)) {
             let head =
@@ -148,7 +148,7 @@ impl Walk<'_> {
 
     fn entry_type(&self, patch: &mut Patch) -> Result<String, Declined> {
         let (spot, file) = (self.spot, self.spot.file);
-        if !spot.is_java() || file[self.key].ty.is_none() {
+        if spot.dialect().has_var || file[self.key].ty.is_none() {
             return Ok("var".to_owned());
         }
         let arguments = self

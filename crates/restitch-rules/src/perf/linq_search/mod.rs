@@ -1,7 +1,8 @@
 //! A LINQ query is set up for a search that a plain loop does without allocating.
 
+use restitch_analysis::Effects;
 use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{ExprId, ExprKind, LocalId, MethodKind, StmtKind};
+use restitch_ir::{ExprId, ExprKind, LocalId, MethodKind, Node, StmtKind};
 
 use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
@@ -115,7 +116,21 @@ impl Search<'_> {
             patch.insert_before(spot.stmt, &code)?;
             patch.replace(spot.expr, &name);
         }
-        let proof = self.same_search().and(spot.null_goes_unseen(self.filter.receiver));
+        // A constructor runs before its initialiser, and a hole is printed before the next one.
+        let starts_early = |outer: &Node| {
+            matches!(*outer, Node::Expr(it) if match &file[it].kind {
+                ExprKind::New(new) => !new.initializers.is_empty(),
+                kind => matches!(kind, ExprKind::Interpolated(_) | ExprKind::Array { .. }),
+            })
+        };
+        let begun = Effects::of_operations(
+            &spot.semantics,
+            spot.ancestors(spot.expr).into_iter().filter(starts_early),
+        );
+        let proof = self
+            .same_search()
+            .and(spot.pure(&begun.and(spot.effects_of_all(spot.evaluated_before(spot.expr)))))
+            .and(spot.null_goes_unseen(self.filter.receiver));
         finish(patch, "Search with a plain loop", proof)
     }
 

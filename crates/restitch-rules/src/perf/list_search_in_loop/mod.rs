@@ -55,7 +55,11 @@ fn examine(spot: &Spot) -> Option<Waste> {
         && !plan.additions.is_empty()
         && (as_set.is_some() || plan.grows_with_argument());
     let fix = as_set.map_or_else(|| plan.rewrite(), |types| plan.replace(types));
-    Some(Waste::new(message, fix).evident_if(is_evident))
+    Some(
+        Waste::new(message, fix)
+            .repeated_at(plan.searches[1..].iter().map(|it| it.expr).collect())
+            .evident_if(is_evident),
+    )
 }
 
 fn is_list(spot: &Spot, list: ExprId) -> bool {
@@ -99,7 +103,7 @@ fn hashes_alike(spot: &Spot, ty: &Type, depth: u8) -> bool {
 fn has_own_search(spot: &Spot, list: ExprId) -> bool {
     let project = spot.project;
     let mut kinds = project.subclasses(spot.class(list)).iter();
-    kinds.any(|&id| !project.methods_named(id, spot.word("contains", "Contains").into()).is_empty())
+    kinds.any(|&id| !project.methods_named(id, spot.pick("contains", "Contains").into()).is_empty())
 }
 
 impl<'a> Plan<'a> {
@@ -294,8 +298,8 @@ impl<'a> Plan<'a> {
             return Err(Declined::because("the type of its elements is not known"));
         };
         let class =
-            patch.spell_named(spot.word("java.util.HashSet", "System.Collections.Generic.HashSet"));
-        if !spot.is_java() {
+            patch.spell_named(spot.pick("java.util.HashSet", "System.Collections.Generic.HashSet"));
+        if spot.dialect().has_var {
             return Ok(format!("var {set} = new {class}<{element}>({list});"));
         }
         let (interface, argument) =

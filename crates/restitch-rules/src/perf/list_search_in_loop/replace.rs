@@ -34,15 +34,15 @@ impl Plan<'_> {
     ) -> Result<Fix, Declined> {
         let spot = self.spot;
         let mut patch = Patch::new(spot);
-        let class = spot.word("java.util.HashSet", "System.Collections.Generic.HashSet");
-        let renamed = [(declared, spot.word("java.util.Set", class)), (created, class)];
+        let class = spot.pick("java.util.HashSet", "System.Collections.Generic.HashSet");
+        let renamed = [(declared, spot.pick("java.util.Set", class)), (created, class)];
         for (ty, class) in renamed.into_iter().filter_map(|(ty, class)| Some((ty?, class))) {
             let name = TextRange::new(ty.range.start, ty.range.start + ty.name.len() as u32);
             let class = patch.spell_named(class);
             patch.replace_range(name, &class);
         }
         let dropped: Vec<_> = [declared, created].into_iter().flatten().map(|ty| ty.name).collect();
-        for import in spot.file.imports.iter().filter(|_| spot.is_java()) {
+        for import in spot.file.imports.iter().filter(|_| spot.pick(spot.is_for_fix(), false)) {
             let ImportKind::Type(name) = import.kind else { continue };
             let words = spot.file.source.text().split(|it: char| !it.is_alphanumeric());
             let gone = dropped.iter().filter(|&&it| it == name).count();

@@ -1,6 +1,6 @@
 //! A sequence is copied into a list or array that is read once and thrown away.
 
-use restitch_core::{Declined, Fix, TextRange};
+use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{ExprId, StmtKind};
 
 use super::proof::{Proof, finish};
@@ -57,7 +57,8 @@ fn examine(spot: &Spot) -> Option<Waste> {
         }
         (_, Some(_)) => chain(spot, &copy)?,
         (StmtKind::ForEach { iterable, body, .. }, None)
-            if *iterable == copy.expr && !spot.is_java() =>
+            if *iterable == copy.expr
+                && spot.is_a(copy.receiver, "System.Collections.Generic.IEnumerable") =>
         {
             let (source, round) = (spot.drawing(copy.receiver), spot.effects(*body));
             spot.unchanged(source.reads.keys(), &round, "the loop changes what it walks")
@@ -76,12 +77,10 @@ fn count(spot: &Spot, copy: &Link, size: ExprId) -> Result<Fix, Declined> {
     require(skipped.writes.is_empty(), "counting may skip its side effects")?;
     let whole = spot.file.range(size);
     let mut patch = Patch::new(spot);
-    if spot.is_java() {
-        patch.insert(whole.start, "(int) ");
-    }
+    patch.insert(whole.start, spot.pick("(int) ", ""));
     patch.replace_range(
         TextRange::new(copy.name_range.start, whole.end),
-        spot.word("count()", "Count()"),
+        spot.pick("count()", "Count()"),
     );
     finish(patch, "Count without a copy", spot.skippable(&skipped))
 }
@@ -89,9 +88,12 @@ fn count(spot: &Spot, copy: &Link, size: ExprId) -> Result<Fix, Declined> {
 /// A copy in the middle of a chain that ends in the same expression.
 fn chain(spot: &Spot, copy: &Link) -> Option<Result<Fix, Declined>> {
     let (mut link, mut dropped) = (spot.link_on(copy.expr)?, copy.tail);
-    if spot.is_java() {
-        dropped = dropped.cover(Some(&link).filter(|it| it.name == "stream")?.tail);
-        link = spot.link_on(link.expr)?;
+    match spot.file.language() {
+        Language::Java => {
+            dropped = dropped.cover(Some(&link).filter(|it| it.name == "stream")?.tail);
+            link = spot.link_on(link.expr)?;
+        }
+        Language::CSharp => {}
     }
     while STEPS.contains(&link.name) {
         link = spot.link_on(link.expr)?;

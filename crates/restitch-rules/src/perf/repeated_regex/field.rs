@@ -15,7 +15,7 @@ pub(super) fn hoist(compilation: &Compilation) -> Result<Fix, Declined> {
     let owner = &file[member.owner];
     require(member.kind != MethodKind::Initializer, "it stands in an initialiser")?;
     let takes_statics =
-        !spot.is_java() || owner.outer.is_none() || owner.modifiers.has(Modifiers::STATIC);
+        spot.pick(owner.outer.is_none() || owner.modifiers.has(Modifiers::STATIC), true);
     let is_plain_class = matches!(owner.kind, TypeKind::Class | TypeKind::Struct)
         && owner.declared_in.is_none()
         && !owner.modifiers.has(Modifiers::PARTIAL)
@@ -28,7 +28,7 @@ pub(super) fn hoist(compilation: &Compilation) -> Result<Fix, Declined> {
     let name = field_name(compilation);
     let (class, code) = (compilation.class(&mut patch), compilation.code(&mut patch));
     let declaration =
-        format!("private static {} {class} {name} = {code};", spot.word("final", "readonly"));
+        format!("private static {} {class} {name} = {code};", spot.pick("final", "readonly"));
     let next_line = file.source.text()[at as usize..].lines().nth(1).unwrap_or_default();
     let is_first = file.source.line_of(at) == file.source.line_of(owner.body_range.start);
     let gap = if is_first && !next_line.trim().is_empty() { "\n" } else { "" };
@@ -55,9 +55,10 @@ pub(super) fn hoist(compilation: &Compilation) -> Result<Fix, Declined> {
 /// A static initialiser at `at` runs before its class is used, and sets nothing else going.
 fn takes_initializer(spot: &Spot, at: u32) -> Proof {
     let (project, owner) = (spot.project, spot.semantics.owner);
-    // Java runs initialisers from the top, and has begun before any method is called.
     let runs_later = |method| {
-        spot.is_java() && project.owner_of(method) == owner && project[method].range.start >= at
+        spot.dialect().initializes_eagerly
+            && project.owner_of(method) == owner
+            && project[method].range.start >= at
     };
     if let Some(method) = project.initializers_with_code(owner).find(|&it| !runs_later(it)) {
         let class = project[project.owner_of(method)].name;
@@ -68,7 +69,7 @@ fn takes_initializer(spot: &Spot, at: u32) -> Proof {
             ),
         );
     }
-    let may_be_serializable = spot.is_java() && !project.is_fully_known(Class::Project(owner));
+    let may_be_serializable = spot.pick(!project.is_fully_known(Class::Project(owner)), false);
     let has_version = project.field_named(owner, "serialVersionUID".into()).is_some();
     prove(
         !may_be_serializable || has_version,
@@ -129,17 +130,18 @@ fn field_name(compilation: &Compilation) -> String {
 
 /// Named after its variable if that says anything, else after its method.
 fn stem(spot: &Spot, expr: restitch_ir::ExprId) -> String {
-    let (file, noun) = (spot.file, spot.word("Pattern", "Regex"));
+    let (file, noun) = (spot.file, spot.pick("Pattern", "Regex"));
     let variable = spot.declared_by(expr).map(|it| file[it].name.as_str());
     let telling = variable.filter(|it| it.len() > 3 && !matches!(*it, "pattern" | "regex"));
-    let method = file.method_at(file.range(expr)).map(|it| file[file.member_of(it)].name.as_str());
+    let method = spot.method_of(expr).map(|it| file[file.member_of(it)].name.as_str());
     let base =
         telling.or(method).filter(|it| it.chars().all(char::is_alphanumeric)).unwrap_or_default();
     let base = base.trim_end_matches("Pattern").trim_end_matches("Regex");
     let name = shapes::with_initial(base, true) + noun;
-    if !spot.is_java() {
-        return name;
-    }
+    spot.pick(in_capitals(&name), name)
+}
+
+fn in_capitals(name: &str) -> String {
     let mut constant = String::new();
     let mut follows_lower = false;
     for letter in name.chars() {

@@ -49,9 +49,10 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let is_constant = compilation.inputs.iter().all(|&it| spot.is_constant(it));
     let outermost =
         loops.iter().map_while(|it| Some((it, compilation.invariant(it.stmt).ok()?))).last();
-    let as_field = is_constant.then(|| field::hoist(&compilation));
     let as_local =
         outermost.map(|(around, proof)| compilation.keep_in_local(around, &loops, proof));
+    let is_settled = !spot.is_for_fix() && matches!(as_local, Some(Ok(_)));
+    let as_field = (is_constant && !is_settled).then(|| field::hoist(&compilation));
     let fix = match (as_field, as_local) {
         (Some(Ok(fix)), _) if fix.safety == Safety::Safe => Ok(fix),
         (_, Some(Ok(fix))) => Ok(fix),
@@ -100,7 +101,7 @@ impl<'a> Compilation<'a> {
 
     fn class(&self, patch: &mut Patch) -> String {
         patch.spell_named(
-            self.spot.word("java.util.regex.Pattern", "System.Text.RegularExpressions.Regex"),
+            self.spot.pick("java.util.regex.Pattern", "System.Text.RegularExpressions.Regex"),
         )
     }
 
@@ -183,7 +184,7 @@ impl<'a> Compilation<'a> {
             self.variable().filter(|&it| is_only_one_so_named(spot, it) && !spot.is_captured(it));
         let name = match variable {
             Some(local) => file.source.slice(file[local].name_range).to_owned(),
-            None => patch.fresh_name(&[spot.word("pattern", "regex"), "compiled"]),
+            None => patch.fresh_name(&[spot.pick("pattern", "regex"), "compiled"]),
         };
         proof = proof.and(self.is_only_matched_with());
         let crosses_lambda =
@@ -208,7 +209,7 @@ impl<'a> Compilation<'a> {
             proof = proof.and(self.is_valid().or_else(|_| spot.pure(&earlier)));
             let mark = if spot.nullable() { "?" } else { "" };
             patch.insert_above(around.stmt, &format!("{class}{mark} {name} = null;"))?;
-            let once = match !spot.is_java() && spot.version() >= 8 {
+            let once = match spot.dialect().has_null_operators && spot.version() >= 8 {
                 true => format!("{name} ??= {code};"),
                 false => patch.layout.branch(
                     &patch.layout.header("if", &format!("{name} == null")),
@@ -239,9 +240,9 @@ fn is_real_pattern(spot: &Spot, pattern: ExprId) -> bool {
 /// Whether the declaration of `local` can move outwards without meeting or hiding a namesake.
 fn is_only_one_so_named(spot: &Spot, local: LocalId) -> bool {
     let (file, name) = (spot.file, spot.file[local].name);
-    let member = file[spot.semantics.member.index].range;
-    let mut locals = file.locals.iter().filter(|(_, it)| member.contains(it.name_range));
-    let mut exprs = file.exprs.iter().filter(|(_, it)| member.contains(it.range));
-    !locals.any(|(id, it)| id != local && it.name == name)
-        && !exprs.any(|(_, it)| matches!(it.kind, ExprKind::Name(other) if other == name))
+    let mut exprs =
+        file[spot.semantics.member.index].body.into_iter().flat_map(|it| file.exprs_in(it));
+    let mut declared = spot.declared_within(file[spot.semantics.member.index].range).into_iter();
+    !declared.any(|it| it != local && file[it].name == name)
+        && !exprs.any(|it| matches!(file[it].kind, ExprKind::Name(other) if other == name))
 }

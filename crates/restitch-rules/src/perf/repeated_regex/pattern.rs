@@ -52,7 +52,7 @@ impl Compilation<'_> {
             || self
                 .text()
                 .is_none_or(|it| it.contains("(?i") || it.contains("(?m") || it.contains("(?s"));
-        !self.spot.is_java() && may_fold && !has("CultureInvariant")
+        self.spot.pick(false, may_fold && !has("CultureInvariant"))
     }
 
     fn text(&self) -> Option<String> {

@@ -4,6 +4,7 @@ mod csharp;
 mod java;
 
 use super::{Family, Reported, rule, shapes};
+use restitch_core::Language;
 
 const MESSAGE: &str = "everything is sorted to take one element";
 
@@ -17,5 +18,8 @@ pub(super) const FAMILY: Family = Family {
     is_candidate: |file, expr| {
         shapes::is_call(file, expr, &["sorted", "sort", "OrderBy", "OrderByDescending"])
     },
-    examine: |spot| if spot.is_java() { java::examine(spot) } else { csharp::examine(spot) },
+    examine: |spot| match spot.file.language() {
+        Language::Java => java::examine(spot),
+        Language::CSharp => csharp::examine(spot),
+    },
 };

@@ -1,6 +1,6 @@
 //! A string is split into all its parts to take the first.
 
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Language};
 use restitch_ir::ExprId;
 
 use super::proof::{finish, prove};
@@ -39,24 +39,29 @@ fn examine(spot: &Spot) -> Option<Waste> {
 fn rewrite(spot: &Spot, split: &Link) -> Result<Fix, Declined> {
     let (separator, mut patch) = (split.args[0], Patch::new(spot));
     let range = spot.file.range(separator);
-    if spot.is_java() {
-        require(!spot.is_caught(split.expr), "a string of separators alone would no longer throw")?;
-    } else if spot.has_type(separator, &["char"]) && spot.runtime() < FIRST_WITH_CHAR_OVERLOAD {
-        patch.insert(range.start, "new[] { ");
-        patch.insert(range.end, " }");
-    } else {
-        let is_known = spot.has_type(separator, &["char", "string"]);
-        require(is_known, "the type of its separator is not known")?;
-    }
-    patch.insert(range.end, ", 2");
     let proof = match spot.file.language() {
-        restitch_core::Language::Java => prove(
-            false,
-            "a string of separators alone has no first part, and would no longer throw",
-        ),
-        restitch_core::Language::CSharp => {
+        Language::Java => {
+            require(
+                !spot.is_caught(split.expr),
+                "a string of separators alone would no longer throw",
+            )?;
+            prove(
+                false,
+                "a string of separators alone has no first part, and would no longer throw",
+            )
+        }
+        Language::CSharp => {
+            require(
+                spot.has_type(separator, &["char", "string"]),
+                "the type of its separator is not known",
+            )?;
+            if spot.has_type(separator, &["char"]) && spot.runtime() < FIRST_WITH_CHAR_OVERLOAD {
+                patch.insert(range.start, "new[] { ");
+                patch.insert(range.end, " }");
+            }
             prove(spot.is_plain(separator), "its separator may convert to another type")
         }
     };
+    patch.insert(range.end, ", 2");
     finish(patch, "Split only once", proof)
 }

@@ -28,7 +28,7 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
     require(!spot.is_captured(local), "a lambda uses it")?;
     let mut patch = Patch::new(spot);
     let class =
-        patch.spell_named(spot.word("java.lang.StringBuilder", "System.Text.StringBuilder"));
+        patch.spell_named(spot.pick("java.lang.StringBuilder", "System.Text.StringBuilder"));
     if let Some(ty) = &spot.file[local].ty {
         patch.replace_range(ty.range, &class);
     }
@@ -39,12 +39,12 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
     for mention in spot.uses_of(local) {
         match spot.parent_expr(mention).filter(|_| spot.is_written(mention)) {
             Some(write) => absorbed.push(builder.write(write)?),
-            None if absorbed.iter().any(|it| it.contains(spot.file.range(mention))) => {}
+            None if absorbed.last().is_some_and(|it| it.contains(spot.file.range(mention))) => {}
             None => builder.read(mention)?,
         }
     }
     let doubt = "this file compares strings by `==`, and each read would give a new one";
-    builder.require(prove(!compares_by_identity(spot), doubt));
+    builder.require(prove(!(spot.is_for_fix() && compares_by_identity(spot)), doubt));
     finish(builder.patch, format!("Build `{name}` in a `StringBuilder`"), builder.proof)
 }
 
@@ -57,7 +57,7 @@ fn compares_by_identity(spot: &Spot) -> bool {
         }
         _ => false,
     };
-    spot.is_java()
+    spot.dialect().compares_strings_by_identity
         && file.exprs.iter().any(|(_, expr)| match expr.kind {
             ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right } => {
                 [left, right].iter().any(|&it| is_text(it))
@@ -88,7 +88,7 @@ impl Builder<'_> {
             format!("{} may be null, which a builder cannot be", spot.quote(value)),
         ));
         // Java's constructor throws on null, where `+=` and `append` write "null".
-        let joint = if spot.is_java() && !is_certain { "().append" } else { "" };
+        let joint = if is_certain { "" } else { spot.pick("().append", "") };
         self.patch.insert(range.start, &format!("new {}{joint}(", self.class));
         self.patch.insert(range.end, ")");
         Ok(())
@@ -106,7 +106,7 @@ impl Builder<'_> {
         };
         if self.is_empty_text(value) {
             self.patch
-                .replace(write, &format!("{}.{}", self.name, spot.word("setLength(0)", "Clear()")));
+                .replace(write, &format!("{}.{}", self.name, spot.pick("setLength(0)", "Clear()")));
         } else {
             require(
                 !self.is_read_in(value) || !self.is_in_loop(write),
@@ -160,7 +160,7 @@ impl Builder<'_> {
         {
             parts = spot.concatenated(whole);
         }
-        let call = spot.word(".append(", ".Append(");
+        let call = spot.pick(".append(", ".Append(");
         // The call's own parentheses do for those of a part.
         for part in &mut parts {
             while let ExprKind::Paren(inner) = file[*part].kind {
@@ -202,22 +202,17 @@ impl Builder<'_> {
         if let Some((test, asks_empty)) = parent.and_then(|it| self.emptiness_test(it)) {
             let (test, is_positive) = spot.with_not(test);
             let relation = if asks_empty == is_positive { "==" } else { ">" };
-            let code = format!("{}.{} {relation} 0", self.name, spot.word("length()", "Length"));
-            let binds_tighter = spot.parent_expr(test).is_some_and(|it| match &file[it].kind {
-                ExprKind::Binary { op, .. } => !matches!(op, BinaryOp::And | BinaryOp::Or),
-                ExprKind::Call(call) => call.receiver == Some(test),
-                kind => matches!(
-                    kind,
-                    ExprKind::Cast { .. } | ExprKind::Is { .. } | ExprKind::As { .. }
-                ),
-            });
-            self.patch.replace(test, &if binds_tighter { format!("({code})") } else { code });
+            let code = format!("{}.{} {relation} 0", self.name, spot.pick("length()", "Length"));
+            self.patch.replace(test, &spot.in_place_of(test, code));
             return Ok(());
         }
         let is_identity = parent.is_some_and(|it| {
             matches!(file[it].kind, ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, .. })
         });
-        require(!spot.is_java() || !is_identity, "it is compared by identity")?;
+        require(
+            !spot.dialect().compares_strings_by_identity || !is_identity,
+            "it is compared by identity",
+        )?;
         let is_named_by_it = parent.is_some_and(|it| match &file[it].kind {
             ExprKind::New(new) => new.anonymous,
             kind => matches!(kind, ExprKind::Tuple(_) | ExprKind::Unknown(_)),
@@ -225,7 +220,7 @@ impl Builder<'_> {
         require(!is_named_by_it, "its name becomes that of a member")?;
         require(!self.is_read_each_round(mention), "the loop reads the whole text each time")?;
         self.patch
-            .replace(mention, &format!("{}.{}()", self.name, spot.word("toString", "ToString")));
+            .replace(mention, &format!("{}.{}()", self.name, spot.pick("toString", "ToString")));
         Ok(())
     }
 
@@ -235,8 +230,8 @@ impl Builder<'_> {
         if let ExprKind::Binary { op: op @ (BinaryOp::Eq | BinaryOp::Ne), left, right } =
             file[expr].kind
         {
-            let is_test =
-                !spot.is_java() && (self.is_empty_text(left) || self.is_empty_text(right));
+            let is_test = !spot.dialect().compares_strings_by_identity
+                && (self.is_empty_text(left) || self.is_empty_text(right));
             return is_test.then_some((expr, op == BinaryOp::Eq));
         }
         let link =

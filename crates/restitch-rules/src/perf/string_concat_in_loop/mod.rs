@@ -55,6 +55,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let message = format!("{} is copied whole at each step of the loop", spot.quote(target));
     Some(
         Waste::new(message, builder::rewrite(spot, local, &steps))
+            .repeated_at(steps[1..].to_vec())
             .evident_if(steps[0] == spot.expr && !is_read_while_growing(spot, local, &steps)),
     )
 }
@@ -85,11 +86,13 @@ fn is_read_while_growing(spot: &Spot, local: LocalId, steps: &[ExprId]) -> bool 
                     )
             }
         };
-        let in_step =
-            |&write: &ExprId| spot.parent_expr(write).is_some_and(|it| spot.contains(it, mention));
-        !writes.iter().any(in_step) && !spot.parent_expr(mention).is_some_and(is_asked)
+        let is_write = |outer| matches!(outer, restitch_ir::Node::Expr(it) if shapes::written(file, it).and_then(|it| spot.local_of(it)) == Some(local));
+        !spot.parents.ancestors(mention).any(is_write)
+            && !spot.parent_expr(mention).is_some_and(is_asked)
     };
-    let loops: Vec<_> = steps.iter().flat_map(|&step| spot.loops_around(step)).collect();
+    let mut loops: Vec<_> = steps.iter().flat_map(|&step| spot.loops_around(step)).collect();
+    loops.sort_by_key(|it| it.stmt);
+    loops.dedup_by_key(|it| it.stmt);
     let in_loop = |mention| {
         loops
             .iter()
