@@ -32,7 +32,7 @@ pub use library::{
 pub use project::{Basics, Project, ProjectType, Scope};
 pub use races::{
     Access, Body, Cause, Hazard, Held, Holder, Lock, Locking, Mode, Nature, Op, Point, Race,
-    RaceKind, StallKind, Start, State, Style, Taking, Unit, Use,
+    RaceEvidence, RaceKind, RaceSign, StallKind, Start, State, Style, Taking, Unit, Use,
 };
 pub use semantics::{Semantics, Target, argument_for};
 pub use test_code::{is_test, is_test_path};

@@ -48,7 +48,7 @@ impl<'b> ControlFlow<'b> {
         }
     }
 
-    /// The instructions that stand for `expr` itself, in order. A plain read of a local has none.
+    /// The instructions that stand for `expr` itself, in order. A read of an own local has none.
     pub fn points_of(&self, expr: ExprId) -> &[Point] {
         let points = self.points.get_or_init(|| {
             let mut points: FxHashMap<_, SmallVec<_>> = FxHashMap::default();

@@ -159,6 +159,14 @@ impl Library {
     }
 
     fn add_member(&mut self, member: LibraryMember) {
+        use Fact::{Holds, Locks, ReadLocks, Unlocks};
+        if member
+            .facts
+            .iter()
+            .any(|it| matches!(it, Locks(_) | ReadLocks(_) | Unlocks(_) | Holds(_)))
+        {
+            self.lock_operations.insert(member.name);
+        }
         let overloads = self.overloads.entry((member.owner, member.name)).or_default();
         overloads.insert(0, LibraryMemberId(self.members.len() as u32));
         self.members.push(member);

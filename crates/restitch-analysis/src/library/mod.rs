@@ -8,7 +8,7 @@ mod roles;
 
 use restitch_core::Language;
 use restitch_ir::{Annotation, Name};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(crate) use facts::Traits;
@@ -32,6 +32,8 @@ pub struct Library {
     overloads: FxHashMap<(LibraryTypeId, Name), SmallVec<[LibraryMemberId; 2]>>,
     conventions: FxHashMap<Convention, Vec<String>>,
     roles: Roles,
+    /// The names of the members that take, release or ask for a lock.
+    lock_operations: FxHashSet<Name>,
 }
 
 #[derive(Debug, Clone)]
@@ -126,6 +128,10 @@ impl Library {
     /// The same for an annotation.
     pub fn lists_annotation(&self, language: Language, role: Role, given: &Annotation) -> bool {
         self.roles.annotation(language, role, std::slice::from_ref(given)).is_some()
+    }
+
+    pub(crate) fn names_lock_operation(&self, name: Name) -> bool {
+        self.lock_operations.contains(&name)
     }
 
     pub(crate) fn roles(&self) -> &Roles {

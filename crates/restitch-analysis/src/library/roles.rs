@@ -33,6 +33,47 @@ pub enum Role {
     Reflects,
     /// A method that collections call, also while they hold a lock.
     CalledBack,
+    /// Methods of an atomic that only read it, that overwrite it, and that change it only if it is as
+    /// expected. The last also stands for `putIfAbsent`.
+    Reads,
+    Stores,
+    Exchanges,
+    /// Methods of a collection that overwrite an entry, and that add an element.
+    Puts,
+    Adds,
+    /// A member whose value does not depend on a collection's contents.
+    Constant,
+    /// One that tells its size.
+    Size,
+    /// The method that a thread runs of the task which it is given.
+    Runs,
+    /// A stage of a parallel stream whose functions, and those after it, need no lock.
+    Ordered,
+    /// A factory of executors with one thread.
+    Serial,
+    /// A factory that wraps a collection in a lock.
+    Synchronizes,
+    /// A field of which each thread has its own.
+    PerThread,
+    /// A store that is chosen where one thread does all the writing.
+    SingleWriter,
+    /// A base class, or a class or method so annotated, that one thread at a time uses.
+    Confined,
+    /// The rest are hints, which are matched against the project's own names.
+    InheritsMonitor,
+    Descriptive,
+    Preparation,
+    Setter,
+    Starts,
+    ExpectsLock,
+    LockComment,
+    LockWord,
+    TakesLock,
+    ReleasesLock,
+    ChecksThread,
+    ThreadId,
+    Logger,
+    Cache,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -82,13 +123,44 @@ impl Roles {
     }
 }
 
-/// `init*` stands for the names whose first word is `init`.
-fn matches(entry: &str, method: &str) -> bool {
-    let stem = entry.trim_end_matches('*');
-    let Some((start, rest)) = method.split_at_checked(stem.len()) else { return false };
+/// `*` stands for whole words, or none: `init*` is `init` and `initAll`, but not `initial`.
+fn matches(entry: &str, name: &str) -> bool {
+    let (stem, pattern) =
+        entry.split_once('*').map_or((entry, None), |(stem, rest)| (stem, Some(rest)));
+    let Some((start, rest)) = name.split_at_checked(stem.len()) else { return false };
     start.eq_ignore_ascii_case(stem)
-        && match entry.ends_with('*') {
-            true => !rest.starts_with(char::is_lowercase),
-            false => NEUTRAL_ENDINGS.iter().any(|ending| rest.eq_ignore_ascii_case(ending)),
+        && match pattern {
+            None => NEUTRAL_ENDINGS.iter().any(|ending| rest.eq_ignore_ascii_case(ending)),
+            Some(_) if !stem.is_empty() && rest.starts_with(char::is_lowercase) => false,
+            Some("") => true,
+            Some(pattern) => word_starts(rest).any(|at| matches(pattern, &rest[at..])),
         }
+}
+
+fn word_starts(name: &str) -> impl Iterator<Item = usize> {
+    let before = std::iter::once(' ').chain(name.chars());
+    let starts = |before: char, letter: char| {
+        !before.is_alphabetic() || before.is_lowercase() && letter.is_uppercase()
+    };
+    name.char_indices()
+        .zip(before)
+        .filter(move |&((_, letter), before)| starts(before, letter))
+        .map(|((at, _), _)| at)
+}
+
+#[test]
+fn a_star_stands_for_whole_words() {
+    let rows = [
+        ("init*", "initAll", true),
+        ("init*", "initial", false),
+        ("*Locked", "removeLocked", true),
+        ("*Locked", "blocked", false),
+        ("*lock*", "_readLock.Enter()", true),
+        ("*lock*", "clockTick", false),
+        ("check*Thread", "CheckOwnerThread", true),
+        ("check*Thread", "checkThreadCount", false),
+    ];
+    for (entry, name, expected) in rows {
+        assert_eq!(matches(entry, name), expected, "{entry} {name}");
+    }
 }

@@ -4,6 +4,8 @@ use restitch_core::TextRange;
 use restitch_ir::{ExprId, LocalId, Modifiers, Name};
 
 use super::Held;
+use super::domain::Hold;
+use crate::body::Var;
 use crate::{Class, FieldId, FileId, MethodId, Project};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,15 +46,23 @@ pub struct Access {
     pub expr: ExprId,
     /// The assignment, call or indexing that `expr` is part of; else `expr`.
     pub action: ExprId,
+    /// On every path. A lock that only some paths hold is there as one that cannot be named.
     pub held: Vec<Held>,
+    pub(super) is_repeated: bool,
     /// It decides whether a loop goes on.
     pub(super) polled: bool,
     /// It is part of an assertion or a line of log.
     pub(super) is_diagnostic: bool,
+    pub(super) is_null_tested: bool,
+    /// It is a call whose result is used.
+    pub(super) is_answered: bool,
+    /// A callee makes it, to a collection that is passed there.
+    pub is_passed: bool,
     /// The body has waited for something before, perhaps for the other thread.
     pub(super) after_wait: bool,
     /// For a write: the class of the value, what it is made of, and what decides that it happens.
     pub(super) stored: Class,
+    pub(super) stores_new: bool,
     pub(super) sources: Vec<Source>,
     pub(super) tests: Vec<Source>,
 }
@@ -84,6 +94,8 @@ pub struct Start {
     pub(super) captured: TextRange,
     /// If each thread has a `this` of its own, the classes of what they were all given.
     pub(super) given: Option<Vec<Name>>,
+    /// On their way from another class, its threads passed what may be a lock.
+    pub(super) may_be_locked: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -101,10 +113,15 @@ pub(super) struct Edge {
     pub expr: ExprId,
     pub receiver: Receiver,
     pub timing: Timing,
+    /// On every path, and on some.
     pub held: Vec<Held>,
+    pub may_hold: Vec<Held>,
     pub tests: Vec<Source>,
     pub inputs: Vec<Source>,
+    pub is_repeated: bool,
     pub polled: bool,
+    /// The receiver is a new object that no other thread can have seen.
+    pub is_on_new: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -139,8 +156,25 @@ pub struct Body {
     pub takings: Vec<Taking>,
     pub(super) edges: Vec<Edge>,
     pub(super) stalls: Vec<Stall>,
-    /// Locks that it says its callers hold.
-    pub(super) assumed: Vec<Held>,
+    /// It releases a lock that it did not take, or seems to check which thread calls it.
+    pub(super) expects_lock: bool,
+    pub(super) uses_atomics: bool,
+    /// What each value that it returns is computed from.
+    pub(super) results: Vec<Vec<Source>>,
+    /// Empty if it leaves the locks as it found them.
+    pub(super) returns: Vec<Return>,
+    /// What it does to the collections that it is given, while it holds no lock.
+    pub(super) parameters: Vec<(Var, Op)>,
+    /// The parameters that it calls, with the locks that it always holds then.
+    pub(super) calls_back: Vec<(Var, Vec<Hold>)>,
+}
+
+/// One way in which a method such as `tryEnter` leaves the locks, and its result there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Return {
+    pub truth: Option<bool>,
+    pub taken: Vec<Hold>,
+    pub released: Vec<Hold>,
 }
 
 impl State {
@@ -167,6 +201,33 @@ impl Access {
 }
 
 impl Body {
+    pub(super) fn new(method: MethodId) -> Self {
+        Self {
+            method,
+            accesses: Vec::new(),
+            takings: Vec::new(),
+            edges: Vec::new(),
+            stalls: Vec::new(),
+            expects_lock: false,
+            uses_atomics: false,
+            results: Vec::new(),
+            returns: Vec::new(),
+            parameters: Vec::new(),
+            calls_back: Vec::new(),
+        }
+    }
+
+    /// The lock that its callers seem to hold, if any.
+    pub(super) fn expected(&self) -> &'static [Held] {
+        if self.expects_lock { &[Held::UNKNOWN] } else { &[] }
+    }
+
+    pub(super) fn op_on(&self, parameter: Var) -> Option<Op> {
+        let mut ops = self.parameters.iter().filter(|it| it.0 == parameter).map(|it| it.1);
+        ops.next()
+            .map(|first| if first == Op::Read && ops.next().is_none() { first } else { Op::Update })
+    }
+
     /// The reads among `sources`.
     pub(super) fn reads<'a>(
         &'a self,

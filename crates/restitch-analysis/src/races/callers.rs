@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
-use restitch_ir::{ExprKind, LocalId, Modifiers, Name};
+use restitch_ir::{ExprKind, Modifiers, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Body, Edge, Receiver, State, Timing};
+use super::body::{Body, Cause, Edge, Receiver, State, Timing};
+use super::domain::Reader;
 use super::lock::{self, Lock};
 use super::phase::Phase;
 use super::unit::outermost;
-use super::walk;
 use crate::body::CallForm;
 use crate::schedule::Bodies;
 use crate::{Class, FileId, MethodId, Project, is_test};
@@ -42,6 +42,7 @@ pub(super) struct Callers<'a> {
 /// The questions of one unit.
 pub(super) struct Inquiry<'a> {
     callers: &'a Callers<'a>,
+    reader: Reader<'a>,
     answers: RefCell<FxHashMap<MethodId, Reach>>,
     basis: RefCell<Basis>,
 }
@@ -83,17 +84,46 @@ impl<'a> Callers<'a> {
 
 impl<'a> Inquiry<'a> {
     pub(super) fn new(callers: &'a Callers<'a>) -> Self {
-        Self { callers, answers: RefCell::default(), basis: RefCell::default() }
+        Self {
+            callers,
+            reader: Reader::new(callers.project),
+            answers: RefCell::default(),
+            basis: RefCell::default(),
+        }
     }
 
     pub(super) fn into_basis(self) -> Basis {
-        self.basis.into_inner()
+        let mut basis = self.basis.into_inner();
+        basis.files.extend(self.reader.files());
+        basis
     }
 
     /// How other top-level types call `method`.
     pub(super) fn reach(&self, method: MethodId) -> Reach {
         let mut answers = self.answers.borrow_mut();
         answers.entry(method).or_insert_with(|| self.search(method, &mut Vec::new())).clone()
+    }
+
+    /// Whether a base class calls `method`, which overrides its own, under `lock`.
+    pub(super) fn is_hook_under(&self, method: MethodId, lock: Lock) -> bool {
+        let project = self.callers.project;
+        let (own, owner) =
+            (Class::Project(project.owner_of(method)), |it| Class::Project(project.owner_of(it)));
+        let mut bases = self
+            .callers
+            .of(method)
+            .filter(|&it| owner(it) != own && project.is_subclass(own, owner(it)));
+        bases.any(|caller| {
+            let bodies = self.reader.bodies_of(MethodId {
+                index: project.file(caller.file).member_of(caller.index),
+                ..caller
+            });
+            let mut calls = bodies
+                .iter()
+                .flat_map(|it| &it.edges)
+                .filter(|it| project.overriders(it.callee).contains(&method));
+            calls.any(|it| it.held.iter().any(|held| held.lock == lock))
+        })
     }
 
     /// `path` holds the methods that this one leads to.
@@ -125,12 +155,12 @@ impl<'a> Inquiry<'a> {
     /// The locks around the calls that `caller` makes of the last of `path`; `None` if one is free.
     fn locks_in(&self, caller: MethodId, path: &mut Vec<MethodId>) -> Option<Vec<Lock>> {
         let (project, callee) = (self.callers.project, *path.last()?);
-        let bodies = walk::bodies_of(project, caller);
+        let bodies = self.reader.bodies_of(caller);
         let leads_there = |edge: &&Edge| {
             edge.callee == callee || project.overriders(edge.callee).contains(&callee)
         };
         let (mut locks, mut depends_on_callers) = (Vec::new(), false);
-        for body in &bodies {
+        for body in bodies.iter() {
             for edge in body.edges.iter().filter(leads_there) {
                 let held = held_at(&bodies, body, edge)?;
                 let is_direct = body.method == caller && edge.timing == Timing::Now;
@@ -173,7 +203,7 @@ fn held_at(bodies: &[Body], body: &Body, edge: &Edge) -> Option<Vec<Lock>> {
     if matches!(edge.timing, Timing::Started(_)) {
         return None;
     }
-    let mut locks: Vec<_> = edge.held.iter().chain(&body.assumed).map(|held| held.lock).collect();
+    let mut locks: Vec<_> = edge.held.iter().chain(body.expected()).map(|held| held.lock).collect();
     if locks.is_empty() {
         let around = bodies.iter().flat_map(|it| &it.edges).filter(|it| it.callee == body.method);
         let in_place = around.filter(|it| !matches!(it.timing, Timing::Started(_)));
@@ -185,9 +215,13 @@ fn held_at(bodies: &[Body], body: &Body, edge: &Edge) -> Option<Vec<Lock>> {
 /// Whether the object that `edge` is called on cannot have reached another thread yet.
 fn is_setting_up(project: &Project, body: &Body, edge: &Edge) -> bool {
     let is_early = || Phase::of(project, body.method) == Phase::Setup;
+    // The code that registers singletons runs before their requests.
+    let registers =
+        |it: &Edge| matches!(&it.timing, Timing::Started(start) if start.cause == Cause::Declared);
     match edge.receiver {
+        _ if body.edges.iter().any(registers) => true,
         Receiver::This => is_early(),
-        Receiver::Variable(State::Local(_, local), _) => is_still_local(project, body, edge, local),
+        Receiver::Variable(State::Local(..), _) => edge.is_on_new,
         Receiver::Variable(state @ State::Field(field), _) => {
             let file = project.file(field.file);
             let is_made_here = lock::assigned_value(project, field)
@@ -196,22 +230,4 @@ fn is_setting_up(project: &Project, body: &Body, edge: &Edge) -> bool {
         }
         Receiver::Static | Receiver::Other => false,
     }
-}
-
-/// Whether `local` holds a new object, which up to `call` was only called, and never started.
-fn is_still_local(project: &Project, body: &Body, call: &Edge, local: LocalId) -> bool {
-    let file = project.file(body.method.file);
-    let is_new = lock::initializer(file, local)
-        .is_some_and(|value| matches!(file[file.peel(value)].kind, ExprKind::New(_)));
-    let is_earlier = |range: restitch_core::TextRange| range.start < file.range(call.expr).start;
-    let mentions = file.exprs.iter().filter(|(_, it)| {
-        matches!(it.kind, ExprKind::Local(used) if used == local) && is_earlier(it.range)
-    });
-    let calls = body.edges.iter().filter(|it| {
-        it.receiver == call.receiver
-            && it.timing == Timing::Now
-            && is_earlier(file.range(it.expr))
-            && !project[it.callee].name.to_lowercase().starts_with("start")
-    });
-    is_new && mentions.count() <= calls.count()
 }

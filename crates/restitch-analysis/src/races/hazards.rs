@@ -1,13 +1,12 @@
 //! What happens while locks are held: the material of the check for deadlocks.
 
-use std::rc::Rc;
-
 use restitch_ir::ExprId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::Unit;
 use super::body::{Body, Edge, Receiver, Source, Stall, StallKind, Timing};
+use super::domain::Reader;
 use super::lock::{Held, Holder, Lock, Mode, Style};
-use super::{Unit, walk};
 use crate::{MethodId, Project};
 
 /// Through how many calls the locks and stalls of a method are collected.
@@ -26,7 +25,7 @@ pub enum Hazard {
 /// Finds hazards, and remembers the bodies that it has read for that.
 pub struct Locking<'a> {
     project: &'a Project,
-    members: FxHashMap<MethodId, Rc<[Body]>>,
+    reader: Reader<'a>,
 }
 
 /// What a call may do, however deep inside.
@@ -38,7 +37,7 @@ struct Effects {
 
 impl<'a> Locking<'a> {
     pub fn new(project: &'a Project) -> Self {
-        Self { project, members: FxHashMap::default() }
+        Self { project, reader: Reader::new(project) }
     }
 
     /// The hazards under the locks that `body` takes itself, each with the step that brings it.
@@ -48,9 +47,11 @@ impl<'a> Locking<'a> {
             let nested = taking.outer.iter().filter_map(|&outer| nesting(outer, taking.held));
             found.extend(nested.map(|hazard| (hazard, taking.expr)));
         }
-        for edge in body.edges.iter().filter(|it| it.timing == Timing::Now && !it.held.is_empty()) {
+        for edge in
+            body.edges.iter().filter(|it| it.timing == Timing::Now && !it.may_hold.is_empty())
+        {
             for inner in self.effects_of(edge).takes {
-                let nested = edge.held.iter().filter_map(|&outer| nesting(outer, inner));
+                let nested = edge.may_hold.iter().filter_map(|&outer| nesting(outer, inner));
                 found.extend(nested.map(|hazard| (hazard, Some(edge.expr))));
             }
         }
@@ -75,11 +76,13 @@ impl<'a> Locking<'a> {
     fn all_stalls(&mut self, body: &Body, is_wanted: fn(&[Held]) -> bool) -> Vec<Stall> {
         let mut stalls: Vec<_> =
             body.stalls.iter().filter(|it| is_wanted(&it.held)).cloned().collect();
-        for edge in body.edges.iter().filter(|it| it.timing == Timing::Now && is_wanted(&it.held)) {
+        for edge in
+            body.edges.iter().filter(|it| it.timing == Timing::Now && is_wanted(&it.may_hold))
+        {
             stalls.extend(self.effects_of(edge).stall.map(|kind| Stall {
                 kind,
                 expr: edge.expr,
-                held: edge.held.clone(),
+                held: edge.may_hold.clone(),
                 inputs: edge.inputs.clone(),
             }));
         }
@@ -130,7 +133,7 @@ impl<'a> Locking<'a> {
             Holder::This(name) | Holder::Class(name) => {
                 project.type_ids().find(|&ty| project[ty].qualified == name)?
             }
-            Holder::Unknown => return None,
+            Holder::Captured(..) | Holder::Unshared | Holder::Unknown => return None,
         };
         project.methods_of(owner).find(|&method| project[method].body.is_some())
     }
@@ -149,8 +152,7 @@ impl<'a> Locking<'a> {
         }
         let member =
             MethodId { index: project.file(method.file).member_of(method.index), ..method };
-        let read = || walk::bodies_of(project, member).into();
-        let bodies = Rc::clone(self.members.entry(member).or_insert_with(read));
+        let bodies = self.reader.bodies_of(member);
         let Some(body) = bodies.iter().find(|body| body.method == method && depth > 0) else {
             effects.stall.get_or_insert(StallKind::Unknown);
             return;

@@ -4,7 +4,10 @@ use restitch_ir::{
     ExprId, ExprKind, File, Literal, LocalId, MethodIdx, Modifiers, Name, StmtKind, TypeKind,
 };
 
-use crate::{Class, Fact, FieldId, MethodId, Operand, Project, Semantics, Target, Trait, TypeId};
+use crate::{
+    Class, Fact, FieldId, FileId, LibraryMember, MethodId, Operand, Project, Role, Semantics,
+    Target, Trait, TypeId,
+};
 
 /// How many variables, fields and getters are followed to the lock that they stand for.
 const MAX_ALIASES: u8 = 4;
@@ -24,7 +27,11 @@ pub enum Holder {
     /// The object that stands for the class of this qualified name.
     Class(Name),
     Field(FieldId),
-    /// It may be any lock, so nothing under it is reported.
+    /// The object in a variable that lambdas have captured.
+    Captured(FileId, LocalId),
+    /// A new object, or a thread's own, which keeps nobody out. It is never among the locks held.
+    Unshared,
+    /// It may be any lock.
     Unknown,
 }
 
@@ -51,11 +58,27 @@ pub struct Held {
     pub mode: Mode,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Operation {
-    Take(Held),
-    Release(Lock),
-    /// Asks whether this thread holds it, as assertions do.
-    Query(Lock),
+    /// In this mode, or else in that of the side which it is called on.
+    Take(Option<Mode>),
+    Release,
+    /// Asks whether this thread holds it.
+    Query,
+}
+
+impl Operation {
+    /// What `member` does, and with the lock or monitor of which operand.
+    pub(super) fn of(member: &LibraryMember) -> Option<(Self, Operand)> {
+        let shared = if member.has(Fact::Upgradeable) { Mode::Upgradeable } else { Mode::Read };
+        member.facts.iter().find_map(|&fact| match fact {
+            Fact::Locks(operand) => Some((Self::Take(None), operand)),
+            Fact::ReadLocks(operand) => Some((Self::Take(Some(shared)), operand)),
+            Fact::Unlocks(operand) => Some((Self::Release, operand)),
+            Fact::Holds(operand) => Some((Self::Query, operand)),
+            _ => None,
+        })
+    }
 }
 
 impl Held {
@@ -72,21 +95,34 @@ impl Held {
 
     /// The monitor of the object `expr`.
     pub fn of_monitor(semantics: &Semantics, expr: ExprId) -> Self {
-        monitor_of(semantics, expr)
+        Self {
+            lock: Lock { style: Style::Monitor, ..resolve(semantics, expr).lock },
+            mode: Mode::Write,
+        }
     }
 
     /// The lock that the library call `expr` takes.
     pub fn taken_by(semantics: &Semantics, expr: ExprId) -> Option<Self> {
-        match operation(semantics, expr)? {
-            Operation::Take(held) => Some(held),
-            _ => None,
-        }
+        let (Operation::Take(mode), operand) = Operation::of(semantics.library_member(expr)?)?
+        else {
+            return None;
+        };
+        let ExprKind::Call(call) = &semantics.file[expr].kind else { return None };
+        let held = match operand {
+            Operand::This => explicit(
+                semantics.project,
+                resolve(semantics, call.receiver?),
+                semantics.class_of(call.receiver?),
+            )?,
+            Operand::Arg(at) => Self::of_monitor(semantics, call.args.get(usize::from(at))?.value),
+        };
+        Some(Self { mode: mode.unwrap_or(held.mode), ..held })
     }
 }
 
 impl Lock {
     pub fn is_known(self) -> bool {
-        !self.foreign && self.holder != Holder::Unknown
+        !self.foreign && !matches!(self.holder, Holder::Unshared | Holder::Unknown)
     }
 
     pub fn is_reentrant(self) -> bool {
@@ -97,7 +133,7 @@ impl Lock {
         match self.holder {
             Holder::Class(_) => true,
             Holder::Field(field) => project[field].modifiers.has(Modifiers::STATIC),
-            Holder::This(_) | Holder::Unknown => false,
+            Holder::This(_) | Holder::Captured(..) | Holder::Unshared | Holder::Unknown => false,
         }
     }
 
@@ -109,7 +145,8 @@ impl Lock {
             Holder::This(_) => "`this`".to_owned(),
             Holder::Class(name) => format!("the class `{}`", simple(name)),
             Holder::Field(field) => format!("`{}`", project[field].name),
-            Holder::Unknown => "a lock".to_owned(),
+            Holder::Captured(file, local) => format!("`{}`", project.file(file)[local].name),
+            Holder::Unshared | Holder::Unknown => "a lock".to_owned(),
         }
     }
 }
@@ -131,12 +168,18 @@ impl Holder {
 /// The monitor that a `synchronized` method holds.
 pub(super) fn of_method(project: &Project, method: MethodId) -> Option<Held> {
     let (decl, owner) = (&project[method], project.owner_of(method));
-    let source = &project.file(method.file).source;
+    let file = project.file(method.file);
+    let source = &file.source;
     let by_attribute = decl
         .annotations
         .iter()
         .any(|it| it.name == "MethodImpl" && source.slice(it.arguments).contains("Synchronized"));
-    if decl.annotations.iter().any(|it| it.name == "Synchronized" || it.name == "Locked") {
+    if project
+        .library()
+        .roles()
+        .annotation(file.language(), Role::TakesLock, &decl.annotations)
+        .is_some()
+    {
         return Some(Held::UNKNOWN);
     }
     (by_attribute || decl.modifiers.has(Modifiers::SYNCHRONIZED)).then(|| {
@@ -164,39 +207,9 @@ pub(super) fn named(project: &Project, owner: TypeId, arguments: &str) -> Option
     Some(Lock { holder: Holder::Field(field), style, foreign: false })
 }
 
-pub(super) fn monitor_of(semantics: &Semantics, expr: ExprId) -> Held {
-    let named = resolve(semantics, expr, MAX_ALIASES);
-    Held { lock: Lock { style: Style::Monitor, ..named.lock }, mode: Mode::Write }
-}
-
-/// What the library call or property `expr` does with a lock.
-pub(super) fn operation(semantics: &Semantics, expr: ExprId) -> Option<Operation> {
-    let (receiver, args) = match &semantics.file[expr].kind {
-        ExprKind::Call(call) => (call.receiver, &*call.args),
-        ExprKind::Member { object, .. } => (Some(*object), &[][..]),
-        _ => return None,
-    };
-    let of = |operand| match operand {
-        Operand::This => explicit(semantics, receiver?),
-        Operand::Arg(at) => Some(monitor_of(semantics, args.get(usize::from(at))?.value)),
-    };
-    semantics.library_member(expr)?.facts.iter().find_map(|&fact| match fact {
-        Fact::Locks(operand) => of(operand).map(Operation::Take),
-        Fact::ReadLocks(operand) => {
-            let is_upgradeable = semantics.library_member(expr)?.name.contains("Upgradeable");
-            let mode = if is_upgradeable { Mode::Upgradeable } else { Mode::Read };
-            of(operand).map(|held| Operation::Take(Held { mode, ..held }))
-        }
-        Fact::Unlocks(operand) => of(operand).map(|held| Operation::Release(held.lock)),
-        Fact::Holds(operand) => of(operand).map(|held| Operation::Query(held.lock)),
-        _ => None,
-    })
-}
-
-/// `None` for a semaphore that counts, and so excludes nobody.
-fn explicit(semantics: &Semantics, receiver: ExprId) -> Option<Held> {
-    let (project, mut held) = (semantics.project, resolve(semantics, receiver, MAX_ALIASES));
-    held.lock.style = style_of(project, semantics.class_of(receiver));
+/// The object `held` as a lock of `class`. `None` for a semaphore that counts, and so excludes nobody.
+pub(super) fn explicit(project: &Project, mut held: Held, class: Class) -> Option<Held> {
+    held.lock.style = style_of(project, class);
     let Holder::Field(field) = held.lock.holder else { return Some(held) };
     let file = project.file(field.file);
     let created = assigned_value(project, field).and_then(|value| match &file[value].kind {
@@ -224,20 +237,43 @@ fn style_of(project: &Project, class: Class) -> Style {
     }
 }
 
-fn resolve(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
+/// The lock that `expr` names, through fields and getters. A method's own variables are the domain's.
+pub(super) fn resolve(semantics: &Semantics, expr: ExprId) -> Held {
+    follow(semantics, expr, MAX_ALIASES)
+}
+
+/// Some object of `class`.
+pub(super) fn of_object(project: &Project, class: Class) -> Held {
+    instance_of(project, class, true).unwrap_or(Held::UNKNOWN)
+}
+
+fn follow(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
     let (project, file) = (semantics.project, semantics.file);
     let expr = file.peel(expr);
     let Some(aliases) = aliases.checked_sub(1) else { return Held::UNKNOWN };
     let elsewhere = |file_id, value: ExprId| {
         let index = project.file(file_id).method_at(project.file(file_id)[value].range)?;
-        Some(resolve(&Semantics::of(project, MethodId { file: file_id, index }), value, aliases))
+        Some(follow(&Semantics::of(project, MethodId { file: file_id, index }), value, aliases))
     };
     let getter = |id: MethodId| elsewhere(id.file, returned(project.file(id.file), id.index)?);
     let has = |fact| semantics.library_member(expr).is_some_and(|member| member.has(fact));
     let found = match (&file[expr].kind, semantics.target(expr)) {
-        (ExprKind::Local(local), _) => latest_value(file, *local, expr)
-            .map(|value| resolve(semantics, value, aliases))
-            .or_else(|| instance_of(project, semantics.class_of(expr), true)),
+        (&ExprKind::Local(local), _)
+            if file.method_at(file.range(expr)) != Some(file[local].method) =>
+        {
+            let value =
+                initializer(file, local).filter(|&it| !matches!(file[it].kind, ExprKind::New(_)));
+            let named =
+                value.map(|it| follow(semantics, it, aliases)).filter(|it| it.lock.is_known());
+            named.or(Some(Held::monitor(Holder::Captured(semantics.member.file, local))))
+        }
+        (ExprKind::Local(_), _) => instance_of(project, semantics.class_of(expr), true),
+        (ExprKind::New(_), _) => Some(Held::monitor(Holder::Unshared)),
+        (ExprKind::Call(_) | ExprKind::Member { .. }, Target::Library(_))
+            if has(Fact::PerThread) =>
+        {
+            return Held::monitor(Holder::Unshared);
+        }
         (ExprKind::This(_), _) => instance_of(project, semantics.class_of(expr), false),
         (ExprKind::TypeOf(written), _) => match semantics.resolve(written).class {
             Class::Project(id) => Some(Held::monitor(Holder::Class(project[id].qualified))),
@@ -245,10 +281,9 @@ fn resolve(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
         },
         (ExprKind::Call(call), _) if has(Fact::Reader) || has(Fact::Writer) => {
             let mode = if has(Fact::Reader) { Mode::Read } else { Mode::Write };
-            return call.receiver.map_or(Held::UNKNOWN, |whole| Held {
-                mode,
-                ..resolve(semantics, whole, aliases)
-            });
+            return call
+                .receiver
+                .map_or(Held::UNKNOWN, |whole| Held { mode, ..follow(semantics, whole, aliases) });
         }
         (ExprKind::Call(_), Target::Method(method)) => getter(method),
         (ExprKind::Name(_) | ExprKind::Member { .. }, Target::Field(field)) => {
@@ -296,17 +331,6 @@ pub(super) fn initializer(file: &File, local: LocalId) -> Option<ExprId> {
     })
 }
 
-/// The value that `local` is last given in the text before `mention`.
-fn latest_value(file: &File, local: LocalId, mention: ExprId) -> Option<ExprId> {
-    let assigned = file.exprs.iter().filter_map(|(_, expr)| {
-        let ExprKind::Assign { op: None, target, value } = expr.kind else { return None };
-        let is_earlier = expr.range.end <= file.range(mention).start;
-        (is_earlier && matches!(file[target].kind, ExprKind::Local(it) if it == local))
-            .then_some(value)
-    });
-    assigned.max_by_key(|&value| file.range(value).start).or_else(|| initializer(file, local))
-}
-
 /// The initialiser of `field`, or else the first value that its file assigns to it.
 pub(super) fn assigned_value(project: &Project, field: FieldId) -> Option<ExprId> {
     let (file, decl) = (project.file(field.file), &project[field]);
@@ -323,7 +347,7 @@ pub(super) fn assigned_value(project: &Project, field: FieldId) -> Option<ExprId
 }
 
 /// What a method whose only statement is a `return` returns.
-pub(super) fn returned(file: &File, method: MethodIdx) -> Option<ExprId> {
+fn returned(file: &File, method: MethodIdx) -> Option<ExprId> {
     let StmtKind::Block(list) = &file[file[method].body?].kind else { return None };
     let [only] = **list else { return None };
     let StmtKind::Return(value) = file[only].kind else { return None };

@@ -3,22 +3,23 @@
 
 mod body;
 mod callers;
+mod candidates;
+mod domain;
+mod evidence;
 mod hazards;
-mod judge;
 mod lock;
 mod phase;
 mod signs;
 mod unit;
-mod walk;
-mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use body::{Access, Body, Cause, Op, StallKind, Start, State, Taking};
 use callers::{Basis, Callers, Inquiry};
+pub use candidates::{Nature, Point, Race, RaceKind};
+pub use evidence::{Evidence as RaceEvidence, Sign as RaceSign};
 pub use hazards::{Hazard, Locking};
-pub use judge::{Nature, Point, Race, RaceKind};
 pub use lock::{Held, Holder, Lock, Mode, Style};
 use rayon::prelude::*;
 use restitch_ir::{Name, TypeIdx};
@@ -94,7 +95,11 @@ impl Races {
             }));
             for exit in tasks.iter().flat_map(|task| &outcomes[task].exits) {
                 let known = entries.entry(key_of(project, project.owner_of(exit.0))).or_default();
-                if !known.iter().any(|it| it.0 == exit.0 && it.1.given == exit.1.given) {
+                if !known.iter().any(|it| {
+                    it.0 == exit.0
+                        && (&it.1.given, it.1.may_be_locked)
+                            == (&exit.1.given, exit.1.may_be_locked)
+                }) {
                     known.push(exit.clone());
                 }
             }
@@ -143,7 +148,7 @@ fn key_of(project: &Project, ty: TypeId) -> (FileId, TypeIdx) {
 
 fn files_read_by(unit: &Unit) -> Vec<FileId> {
     let project = unit.project;
-    let mut files = Vec::new();
+    let mut files = unit.files.clone();
     for class in unit.types.iter().flat_map(|&ty| project.lineage(Class::Project(ty))) {
         if let Class::Project(id) = class {
             files.extend(project[*id].parts.iter().map(|&(file, _)| file));

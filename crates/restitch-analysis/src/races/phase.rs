@@ -44,3 +44,18 @@ pub(super) fn declared_shared(project: &Project, ty: TypeId) -> Option<(FileId, 
     let inherited = project.has_trait(Class::Project(ty), Trait::Shared).then_some(decl.name_range);
     Some((file, mark(Role::Shared).map(|it| it.range).or(inherited)?))
 }
+
+/// Whether `method` or what it overrides, or a base of its class, is marked as shared by threads.
+pub(super) fn claims_thread_safety(project: &Project, method: MethodId) -> bool {
+    let (language, name) = (project.file(method.file).language(), project[method].name);
+    let is_marked = |&it: &MethodId| {
+        project
+            .library()
+            .roles()
+            .annotation(language, Role::Shared, &project[it].annotations)
+            .is_some()
+    };
+    project.lineage(Class::Project(project.owner_of(method))).iter().any(|class| {
+        matches!(*class, Class::Project(ty) if declared_shared(project, ty).is_some() || project.methods_named(ty, name).iter().any(is_marked))
+    })
+}

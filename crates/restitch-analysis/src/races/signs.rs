@@ -4,9 +4,9 @@ use restitch_core::Language;
 use restitch_ir::{ExprKind, Modifiers, Name, StmtKind, TypeRef};
 use rustc_hash::FxHashSet;
 
-use super::phase::declared_shared;
+use super::phase::claims_thread_safety;
 use crate::library::Role;
-use crate::{Fact, FileId, Library, Operand, Project, Trait, is_test};
+use crate::{Fact, FileId, Library, MethodId, Operand, Project, Trait, is_test};
 
 pub(super) struct Signs {
     types: FxHashSet<Name>,
@@ -46,19 +46,18 @@ impl Signs {
             let simple = ty.name.rsplit_once('.').map_or(ty.name, |(_, last)| last.into());
             self.types.contains(&simple)
         };
-        file.methods.iter().any(|(_, method)| {
+        let (roles, language) = (project.library().roles(), file.language());
+        file.methods.iter().any(|(index, method)| {
             method.modifiers.has(Modifiers::SYNCHRONIZED)
                 || method.annotations.iter().any(|it| it.name == "MethodImpl")
                 || method.name == "run"
+                || method.parent.is_none()
+                    && claims_thread_safety(project, MethodId { file: id, index })
         }) || file.fields.iter().any(|(_, field)| {
             field.modifiers.has(Modifiers::VOLATILE)
                 || is_named(&field.ty)
-                || field.annotations.iter().any(|it| it.name == "GuardedBy")
-        }) || file
-            .types
-            .iter()
-            .any(|(index, _)| declared_shared(project, project.type_id(id, index)).is_some())
-            || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
+                || roles.annotation(language, Role::ExpectsLock, &field.annotations).is_some()
+        }) || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
             || file.exprs.iter().any(|(_, expr)| match &expr.kind {
                 ExprKind::Name(name) | ExprKind::Member { name, .. } => self.types.contains(name),
                 ExprKind::Call(call) => self.calls.contains(&call.name),

@@ -1,14 +1,17 @@
 //! A top-level type with all that is nested in it, and the ways in which each body is reached.
 
+use std::sync::Arc;
+
 use restitch_core::TextRange;
-use restitch_ir::{Annotation, MethodKind, Modifiers};
+use restitch_ir::{Annotation, ExprId, MethodKind, Modifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Access, Body, Cause, Edge, Receiver, Start, State, Timing};
-use super::lock::{self, Held, Mode};
+use super::domain::Reader;
+use super::lock::{self, Held, Lock, Mode};
 use super::phase::{Phase, declared_shared};
-use super::{walk, words};
-use crate::{Class, MethodId, Project, TypeId};
+use crate::library::Role;
+use crate::{Class, FileId, MethodId, Project, TypeId};
 
 /// A body that is reached in more ways keeps the first ones.
 const MAX_CONTEXTS: usize = 24;
@@ -22,6 +25,14 @@ pub struct Unit<'a> {
     positions: FxHashMap<MethodId, usize>,
     /// By the position of the body.
     pub(super) contexts: Vec<Vec<Context>>,
+    /// How many of them the project shows. The rest need a call that it does not make.
+    shown: Vec<usize>,
+    /// The positions of the body and the access, for each piece of state.
+    accesses: FxHashMap<State, Vec<(usize, usize)>>,
+    /// Each lock, and the first place that takes it.
+    pub(super) locks: Arc<[(Lock, MethodId, Option<ExprId>)]>,
+    /// The files of the callees that were read for their locks.
+    pub(super) files: Vec<FileId>,
 }
 
 /// A method that other threads call.
@@ -50,6 +61,8 @@ pub(super) struct Context {
     /// The state whose value decided on the calls that lead here.
     pub tested: Vec<State>,
     pub polled: bool,
+    /// `entry` is not public, and its own class calls it.
+    pub is_helper: bool,
 }
 
 /// An access, reached in one way.
@@ -78,10 +91,25 @@ impl<'a> Unit<'a> {
             }
         }
         let members = types.iter().flat_map(|&ty| project.methods_of(ty));
-        let bodies: Vec<_> = members.flat_map(|it| walk::bodies_of(project, it)).collect();
+        let reader = Reader::new(project);
+        let bodies: Vec<_> = members.flat_map(|it| reader.bodies_of(it).to_vec()).collect();
         let positions = bodies.iter().enumerate().map(|(at, body)| (body.method, at)).collect();
-        let contexts = vec![Vec::new(); bodies.len()];
-        let mut unit = Self { project, bodies, types, positions, contexts };
+        let (mut accesses, mut locks) =
+            (FxHashMap::<_, Vec<_>>::default(), Vec::<(Lock, _, _)>::new());
+        for (at, body) in bodies.iter().enumerate() {
+            body.accesses.iter().enumerate().for_each(|(position, it)| {
+                accesses.entry(it.state).or_default().push((at, position))
+            });
+            for taking in body.takings.iter().filter(|it| it.held.lock.is_known()) {
+                if !locks.iter().any(|known| known.0 == taking.held.lock) {
+                    locks.push((taking.held.lock, body.method, taking.expr));
+                }
+            }
+        }
+        let (contexts, shown) = (vec![Vec::new(); bodies.len()], Vec::new());
+        let (locks, files) = (locks.into(), reader.files());
+        let mut unit =
+            Self { project, bodies, types, positions, contexts, shown, accesses, locks, files };
         unit.reach_all(entries);
         unit
     }
@@ -95,13 +123,29 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn contexts_of(&self, method: MethodId) -> &[Context] {
-        self.positions.get(&method).map_or(&[], |&at| &self.contexts[at])
+        self.positions.get(&method).map_or(&[], |&at| &self.contexts[at][..self.shown[at]])
     }
 
     /// Every access that can meet another thread's: those that build an object are left out.
     pub fn uses(&self) -> impl Iterator<Item = Use<'_>> {
-        let reached = self.bodies.iter().zip(&self.contexts);
-        let pairs = reached.flat_map(|(body, all)| all.iter().map(move |it| (body, it)));
+        self.uses_in(|all, shown| &all[..shown])
+    }
+
+    /// Those that need a call which the project does not make.
+    pub(super) fn supposed_uses(&self) -> impl Iterator<Item = Use<'_>> {
+        self.uses_in(|all, shown| &all[shown..])
+    }
+
+    pub(super) fn accesses_to(&self, state: State) -> impl Iterator<Item = (&Body, &Access)> {
+        let positions = self.accesses.get(&state).into_iter().flatten();
+        positions.map(|&(body, access)| (&self.bodies[body], &self.bodies[body].accesses[access]))
+    }
+
+    fn uses_in(&self, pick: fn(&[Context], usize) -> &[Context]) -> impl Iterator<Item = Use<'_>> {
+        let reached = self.bodies.iter().zip(&self.contexts).zip(&self.shown);
+        let pairs = reached.flat_map(move |((body, all), &shown)| {
+            pick(all, shown).iter().map(move |it| (body, it))
+        });
         pairs.flat_map(move |(body, context)| {
             let is_live = move |access: &&Access| match context.thread {
                 Thread::Loader => false,
@@ -109,7 +153,7 @@ impl<'a> Unit<'a> {
                 _ => true,
             };
             body.accesses.iter().filter(is_live).map(move |access| {
-                let held = [&context.held[..], &body.assumed, &access.held].concat();
+                let held = [&context.held[..], body.expected(), &access.held].concat();
                 Use { body, access, held, context }
             })
         })
@@ -126,39 +170,55 @@ impl<'a> Unit<'a> {
             match self.visibility(method) {
                 Visibility::Private if is_called => {}
                 Visibility::Shared if is_called => helpers.push(at),
-                Visibility::Private => self.enter(at, Thread::Caller, true),
-                _ => self.enter(at, self.thread_of(method), self.expects_lock(method)),
+                Visibility::Private => self.enter(at, Thread::Caller, true, false),
+                _ => self.enter(at, self.thread_of(method), self.expects_lock(method), false),
             }
         }
-        // A protected method that its own class only calls under a lock is taken to need it.
+        // A helper that its class only calls under a lock, or to set itself up, may need that.
+        let mut supposed = Vec::new();
         for at in helpers {
-            let method = self.bodies[at].method;
             let is_unlocked = |it: &Context| it.held.is_empty() && it.thread != Thread::Constructor;
-            if self.contexts[at].is_empty() || self.contexts[at].iter().any(is_unlocked) {
-                let is_lifecycle = self.contexts[at].iter().all(Context::is_lifecycle);
-                if self.contexts[at].is_empty() || !is_lifecycle {
-                    self.enter(at, Thread::Caller, self.expects_lock(method));
+            let known = &self.contexts[at];
+            match known.is_empty()
+                || known.iter().any(is_unlocked) && !known.iter().all(Context::is_lifecycle)
+            {
+                true => {
+                    self.enter(at, Thread::Caller, self.expects_lock(self.bodies[at].method), true)
                 }
+                false => supposed.push((at, self.thread_of(self.bodies[at].method))),
             }
         }
         for (method, start) in entries {
-            if let Some(&at) = self.positions.get(method) {
-                self.enter(at, Thread::Started(start.clone()), self.expects_lock(*method));
+            match self.positions.get(method) {
+                Some(&at) if start.may_be_locked => {
+                    supposed.push((at, Thread::Started(start.clone())))
+                }
+                Some(&at) => self.enter(
+                    at,
+                    Thread::Started(start.clone()),
+                    self.expects_lock(*method),
+                    false,
+                ),
+                None => {}
             }
         }
+        self.shown = self.contexts.iter().map(Vec::len).collect();
+        supposed.into_iter().for_each(|(at, thread)| self.enter(at, thread, false, true));
     }
 
-    fn enter(&mut self, at: usize, thread: Thread, under_lock: bool) {
+    fn enter(&mut self, at: usize, thread: Thread, under_lock: bool, is_helper: bool) {
         let entry = self.bodies[at].method;
         let held = if under_lock { vec![Held::UNKNOWN] } else { Vec::new() };
+        let phase = Phase::of(self.project, entry);
         let context = Context {
             held,
             thread,
             entry,
-            phase: Phase::of(self.project, entry),
+            phase,
             caller: None,
             tested: vec![],
             polled: false,
+            is_helper,
         };
         let mut pending = vec![(at, context)];
         while let Some((at, context)) = pending.pop() {
@@ -190,7 +250,7 @@ impl<'a> Unit<'a> {
         let (body, from) = (&self.bodies[call.0], &self.contexts[call.0][call.1]);
         let edge = &body.edges[call.2];
         let mut next = Context { caller: Some(call), polled: edge.polled, ..from.clone() };
-        for held in body.assumed.iter().chain(&edge.held) {
+        for held in body.expected().iter().chain(&edge.held) {
             if !next.held.contains(held) {
                 next.held.push(*held);
             }
@@ -204,6 +264,7 @@ impl<'a> Unit<'a> {
             phase: Phase::Work,
             caller: None,
             tested: Vec::new(),
+            is_helper: false,
             ..next.clone()
         };
         match &edge.timing {
@@ -250,17 +311,26 @@ impl<'a> Unit<'a> {
     /// The methods of other objects and classes that many threads call without a lock.
     pub(super) fn exits(&self) -> Vec<Entry> {
         let mut exits = Vec::new();
-        for (body, contexts) in self.bodies.iter().zip(&self.contexts) {
+        let is_open = |held: &[Held]| held.iter().all(|it| it.lock.holder == lock::Holder::Unknown);
+        for body in &self.bodies {
             for edge in &body.edges {
-                let direct = match &edge.timing {
-                    Timing::Started(start) => Some(start),
-                    _ => None,
-                };
-                let is_unlocked = edge.timing == Timing::Now && edge.held.is_empty();
-                let running = contexts.iter().filter(|it| is_unlocked && it.held.is_empty());
-                let running = running.filter_map(|it| it.thread.start(Cause::ManyThreads));
-                for start in running.chain(direct).filter(|it| it.cause != Cause::OneThread) {
-                    exits.extend(self.exit(edge, start, direct.is_some()));
+                if let Timing::Started(start) = &edge.timing {
+                    exits.extend(
+                        self.exit(edge, start, true).filter(|_| start.cause != Cause::OneThread),
+                    );
+                }
+                let contexts = self.contexts_of(body.method).iter();
+                for context in contexts.filter(|it| {
+                    edge.timing == Timing::Now && is_open(&edge.held) && is_open(&it.held)
+                }) {
+                    let exit = context
+                        .thread
+                        .start(Cause::ManyThreads)
+                        .and_then(|start| self.exit(edge, start, false));
+                    let may_be_locked = !edge.held.is_empty() || !context.held.is_empty();
+                    exits.extend(
+                        exit.map(|(method, start)| (method, Start { may_be_locked, ..start })),
+                    );
                 }
             }
         }
@@ -303,7 +373,7 @@ impl<'a> Unit<'a> {
             _ if class.name.is_empty() => Visibility::Private,
             _ if class.modifiers.has(Modifiers::PRIVATE) => Visibility::Shared,
             _ if decl.modifiers.has(Modifiers::PUBLIC | Modifiers::OVERRIDE) => Visibility::Public,
-            _ if any_of(&decl.annotations, &["Override"]).is_some() => Visibility::Public,
+            _ if decl.annotations.iter().any(|it| it.name == "Override") => Visibility::Public,
             _ => Visibility::Shared,
         }
     }
@@ -320,7 +390,14 @@ impl<'a> Unit<'a> {
         let decl = &self.project[method];
         let start = |file, range, cause| {
             let captured = TextRange::default();
-            Thread::Started(Start { file, range, cause, captured, given: None })
+            Thread::Started(Start {
+                file,
+                range,
+                cause,
+                captured,
+                given: None,
+                may_be_locked: false,
+            })
         };
         match decl.kind {
             MethodKind::Initializer if decl.modifiers.has(Modifiers::STATIC) => Thread::Loader,
@@ -345,15 +422,37 @@ impl<'a> Unit<'a> {
             }
             start = comment.start;
         }
-        let comment = file.source.slice(TextRange::new(start, decl.range.start));
-        any_of(&decl.annotations, &["GuardedBy", "Holding"]).is_some()
-            || words::expects_lock(&decl.name, comment)
+        let comment = file.source.slice(TextRange::new(start, decl.range.start)).to_lowercase();
+        let (roles, language) = (self.project.library().roles(), file.language());
+        let is_question = self.project.return_type(method).class
+            == self.project.basics(language).boolean
+            && decl.params.is_empty();
+        roles.annotation(language, Role::ExpectsLock, &decl.annotations).is_some()
+            || roles.has_method(language, Role::ExpectsLock, &decl.name) && !is_question
+            || roles
+                .methods(language, Role::LockComment)
+                .iter()
+                .any(|phrase| comment.contains(phrase.as_str()))
+    }
+
+    pub(super) fn has_guard_annotation(&self, state: State) -> bool {
+        self.guard_annotation(state).is_some()
+    }
+
+    fn guard_annotation(&self, state: State) -> Option<&'a Annotation> {
+        let State::Field(field) = state else { return None };
+        let (project, language) = (self.project, self.project.file(field.file).language());
+        project.library().roles().annotation(
+            language,
+            Role::ExpectsLock,
+            &project[field].annotations,
+        )
     }
 
     /// The lock that `@GuardedBy` names for `state`.
     pub(super) fn declared_guard(&self, state: State) -> Option<Held> {
         let State::Field(field) = state else { return None };
-        let annotation = any_of(&self.project[field].annotations, &["GuardedBy"])?;
+        let annotation = self.guard_annotation(state)?;
         let arguments = self.project.file(field.file).source.slice(annotation.arguments);
         let lock = lock::named(self.project, self.project.owner_of_field(field), arguments)?;
         Some(Held { lock, mode: Mode::Write })
@@ -401,8 +500,4 @@ impl Start {
 
 pub(super) fn outermost(project: &Project, ty: TypeId) -> TypeId {
     std::iter::successors(Some(ty), |&ty| project[ty].outer).last().unwrap_or(ty)
-}
-
-fn any_of<'a>(annotations: &'a [Annotation], names: &[&str]) -> Option<&'a Annotation> {
-    annotations.iter().find(|annotation| names.contains(&annotation.name.as_str()))
 }

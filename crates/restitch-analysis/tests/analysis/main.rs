@@ -72,7 +72,10 @@ fn users_name_their_shared_classes_and_lifecycle_methods() {
     let raced = |analysis: Analysis| {
         let project = analysis.project();
         let races = project.file_ids().flat_map(|file| analysis.races(file));
-        races.map(|race| race.state.name(project).as_str()).collect::<Vec<_>>()
+        races
+            .filter(|race| race.evidence.is_likely())
+            .map(|race| race.state.name(project).as_str())
+            .collect::<Vec<_>>()
     };
     assert_eq!(raced(analyse(&[&code])).len(), 0);
     let mut library = Library::builtin();

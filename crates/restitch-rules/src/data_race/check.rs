@@ -25,7 +25,7 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
             fingerprint: String::new(),
             origin: Origin::Builtin,
             hotspot: None,
-            confidence: Finding::DEFAULT_MIN_CONFIDENCE,
+            confidence: race.evidence.confidence,
         }
     };
     analysis.races(file).iter().map(finding).collect()

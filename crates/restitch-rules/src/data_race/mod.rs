@@ -12,7 +12,7 @@ mod spelling;
 
 pub(crate) use check::check;
 use restitch_analysis::{Analysis, Body, Point, Race, RaceKind, State, Unit};
-use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, TraceStep};
+use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, TraceStep};
 use restitch_ir::{ExprId, FieldDecl};
 
 use crate::Rule;
@@ -96,8 +96,16 @@ impl<'a> Scene<'a> {
                     && (it.state == race.state || race.also.contains(&it.state))
             })
         };
-        let exact = own.iter().find(|race| race.site.expr == given.expr);
-        let Some(race) = exact.or(own.iter().find(is_same)).cloned().or(presumed) else {
+        let here = own.iter().filter(|race| race.site.expr == given.expr);
+        let exact = here.clone().find(|it| {
+            it.state.name(analysis.project()) == finding.subject
+                && it.evidence.confidence == finding.confidence
+        });
+        let likely = own.iter().filter(|it| it.evidence.is_likely());
+        let exact = exact
+            .filter(|_| finding.origin == Origin::Builtin)
+            .or_else(|| here.clone().find(|it| it.evidence.is_likely()));
+        let Some(race) = exact.or(likely.clone().find(is_same)).cloned().or(presumed) else {
             return Err(Declined::because(
                 "no state that its class changes is used there unguarded",
             ));

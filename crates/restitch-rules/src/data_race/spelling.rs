@@ -42,7 +42,8 @@ impl Spelling {
                 })
             }
             Holder::Field(field) => field_name(scene, field, method),
-            Holder::Unknown => None,
+            Holder::Captured(_, local) => Some(scene.site.file[local].name.to_string()),
+            Holder::Unshared | Holder::Unknown => None,
         };
         let object =
             object.ok_or_else(|| Declined::because("its lock cannot be named from there"))?;

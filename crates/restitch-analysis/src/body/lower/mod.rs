@@ -190,7 +190,14 @@ impl Builder<'_> {
 
     fn read_local(&mut self, expr: ExprId, local: LocalId) -> Var {
         let var = self.local(local);
-        if self.shared.contains(&local) { self.constant(expr, Value::Shared(var)) } else { var }
+        match self.shared.contains(&local) {
+            true => self.constant(expr, Value::Shared(var)),
+            // Another thread may write it, so the moment of the read matters.
+            false if self.file[local].method != self.method => {
+                self.constant(expr, Value::Copy(var))
+            }
+            false => var,
+        }
     }
 
     fn write_local(&mut self, expr: ExprId, local: LocalId, value: Var) {

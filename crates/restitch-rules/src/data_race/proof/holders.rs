@@ -27,7 +27,9 @@ pub(super) fn find(scene: &Scene, lock: Lock, found: &mut Vec<Section>) -> Proof
     match lock.holder {
         Holder::Field(field) => of_field(scene, field, lock, found),
         Holder::This(_) | Holder::Class(_) => of_public_monitor(scene.site.project, lock, found),
-        Holder::Unknown => Err(unproven("the lock cannot be named")),
+        Holder::Captured(..) | Holder::Unshared | Holder::Unknown => {
+            Err(unproven("it is not known who else takes the lock"))
+        }
     }
 }
 

@@ -158,7 +158,10 @@ fn is_leaf(
     }
     // The patches of other races are applied together with this one.
     for &(method, on_this) in &footprint.reached {
-        let mut races = analysis.races(method.file).iter().filter(|it| it.site.method == method);
+        let mut races = analysis
+            .races(method.file)
+            .iter()
+            .filter(|it| it.site.method == method && it.evidence.is_likely());
         let is_ours = is_same(on_this);
         let may_nest = entries.iter().any(|it| it.method == method) && !is_ours
             || races.any(|it| {

@@ -1,45 +1,28 @@
 //! State that no lock guards, and that other threads are seen to reach.
 
-use restitch_ir::{ExprKind, Literal, Modifiers, TypeKind};
+use restitch_ir::{ExprKind, Literal, Modifiers};
 
-use super::RaceKind;
-use super::case::{Case, Nature, Suspect, stored_literal};
+use super::{Evidence, Sign};
+use crate::MethodId;
 use crate::races::body::Source;
-use crate::races::callers::Inquiry;
+use crate::races::candidates::{Case, Suspect, stored_literal};
 use crate::races::phase::{Phase, declared_shared};
 use crate::races::unit::Thread;
-use crate::races::{Body, Cause, Op, StallKind, Start, State, Use, words};
-use crate::{Class, MethodId};
+use crate::races::{Body, Cause, Nature, Op, RaceKind, StallKind, Start, State, Use};
 
-impl Case<'_> {
-    /// A loop polls a plain field that another thread sets.
-    pub(super) fn flag(&self) -> Option<Suspect<'_>> {
-        let is_enum = matches!(self.class(), Class::Project(id)
-            if self.project.type_decl(id).kind == TypeKind::Enum);
-        if !self.is_boolean() && !is_enum || self.has(Modifiers::VOLATILE) {
-            return None;
-        }
-        let is_known =
-            |it: &&Use| it.held.iter().all(|held| held.lock.is_known()) && !it.access.atomic;
-        let polls = self
-            .uses
-            .iter()
-            .filter(is_known)
-            .filter(|it| !it.access.is_write() && (it.access.polled || it.context.polled));
-        polls.into_iter().find_map(|poll| {
-            let writes = self.writes().filter(is_known).filter(|write| {
-                let is_started = |it: &Use| matches!(it.context.thread, Thread::Started(_));
-                let is_concurrent = is_started(poll)
-                    || is_started(write)
-                    || poll.access.polled && !poll.held.is_empty() && self.is_signal(write, poll);
-                is_concurrent && self.conflict(write, poll) && self.runs_beside(write, poll)
-            });
-            let write = writes.min_by_key(|write| write.held.len())?;
-            // The side that holds no lock is the one at fault.
-            let is_polls_fault = !write.held.is_empty() && poll.held.is_empty();
-            let (culprit, other) = if is_polls_fault { (poll, write) } else { (write, poll) };
-            Some(Suspect { kind: RaceKind::Flag, culprit, other: Some(other) })
-        })
+impl<'a> Case<'a> {
+    pub(super) fn weigh_flag(&self, suspect: &Suspect, found: &mut Evidence) {
+        let (culprit, Some(other)) = (suspect.culprit, suspect.other) else { return };
+        let (write, poll) =
+            if culprit.access.is_write() { (culprit, other) } else { (other, culprit) };
+        let is_started = |it: &Use| matches!(it.context.thread, Thread::Started(_));
+        found.note(Sign::UnknownLock, || !self.knows_locks(write) || !self.knows_locks(poll));
+        found.note(Sign::NoThreads, || {
+            !(is_started(poll)
+                || is_started(write)
+                || poll.access.polled && self.is_signal(write, poll))
+        });
+        found.note(Sign::OrderedByClass, || !self.runs_beside(write, poll));
     }
 
     /// A constant that is stored by a method which takes nothing, as `halt()` does.
@@ -76,7 +59,7 @@ impl Case<'_> {
     }
 
     /// Whether `used` belongs to the method that starts the thread, and so is ordered with it.
-    fn precedes(&self, used: &Use, start: &Start) -> bool {
+    pub(super) fn precedes(&self, used: &Use, start: &Start) -> bool {
         let starts = |method: MethodId| {
             method.file == start.file && self.project[method].range.contains(start.range)
         };
@@ -84,32 +67,38 @@ impl Case<'_> {
             && (starts(used.body.method) || starts(used.context.entry))
     }
 
-    pub(super) fn unprotected(&self, all: &[Case], inquiry: &Inquiry) -> Option<Suspect<'_>> {
-        let exposed = self.writes().filter(|it| it.held.is_empty() && self.is_accountable(it));
-        exposed.into_iter().find_map(|culprit| {
-            let other = match &culprit.context.thread {
-                Thread::Started(start) if !start.shares(self.project, self.state) => return None,
-                Thread::Started(start)
-                    if self.is_registered(culprit, start) && self.has_confined_owner(all) =>
-                {
-                    return None;
-                }
-                Thread::Started(start) if start.cause == Cause::OneThread => {
-                    Some(self.rival_of_one_thread(culprit, start)?)
-                }
-                Thread::Started(start) if self.races_with_itself(culprit, start) => self
-                    .uses
-                    .iter()
-                    .find(|it| it.body.method != culprit.body.method && self.conflict(culprit, it)),
-                // A class that takes locks at all expects to be called from several threads.
-                _ if self.is_static_formatter() && !self.unit.locks().is_empty() => None,
-                _ if self.is_counted_beside_lock(culprit) => None,
-                _ => return None,
-            };
-            let kind =
-                if self.is_lazy(culprit) { RaceKind::LazyInit } else { RaceKind::Unprotected };
-            self.is_reachable(culprit, inquiry).then_some(Suspect { kind, culprit, other })
-        })
+    pub(super) fn weigh_unprotected<'b>(
+        &'b self,
+        suspect: &mut Suspect<'b>,
+        all: &[Case],
+        found: &mut Evidence,
+    ) {
+        let culprit = suspect.culprit;
+        found.note(Sign::OtherSide, || !self.is_write(culprit));
+        found.note(Sign::UnderOtherLock, || !culprit.held.is_empty());
+        // A class that takes locks at all expects to be called from several threads.
+        let is_evident = || {
+            self.is_static_formatter() && !self.unit.locks.is_empty()
+                || self.is_counted_beside_lock(culprit)
+        };
+        let Thread::Started(start) = &culprit.context.thread else {
+            suspect.other = suspect.other.filter(|_| !self.is_write(culprit));
+            return found.note(Sign::NoThreads, || !is_evident());
+        };
+        found.note(Sign::MostlyUnlockedClass, || {
+            self.is_registered(culprit, start) && self.has_confined_owner(all)
+        });
+        if start.cause == Cause::OneThread {
+            let rival = found.is_open().then(|| self.rival_of_one_thread(culprit, start)).flatten();
+            suspect.other = rival.or(suspect.other);
+            found.note(Sign::OneThread, || rival.is_none());
+        } else if suspect.kind == RaceKind::LazyInit {
+            self.weigh_lazy_without_lock(culprit, found);
+        } else {
+            found.note(Sign::Configuration, || self.is_setter(culprit) && !is_evident());
+            found
+                .note(Sign::LoneStore, || !self.races_with_itself(culprit, start) && !is_evident());
+        }
     }
 
     /// Tools register singletons too, and then use them from one thread.
@@ -133,28 +122,8 @@ impl Case<'_> {
             && locked.any(|it| it.contents)
     }
 
-    fn is_static_formatter(&self) -> bool {
-        self.nature == Nature::Stateful && self.has(Modifiers::STATIC) && self.has(Modifiers::FINAL)
-    }
-
     fn races_with_itself(&self, write: &Use, start: &Start) -> bool {
         let (access, file) = (write.access, self.file(write));
-        if self.is_lazy(write) {
-            // Building a value twice is harmless, unless it is to be the only one.
-            let is_thought_about =
-                self.has(Modifiers::VOLATILE) && !matches!(access.stored, Class::Project(_));
-            return self.nature != Nature::Value
-                && !is_thought_about
-                && !words::is_cache(&self.state.name(self.project))
-                && !self
-                    .unit
-                    .contexts_of(write.body.method)
-                    .iter()
-                    .any(|it| it.phase == Phase::Setup);
-        }
-        if !self.is_plain(write) || self.is_setter(write) {
-            return false;
-        }
         if access.contents && self.nature == Nature::Array {
             let target = match file[access.action].kind {
                 ExprKind::Assign { target, .. } | ExprKind::Unary { operand: target, .. } => target,
@@ -189,7 +158,7 @@ impl Case<'_> {
     }
 
     /// Another thread that changes the same state step by step, without having waited for this one.
-    fn rival_of_one_thread<'b>(&'b self, write: &Use, start: &Start) -> Option<&'b Use<'b>> {
+    fn rival_of_one_thread<'b>(&'b self, write: &Use, start: &Start) -> Option<&'b Use<'a>> {
         if !self.is_plain(write) || !self.is_compound(write) {
             return None;
         }

@@ -1,20 +1,19 @@
-//! Compares the accesses to each piece of state in a unit.
+//! Compares the accesses to each piece of state in a unit, and gathers what one patch mends.
 
 mod case;
-mod compound;
-mod guarded;
-mod lazy;
-mod order;
-mod reads;
-mod threads;
+mod search;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use case::Nature;
-use case::{Case, Suspect};
+pub(super) use case::{Case, Suspect, stored_literal};
 use restitch_ir::ExprId;
+use rustc_hash::{FxHashMap, FxHashSet};
+pub(super) use search::first_argument;
 
 use super::callers::Inquiry;
+use super::evidence::{Evidence, Sign};
 use super::unit::{Context, Thread};
 use super::{Body, Held, Lock, Start, State, Unit, Use};
 use crate::MethodId;
@@ -52,15 +51,17 @@ pub enum RaceKind {
 }
 
 /// An expression, and the method or lambda that it stands in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Point {
     pub method: MethodId,
     pub expr: ExprId,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A candidate: one for each piece of state and each method that uses it unsafely.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Race {
     pub kind: RaceKind,
+    pub evidence: Evidence,
     pub state: State,
     pub nature: Nature,
     /// The access, or the call that leads to it from the method that should have locked.
@@ -76,37 +77,48 @@ pub struct Race {
     /// Further state that the same method uses without the same lock.
     pub also: Vec<State>,
     /// Each lock of the unit, and the first place that takes it.
-    pub locks: Vec<(Lock, MethodId, Option<ExprId>)>,
+    pub locks: Arc<[(Lock, MethodId, Option<ExprId>)]>,
 }
 
 impl Unit<'_> {
     pub(super) fn races(&self, inquiry: &Inquiry) -> Vec<Race> {
-        let cases = self.cases();
+        let cases = self.cases(self.uses());
         let mut found: Vec<Race> = cases
             .iter()
             .flat_map(|case| self.races_of(case, case.suspects(&cases, inquiry)))
             .collect();
-        found.sort_by_key(|race| {
-            let range = self.project.file(race.site.method.file).range(race.site.expr);
-            (race.site.method.file, range.start)
-        });
-        // The patch for an access that is reported in its own method also serves its callers.
-        let in_place: Vec<_> =
-            found.iter().filter(|it| it.site == it.access).map(|it| it.access).collect();
-        found.retain(|race| race.site == race.access || !in_place.contains(&race.access));
-        let mut grouped: Vec<Race> = Vec::new();
-        for race in found {
-            match grouped.iter_mut().find(|first| first.is_mended_with(&race)) {
-                Some(first) => first.absorb(race),
-                None => grouped.push(race),
-            }
+        let position = |race: &Race| {
+            (
+                race.site.method.file,
+                self.project.file(race.site.method.file).range(race.site.expr).start,
+            )
+        };
+        found.sort_by_key(position);
+        let mut races = findings(&mut found);
+        found.sort_by(|a, b| b.evidence.confidence.total_cmp(&a.evidence.confidence));
+        // What would race if other code called the class's helpers comes last, and changes no evidence.
+        let supposed: FxHashSet<_> = self.supposed_uses().map(|it| it.access.state).collect();
+        let widened = self.cases(
+            self.uses()
+                .chain(self.supposed_uses())
+                .filter(|it| supposed.contains(&it.access.state)),
+        );
+        for case in &widened {
+            let suspects = case.search(&widened).into_iter().flatten();
+            found.extend(self.races_of(
+                case,
+                suspects.map(|it| (it, Evidence::of(Sign::NotCalledSo.into()))).collect(),
+            ));
         }
-        grouped
+        let mut taken: FxHashSet<_> = races.iter().map(|it| (it.state, it.site.method)).collect();
+        races.extend(found.into_iter().filter(|it| taken.insert((it.state, it.site.method))));
+        races.sort_by_key(position);
+        races
     }
 
     /// The race that another tool may mean by `expr`, whatever the evidence for it.
     pub fn race_at(&self, method: MethodId, expr: ExprId) -> Option<Race> {
-        let (cases, file) = (self.cases(), self.project.file(method.file));
+        let (cases, file) = (self.cases(self.uses()), self.project.file(method.file));
         let is_meant = |body: &Body, inner: ExprId| {
             body.method.file == method.file && file.range(expr).contains(file.range(inner))
         };
@@ -118,7 +130,10 @@ impl Unit<'_> {
             let reached: Vec<_> = case.uses.iter().filter(is_reached).collect();
             let suspect = case.presumed(&reached)?;
             let is_direct = is_meant(suspect.culprit.body, suspect.culprit.access.expr);
-            Some(((!is_direct, case.guard.is_none()), self.races_of(case, vec![suspect]).pop()?))
+            Some((
+                (!is_direct, case.guard.is_none()),
+                self.races_of(case, vec![(suspect, Evidence::of(Default::default()))]).pop()?,
+            ))
         });
         suspects.min_by_key(|(rank, _)| *rank).map(|(_, race)| race)
     }
@@ -126,7 +141,7 @@ impl Unit<'_> {
     /// The state that `lock` guards.
     pub fn guarded_by(&self, lock: Lock) -> Vec<State> {
         let is_guarded = |case: &Case| case.guard.is_some_and(|guard| guard.lock == lock);
-        self.cases().into_iter().filter(is_guarded).map(|case| case.state).collect()
+        self.cases(self.uses()).into_iter().filter(is_guarded).map(|case| case.state).collect()
     }
 
     /// The accesses to `state` that can take part in a race.
@@ -138,6 +153,10 @@ impl Unit<'_> {
     /// whether it writes and with the locks that `body` itself holds there.
     pub fn touches<'b>(&self, body: &'b Body, states: &[State]) -> Vec<(ExprId, bool, &'b [Held])> {
         let uses: Vec<_> = states.iter().flat_map(|&state| self.uses_of(state)).collect();
+        self.touches_among(body, &uses)
+    }
+
+    fn touches_among<'b>(&self, body: &'b Body, uses: &[Use]) -> Vec<(ExprId, bool, &'b [Held])> {
         let own = body
             .accesses
             .iter()
@@ -168,21 +187,24 @@ impl Unit<'_> {
         self.contexts_of(method).iter().flat_map(|context| context.held.iter().copied())
     }
 
-    fn cases(&self) -> Vec<Case<'_>> {
+    /// In the order of their states.
+    fn cases<'b>(&'b self, uses: impl Iterator<Item = Use<'b>>) -> Vec<Case<'b>> {
         let mut by_state = BTreeMap::<State, Vec<Use>>::new();
-        self.uses().for_each(|it| by_state.entry(it.access.state).or_default().push(it));
+        uses.for_each(|it| by_state.entry(it.access.state).or_default().push(it));
         by_state.retain(|_, uses| uses.len() <= MAX_USES);
         let cases =
             by_state.into_iter().take(MAX_STATES).map(|(state, uses)| Case::new(self, state, uses));
         cases.filter(|case| !case.uses.is_empty()).collect()
     }
 
-    fn races_of(&self, case: &Case, suspects: Vec<Suspect>) -> Vec<Race> {
-        let race = |Suspect { kind, culprit, other }: Suspect| Race {
+    fn races_of(&self, case: &Case, suspects: Vec<(Suspect, Evidence)>) -> Vec<Race> {
+        let mut goes_on = FxHashMap::default();
+        let race = |(Suspect { kind, culprit, other }, evidence): (Suspect, _)| Race {
             kind,
+            evidence,
             state: case.state,
             nature: case.nature,
-            site: self.site_of(case, kind, culprit),
+            site: self.site_of(case, kind, culprit, &mut goes_on),
             access: culprit.point(),
             entered_by: self
                 .calls_to(culprit.context)
@@ -191,7 +213,9 @@ impl Unit<'_> {
             is_write: culprit.access.is_write(),
             other: other.map(|it| (it.point(), it.access.is_write())),
             guard: match kind {
-                RaceKind::InstanceLock => culprit.access.held.last().copied(),
+                RaceKind::InstanceLock => {
+                    culprit.held.iter().rfind(|it| it.lock.is_known()).copied()
+                }
                 _ => case.guard,
             },
             start: [Some(culprit), other].into_iter().flatten().find_map(|it| {
@@ -199,29 +223,39 @@ impl Unit<'_> {
                 Some(start.clone())
             }),
             also: Vec::new(),
-            locks: self.locks(),
+            locks: Arc::clone(&self.locks),
         };
         suspects.into_iter().map(race).collect()
     }
 
     /// A helper that is also called under the lock is right, and its caller is at fault. So is a
     /// caller that goes on to use the state itself.
-    fn site_of(&self, case: &Case, kind: RaceKind, culprit: &Use) -> Point {
+    fn site_of(
+        &self,
+        case: &Case,
+        kind: RaceKind,
+        culprit: &Use,
+        known: &mut FxHashMap<MethodId, bool>,
+    ) -> Point {
         let mut site = culprit.point();
         let is_about_guard =
             matches!(kind, RaceKind::Unguarded | RaceKind::WrongLock(_) | RaceKind::LazyInit);
         let Some(guard) = case.guard.filter(|_| is_about_guard) else { return site };
         for (caller, _, call) in self.calls_to(culprit.context) {
             let is_helper = self.held_by_callers(site.method).any(|it| it.lock == guard.lock);
-            let touches = self.touches(caller, &[case.state]);
-            let goes_on = touches.iter().filter(|(_, _, held)| held.is_empty()).count() > 1;
+            let mut goes_on = || {
+                let touches = || self.touches_among(caller, &case.uses);
+                *known
+                    .entry(caller.method)
+                    .or_insert_with(|| touches().iter().filter(|it| it.2.is_empty()).count() > 1)
+            };
             let is_entry = self
                 .contexts_of(site.method)
                 .iter()
                 .any(|it| it.caller.is_none() && it.held.is_empty());
             let own = self.body(site.method).into_iter().flat_map(|body| &body.takings);
             let locks_itself = own.into_iter().any(|it| it.held.lock == guard.lock);
-            if is_entry || locks_itself || !is_helper && !goes_on {
+            if is_entry || locks_itself || !is_helper && !goes_on() {
                 break;
             }
             site = Point { method: caller.method, expr: call };
@@ -230,7 +264,7 @@ impl Unit<'_> {
     }
 
     /// The calls that lead to `context`, innermost first.
-    fn calls_to<'b>(
+    pub(super) fn calls_to<'b>(
         &'b self,
         context: &'b Context,
     ) -> impl Iterator<Item = (&'b Body, &'b Context, ExprId)> {
@@ -241,18 +275,51 @@ impl Unit<'_> {
         };
         std::iter::successors(step(context), move |&(_, outer, _)| step(outer))
     }
+}
 
-    fn locks(&self) -> Vec<(Lock, MethodId, Option<ExprId>)> {
-        let mut locks: Vec<(Lock, _, _)> = Vec::new();
-        for body in &self.bodies {
-            for taking in body.takings.iter().filter(|it| it.held.lock.is_known()) {
-                if !locks.iter().any(|known| known.0 == taking.held.lock) {
-                    locks.push((taking.held.lock, body.method, taking.expr));
+impl Case<'_> {
+    /// The changes in two steps, the special cases, and the rest.
+    fn search(&self, all: &[Case]) -> [Vec<Suspect<'_>>; 3] {
+        let rest = self.guard.map_or_else(|| self.unprotected(), |guard| self.strays(guard, all));
+        [self.two_step_changes(), self.special_cases(), rest]
+    }
+
+    /// One likely special case stands for all others on the variable and its plain contents. So
+    /// does any likely race on state that has no lock.
+    fn suspects(&self, all: &[Case], inquiry: &Inquiry) -> Vec<(Suspect<'_>, Evidence)> {
+        let (mut found, mut has_finding, mut is_covered) = (Vec::new(), false, false);
+        for (family, suspects) in self.search(all).into_iter().enumerate() {
+            let (is_special, is_bare) = (family == 1, family == 2 && self.guard.is_none());
+            for mut suspect in suspects {
+                let mut evidence = self.weigh(&mut suspect, all, inquiry);
+                if evidence.is_likely() && (is_covered || is_bare && has_finding) {
+                    evidence.add(Sign::Subsumed);
                 }
+                has_finding |= evidence.is_likely();
+                is_covered |= evidence.is_likely() && is_special;
+                found.push((suspect, evidence));
             }
         }
-        locks
+        found
     }
+}
+
+/// Joins the likely races that one patch mends, and leaves each of them in `all` as subsumed.
+fn findings(all: &mut [Race]) -> Vec<Race> {
+    let is_in_place = |it: &&Race| it.evidence.is_likely() && it.site == it.access;
+    let in_place: FxHashSet<_> = all.iter().filter(is_in_place).map(|it| it.access).collect();
+    let mut grouped: Vec<Race> = Vec::new();
+    for race in all.iter_mut().filter(|it| it.evidence.is_likely()) {
+        // The patch for an access that is reported in its own method also serves its callers.
+        if race.site == race.access || !in_place.contains(&race.access) {
+            match grouped.iter_mut().find(|first| first.is_mended_with(race)) {
+                Some(first) => first.absorb(race.clone()),
+                None => grouped.push(race.clone()),
+            }
+        }
+        race.evidence.add(Sign::Subsumed);
+    }
+    grouped
 }
 
 impl Race {

@@ -1,12 +1,15 @@
 //! One piece of state, with all its accesses and the lock that guards it.
 
-use restitch_ir::{ExprKind, File, Literal, MethodKind, Modifiers, TypeKind};
+use std::cell::OnceCell;
+
+use restitch_core::Language;
+use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers, Node, TypeKind};
 
 use super::RaceKind;
-use crate::races::callers::Inquiry;
-use crate::races::lock::{self, Held, Lock, Mode};
-use crate::races::{Access, Op, State, Unit, Use, words};
-use crate::{Class, Project, Trait};
+use crate::library::Role;
+use crate::races::lock::{self, Held, Holder, Lock, Mode};
+use crate::races::{Access, Op, State, Unit, Use};
+use crate::{Basics, Class, Project, Trait};
 
 /// What is known of the object that a variable refers to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,7 +26,7 @@ pub enum Nature {
     Object,
 }
 
-pub(super) struct Case<'a> {
+pub(in crate::races) struct Case<'a> {
     pub unit: &'a Unit<'a>,
     pub project: &'a Project,
     pub state: State,
@@ -31,19 +34,47 @@ pub(super) struct Case<'a> {
     /// Without those to the variable, or to its contents, if nothing writes there.
     pub uses: Vec<Use<'a>>,
     pub guard: Option<Held>,
+    /// `@GuardedBy` names the guard.
+    pub is_declared: bool,
+    /// It is a collection whose class is not known, and is taken to have no locks of its own.
+    pub is_assumed_plain: bool,
+    /// Evidence that holds for all its accesses: to the variable, and to its contents.
+    pub set_once: [OnceCell<bool>; 2],
+    pub is_mostly_guarded: OnceCell<bool>,
+    pub is_locked_for_itself: OnceCell<bool>,
+    pub has_confined_owner: OnceCell<bool>,
+    is_interlocked: bool,
 }
 
-pub(super) struct Suspect<'a> {
+pub(in crate::races) struct Suspect<'a> {
     pub kind: RaceKind,
     pub culprit: &'a Use<'a>,
     pub other: Option<&'a Use<'a>>,
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(unit: &'a Unit<'a>, state: State, mut uses: Vec<Use<'a>>) -> Self {
-        let nature = nature_of(unit, state);
-        let mut case =
-            Self { unit, project: unit.project, state, nature, uses: vec![], guard: None };
+    pub(in crate::races) fn new(unit: &'a Unit<'a>, state: State, mut uses: Vec<Use<'a>>) -> Self {
+        let (nature, is_assumed_plain) = nature_of(unit, state);
+        let declared = unit.declared_guard(state);
+        let mut case = Self {
+            unit,
+            project: unit.project,
+            state,
+            nature,
+            uses: Vec::new(),
+            guard: None,
+            is_declared: declared.is_some(),
+            is_assumed_plain,
+            set_once: Default::default(),
+            is_mostly_guarded: OnceCell::new(),
+            is_locked_for_itself: OnceCell::new(),
+            has_confined_owner: OnceCell::new(),
+            is_interlocked: uses.iter().any(|it| {
+                it.access.atomic
+                    && !it.access.contents
+                    && matches!(it.access.op, Op::Update | Op::Exchange)
+            }),
+        };
         let is_written = [false, true].map(|contents| {
             uses.iter().any(|it| it.access.contents == contents && case.is_write(it))
         });
@@ -52,34 +83,12 @@ impl<'a> Case<'a> {
             false => is_written[0],
         });
         case.uses = uses;
-        case.guard = unit.declared_guard(state).or_else(|| case.likeliest_guard());
+        case.guard = declared.or_else(|| case.likeliest_guard());
         case
     }
 
-    /// The first rule that applies has the last word on the variable and its plain contents.
-    pub(super) fn suspects(&self, all: &[Case], inquiry: &Inquiry) -> Vec<Suspect<'_>> {
-        let mut found = self.two_step_changes();
-        found.retain(|it| self.is_reachable(it.culprit, inquiry));
-        let sole = self.flag().or_else(|| self.early_publication());
-        let sole = sole.or_else(|| self.replaced_lock()).or_else(|| self.instance_lock());
-        match (sole, self.guard) {
-            (Some(suspect), _) => found.push(suspect),
-            (None, Some(guard)) => {
-                let is_certain =
-                    |it: &Suspect| matches!(it.kind, RaceKind::ReadLock | RaceKind::DoubleCheck);
-                let strays = self.strays(guard, all).into_iter();
-                found.extend(
-                    strays.filter(|it| is_certain(it) || self.is_reachable(it.culprit, inquiry)),
-                );
-            }
-            (None, None) if found.is_empty() => found.extend(self.unprotected(all, inquiry)),
-            (None, None) => {}
-        }
-        found
-    }
-
     /// The race among `reached`, on another tool's word that there is one.
-    pub(super) fn presumed<'b>(&'b self, reached: &[&'b Use<'b>]) -> Option<Suspect<'b>> {
+    pub(in crate::races) fn presumed<'b>(&'b self, reached: &[&'b Use<'b>]) -> Option<Suspect<'b>> {
         let is_bare = |it: &&Use| self.guard.is_none_or(|guard| !it.holds(guard.lock));
         let candidates =
             reached.iter().copied().filter(|it| self.is_plain(it) || it.access.is_write());
@@ -103,7 +112,13 @@ impl<'a> Case<'a> {
                         votes.push((held.lock, Vec::new()));
                         votes.len() - 1
                     });
-                if !votes[at].1.iter().any(|it| std::ptr::eq(it.access, used.access)) {
+                if !votes[at]
+                    .1
+                    .iter()
+                    .rev()
+                    .take_while(|it| it.body.method == used.body.method)
+                    .any(|it| std::ptr::eq(it.access, used.access))
+                {
                     votes[at].1.push(used);
                 }
             }
@@ -119,8 +134,9 @@ impl<'a> Case<'a> {
     }
 
     /// Whether all who use the state would find the same lock under that name.
-    pub(super) fn covers(&self, lock: Lock) -> bool {
+    pub(in crate::races) fn covers(&self, lock: Lock) -> bool {
         lock.is_known()
+            && !matches!((lock.holder, self.state), (Holder::Captured(..), State::Field(_)))
             && (!self.has(Modifiers::STATIC)
                 || lock.is_static(self.project)
                 || self.is_common(lock))
@@ -135,7 +151,7 @@ impl<'a> Case<'a> {
         let constructors = project.methods_named(owner, "new".into());
         let is_private = |it: &crate::MethodId| project[*it].modifiers.has(Modifiers::PRIVATE);
         let is_handed_in = match lock.holder {
-            lock::Holder::Field(holder) => lock::assigned_value(project, holder)
+            Holder::Field(holder) => lock::assigned_value(project, holder)
                 .is_some_and(|it| !matches!(project.file(holder.file)[it].kind, ExprKind::New(_))),
             _ => false,
         };
@@ -144,23 +160,23 @@ impl<'a> Case<'a> {
             || !constructors.is_empty() && constructors.iter().all(is_private)
     }
 
-    pub(super) fn has(&self, modifier: Modifiers) -> bool {
+    pub(in crate::races) fn has(&self, modifier: Modifiers) -> bool {
         self.state.has(self.project, modifier)
     }
 
-    pub(super) fn is_write(&self, used: &Use) -> bool {
+    pub(in crate::races) fn is_write(&self, used: &Use) -> bool {
         used.access.is_write() || used.access.contents && self.nature == Nature::Stateful
     }
 
     /// Whether only a lock can make this access safe.
-    pub(super) fn is_plain(&self, used: &Use) -> bool {
+    pub(in crate::races) fn is_plain(&self, used: &Use) -> bool {
         match used.access.contents {
             true => !matches!(self.nature, Nature::ThreadSafe | Nature::Atomic),
             false => !used.access.atomic && !self.has(Modifiers::VOLATILE),
         }
     }
 
-    pub(super) fn conflict(&self, a: &Use, b: &Use) -> bool {
+    pub(in crate::races) fn conflict(&self, a: &Use, b: &Use) -> bool {
         let excludes = |ours: &Held| {
             let is_match = |theirs: &Held| {
                 let modes = [ours.mode, theirs.mode];
@@ -174,65 +190,61 @@ impl<'a> Case<'a> {
             && !a.held.iter().any(excludes)
     }
 
-    /// Whether an access may be reported: all its locks are known, and it is part of normal work.
-    pub(super) fn is_accountable(&self, used: &Use) -> bool {
-        let is_simple = used.access.op == Op::Read
-            && !used.access.contents
-            && used.body.accesses.iter().all(|it| it.op != Op::Update);
-        let is_preparing =
-            is_simple && words::is_preparation(&self.project[used.context.entry].name);
-        !used.context.is_lifecycle()
-            && !is_preparing
-            && (self.is_write(used) || !used.access.is_diagnostic)
-            && used.held.iter().all(|held| held.lock.is_known())
-            && (self.is_write(used) || !self.only_describes(used))
-    }
-
-    /// A stale value in a text harms nobody. In `equals` it is an oversight if every getter locks.
-    fn only_describes(&self, read: &Use) -> bool {
-        let name = self.project[read.context.entry].name;
-        let is_exception = |it: &Use| words::is_descriptive(&self.project[it.context.entry].name);
-        let is_strict = |guard: Held| {
-            self.uses.iter().all(|it| it.holds(guard.lock) || is_exception(it))
-                && self.is_locked_for_itself(guard)
-        };
-        words::is_descriptive(&name)
-            && (name.to_lowercase().starts_with("tostring") || !self.guard.is_some_and(is_strict))
-    }
-
-    pub(super) fn writes(&self) -> impl Iterator<Item = &Use<'a>> + Clone {
+    pub(in crate::races) fn writes(&self) -> impl Iterator<Item = &Use<'a>> + Clone {
         self.uses.iter().filter(|it| self.is_write(it))
     }
 
-    pub(super) fn file(&self, used: &Use) -> &'a File {
+    pub(in crate::races) fn file(&self, used: &Use) -> &'a File {
         self.project.file(used.body.method.file)
     }
 
-    /// A write on behalf of a setter.
-    pub(super) fn is_setter(&self, used: &Use) -> bool {
-        let decl = &self.project[used.context.entry];
-        let is_named = decl.kind == MethodKind::Setter
-            || decl
-                .name
-                .strip_prefix("set")
-                .or(decl.name.strip_prefix("Set"))
-                .is_some_and(|rest| rest.starts_with(char::is_uppercase));
-        is_named && used.access.is_write()
+    /// The statements and expressions of the body of `used`, parents first.
+    pub(in crate::races) fn nodes(&self, used: &Use) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        if let Some(block) = self.project[used.body.method].body {
+            self.file(used).walk(block, &mut |node| {
+                nodes.push(node);
+                true
+            });
+        }
+        nodes
     }
 
-    pub(super) fn class(&self) -> Class {
+    /// Whether `action`, in the body of `used`, calls a method that has `role`.
+    pub(in crate::races) fn calls(&self, used: &Use, action: ExprId, role: Role) -> bool {
+        matches!(&self.file(used)[action].kind, ExprKind::Call(call) if self.project.library().lists(self.language(), role, &call.name))
+    }
+
+    pub(in crate::races) fn language(&self) -> Language {
+        let (State::Field(crate::FieldId { file, .. }) | State::Local(file, _)) = self.state;
+        self.project.file(file).language()
+    }
+
+    pub(in crate::races) fn basics(&self) -> &'a Basics {
+        self.project.basics(self.language())
+    }
+
+    /// Some code changes the variable with `Interlocked`.
+    pub(in crate::races) fn is_interlocked(&self) -> bool {
+        self.is_interlocked
+    }
+
+    pub(in crate::races) fn is_static_formatter(&self) -> bool {
+        self.nature == Nature::Stateful && self.has(Modifiers::STATIC) && self.has(Modifiers::FINAL)
+    }
+
+    pub(in crate::races) fn class(&self) -> Class {
         match self.state {
             State::Field(field) => self.project.field_type(field).class,
             State::Local(..) => Class::Unknown,
         }
     }
 
-    pub(super) fn is_boolean(&self) -> bool {
-        let State::Field(field) = self.state else { return false };
-        self.class() == self.project.basics(self.project.file(field.file).language()).boolean
+    pub(in crate::races) fn is_boolean(&self) -> bool {
+        self.class() == self.basics().boolean
     }
 
-    pub(super) fn is_primitive(&self) -> bool {
+    pub(in crate::races) fn is_primitive(&self) -> bool {
         self.project.has_trait(self.class(), Trait::Value)
     }
 }
@@ -243,40 +255,43 @@ impl Use<'_> {
     }
 }
 
-pub(super) fn stored_literal(file: &File, access: &Access) -> Option<Literal> {
+pub(in crate::races) fn stored_literal(file: &File, access: &Access) -> Option<Literal> {
     let ExprKind::Assign { value, .. } = file[access.action].kind else { return None };
     let ExprKind::Literal(literal) = file[file.peel(value)].kind else { return None };
     Some(literal)
 }
 
-/// By the declared type, and by the classes of the values that the unit stores.
-fn nature_of(unit: &Unit, state: State) -> Nature {
+/// By the declared type, and by the classes of the values that the unit stores. The flag marks a
+/// collection that is known only by its interface.
+fn nature_of(unit: &Unit, state: State) -> (Nature, bool) {
     let project = unit.project;
     let (mut classes, mut is_array) = (Vec::new(), false);
     if let State::Field(field) = state {
         classes.push(project.field_type(field).class);
         is_array = project[field].ty.array_depth > 0;
     }
-    for body in &unit.bodies {
+    for (body, access) in unit.accesses_to(state) {
         let file = project.file(body.method.file);
-        for access in body.accesses.iter().filter(|access| access.state == state) {
-            let value = match file[access.action].kind {
-                _ if matches!(state, State::Local(..)) => access.expr,
-                ExprKind::Assign { value, .. } if !access.contents => value,
-                _ => continue,
-            };
-            let is_wrapper = matches!(&file[value].kind, ExprKind::Call(call)
-                if words::starts_with_any(&call.name, &["synchronized", "Synchronized", "newKeySet"]));
-            if is_wrapper {
-                return Nature::ThreadSafe;
-            }
-            classes.push(access.stored);
+        let value = match file[access.action].kind {
+            _ if matches!(state, State::Local(..)) => match file[access.expr].kind {
+                ExprKind::Local(local) => lock::initializer(file, local).unwrap_or(access.expr),
+                _ => access.expr,
+            },
+            ExprKind::Assign { value, .. } if !access.contents => value,
+            _ => continue,
+        };
+        let synchronizes = |name: &str| {
+            project.library().roles().has_method(file.language(), Role::Synchronizes, name)
+        };
+        if matches!(&file[value].kind, ExprKind::Call(call) if synchronizes(&call.name)) {
+            return (Nature::ThreadSafe, false);
         }
+        classes.push(access.stored);
     }
     let any = |wanted| classes.iter().any(|&class| project.has_trait(class, wanted));
     let is_own_enum = matches!(classes.first(), Some(&Class::Project(id))
         if project.type_decl(id).kind == TypeKind::Enum);
-    match () {
+    let nature = match () {
         _ if is_array => Nature::Array,
         _ if any(Trait::Atomic) => Nature::Atomic,
         _ if any(Trait::ThreadSafe) => Nature::ThreadSafe,
@@ -285,6 +300,19 @@ fn nature_of(unit: &Unit, state: State) -> Nature {
         _ if any(Trait::Value) || any(Trait::Boxed) || any(Trait::Immutable) || is_own_enum => {
             Nature::Value
         }
+        _ if matches!(classes.first(), Some(&class @ Class::Library(_)) if project.has_trait(class, Trait::Container) && is_collection(project, class)) =>
+        {
+            return (Nature::Container, true);
+        }
         _ => Nature::Object,
-    }
+    };
+    (nature, false)
+}
+
+/// Not a `ThreadLocal` or another box, which only keeps what it is given.
+fn is_collection(project: &Project, class: Class) -> bool {
+    let is_iterable = [Language::Java, Language::CSharp]
+        .iter()
+        .any(|&it| project.is_subclass(class, project.basics(it).iterable));
+    is_iterable || project.is_a(class, "java.util.Map")
 }

@@ -3,32 +3,41 @@
 use restitch_core::Language;
 use restitch_ir::{ExprKind, Literal, Modifiers};
 
-use super::case::{Case, Nature, stored_literal};
-use crate::races::{Access, Body, Cause, Held, Op, StallKind, Use};
+use super::{Evidence, Sign};
+use crate::library::Role;
+use crate::races::candidates::{Case, stored_literal};
+use crate::races::{Access, Body, Cause, Held, Nature, Op, StallKind, Use};
 
 impl Case<'_> {
-    pub(super) fn is_stray_read(&self, guard: Held, culprit: &Use, other: &Use) -> bool {
-        let rivals = self.writes().filter(|it| it.access.contents == culprit.access.contents);
-        let mut working = rivals.filter(|it| self.is_concurrent(it, guard));
-        let is_configuration = |it: &Use| {
-            self.is_setter(it)
-                && it.access.op == Op::Store
-                && !it.access.contents
-                && !self.is_primitive()
-        };
+    pub(super) fn weigh_read(
+        &self,
+        read: &Use,
+        guard: Held,
+        other: &Use,
+        all: &[Case],
+        found: &mut Evidence,
+    ) {
+        let rivals = self.writes().filter(|it| it.access.contents == read.access.contents);
+        let working = || rivals.clone().filter(|it| self.is_concurrent(it, guard));
+        let is_replaced =
+            |it: &Use| it.access.op == Op::Store && !it.access.contents && !self.is_primitive();
+        found.note(Sign::SetOnce, || self.is_set_once(read.access.contents, all));
+        found.note(Sign::Lifecycle, || !self.is_concurrent(other, guard));
         // The thread that does all the writing may read as it likes.
-        let is_own_thread = |it: &Use| {
-            it.context.thread.start(Cause::OneThread).is_some()
-                && it.context.thread == culprit.context.thread
-        };
-        self.is_concurrent(other, guard)
-            && !self.is_lone_look(guard, culprit)
-            && !working.clone().all(is_own_thread)
-            && !working.clone().all(is_configuration)
-            && working.all(|it| {
-                !it.held.is_empty() || !self.is_setter(it) || self.is_locked_for_itself(guard)
-            })
-            && self.is_mostly_guarded(guard)
+        found.note(Sign::OneThread, || {
+            read.context.thread.start(Cause::OneThread).is_some()
+                && working().all(|it| it.context.thread == read.context.thread)
+        });
+        found.note(Sign::Configuration, || {
+            working().all(|it| self.is_setter(it) && is_replaced(it))
+                || working().any(|it| it.held.is_empty() && self.is_setter(it))
+                    && !self.is_locked_for_itself(guard)
+        });
+        found.note(Sign::SeldomLocked, || !self.is_mostly_guarded(guard));
+        found.note(Sign::Deliberate, || self.is_deliberate(guard, read));
+        found.note(Sign::IncidentalLock, || self.is_lone_look(guard, read));
+        found.note(Sign::MerelyStale, || self.is_merely_stale(read, all));
+        found.note(Sign::LoneRead, || read.body.accesses.len() == 1 && working().all(is_replaced));
     }
 
     /// A single read of a variable that the lock's holders store and never read: nothing shows that
@@ -54,7 +63,7 @@ impl Case<'_> {
 
     /// A quick look that is repeated under the lock, or one at what the method has just stored
     /// there.
-    pub(super) fn is_deliberate(&self, guard: Held, read: &Use) -> bool {
+    fn is_deliberate(&self, guard: Held, read: &Use) -> bool {
         let file = self.file(read);
         let locked = read.body.accesses.iter().filter(|it| {
             it.is_same_place(read.access) && it.held.iter().any(|held| held.lock == guard.lock)
@@ -69,8 +78,7 @@ impl Case<'_> {
             locked.clone().any(|it| !it.is_write() && is_later(it) && !is_operand(it));
         let is_stored =
             locked.clone().any(|it| it.op == Op::Store && !it.contents && !is_later(it));
-        let is_published_safely =
-            file.language() == Language::CSharp || self.nature == Nature::Value;
+        let is_published_safely = self.publishes_safely() || self.nature == Nature::Value;
         // A method that takes the lock for other things has had its fast path thought about.
         let takes_guard = |body: &Body| body.takings.iter().any(|it| it.held.lock == guard.lock);
         let is_fast_path = (takes_guard(read.body)
@@ -86,19 +94,26 @@ impl Case<'_> {
             || is_rechecked && is_published_safely && !read.access.contents
     }
 
+    /// A thread that sees a reference also sees the object that was built for it.
+    fn publishes_safely(&self) -> bool {
+        match self.language() {
+            Language::Java => false,
+            Language::CSharp => true,
+        }
+    }
+
     fn asks_size(&self, read: &Use) -> bool {
         let name = match &self.file(read)[read.access.action].kind {
             ExprKind::Call(call) if call.args.is_empty() => call.name,
             ExprKind::Member { name, .. } => *name,
             _ => return false,
         };
-        read.access.contents && ["size", "isEmpty", "Count"].contains(&name.as_str())
+        read.access.contents && self.project.library().lists(self.language(), Role::Size, &name)
     }
 
     /// In .NET, a variable that is only ever replaced whole gives an old value at worst. That is
     /// harmless unless the value must match another, or is used after a test for null.
-    pub(super) fn is_merely_stale(&self, read: &Use, all: &[Case]) -> bool {
-        let file = self.file(read);
+    fn is_merely_stale(&self, read: &Use, all: &[Case]) -> bool {
         let reads_here = |case: &Case| {
             case.uses
                 .iter()
@@ -128,7 +143,7 @@ impl Case<'_> {
                 || reads_here(self) > 1
                     && stored_literal(self.file(write), write.access) == Some(Literal::Null)
         };
-        file.language() == Language::CSharp
+        self.publishes_safely()
             && !read.access.contents
             && !self.writes().any(|it| !it.access.contents && !it.held.is_empty() && matters(it))
     }

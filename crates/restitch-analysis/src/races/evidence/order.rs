@@ -3,12 +3,12 @@
 use restitch_core::Language;
 use restitch_ir::{MethodKind, Modifiers};
 
-use super::case::{Case, Nature};
 use crate::MethodId;
 use crate::races::callers::{Inquiry, Reach};
+use crate::races::candidates::Case;
 use crate::races::phase::Phase;
 use crate::races::unit::Thread;
-use crate::races::{Cause, Holder, Lock, Op, State, Use};
+use crate::races::{Cause, Holder, Lock, Nature, Op, State, Use};
 
 /// So many fields that no lock guards are no oversight.
 const MIN_BARE_FIELDS: usize = 5;
@@ -16,12 +16,18 @@ const MIN_BARE_FIELDS: usize = 5;
 impl<'a> Case<'a> {
     /// A class that changes most of its fields with no lock is used by one thread at a time.
     pub(super) fn has_confined_owner(&self, all: &[Case]) -> bool {
+        *self.has_confined_owner.get_or_init(|| self.counts_more_bare_fields(all))
+    }
+
+    fn counts_more_bare_fields(&self, all: &[Case]) -> bool {
         let owner = |case: &Case| match case.state {
             State::Field(field) => Some(self.project.owner_of_field(field)),
             State::Local(..) => None,
         };
         let (mut bare, mut locked) = (0, 0);
-        for case in all.iter().filter(|case| owner(case).is_some() && owner(case) == owner(self)) {
+        for case in all.iter().filter(|case| {
+            !case.is_assumed_plain && owner(case).is_some() && owner(case) == owner(self)
+        }) {
             let is_work = |it: &Use| !it.context.is_lifecycle() && !case.is_setter(it);
             if case.writes().any(|it| it.held.is_empty() && case.is_plain(it) && is_work(it)) {
                 bare += 1;
@@ -61,7 +67,11 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn rivals<'b>(&'b self, culprit: &'b Use, guard: Lock) -> impl Iterator<Item = &'b Use<'a>> {
+    pub(super) fn rivals<'b>(
+        &'b self,
+        culprit: &'b Use,
+        guard: Lock,
+    ) -> impl Iterator<Item = &'b Use<'a>> {
         self.uses.iter().filter(move |it| it.holds(guard) && self.conflict(culprit, it))
     }
 
@@ -72,8 +82,10 @@ impl<'a> Case<'a> {
         }
         if entry.parent.is_some() || entry.modifiers.has(Modifiers::PRIVATE) {
             // A .NET event source calls its handlers by a protocol that cannot be seen here.
-            let is_handler = self.guard.is_some() && self.file(used).language() == Language::CSharp;
-            return if is_handler { Reach::Untraced } else { Reach::Free };
+            return match self.language() {
+                Language::CSharp if self.guard.is_some() => Reach::Untraced,
+                Language::CSharp | Language::Java => Reach::Free,
+            };
         }
         let is_public = entry.modifiers.has(Modifiers::PUBLIC);
         if !is_public && self.guard.is_some() && self.may_follow_protocol(used) {
@@ -94,16 +106,17 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn is_started(&self, used: &Use) -> bool {
+    pub(super) fn is_started(&self, used: &Use) -> bool {
         matches!(&used.context.thread, Thread::Started(start) if start.cause != Cause::Declared)
     }
 
     /// Insiders know whose turn it is to use a slot of an array or, in C#, to read or set a
     /// variable.
     fn may_follow_protocol(&self, used: &Use) -> bool {
-        match used.access.contents {
-            true => self.nature == Nature::Array,
-            false => self.file(used).language() == Language::CSharp && used.access.op != Op::Update,
+        match (used.access.contents, self.language()) {
+            (true, _) => self.nature == Nature::Array,
+            (false, Language::CSharp) => used.access.op != Op::Update,
+            (false, Language::Java) => false,
         }
     }
 

@@ -1,0 +1,286 @@
+//! What speaks for and against a candidate. Nothing here decides whether there is one.
+
+mod compound;
+mod guarded;
+mod lazy;
+mod order;
+mod reads;
+mod threads;
+
+use std::sync::LazyLock;
+
+use enumset::{EnumSet, EnumSetType};
+use restitch_core::Finding;
+use restitch_ir::{MethodKind, Modifiers};
+use serde::Deserialize;
+
+use super::callers::Inquiry;
+use super::candidates::{Case, Suspect};
+use super::unit::Thread;
+use super::{Held, Holder, Op, RaceKind, State, Use};
+use crate::library::Role;
+use crate::ranking::Weights;
+use crate::{Class, MethodId};
+
+static WEIGHTS: LazyLock<Weights<Sign>> =
+    LazyLock::new(|| Weights::parse(include_str!("../../ranking/race.toml")));
+
+/// Below this, no more evidence against a candidate is sought.
+const NEGLIGIBLE: f64 = 0.05;
+
+#[derive(Debug, Hash, EnumSetType, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sign {
+    /// An annotation names the lock.
+    GuardedBy,
+    /// A thread, task, parallel loop or shared instance is seen to reach one of the accesses.
+    ThreadsSeen,
+    Writes,
+    /// It needs a call that the project does not make, of a method that is not public.
+    NotCalledSo,
+    /// It is under a lock that cannot be named or that only some paths hold, or its method suggests
+    /// that callers hold one.
+    UnknownLock,
+    /// One side sets the object up, or tears it down.
+    Lifecycle,
+    /// One thread seems to make all the accesses that matter.
+    OneThread,
+    /// Nothing shows that a second thread gets here.
+    NoThreads,
+    /// The class starts or joins the other thread, or has just called what writes under the lock.
+    OrderedByClass,
+    /// The project calls it under the lock, or while it builds the object.
+    OrderedByCallers,
+    /// A framework gives each instance to one thread, or it is there for tests.
+    ConfinedClass,
+    /// Its class changes most fields with no lock.
+    MostlyUnlockedClass,
+    /// It holds a lock, though not one that the other access does.
+    UnderOtherLock,
+    /// All writes belong to one initialisation.
+    SetOnce,
+    /// The lazy initialisation has already run when the threads come.
+    SetUpEarlier,
+    /// A worker goes on without the lock once it has seen, under the lock, that it is to stop.
+    AfterShutdown,
+    /// It overrides a method that the base class calls under the lock.
+    HookOfLockingBase,
+    /// The collection may be a concurrent one.
+    UnknownImplementation,
+    /// The other access only happens to be under the lock.
+    IncidentalLock,
+    /// The lock is the monitor of other state, or a static one where the state is not.
+    LockOfOtherState,
+    /// The other access is under the lock of a method further up.
+    LockedByCaller,
+    /// No other method uses the state.
+    OneMethod,
+    /// Fewer than a third of the methods that use the state take the lock.
+    SeldomLocked,
+    /// One side is an argument, which the callee reads or changes.
+    PassedOn,
+    /// A read for an assertion, a log or `toString`.
+    Diagnostic,
+    /// A plain read in a method that, by its name, prepares the object.
+    Preparation,
+    /// Setters are the only writers.
+    Configuration,
+    /// A quick look, which is repeated under the lock.
+    Deliberate,
+    /// An old value is the worst that it can see.
+    MerelyStale,
+    /// Its method reads this one reference, which is only ever replaced.
+    LoneRead,
+    /// A store that is part of no larger step.
+    LoneStore,
+    /// Doing it twice only costs time.
+    Repeatable,
+    /// The test seems to be there for something else than the write.
+    DistantTest,
+    /// An atomic step decides again.
+    SettledAtomically,
+    /// It is a read, and the write that it races with is a candidate too.
+    OtherSide,
+    /// The patch of another finding mends it.
+    Subsumed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Evidence {
+    pub signs: EnumSet<Sign>,
+    pub confidence: f64,
+}
+
+impl Evidence {
+    pub(super) fn of(signs: EnumSet<Sign>) -> Self {
+        Self { signs, confidence: WEIGHTS.confidence(signs) }
+    }
+
+    pub fn is_likely(self) -> bool {
+        self.confidence >= Finding::DEFAULT_MIN_CONFIDENCE
+    }
+
+    pub(super) fn add(&mut self, sign: Sign) {
+        *self = Self::of(self.signs | sign);
+    }
+
+    fn note(&mut self, sign: Sign, test: impl FnOnce() -> bool) {
+        if self.is_open() && test() {
+            self.add(sign);
+        }
+    }
+
+    fn is_open(self) -> bool {
+        self.confidence >= NEGLIGIBLE
+    }
+}
+
+impl<'a> Case<'a> {
+    /// Gathers the evidence, and picks the other access that says most.
+    pub(super) fn weigh<'b>(
+        &'b self,
+        suspect: &mut Suspect<'b>,
+        all: &[Case],
+        inquiry: &Inquiry,
+    ) -> Evidence {
+        let (culprit, kind) = (suspect.culprit, suspect.kind);
+        let is_started = |it: &Use| matches!(it.context.thread, Thread::Started(_));
+        let signs = [
+            (Sign::GuardedBy, self.is_declared),
+            (Sign::ThreadsSeen, is_started(culprit) || suspect.other.is_some_and(is_started)),
+            (Sign::Writes, self.is_write(culprit)),
+            (Sign::UnknownImplementation, self.is_assumed_plain && culprit.access.contents),
+        ];
+        let mut evidence =
+            Evidence::of(signs.into_iter().filter(|it| it.1).map(|it| it.0).collect());
+        let found = &mut evidence;
+        match kind {
+            RaceKind::Flag => self.weigh_flag(suspect, found),
+            RaceKind::EarlyPublication => {}
+            RaceKind::ReplacedLock => {
+                found.note(Sign::Lifecycle, || {
+                    culprit.context.is_lifecycle() && !self.has(Modifiers::STATIC)
+                });
+                found.note(Sign::UnderOtherLock, || {
+                    culprit.held.iter().any(|it| Some(it.lock.holder) != self.own_monitor())
+                });
+            }
+            _ => self.excuses(culprit).iter().for_each(|sign| found.add(sign)),
+        }
+        match (kind, self.guard) {
+            (RaceKind::Flag | RaceKind::EarlyPublication | RaceKind::ReplacedLock, _) => {
+                return evidence;
+            }
+            (RaceKind::InstanceLock, _) => {
+                found.note(Sign::LoneStore, || self.is_boolean() || !self.takes_steps(culprit));
+                found.note(Sign::LockedByCaller, || culprit.access.held.is_empty());
+                found.note(Sign::IncidentalLock, || culprit.access.held.is_empty());
+                return evidence;
+            }
+            (RaceKind::ReadLock, _) => {
+                // A variable that only this method uses under the lock is not what the lock is for.
+                found.note(Sign::IncidentalLock, || {
+                    suspect.other.is_none()
+                        && !culprit.access.contents
+                        && culprit.access.op != Op::Update
+                });
+                return evidence;
+            }
+            (RaceKind::CompoundUpdate | RaceKind::CheckThenAct, _) => {
+                self.weigh_two_steps(suspect, found)
+            }
+            (_, Some(guard)) => self.weigh_stray(suspect, guard, all, found),
+            (_, None) => self.weigh_unprotected(suspect, all, found),
+        }
+        found.note(Sign::PassedOn, || {
+            culprit.access.is_passed || suspect.other.is_some_and(|it| it.access.is_passed)
+        });
+        found.note(Sign::ConfinedClass, || self.is_confined(culprit));
+        // Callers are dear to ask, and can only speak against it.
+        if evidence.is_likely() && kind != RaceKind::DoubleCheck {
+            evidence.note(Sign::OrderedByCallers, || !self.is_reachable(culprit, inquiry));
+            evidence.note(Sign::HookOfLockingBase, || {
+                self.guard.is_some_and(|it| inquiry.is_hook_under(culprit.context.entry, it.lock))
+            });
+        }
+        evidence
+    }
+
+    /// What would speak against any race of this access.
+    fn excuses(&self, used: &Use) -> EnumSet<Sign> {
+        let is_read = !self.is_write(used);
+        let is_preparing = || {
+            used.access.op == Op::Read
+                && !used.access.contents
+                && self.is_named(used.context.entry, Role::Preparation)
+                && used.body.accesses.iter().all(|it| it.op != Op::Update)
+        };
+        let signs = [
+            (Sign::Lifecycle, used.context.is_lifecycle()),
+            (Sign::UnknownLock, !self.knows_locks(used)),
+            (Sign::Diagnostic, is_read && (used.access.is_diagnostic || self.only_describes(used))),
+            (Sign::Preparation, is_preparing()),
+        ];
+        signs.into_iter().filter(|it| it.1).map(|it| it.0).collect()
+    }
+
+    /// Whether all its locks are known, and it is part of normal work.
+    fn is_accountable(&self, used: &Use) -> bool {
+        self.excuses(used).is_empty()
+    }
+
+    /// The lock in a captured variable may be the only one, or one for each call.
+    fn knows_locks(&self, used: &Use) -> bool {
+        let is_for_call = |held: &Held| {
+            matches!((held.lock.holder, self.state), (Holder::Captured(..), State::Field(_)))
+        };
+        used.held.iter().all(|held| held.lock.is_known() && !is_for_call(held))
+    }
+
+    /// A stale value in a text harms nobody. In `equals` it is an oversight if every getter locks.
+    fn only_describes(&self, read: &Use) -> bool {
+        let is_exception = |it: &Use| self.is_named(it.context.entry, Role::Descriptive);
+        let is_strict = |guard: Held| {
+            self.uses.iter().all(|it| it.holds(guard.lock) || is_exception(it))
+                && self.is_locked_for_itself(guard)
+        };
+        let gives_text =
+            || self.project.return_type(read.context.entry).class == self.basics().string;
+        is_exception(read) && (gives_text() || !self.guard.is_some_and(is_strict))
+    }
+
+    /// A framework keeps the instance to one thread, and the class starts no other.
+    fn is_confined(&self, used: &Use) -> bool {
+        let (project, entry, language) = (self.project, used.context.entry, self.language());
+        let (owner, library) = (project.owner_of(entry), project.library());
+        let is_marked =
+            |given| library.roles().annotation(language, Role::Confined, given).is_some();
+        let mut bases = project
+            .lineage(Class::Project(owner))
+            .iter()
+            .filter(|it| !matches!(it, Class::Project(_)));
+        let is_listed = |name: restitch_ir::Name| {
+            library.lists(language, Role::Confined, name.rsplit('.').next().unwrap_or_default())
+        };
+        let is_bound = is_marked(&project[entry].annotations)
+            || is_marked(&project.type_decl(owner).annotations)
+            || bases.any(|&it| project.class_name(it).is_some_and(is_listed));
+        is_bound && !self.uses.iter().any(|it| self.is_started(it))
+    }
+
+    /// A write on behalf of a setter.
+    fn is_setter(&self, used: &Use) -> bool {
+        let entry = &self.project[used.context.entry];
+        let is_named = entry.kind == MethodKind::Setter
+            || entry.name.len() > 3 && self.is_named(used.context.entry, Role::Setter);
+        is_named && used.access.is_write()
+    }
+
+    fn is_named(&self, method: MethodId, role: Role) -> bool {
+        self.suggests(role, &self.project[method].name)
+    }
+
+    fn suggests(&self, role: Role, name: &str) -> bool {
+        self.project.library().roles().has_method(self.language(), role, name)
+    }
+}
