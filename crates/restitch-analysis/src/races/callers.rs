@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::body::{Body, Cause, Edge, Receiver, State, Timing};
 use super::domain::Reader;
 use super::lock::{self, Lock};
-use super::phase::Phase;
+use super::phase::{Phase, declared_shared};
 use super::unit::outermost;
 use crate::body::CallForm;
 use crate::schedule::Bodies;
@@ -104,6 +104,21 @@ impl<'a> Inquiry<'a> {
         answers.entry(method).or_insert_with(|| self.search(method, &mut Vec::new())).clone()
     }
 
+    /// Whether a class that serves many threads calls `method`, at once or through others.
+    pub(super) fn is_called_by_shared(&self, method: MethodId) -> bool {
+        let (project, mut level) = (self.callers.project, vec![method]);
+        (0..MAX_DEPTH).any(|_| {
+            let mut basis = self.basis.borrow_mut();
+            basis.names.extend(level.iter().map(|&it| project[it].name));
+            level = level.iter().flat_map(|&it| self.callers.of(it)).take(MAX_CALLERS).collect();
+            basis.files.extend(level.iter().map(|it| it.file));
+            level.iter().any(|&it| {
+                Phase::of(project, it) == Phase::Work
+                    && declared_shared(project, project.owner_of(it)).is_some()
+            })
+        })
+    }
+
     /// Whether a base class calls `method`, which overrides its own, under `lock`.
     pub(super) fn is_hook_under(&self, method: MethodId, lock: Lock) -> bool {
         let project = self.callers.project;
@@ -157,7 +172,8 @@ impl<'a> Inquiry<'a> {
         let (project, callee) = (self.callers.project, *path.last()?);
         let bodies = self.reader.bodies_of(caller);
         let leads_there = |edge: &&Edge| {
-            edge.callee == callee || project.overriders(edge.callee).contains(&callee)
+            !registers(edge)
+                && (edge.callee == callee || project.overriders(edge.callee).contains(&callee))
         };
         let (mut locks, mut depends_on_callers) = (Vec::new(), false);
         for body in bodies.iter() {
@@ -215,10 +231,8 @@ fn held_at(bodies: &[Body], body: &Body, edge: &Edge) -> Option<Vec<Lock>> {
 /// Whether the object that `edge` is called on cannot have reached another thread yet.
 fn is_setting_up(project: &Project, body: &Body, edge: &Edge) -> bool {
     let is_early = || Phase::of(project, body.method) == Phase::Setup;
-    // The code that registers singletons runs before their requests.
-    let registers =
-        |it: &Edge| matches!(&it.timing, Timing::Started(start) if start.cause == Cause::Declared);
     match edge.receiver {
+        // The code that registers singletons runs before their requests.
         _ if body.edges.iter().any(registers) => true,
         Receiver::This => is_early(),
         Receiver::Variable(State::Local(..), _) => edge.is_on_new,
@@ -230,4 +244,8 @@ fn is_setting_up(project: &Project, body: &Body, edge: &Edge) -> bool {
         }
         Receiver::Static | Receiver::Other => false,
     }
+}
+
+fn registers(edge: &Edge) -> bool {
+    matches!(&edge.timing, Timing::Started(start) if start.cause == Cause::Declared)
 }

@@ -11,14 +11,21 @@ use crate::{Fact, FileId, Library, MethodId, Operand, Project, Trait, is_test};
 pub(super) struct Signs {
     types: FxHashSet<Name>,
     calls: FxHashSet<Name>,
+    /// Formatters and the like, which are a sign only in a static field.
+    stateful: FxHashSet<Name>,
 }
 
 impl Signs {
     pub(super) fn of(library: &Library) -> Self {
         const TRAITS: [Trait; 3] = [Trait::Lock, Trait::Atomic, Trait::ThreadSafe];
         let types = library.types().filter(|ty| TRAITS.iter().any(|&it| ty.traits.has(it)));
-        let mut signs =
-            Self { types: types.map(|ty| ty.name).collect(), calls: FxHashSet::default() };
+        let stateful =
+            library.types().filter(|ty| ty.traits.has(Trait::Stateful)).map(|ty| ty.name).collect();
+        let mut signs = Self {
+            types: types.map(|ty| ty.name).collect(),
+            calls: FxHashSet::default(),
+            stateful,
+        };
         for language in [Language::Java, Language::CSharp] {
             signs.calls.extend(library.roles().methods(language, Role::RegistersSingleton));
         }
@@ -56,6 +63,7 @@ impl Signs {
         }) || file.fields.iter().any(|(_, field)| {
             field.modifiers.has(Modifiers::VOLATILE)
                 || is_named(&field.ty)
+                || field.modifiers.has(Modifiers::STATIC) && self.stateful.contains(&field.ty.name)
                 || roles.annotation(language, Role::ExpectsLock, &field.annotations).is_some()
         }) || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
             || file.exprs.iter().any(|(_, expr)| match &expr.kind {

@@ -185,7 +185,7 @@ impl Locks<'_> {
                 return object.sources;
             }
             (CallForm::Property, _) => Op::Read,
-            _ => self.op_on_receiver(at, call, receiver.class, given),
+            _ => self.op_on_receiver(at, call, receiver.class, path),
         };
         if self.project.has_trait(receiver.class, Trait::Container) {
             self.note_parameter(object, op, path);
@@ -211,11 +211,12 @@ impl Locks<'_> {
         self.record.union(object.sources, read)
     }
 
-    fn op_on_receiver(&self, at: Point, call: &Call, class: Class, given: Sources) -> Op {
+    fn op_on_receiver(&self, at: Point, call: &Call, class: Class, path: &Path) -> Op {
         let (name, is_used) = (call.name.as_str(), self.is_used(at, call.result));
         let is_listed = |role| self.lists(role, name);
         if self.project.has_trait(class, Trait::Atomic) {
             // One attempt to swap in a computed value, whose failure nobody sees, loses it.
+            let given = call.args.last().map_or(Sources::NONE, |it| path[it.var].sources);
             let is_computed =
                 self.record.sources(given).iter().any(|it| matches!(it, Source::Read(_)));
             return match self.op_of_atomic(name) {

@@ -46,6 +46,13 @@ impl<'a> Case<'a> {
         if suspect.kind != RaceKind::DoubleCheck {
             found.note(Sign::MostlyUnlockedClass, || self.has_confined_owner(all));
             found.note(Sign::LockOfOtherState, || self.is_lock_of_other_state(guard));
+            found.note(Sign::HeldForWholeRun, || {
+                other
+                    .body
+                    .edges
+                    .iter()
+                    .any(|it| it.polled && it.held.iter().any(|held| held.lock == guard.lock))
+            });
             found.note(Sign::LockedByCaller, || other.access.held.is_empty());
             found.note(Sign::OneMethod, || {
                 self.uses.iter().all(|it| it.context.entry == culprit.context.entry)

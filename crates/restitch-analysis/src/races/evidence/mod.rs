@@ -73,6 +73,8 @@ pub enum Sign {
     LockOfOtherState,
     /// The other access is under the lock of a method further up.
     LockedByCaller,
+    /// The other method keeps the lock while its main loop runs.
+    HeldForWholeRun,
     /// No other method uses the state.
     OneMethod,
     /// Fewer than a third of the methods that use the state take the lock.
@@ -190,7 +192,7 @@ impl<'a> Case<'a> {
                 self.weigh_two_steps(suspect, found)
             }
             (_, Some(guard)) => self.weigh_stray(suspect, guard, all, found),
-            (_, None) => self.weigh_unprotected(suspect, all, found),
+            (_, None) => self.weigh_unprotected(suspect, all, inquiry, found),
         }
         found.note(Sign::PassedOn, || {
             culprit.access.is_passed || suspect.other.is_some_and(|it| it.access.is_passed)

@@ -5,6 +5,7 @@ use restitch_ir::{ExprKind, Literal, Modifiers};
 use super::{Evidence, Sign};
 use crate::MethodId;
 use crate::races::body::Source;
+use crate::races::callers::Inquiry;
 use crate::races::candidates::{Case, Suspect, stored_literal};
 use crate::races::phase::{Phase, declared_shared};
 use crate::races::unit::Thread;
@@ -71,14 +72,21 @@ impl<'a> Case<'a> {
         &'b self,
         suspect: &mut Suspect<'b>,
         all: &[Case],
+        inquiry: &Inquiry,
         found: &mut Evidence,
     ) {
         let culprit = suspect.culprit;
         found.note(Sign::OtherSide, || !self.is_write(culprit));
         found.note(Sign::UnderOtherLock, || !culprit.held.is_empty());
-        // A class that takes locks at all expects to be called from several threads.
+        // A class that takes locks, and not just for its formatters, expects several threads.
+        let takes_locks = || {
+            let mut guarded = all.iter().filter(|it| it.guard.is_some()).peekable();
+            !self.unit.locks.is_empty()
+                && (guarded.peek().is_none() || !guarded.all(Case::is_static_formatter))
+        };
         let is_evident = || {
-            self.is_static_formatter() && !self.unit.locks.is_empty()
+            self.is_static_formatter()
+                && (takes_locks() || inquiry.is_called_by_shared(culprit.context.entry))
                 || self.is_counted_beside_lock(culprit)
         };
         let Thread::Started(start) = &culprit.context.thread else {
