@@ -3,7 +3,8 @@
 use restitch_analysis::{Access, Class, Fact, Nature, RaceKind, State, Trait};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, Modifiers, Node, StmtKind, UnaryOp,
+    BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, MethodIdx, Modifiers, Node,
+    StmtKind, TypeKind, UnaryOp,
 };
 
 use super::proof::{self, Proof, declarations, require, steps};
@@ -173,9 +174,26 @@ fn interlock(scene: &Scene) -> Attempt {
         require(is_hidden, format!("code outside the class can change `{}` too", scene.name()));
     let mut old_values =
         changes.iter().filter(|it| matches!(it.1, Change::Step { gives_old: true, .. }));
-    let is_undecided = old_values.any(|it| lambda_of(scene, it.0.action).is_some());
-    let proof = proof
-        .and(require(!is_undecided, "it is not known whether the lambda returns the old value"));
+    let is_undecided = old_values.any(|it| {
+        let is_whole = |&method: &MethodIdx| {
+            file[method].body.is_some_and(|body| file.range(body) == file.range(it.0.action))
+        };
+        site.method_of(it.0.action).filter(is_whole).is_some_and(|it| {
+            file[it].returns.is_none() || file[it].modifiers.has(Modifiers::ASYNC)
+        })
+    });
+    let is_referred_to = |read: &ExprId| {
+        let before = file.source.text()[..file.range(*read).start as usize].trim_end();
+        before.ends_with('&') && !before.ends_with("&&")
+            || [" ref", "(ref", " in", "(in"].iter().any(|it| before.ends_with(it))
+    };
+    let is_in_class = scene.field().is_none_or(|it| file[it.owner].kind == TypeKind::Class);
+    let proof = proof.and(require(
+        is_in_class && !reads(scene).iter().any(is_referred_to),
+        format!("other code may hold a reference to `{}`, or a copy", scene.name()),
+    ));
+    let proof =
+        proof.and(require(!is_undecided, "it is not known whether the old value is returned"));
     Some(finish(scene, patch, counter, &changes, proof))
 }
 

@@ -1,5 +1,6 @@
 //! Looks up and stores an entry of a concurrent collection in one step.
 
+use restitch_analysis::Class;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind, UnaryOp};
 
 use super::proof::{self, entries, require};
@@ -84,12 +85,16 @@ fn merge(scene: &Scene, store: &Store) -> Attempt {
     patch.replace(store.action, &code);
     let (basics, amount) = (site.semantics.basics(), site.semantics.class_of(right));
     let sum = site.semantics.type_of(store.map).arg(1).class;
-    let is_whole = site.is_java()
+    let is_whole = site.is_java() && matches!(sum, Class::Library(_))
         || [basics.int, basics.long].contains(&sum) && [basics.int, sum].contains(&amount);
     let overwrites =
         !matches!(&file[store.action].kind, ExprKind::Call(call) if call.name != "put");
     let proof = entries::is_same_entry(scene, store)
         .and(require(is_whole, "the entries are not known to be whole numbers"))
+        .and(require(
+            !is_reference(site, right),
+            "a lambda cannot use an amount that is a reference",
+        ))
         .and(require(overwrites, "the store may be meant to keep an existing entry"));
     Some(proof::finish(patch, format!("Update the entry of `{}` in one step", scene.name()), proof))
 }
@@ -257,6 +262,16 @@ fn adopt_winner(scene: &Scene, store: &Store) -> Attempt {
     let is_fresh =
         require(at <= 1, "the thread that loses the race drops the value that it has set up");
     Some(proof::finish(patch, title, entries::is_still_absent(scene, store).and(is_fresh)))
+}
+
+/// Whether `expr` is a variable that is declared with `ref`, `in` or `out`.
+fn is_reference(site: &Site, expr: ExprId) -> bool {
+    site.local_of(expr).is_some_and(|local| {
+        let before = &site.file.source.text()[..site.file[local].name_range.start as usize];
+        let mut words =
+            before.rsplit([' ', '\t', '\n', '(', ',']).filter(|it| !it.trim().is_empty());
+        words.nth(1).is_some_and(|it| ["ref", "in", "out", "readonly"].contains(&it.trim()))
+    })
 }
 
 /// The value in the statement `local = value;`.

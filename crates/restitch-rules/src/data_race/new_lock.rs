@@ -48,7 +48,7 @@ pub(super) fn make_static(scene: &Scene) -> Attempt {
         let users: Vec<_> = regions.iter().map(|it| it.method).collect();
         let proof = locks::may_take(scene, lock, &entries)
             .and_then(|()| declarations::may_redeclare(scene, id, true, &users))
-            .and_then(|()| declarations::is_only_used_on_this(scene, id));
+            .and_then(|()| declarations::may_share(scene, id));
         let title = format!("Make the lock `{}` static, as `{}` is", field.name, scene.name());
         proof::finish(patch, title, proof)
     }))

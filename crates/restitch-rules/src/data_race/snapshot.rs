@@ -5,7 +5,7 @@ use restitch_core::{Declined, Fix};
 use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 
 use super::proof::locks::{self, Entry};
-use super::proof::{self, Proof, steps, unproven};
+use super::proof::{self, Proof, unproven};
 use super::spelling::Spelling;
 use super::{Attempt, Scene};
 use crate::edit::Patch;
@@ -53,8 +53,8 @@ pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
     let inferred = if site.is_java() { "" } else { &args };
     let value = format!("new {}<{inferred}>({})", patch.spell_named(created), patch.code(copied));
     let name = patch.fresh_name(&["snapshot", "copy"]);
-    let proof = steps::may_loop_over_copy(scene, mention, is_map)
-        .and_then(|()| locks::has_no_remark(scene));
+    let proof =
+        Err(unproven("the loop will no longer see, or fail on, a change that its own body makes"));
     let title = format!("Copy `{}` under its lock, and run the loop outside", scene.name());
     Some(read_into(scene, patch, copied, [&declared, &name, &value], title, proof))
 }

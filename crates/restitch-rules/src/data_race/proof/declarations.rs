@@ -22,7 +22,12 @@ const MAX_MENTIONS: usize = 200;
 /// Java derives the default `serialVersionUID` from the modifiers of fields and methods.
 pub(in crate::data_race) fn may_change_modifiers(project: &Project, owner: TypeId) -> Proof {
     let is_derived = match language_of(project, owner) {
-        Language::Java => project.field_named(owner, "serialVersionUID".into()).is_none(),
+        Language::Java => {
+            let version = project
+                .field_named(owner, "serialVersionUID".into())
+                .map(|it| project[it].modifiers);
+            !version.is_some_and(|it| it.has(Modifiers::STATIC) && it.has(Modifiers::FINAL))
+        }
         Language::CSharp => false,
     };
     match foreign_supertype(project, owner).filter(|_| is_derived) {
@@ -62,6 +67,7 @@ pub(in crate::data_race) fn may_redeclare(
             None => {}
         }
     }
+    may_change_modifiers(project, owner)?;
     has_no_annotation(
         project,
         owner,
@@ -73,8 +79,15 @@ pub(in crate::data_race) fn may_redeclare(
     is_set_before_use(scene, field, is_static, users)
 }
 
-/// C# cannot reach a static field through an object, as in `other._gate`.
-pub(in crate::data_race) fn is_only_used_on_this(scene: &Scene, field: FieldId) -> Proof {
+/// The field is only a lock, and is not reached through an object, which C# forbids for a static one.
+pub(in crate::data_race) fn may_share(scene: &Scene, field: FieldId) -> Proof {
+    let (project, decl) = (scene.site.project, &scene.site.project[field]);
+    let made =
+        decl.initializer.and_then(|it| Some(semantics_at(project, field.file, it)?.class_of(it)));
+    require(
+        !made.is_some_and(|it| project.has_trait(it, Trait::Unsynchronized)),
+        format!("`{}` also holds data of each instance", decl.name),
+    )?;
     let is_bare =
         mentions(scene, field)?.iter().all(|it| matches!(it.file[it.expr].kind, ExprKind::Name(_)));
     require(is_bare, format!("`{}` is used through an object", scene.site.project[field].name))
@@ -209,7 +222,9 @@ pub(super) fn is_set_before_use(
         };
         let Some(body) = project[method].body.filter(|_| runs_earlier) else { continue };
         let semantics = Semantics::of(project, method);
-        if semantics.file.exprs_in(body).into_iter().any(|it| leads_into_project(&semantics, it)) {
+        if semantics.file.exprs_in(body).into_iter().any(|it| {
+            semantics.target(it) == Target::Field(field) || leads_into_project(&semantics, it)
+        }) {
             let footprint = Footprint::of(&semantics, [body]);
             footprint
                 .is_known(&format!("before `{name}` is set, an initialiser or constructor"))?;

@@ -31,6 +31,11 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
             "`{name}` may be a collection with other rules for null, order or overridden methods"
         ),
     )?;
+    let is_libraries = site
+        .semantics
+        .library_member(store.lookup)
+        .is_some_and(|it| !project.has_extension(it.name));
+    require(is_libraries, "the lookup may be an extension method of the project")?;
     let keys = site.semantics.type_of(store.map).arg(0);
     require(
         is_plain(&site.semantics, &keys),
@@ -73,6 +78,8 @@ pub(in crate::data_race) fn is_still_absent(scene: &Scene, store: &Store) -> Pro
         &excepted,
     );
     footprint.is_closed("between the lookup and the store, the code")?;
+    let throws = footprint.reached.iter().any(|it| !site.project[it.0].throws.is_empty());
+    require(!throws, "the code between the lookup and the store may throw a checked exception")?;
     let uses = footprint.fields.iter().filter(|&&it| scene.race.state == State::Field(it));
     require(
         scene.race.state.has(site.project, Modifiers::FINAL) || uses.count() <= 2,

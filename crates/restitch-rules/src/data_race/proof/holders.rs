@@ -100,7 +100,7 @@ fn is_made_here(project: &Project, field: FieldId, lock: Lock) -> Proof {
                 || [Trait::Lock, Trait::Unsynchronized].iter().any(|&it| project.has_trait(class, it))
                 || project.is_exactly(class, "System.Threading.Lock")
         });
-        is_library && new.body.is_none() && new.args.len() <= most
+        is_library && new.body.is_none() && new.args.len() <= most && new.args.iter().all(|it| matches!(file[it.value].kind, ExprKind::Literal(_)))
     });
     require(
         is_plain,

@@ -4,7 +4,7 @@
 
 use restitch_analysis::{Holder, Lock, MethodId, Mode, Role, Semantics, Style, Trait};
 use restitch_core::{Declined, Language, TextRange};
-use restitch_ir::{Modifiers, Node, StmtKind};
+use restitch_ir::{MethodKind, Modifiers, Node, StmtKind};
 
 use super::footprint::Footprint;
 use super::holders::{self, Section};
@@ -73,6 +73,7 @@ pub(in crate::data_race) fn may_take(scene: &Scene, lock: Lock, entries: &[Entry
     }
     entries.iter().try_for_each(|it| is_not_called_back(scene, it.method, &holders_proof))?;
     proof?;
+    entries.iter().try_for_each(|it| fits_there(scene, lock, it))?;
     if !can_nest(scene, lock) {
         filters_stay_out(scene, entries)?;
     }
@@ -115,7 +116,7 @@ pub(in crate::data_race) fn is_oversight(scene: &Scene, region: &Region, lock: L
     has_no_remark(scene)
 }
 
-pub(in crate::data_race) fn has_no_remark(scene: &Scene) -> Proof {
+fn has_no_remark(scene: &Scene) -> Proof {
     let (file, method) = (scene.site.file, scene.site.project[scene.site.method].range);
     let has_remark =
         file.comments.iter().filter(|&&comment| method.contains(comment)).any(|&comment| {
@@ -173,6 +174,21 @@ fn is_leaf(
         )?;
     }
     Ok(())
+}
+
+/// The new statement compiles where it is put.
+fn fits_there(scene: &Scene, lock: Lock, entry: &Entry) -> Proof {
+    let (site, decl) = (&scene.site, &scene.site.project[entry.method]);
+    let is_async = decl.modifiers.has(Modifiers::ASYNC);
+    let is_bare = decl.expression_bodied && (decl.kind == MethodKind::Lambda || is_async);
+    require(!is_bare, "it is not known whether the expression's value is returned")?;
+    let mut around = entry.code.iter().flat_map(|&it| site.enclosing(it));
+    let is_locked = around
+        .any(|it| matches!(site.file[it].kind, StmtKind::Lock { .. } | StmtKind::Scoped { .. }));
+    require(
+        !(is_async && lock.style == Style::Semaphore && is_locked),
+        "the wait for the semaphore cannot be awaited there",
+    )
 }
 
 /// A holder may take it again, whatever the mode.

@@ -1,11 +1,10 @@
-//! Steps that a patch joins, reorders or moves to a copy give what they gave before.
+//! Steps that a patch joins or reorders give what they gave before.
 
-use restitch_analysis::{Class, Fact, Operand, Semantics, State, Target, Trait};
-use restitch_ir::{ExprId, ExprKind, Literal, Modifiers, Node, StmtId, StmtKind};
+use restitch_analysis::{Class, Fact, Operand, Semantics, State, Target};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Node, StmtId, StmtKind};
 
-use super::declarations::{self, mentions};
 use super::footprint::{Footprint, is_on_this};
-use super::values::{is_plain, origins, semantics_at};
+use super::values::semantics_at;
 use super::{Proof, require, unproven};
 use crate::data_race::Scene;
 use crate::fault_text::quote;
@@ -22,21 +21,49 @@ pub(in crate::data_race) fn may_add(
         .ok_or_else(|| unproven("the amount cannot be read"))?;
     Footprint::of(&semantics, [amount])
         .is_inert("the amount, which will be computed before the counter is read,")?;
-    let (class, basics) = (semantics.class_of(amount), semantics.basics());
+    let (class, basics) = (whole_class(&semantics, amount), semantics.basics());
     // The least `int` has no opposite.
-    let is_widened =
-        class == basics.int && (!negated || matches!(site.file[amount].kind, ExprKind::Literal(_)));
+    let is_small = matches!(site.file[amount].kind, ExprKind::Literal(Literal::Int(it)) if i32::try_from(it).is_ok_and(|it| it >= 0));
+    let is_widened = class == basics.int && (!negated || is_small);
     // C# never narrows an amount by itself, so one that compiles converts to the counter's type.
     let has_operator = |id| site.project.file(id).methods.iter().any(|(_, it)| it.name == "+");
     let converts = !site.is_java()
         && !negated
-        && !matches!(class, Class::Foreign(_))
+        && matches!(semantics.class_of(amount), Class::Library(_) | Class::Unknown)
         && !site.project.file_ids().any(has_operator);
     require(
         [basics.int, basics.long].contains(&counter)
             && (class == counter || is_widened || converts),
         format!("{code} is not known to have the type of the counter"),
     )
+}
+
+/// `int` or `long`, if every operand of `expr` is one of them.
+fn whole_class(semantics: &Semantics, expr: ExprId) -> Class {
+    let (expr, basics) = (semantics.file.peel(expr), semantics.basics());
+    let classes = match semantics.file[expr].kind {
+        ExprKind::Binary { op: BinaryOp::Shift | BinaryOp::Coalesce, .. } => return Class::Unknown,
+        ExprKind::Binary { left, right, .. }
+        | ExprKind::Conditional { then: left, otherwise: right, .. } => {
+            [left, right].map(|it| whole_class(semantics, it))
+        }
+        ExprKind::Unary { operand, .. } => [whole_class(semantics, operand); 2],
+        ExprKind::Literal(Literal::Int(it))
+            if i32::try_from(it).is_err() && semantics.class_of(expr) == basics.int =>
+        {
+            return Class::Unknown;
+        }
+        // The type of `var` is a guess from its initialiser.
+        ExprKind::Local(local) if semantics.file[local].ty.is_none() => {
+            [semantics.only_value(local).map_or(Class::Unknown, |it| whole_class(semantics, it)); 2]
+        }
+        _ => [semantics.class_of(expr); 2],
+    };
+    match classes.iter().all(|it| [basics.int, basics.long].contains(it)) {
+        true if classes.contains(&basics.long) => basics.long,
+        true => basics.int,
+        false => Class::Unknown,
+    }
 }
 
 /// `Interlocked` wraps around where `checked` arithmetic throws.
@@ -104,57 +131,4 @@ pub(in crate::data_race) fn may_publish_after(
         ))),
         None => Ok(()),
     }
-}
-
-/// A loop over a copy sees what the loop over `collection` saw, or that one threw.
-pub(in crate::data_race) fn may_loop_over_copy(
-    scene: &Scene,
-    collection: ExprId,
-    copies_keys: bool,
-) -> Proof {
-    let (site, name) = (&scene.site, scene.name());
-    let (project, semantics) = (site.project, &site.semantics);
-    let (State::Field(field), Some(classes)) = (scene.race.state, origins(semantics, collection))
-    else {
-        return Err(unproven(format!("`{name}` may be a collection that runs other code")));
-    };
-    require(
-        !copies_keys || is_plain(semantics, &semantics.type_of(collection).arg(0)),
-        "the copy hashes its keys with their own code",
-    )?;
-    require(
-        project[field].modifiers.has(Modifiers::FINAL) && project[field].initializer.is_some(),
-        format!("`{name}` may be null or replaced"),
-    )?;
-    declarations::is_private(project, field)?;
-    // After an addition, such a collection fails its iterator. A removal or replacement may go unnoticed.
-    let fails_fast = classes.iter().all(|&it| {
-        let is = |name| project.is_a(it, name);
-        project.has_trait(it, Trait::Unsynchronized)
-            && (is("java.util.List")
-                || is("java.util.HashSet")
-                || is("System.Collections.Generic.IList"))
-    });
-    for mention in mentions(scene, field)? {
-        let action = mention.parent_expr(mention.expr);
-        let has = |fact| {
-            action
-                .and_then(|it| mention.semantics.library_member(it))
-                .is_some_and(|it| it.has(fact))
-        };
-        let is_monitor = matches!(mention.file[mention.stmt].kind, StmtKind::Lock { monitor, .. } if monitor == mention.expr);
-        let is_read = action.is_none_or(|it| {
-            (has(Fact::Pure) || matches!(mention.file[it].kind, ExprKind::New(_)))
-                && !mention.is_written(it)
-        });
-        let is_harmless = declarations::stays_inside(&mention)
-            && (is_read || fails_fast && has(Fact::Takes(Operand::Arg(0))));
-        if !is_monitor && mention.expr != collection && !is_harmless {
-            let code = quote(mention.file.text(mention.stmt));
-            return Err(unproven(format!(
-                "the loop may lead to {code}, whose effect a copy would not show"
-            )));
-        }
-    }
-    Ok(())
 }

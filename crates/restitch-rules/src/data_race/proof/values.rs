@@ -3,9 +3,7 @@
 use restitch_analysis::{
     Class, Fact, FieldId, MethodId, Project, Role, Semantics, Target, Trait, Type,
 };
-use restitch_ir::{
-    ArgMode, ExprId, ExprKind, FieldKind, File, Literal, Modifiers, StmtKind, TypeKind,
-};
+use restitch_ir::{ArgMode, ExprId, ExprKind, FieldKind, File, Literal, Modifiers, StmtKind};
 
 /// Through how many variables a collection is followed to its creation.
 const MAX_ALIASES: u8 = 4;
@@ -21,8 +19,7 @@ pub(super) fn is_plain(semantics: &Semantics, ty: &Type) -> bool {
                 && ty.args().iter().all(|arg| is_plain(semantics, arg))
         }
         Class::Project(id) => {
-            project.type_decl(id).kind == TypeKind::Enum
-                && !project.methods_of(id).any(|it| project[it].body.is_some())
+            project.is_plain(ty) && !project.methods_of(id).any(|it| project[it].body.is_some())
         }
         Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
     }

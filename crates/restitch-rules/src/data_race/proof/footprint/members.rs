@@ -95,7 +95,10 @@ impl Footprint<'_> {
         };
         let ty = semantics.type_of(object);
         // What is not described may be an extension method.
-        let is_own_member = member.is_some() || is_shallow || language == Language::Java;
+        let is_own_member = match language {
+            Language::Java => true,
+            Language::CSharp => (member.is_some() || is_shallow) && !project.has_extension(name),
+        };
         let is_visible = match semantics.target(object) {
             Target::Type if has(Fact::Atomic(Operand::Arg(0))) => true,
             Target::Type => {
@@ -147,6 +150,7 @@ impl Footprint<'_> {
                 declarations::foreign_base(project, id).is_none()
                     || is_exception(project, ty.class) && are_plain
             }
+            Class::Library(_) if ty.class == semantics.basics().object => true,
             Class::Library(_) if is_exception(project, ty.class) || is_plain(semantics, ty) => {
                 are_plain
             }
@@ -170,7 +174,14 @@ impl Footprint<'_> {
     fn initialise(&mut self, ty: TypeId) {
         let project = self.project;
         for above in project_types(project, Class::Project(ty)) {
-            if project.is_subclass(Class::Project(self.home), Class::Project(above)) {
+            let has_begun = match project.file(project[above].parts[0].0).language() {
+                Language::Java => {
+                    project.is_subclass(Class::Project(self.home), Class::Project(above))
+                }
+                // It may put a class's initialisers off until one of its static fields is used.
+                Language::CSharp => false,
+            };
+            if has_begun {
                 continue;
             }
             for method in project.methods_of(above) {

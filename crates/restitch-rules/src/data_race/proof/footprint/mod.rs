@@ -3,7 +3,7 @@
 mod members;
 
 use restitch_analysis::{
-    Class, FieldId, Held, Lock, MethodId, Project, Semantics, Target, Type, TypeId,
+    Class, FieldId, Held, Lock, MethodId, Project, Semantics, Target, Trait, Type, TypeId,
 };
 use restitch_core::Language;
 use restitch_ir::{
@@ -19,7 +19,7 @@ const MAX_METHODS: usize = 64;
 
 pub(super) struct Footprint<'a> {
     project: &'a Project,
-    /// Its class and those around it are initialised when the code runs.
+    /// The class of the code where the walk began.
     home: TypeId,
     /// Calls that the caller answers for.
     excepted: &'a [ExprId],
@@ -254,10 +254,16 @@ impl<'a> Footprint<'a> {
             Language::Java => true,
             Language::CSharp => {
                 is_plain_value(semantics, operand)
-                    || matches!(
-                        semantics.class_of(operand),
-                        Class::Library(_) | Class::Project(_) | Class::Variable(_)
-                    )
+                    || match semantics.class_of(operand) {
+                        // A record or tuple compares its parts.
+                        Class::Project(id) => {
+                            !self.project.has_generated_members(id)
+                                && self.project.is_fully_known(Class::Project(id))
+                        }
+                        class @ Class::Library(_) => !self.project.has_trait(class, Trait::Value),
+                        Class::Variable(_) => true,
+                        Class::Unknown | Class::Foreign(_) => false,
+                    }
             }
         }
     }
