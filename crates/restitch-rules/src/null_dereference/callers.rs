@@ -10,22 +10,12 @@ use super::proof::Proof;
 use super::suspect::Suspect;
 use crate::site::Site;
 
-/// The exceptions that a patch may keep from being thrown.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Thrown {
-    /// That of a null, in a run that was failing already.
-    InCleanup,
-    OnNull,
-    /// Also those of code that now runs later, or not at all.
-    Anything,
-}
-
-pub(super) fn nobody_catches(suspect: &Suspect, thrown: Thrown) -> Proof {
-    suspect.site.up_the_stack(&|site| is_not_caught_at(site, thrown))
+pub(super) fn nobody_catches(suspect: &Suspect) -> Proof {
+    suspect.site.up_the_stack(&is_not_caught_at)
 }
 
 /// Looks past lambdas, and into the project's methods that are handed them.
-fn is_not_caught_at(site: &Site, thrown: Thrown) -> Proof {
+fn is_not_caught_at(site: &Site) -> Proof {
     let file = site.file;
     // A method reference or a method group is run by whoever is handed it.
     let mut is_deferred = match file[site.expr].kind {
@@ -39,11 +29,11 @@ fn is_not_caught_at(site: &Site, thrown: Thrown) -> Proof {
         let catcher = match outer {
             Node::Stmt(stmt) => {
                 let guards = |body| site.contains(body, site.expr);
-                goes_on_after(file, stmt, &guards, thrown).then_some((file, stmt))
+                goes_on_after(file, stmt, &guards).then_some((file, stmt))
             }
             Node::Expr(expr) => {
                 is_deferred |= matches!(file[expr].kind, ExprKind::Lambda(_));
-                catcher_in_callee(site, expr, thrown).filter(|_| is_deferred)
+                catcher_in_callee(site, expr).filter(|_| is_deferred)
             }
         };
         if let Some((file, stmt)) = catcher {
@@ -54,33 +44,35 @@ fn is_not_caught_at(site: &Site, thrown: Thrown) -> Proof {
     Ok(())
 }
 
-fn catcher_in_callee<'a>(
-    site: &Site<'a>,
-    call: ExprId,
-    thrown: Thrown,
-) -> Option<(&'a File, StmtId)> {
+fn catcher_in_callee<'a>(site: &Site<'a>, call: ExprId) -> Option<(&'a File, StmtId)> {
     let (Target::Method(callee) | Target::Extension(callee)) = site.semantics.target(call) else {
         return None;
     };
     let (file, range) = (&**site.project.file(callee.file), site.project[callee].range);
     let mut inside = file.stmts.iter().filter(|(_, stmt)| range.contains(stmt.range));
-    inside.find(|&(id, _)| goes_on_after(file, id, &|_| true, thrown)).map(|(id, _)| (file, id))
+    inside.find(|&(id, _)| goes_on_after(file, id, &|_| true)).map(|(id, _)| (file, id))
 }
 
-/// Whether `stmt` is a `try` with a body that `guards`, and a handler that does more than report.
-fn goes_on_after(
-    file: &File,
-    stmt: StmtId,
-    guards: &dyn Fn(StmtId) -> bool,
-    thrown: Thrown,
-) -> bool {
+/// Whether `stmt` is a `try` with a body that `guards`, and a handler that takes the exception of
+/// a null. One that logs it, or wraps it in another, counts too.
+fn goes_on_after(file: &File, stmt: StmtId, guards: &dyn Fn(StmtId) -> bool) -> bool {
     let goes_on = |catch: &Catch| {
-        let takes_it = match thrown {
-            Thrown::InCleanup => false,
-            Thrown::OnNull => handlers::takes(catch, ANY_EXCEPTION),
-            Thrown::Anything => true,
-        };
-        handlers::takes(catch, NULL_EXCEPTIONS) || takes_it && !handlers::reports(file, catch)
+        handlers::takes(catch, NULL_EXCEPTIONS)
+            || handlers::takes(catch, ANY_EXCEPTION) && !only_rethrows(file, catch)
     };
     matches!(&file[stmt].kind, StmtKind::Try(it) if guards(it.body) && it.catches.iter().any(goes_on))
+}
+
+/// Whether every way out of `catch` throws the same exception again.
+fn only_rethrows(file: &File, catch: &Catch) -> bool {
+    let rethrows = |stmt: StmtId| match file[stmt].kind {
+        StmtKind::Throw(thrown) => thrown.is_none_or(
+            |thrown| matches!(file[thrown].kind, ExprKind::Local(it) if Some(it) == catch.variable),
+        ),
+        _ => false,
+    };
+    let StmtKind::Block(list) = &file[catch.body].kind else { return false };
+    list.split_last().is_some_and(|(&last, before)| {
+        rethrows(last) && before.iter().all(|&stmt| matches!(file[stmt].kind, StmtKind::Expr(_)))
+    })
 }

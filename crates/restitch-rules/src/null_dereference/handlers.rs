@@ -63,7 +63,7 @@ fn tries_around<'a>(suspect: &'a Suspect) -> impl Iterator<Item = (StmtId, &'a [
 }
 
 /// Whether `catch` only logs its exception, or passes it on.
-pub(super) fn reports(file: &File, catch: &Catch) -> bool {
+fn reports(file: &File, catch: &Catch) -> bool {
     let is_report = |stmt: StmtId| match file[stmt].kind {
         StmtKind::Expr(expr) => {
             matches!(&file[expr].kind, ExprKind::Call(call) if words::logs(file, call))

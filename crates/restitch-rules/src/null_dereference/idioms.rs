@@ -2,8 +2,10 @@
 //! delegate that is called with nobody behind it.
 
 use restitch_analysis::{Target, Trait};
-use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{Arg, BinaryOp, ExprId, ExprKind, FieldKind, StmtId, StmtKind, UnaryOp};
+use restitch_core::{Declined, Fix, TextRange, Unproven};
+use restitch_ir::{
+    Arg, BinaryOp, ExprId, ExprKind, FieldKind, MethodKind, StmtId, StmtKind, UnaryOp,
+};
 
 use super::naming::stands_alone;
 use super::proof;
@@ -26,7 +28,7 @@ pub(super) fn equals_null(suspect: &Suspect) -> Option<Fix> {
     let negation = site.parent_expr(user).filter(is_not);
     let whole = negation.unwrap_or(user);
     let mut patch = Patch::new(site);
-    (!patch.has_comment(file.range(whole))).then_some(())?;
+    (!patch.has_comment(file.range(whole)) && !is_statement(site, whole)).then_some(())?;
     let test = suspect.test_for(&patch.code(call.receiver?), negation.is_none());
     let is_operand = site.parent_expr(whole).is_some_and(|parent| {
         use BinaryOp::{And, Or};
@@ -112,7 +114,7 @@ fn is_false_or_fails(suspect: &Suspect, condition: ExprId) -> proof::Proof {
             is_false_or_fails(suspect, left)
         }
         ExprKind::Binary { op: BinaryOp::And, left, right } => {
-            proof::is_inert(site, left).and_then(|()| is_false_or_fails(suspect, right))
+            site.skippable(&site.effects(left)).and_then(|()| is_false_or_fails(suspect, right))
         }
         _ => proof::fails_within(suspect, condition),
     }
@@ -153,6 +155,7 @@ pub(super) fn equality_of_field(suspect: &Suspect) -> Option<Fix> {
         true => proof::has_standard_equals(site, call.receiver?),
         false => Ok(()),
     };
+    let proof = proof.and_then(|()| proof::fails_on_null(suspect, suspect.value.expr));
     suspect.finish(patch, &title, proof).ok()
 }
 
@@ -219,7 +222,12 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
         patch.replace_range(TextRange::new(start, delegate.end), operator);
     }
     let proof = match is_event(suspect) || suspect.is_optional() {
-        true => keeps_order,
+        true => keeps_order.and_then(|()| {
+            let method = suspect.method();
+            proof::require(!(method.kind == MethodKind::Lambda && method.expression_bodied), || {
+                "the lambda may be an expression tree, which allows no `?.`".to_owned()
+            })
+        }),
         false => proof::choice("the call is skipped, though nothing shows that it is optional"),
     };
     suspect.finish(patch, &format!("Call {name} only if it is set"), proof)
@@ -243,15 +251,18 @@ fn keep_effect_of_arguments(
     let is_fixed =
         |arg: &Arg| matches!(file[arg.value].kind, ExprKind::This(_) | ExprKind::Literal(_));
     let moved = args[at].value;
-    let has_own_type = !site.semantics.type_of(moved).is_unknown()
-        || matches!(file[moved].kind, ExprKind::Call(_));
+    // `var` gives `?:` and `switch` no type to convert their arms to.
+    let has_own_type = match file[file.peel(moved)].kind {
+        ExprKind::Call(_) => true,
+        ExprKind::Conditional { .. } | ExprKind::Switch(_) => false,
+        _ => !site.semantics.type_of(moved).is_unknown(),
+    };
     let is_plain = site.version() >= 6 && is_statement(site, call) && !site.is_written(moved);
     (is_plain && has_own_type && args[..at].iter().all(is_fixed)).then_some(())?;
     let name = patch.fresh_name(&["args", "argument"]);
     patch.insert_before(site.stmt, &format!("var {name} = {};", patch.code(moved))).ok()?;
     patch.replace(moved, &name);
-    // The handlers are now read after the argument, which may have changed them.
-    Some(proof::is_unchanged_by(suspect, std::iter::once(moved.into())))
+    Some(Err(Unproven::because("the handlers are now read after an argument that has an effect")))
 }
 
 /// Creating the arguments of an event is no effect worth keeping.

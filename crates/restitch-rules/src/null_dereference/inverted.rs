@@ -3,7 +3,6 @@
 use restitch_core::{Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtKind};
 
-use super::callers::{Thrown, nobody_catches};
 use super::predicate;
 use super::proof;
 use super::suspect::Suspect;
@@ -76,14 +75,12 @@ pub(super) fn eager_operator(suspect: &Suspect) -> Option<Fix> {
         swap(suspect, &mut patch, suspect.gap(pair[0], pair[1]), old, new)?;
     }
     let title = format!("Stop at the null test with `{new}`");
-    let skips_nothing = || {
-        run.operands[1..].iter().try_for_each(|&operand| proof::is_inert(site, operand))?;
-        nobody_catches(suspect, Thrown::Anything)
-    };
-    let proof = proof::is_inert(site, run.operands[0]).and_then(|()| {
-        let only_skips_failure = is_exact && proof::fails_within(suspect, run.operands[1]).is_ok();
-        if only_skips_failure { Ok(()) } else { skips_nothing() }
+    let proof = proof::require(is_exact, || {
+        format!("`{new}` also skips operands for values other than null")
     });
+    let proof = proof
+        .and_then(|()| proof::fails_within(suspect, run.operands[1]))
+        .and_then(|()| proof::is_inert(site, run.operands[0]));
     suspect.finish(patch, &title, proof).ok()
 }
 

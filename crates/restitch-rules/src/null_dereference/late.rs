@@ -1,10 +1,9 @@
 //! The method already has an answer to null, but gives it too late.
 
 use restitch_analysis::{Fact, Trait};
-use restitch_core::{Fix, TextRange};
+use restitch_core::{Fix, Safety, TextRange, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
 
-use super::callers::{Thrown, nobody_catches};
 use super::nullable::Value;
 use super::proof;
 use super::siblings::variable_of;
@@ -30,13 +29,17 @@ pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
     let passed = &list[first..at];
     let proof = match file[test].kind {
         StmtKind::If { condition, .. } if only_for_null => may_go_first(suspect, condition, passed),
-        StmtKind::If { condition, .. } => may_go_first(suspect, condition, passed)
-            .and_then(|()| passed.iter().try_for_each(|&stmt| proof::is_inert(site, stmt)))
-            .and_then(|()| nobody_catches(suspect, Thrown::Anything)),
+        StmtKind::If { .. } => match split_test(suspect) {
+            Some(split) if split.safety == Safety::Safe => return Some(split),
+            _ => Err(Unproven::because(
+                "the test also leaves for other values, now before code that may throw or act",
+            )),
+        },
         StmtKind::Expr(expr) => match &file[expr].kind {
-            ExprKind::Call(call) => {
-                call.args.iter().try_for_each(|arg| may_go_first(suspect, arg.value, passed))
-            }
+            ExprKind::Call(call) => call.args.iter().try_for_each(|arg| {
+                site.skippable(&site.effects(arg.value))?;
+                may_go_first(suspect, arg.value, passed)
+            }),
             _ => may_go_first(suspect, suspect.value.expr, passed),
         },
         _ => return None,
@@ -77,6 +80,8 @@ fn can_overtake(
     if !passed.iter().all(|stmt| is_inert(stmt) || (only_for_null && needs_value(stmt)))
         || file.exprs_in(moved).into_iter().filter_map(|expr| site.local_of(expr)).any(is_set_above)
         || value.changes_between(range.start, range.end)
+        || !site.exits(moved).is_empty()
+            && passed.iter().any(|&stmt| proof::initialises(site, stmt))
     {
         return None;
     }
@@ -152,12 +157,13 @@ pub(super) fn defer_use(suspect: &Suspect) -> Option<Fix> {
         || !site.runs_once(site.expr)
         || !file.exprs_in(initializer).into_iter().all(is_own)
         || !site.declared_in(initializer).is_empty()
+        || proof::initialises(site, site.stmt)
         || value.changes_between(file.range(site.stmt).start, end)
         || !value.later_uses(None).iter().all(|&later| site.contains(initializer, later))
     {
         return None;
     }
-    let mut patch = Patch::new(site);
+    let (mut patch, mut keeps_type) = (Patch::new(site), true);
     if let Some(branch) = guarded_block(suspect)
         .filter(|&(block, _)| uses.iter().all(|&read| site.contains(block, read)))
         && !patch
@@ -169,10 +175,15 @@ pub(super) fn defer_use(suspect: &Suspect) -> Option<Fix> {
         let test = suspect.test_for(&patch.code(value.expr), true);
         let unread = placeholder(suspect, variable.local)?;
         patch.insert(file.range(initializer).start, &format!("{test} ? {unread} : "));
+        let declared = site.semantics.local_type(variable.local).class;
+        keeps_type = site.semantics.class_of(initializer) == declared;
     }
     let title = format!("Use {} only where it is not null", suspect.quoted());
     let proof = may_go_first(suspect, value.expr, &[site.stmt])
-        .and_then(|()| proof::can_be_tested(suspect));
+        .and_then(|()| proof::can_be_tested(suspect))
+        .and_then(|()| {
+            proof::require(keeps_type, || "`?:` may convert the value in another way".into())
+        });
     suspect.finish(patch, &title, proof).ok()
 }
 

@@ -1,6 +1,6 @@
 //! A map that has no entry yet: a counter that starts at zero, or a collection to create.
 
-use restitch_analysis::Type;
+use restitch_analysis::{Class, Type};
 use restitch_core::{Fix, Language};
 use restitch_ir::{BinaryOp, Call, ExprId, ExprKind, Literal, StmtKind, UnaryOp};
 
@@ -187,10 +187,22 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
     }
     let is_usual = siblings.is_some() && calls.iter().any(|call| call.name == "computeIfAbsent");
     let proof = match is_usual {
-        true => replaces_only_failure(suspect, &entry),
+        true => replaces_only_failure(suspect, &entry).and_then(|()| can_compute(suspect, &entry)),
         false => proof::choice("a missing entry is created empty"),
     };
     suspect.finish(patch, "Create the missing entry", proof).ok()
+}
+
+/// `computeIfAbsent` takes only a key of the map's own type, and a concurrent map locks for it.
+fn can_compute(suspect: &Suspect, entry: &Entry) -> proof::Proof {
+    let (site, map) = (suspect.site, suspect.site.semantics.type_of(entry.map));
+    let key = site.semantics.class_of(entry.key);
+    proof::require(key != Class::Unknown && key == map.arg(0).class, || {
+        "the key may not be of the map's own key type".to_owned()
+    })?;
+    proof::require(!suspect.file.source.text().contains("Concurrent"), || {
+        "a concurrent map may wait in `computeIfAbsent`, where `get` does not".to_owned()
+    })
 }
 
 /// An empty value that the type puts into the map elsewhere.
@@ -250,7 +262,7 @@ pub(super) fn is_stored_back(suspect: &Suspect) -> bool {
 
 fn is_collection(suspect: &Suspect) -> bool {
     let class = suspect.site.semantics.class_of(suspect.value.expr);
-    matches!(class, restitch_analysis::Class::Library(_))
+    matches!(class, Class::Library(_))
 }
 
 /// The collection that is usual for the declared type of the map's values.

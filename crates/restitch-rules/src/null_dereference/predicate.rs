@@ -61,6 +61,7 @@ pub(super) fn constant_first(suspect: &Suspect) -> Option<Fix> {
     patch.replace(receiver, &theirs);
     patch.replace(constant, &ours);
     let proof = is_never_null(suspect, constant)
+        .and_then(|()| proof::fails_on_null(suspect, suspect.value.expr))
         .and_then(|()| proof::is_inert(site, constant))
         .and_then(|()| proof::has_standard_equals(site, receiver));
     suspect.finish(patch, "Call equals on the constant, which is never null", proof).ok()

@@ -1,9 +1,9 @@
 //! The preconditions of a safe null patch. Such a patch changes only runs that failed, so it must
 //! be established that null did fail them, and that other values see no difference.
 
-use restitch_analysis::{Class, Conflict, Effects, Location, Target, TypeId};
+use restitch_analysis::{Class, Conflict, Effects, Location, Target, Trait};
 use restitch_core::{Language, Unproven};
-use restitch_ir::{ExprId, ExprKind, Modifiers, Node, TypeKind};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, ParamMode, StmtId, TypeKind};
 
 use super::idioms::is_equals;
 use super::suspect::Suspect;
@@ -44,7 +44,8 @@ pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
         Some(Usage::Iteration | Usage::Other) => true,
         None => false,
     };
-    require(fails, || {
+    // `a?.b.c` does not fail when `a` is null, though `a?.b` is then null too.
+    require(fails && !site.may_skip(mention), || {
         format!("the code that uses {} may accept null", quote(site.file.text(mention)))
     })
 }
@@ -95,23 +96,41 @@ pub(super) fn is_unchanged_by(suspect: &Suspect, passed: impl Iterator<Item = No
     }
 }
 
-/// `equals` on `receiver` is a library's or the inherited one, which keep to the contract. Others
-/// may equal null on purpose, as JSON's null does, or be overloaded.
+/// Whether `stmt` may give a variable the first value that a compiler insists on: an `out`
+/// parameter, a local without an initialiser, or a field in a constructor.
+pub(super) fn initialises(site: &Site, stmt: StmtId) -> bool {
+    let (file, method) = (site.file, &site.file[site.method.index]);
+    let may_be_unset = |target: ExprId| match site.local_of(target) {
+        Some(local) => match method.params.iter().find(|param| param.local == local) {
+            Some(param) => param.mode == ParamMode::Out,
+            None => site.declaration_of(local).is_none_or(|(_, value)| value.is_none()),
+        },
+        None => matches!(method.kind, MethodKind::Constructor | MethodKind::Initializer),
+    };
+    file.exprs_in(stmt).into_iter().any(|expr| site.is_written(expr) && may_be_unset(expr))
+}
+
+/// `receiver` is a text, a boxed value, or of a final class that has only the inherited `equals`.
+/// Any other may equal null on purpose, as JSON's null does, or have an overload.
 pub(super) fn has_standard_equals(site: &Site, receiver: ExprId) -> Proof {
     let (project, class) = (site.project, site.semantics.class_of(receiver));
-    let is_known = match class {
-        Class::Library(_) => class != site.semantics.basics().object,
+    let declares_equals = |above: &Class| match *above {
+        Class::Project(ty) => project.methods_of(ty).any(|method| is_equals(&project[method].name)),
+        _ => false,
+    };
+    let is_standard = match class {
+        Class::Library(_) => {
+            class == site.semantics.basics().string || project.has_trait(class, Trait::Boxed)
+        }
         Class::Project(ty) => {
-            project.is_fully_known(class) && project.type_decl(ty).kind != TypeKind::Interface
+            let decl = project.type_decl(ty);
+            (decl.modifiers.has(Modifiers::FINAL) && decl.supertypes.is_empty()
+                || decl.kind == TypeKind::Enum)
+                && !project.lineage(class).iter().any(declares_equals)
         }
         Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
     };
-    let is_related = |&ty: &TypeId| {
-        project.is_subclass(Class::Project(ty), class)
-            || project.is_subclass(class, Class::Project(ty))
-    };
-    let mut methods = project.type_ids().filter(is_related).flat_map(|ty| project.methods_of(ty));
-    require(is_known && !methods.any(|method| is_equals(&project[method].name)), || {
+    require(is_standard, || {
         format!("{} may have an `equals` of its own", quote(site.file.text(receiver)))
     })
 }
@@ -125,7 +144,9 @@ pub(super) fn is_library_map(site: &Site, map: ExprId) -> Proof {
         Target::Field(field) => {
             field.file == site.method.file
                 && link(file, map).is_none_or(|it| matches!(file[it.0].kind, ExprKind::This(_)))
-                && site.project[field].modifiers.has(Modifiers::FINAL | Modifiers::PRIVATE)
+                && site.project[field].modifiers.has(Modifiers::FINAL)
+                // Else a record, or Lombok, may give it what a caller hands in.
+                && site.project[field].initializer.is_some()
         }
         _ => initializer.is_some(),
     };

@@ -69,6 +69,17 @@ pub(super) fn guard(suspect: &Suspect) -> Result<Fix, Refusal> {
 
 /// Null would not get past the first statement of `group`, so no run that worked loses any of it.
 fn fails(suspect: &Suspect, group: &Group) -> proof::Proof {
+    let (site, file) = (suspect.site, suspect.file);
+    let is_other_try = |outer: StmtId| {
+        matches!(&file[outer].kind, StmtKind::Try(parts)
+            if site.contains(parts.body, group[0]) && !site.contains(parts.body, site.expr))
+    };
+    proof::require(!site.enclosing(group[0]).into_iter().any(is_other_try), || {
+        "a later use lies in a `try`, which may catch its exception".to_owned()
+    })?;
+    proof::require(!group.iter().any(|&stmt| proof::initialises(site, stmt)), || {
+        "the skipped code gives a variable its first value".to_owned()
+    })?;
     let mentions = suspect.value.mentions_in(group[0]).into_iter();
     let mut certain = mentions.filter(|&mention| suspect.site.runs_once(mention));
     let doubt = || Unproven(format!("the skipped code may accept a null {}", suspect.quoted()));

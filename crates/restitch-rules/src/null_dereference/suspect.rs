@@ -8,7 +8,7 @@ use restitch_ir::{
     ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, MethodKind, Node, StmtId, StmtKind,
 };
 
-use super::callers::{Thrown, nobody_catches};
+use super::callers::nobody_catches;
 use super::dependence::Influence;
 use super::nullable::Value;
 use super::proof::{Proof, require};
@@ -190,7 +190,7 @@ impl<'a> Suspect<'a> {
             require(!self.is_vouched_for(), || {
                 format!("a comment says that {} is never null", self.quoted())
             })?;
-            nobody_catches(self, self.handler().map_or(Thrown::OnNull, |_| Thrown::InCleanup))
+            nobody_catches(self)
         };
         Ok(patch.finish(title, Safety::Safe)?.requiring(proof.and_then(|()| is_undisputed())))
     }
