@@ -1,4 +1,5 @@
-use crate::{Language, TextRange};
+use crate::positions::Positions;
+use crate::{Columns, Language, TextRange};
 
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -35,6 +36,7 @@ pub struct SourceFile {
     encoding: Encoding,
     text: String,
     line_starts: Vec<u32>,
+    positions: Positions,
 }
 
 impl SourceFile {
@@ -59,7 +61,8 @@ impl SourceFile {
         };
         let later_starts = (0..bytes.len()).filter(|&at| ends_line(at));
         let line_starts = std::iter::once(0).chain(later_starts.map(|at| at as u32 + 1)).collect();
-        Self { path: path.to_owned(), language, encoding, text, line_starts }
+        let positions = Positions::new(&text);
+        Self { path: path.to_owned(), language, encoding, text, line_starts, positions }
     }
 
     /// The same file with other contents.
@@ -103,8 +106,15 @@ impl SourceFile {
 
     /// The 1-based column of `offset` in UTF-16 units, as editors and SARIF count.
     pub fn column_of(&self, offset: u32) -> u32 {
-        let before = self.slice(TextRange::new(self.line_start(offset), offset));
-        before.encode_utf16().count() as u32 + 1
+        let units = |offset| self.positions.units_before(&self.text, offset, Columns::Utf16);
+        units(offset) - units(self.line_start(offset)) + 1
+    }
+
+    /// The offset that lies `count` units into `range`, unless that ends before.
+    pub fn offset_in(&self, range: TextRange, count: u32, columns: Columns) -> Option<u32> {
+        let units = self.positions.units_before(&self.text, range.start, columns);
+        let offset = self.positions.offset_of(&self.text, units.checked_add(count)?, columns)?;
+        (offset <= range.end).then_some(offset)
     }
 
     /// Where the line that holds `offset` starts.
@@ -115,8 +125,8 @@ impl SourceFile {
     /// A 1-based line without its ending.
     pub fn line_range(&self, line: u32) -> Option<TextRange> {
         let start = *self.line_starts.get(line.checked_sub(1)? as usize)?;
-        let rest = &self.text[start as usize..];
-        let length = rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let end = self.line_starts.get(line as usize).map_or(self.text.len(), |&it| it as usize);
+        let length = self.text[start as usize..end].trim_end_matches(['\r', '\n']).len();
         Some(TextRange::new(start, start + length as u32))
     }
 
@@ -213,6 +223,22 @@ mod tests {
         assert_eq!(SourceFile::decode("A.cs", b"a\0b"), Err(SourceError::Binary));
         assert_eq!(SourceFile::decode("A.cs", b"\xFF\xFEa"), Err(SourceError::MalformedUtf16));
         assert_eq!(Encoding::Windows1252.encode("λ"), Err(SourceError::Unencodable));
+    }
+
+    #[test]
+    fn columns_far_into_a_line_agree_with_counting() {
+        let text = format!("é\n{}", "a😀é€".repeat(200));
+        let file = SourceFile::decode("A.java", text.as_bytes()).unwrap();
+        let line = file.line_range(2).unwrap();
+        for (points, (at, _)) in file.slice(line).char_indices().enumerate() {
+            let (units, offset) =
+                (file.slice(line)[..at].encode_utf16().count(), line.start + at as u32);
+            assert_eq!(file.column_of(offset), units as u32 + 1);
+            assert_eq!(file.offset_in(line, units as u32, Columns::Utf16), Some(offset));
+            assert_eq!(file.offset_in(line, points as u32, Columns::CodePoints), Some(offset));
+        }
+        assert_eq!(file.offset_in(line, 1000, Columns::Utf16), Some(line.end));
+        assert_eq!(file.offset_in(line, 1001, Columns::Utf16), None);
     }
 
     #[test]

@@ -1,13 +1,13 @@
 //! Which findings a change introduces, fixes or leaves as they were.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use restitch_core::diff::{Change, changes};
 use restitch_core::{Finding, Location, Origin, SourceFile};
 use restitch_syntax::{TokenKind, tokens};
 
-use crate::{Engine, Snapshot, pair_findings};
+use crate::{Engine, Snapshot, pair_findings, unpaired};
 
 /// A snapshot, and the earlier one that it was made from.
 pub struct Comparison<'a> {
@@ -16,6 +16,8 @@ pub struct Comparison<'a> {
     /// The base's built-in findings that are gone, sorted by place.
     pub fixed: Vec<Finding>,
     head: &'a Engine,
+    /// Built-in candidates below it were not compared.
+    min_confidence: f64,
     /// From a file's path at the head to its path at the base.
     renames: &'a BTreeMap<String, String>,
     /// The fingerprints of the head's new built-in findings.
@@ -24,31 +26,38 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     /// Analyses again only what differs at the `base`, and what depends on that.
-    pub fn new(head: &'a Engine, base: Snapshot, renames: &'a BTreeMap<String, String>) -> Self {
+    pub fn new(
+        head: &'a Engine,
+        base: Snapshot,
+        renames: &'a BTreeMap<String, String>,
+        min_confidence: f64,
+    ) -> Self {
         let base = Arc::new(head.advance(base));
         let affected: BTreeSet<_> = base.affected().collect();
-        let sides = [&*base, head].map(|side| side.findings(&|path| affected.contains(path)));
-        Self::of(base.clone(), head, sides, renames)
+        let sides = [&*base, head].map(|side| {
+            side.candidates(&|path| affected.contains(path), &|it| it.confidence >= min_confidence)
+        });
+        Self { min_confidence, ..Self::of(base.clone(), head, sides, renames) }
     }
 
     /// Compares the given findings of the two sides, from any one source.
     pub fn of(
         base: Arc<Engine>,
         head: &'a Engine,
-        [mut old, mut new]: [Vec<Finding>; 2],
+        [old, new]: [Vec<Finding>; 2],
         renames: &'a BTreeMap<String, String>,
     ) -> Self {
         let (fixed, introduced) = Default::default();
-        let mut this = Self { base, fixed, head, renames, introduced };
-        for path in new.iter().map(|it| it.location.file.clone()).collect::<BTreeSet<_>>() {
-            let old_path = this.old_path(&path);
-            let mut before: Vec<_> =
-                old.extract_if(.., |it| it.location.file == old_path).collect();
-            let mut after: Vec<_> = new.extract_if(.., |it| it.location.file == path).collect();
+        let mut this = Self { base, fixed, head, min_confidence: 0.0, renames, introduced };
+        let (mut olds, news) = (by_file(old), by_file(new));
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (path, mut after) in news {
+            let mut before = olds.remove(this.old_path(&path)).unwrap_or_default();
             this.cancel_in_file(&path, &mut before, &mut after);
             old.append(&mut before);
             new.append(&mut after);
         }
+        old.splice(..0, olds.into_values().flatten());
         cancel(&mut old, &mut new, |old, new| this.is_moved(old, new));
         cancel(&mut old, &mut new, |old, new| this.is_restyled(old, new));
 
@@ -65,7 +74,8 @@ impl<'a> Comparison<'a> {
     /// analysis does not reproduce counts if the change wrote its line, or a line of its trace.
     pub fn introduces(&self, finding: &Finding) -> bool {
         let is_own = finding.origin == Origin::Builtin;
-        match if is_own { Some(finding) } else { self.head.reproduction_of(finding) } {
+        let own = if is_own { Some(finding) } else { self.head.reproduction_of(finding) };
+        match own.filter(|own| own.confidence >= self.min_confidence) {
             Some(own) => self.introduced.contains(&own.fingerprint),
             None => places(finding).any(|place| self.wrote(place)),
         }
@@ -88,17 +98,18 @@ impl<'a> Comparison<'a> {
         let Some((before, after)) = sources else { return };
         let changes = line_changes(before, after);
         // An untouched line holds the same finding, though its method or class was renamed.
-        cancel(old, new, |old, new| {
-            (&old.rule, &old.subject) == (&new.rule, &new.subject)
-                && follow(&changes, old.location.line) == Ok(new.location.line)
-        });
+        let key = |it: &Finding, line| (it.rule.clone(), it.subject.clone(), line);
+        cancel_by_key(
+            (old, &|it| key(it, follow(&changes, it.location.line))),
+            (new, &|it| key(it, Ok(it.location.line))),
+        );
         let moved = |offset| {
             let (Ok(line) | Err(line)) = follow(&changes, before.line_of(offset));
             after.line_range(line).map_or(u32::MAX, |line| line.start)
         };
         let pairs = pair_findings(old, new, &moved);
         keep_where(old, |index| pairs[index].is_none());
-        keep_where(new, |index| !pairs.contains(&Some(index)));
+        *new = unpaired(new, &pairs).into_iter().cloned().collect();
         cancel(old, new, |old, new| self.is_renamed(old, new));
         // A call that was edited in place keeps its finding, whatever its new arguments.
         cancel(old, new, |old, new| {
@@ -153,6 +164,28 @@ fn cancel(
     old.retain(|old| new.iter().position(|new| same(old, new)).map(|at| new.remove(at)).is_none());
 }
 
+type Keyed<'a, K> = (&'a mut Vec<Finding>, &'a dyn Fn(&Finding) -> K);
+
+/// [`cancel`] for pairs that have the same key.
+fn cancel_by_key<K: Ord>((old, old_key): Keyed<K>, (new, new_key): Keyed<K>) {
+    let mut waiting = BTreeMap::<K, VecDeque<usize>>::new();
+    new.iter()
+        .enumerate()
+        .for_each(|(at, it)| waiting.entry(new_key(it)).or_default().push_back(at));
+    let mut taken = BTreeSet::new();
+    old.retain(|it| {
+        let partner = waiting.get_mut(&old_key(it)).and_then(VecDeque::pop_front);
+        partner.map(|at| taken.insert(at)).is_none()
+    });
+    keep_where(new, |index| !taken.contains(&index));
+}
+
+fn by_file(findings: Vec<Finding>) -> BTreeMap<String, Vec<Finding>> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    findings.into_iter().for_each(|it| files.entry(it.location.file.clone()).or_default().push(it));
+    files
+}
+
 fn keep_where(findings: &mut Vec<Finding>, wanted: impl Fn(usize) -> bool) {
     let mut indices = 0..;
     findings.retain(|_| indices.next().is_some_and(&wanted));
@@ -183,7 +216,7 @@ fn line_changes(old: &SourceFile, new: &SourceFile) -> Vec<Change> {
 /// Where an old `line` now is; as an error, where the lines that replaced it start.
 fn follow(changes: &[Change], line: u32) -> Result<u32, u32> {
     let index = line as usize - 1;
-    match changes.iter().rev().find(|change| change.old.start <= index) {
+    match changes[..changes.partition_point(|change| change.old.start <= index)].last() {
         None => Ok(line),
         Some(change) if change.old.contains(&index) => Err(change.new.start as u32 + 1),
         Some(change) => Ok((index - change.old.end + change.new.end) as u32 + 1),

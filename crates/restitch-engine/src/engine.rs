@@ -5,12 +5,11 @@ use rayon::prelude::*;
 use restitch_analysis::{Analysis, Library};
 use restitch_core::{Encoding, Finding, SourceFile};
 use restitch_ir::File;
-use restitch_suppress::StaleSuppression;
-use restitch_suppress::Suppression;
-use restitch_suppress::{is_generated, is_generated_at};
+use restitch_suppress::{Screened, StaleSuppression, is_generated, screen};
 
 use crate::identity::set_fingerprints;
 use crate::isolate::{guarded, without_culprits};
+use crate::reproduction::CandidateIndex;
 use crate::{Skipped, Snapshot};
 
 /// One snapshot, analysed. A file's findings are worked out when they are first asked for.
@@ -35,6 +34,7 @@ struct Checked {
     /// The likely ones first.
     candidates: Vec<Finding>,
     stale: Vec<StaleSuppression>,
+    index: OnceLock<CandidateIndex>,
 }
 
 impl Engine {
@@ -134,8 +134,22 @@ impl Engine {
 
     /// [`Self::findings_in`] every `wanted` file, sorted by path.
     pub fn findings(&self, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Vec<Finding> {
-        let paths = self.units.par_iter().filter(|(path, _)| wanted(path));
-        paths.flat_map_iter(|(path, _)| self.findings_in(path)).cloned().collect()
+        self.candidates(wanted, &Finding::is_likely)
+    }
+
+    /// The candidates of every `wanted` file that are to be `kept`, sorted by place.
+    pub fn candidates(
+        &self,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
+        kept: &(dyn Fn(&Finding) -> bool + Sync),
+    ) -> Vec<Finding> {
+        let of_file = |(path, _): (&String, _)| {
+            let mut own: Vec<_> =
+                self.candidates_in(path).iter().filter(|it| kept(it)).cloned().collect();
+            sort(&mut own);
+            own
+        };
+        self.units.par_iter().filter(|(path, _)| wanted(path)).flat_map_iter(of_file).collect()
     }
 
     pub fn stale_suppressions(&self, path: &str) -> &[StaleSuppression] {
@@ -156,33 +170,19 @@ impl Engine {
             set_fingerprints(&self.snapshot.anchored_path(&path), same_file);
             match self.file(&path) {
                 Some(file) if is_generated(file) => {}
-                Some(file) => admitted.extend(shown(file, &Suppression::all_in(file), same_file)),
+                Some(file) => admitted.extend(screen(file, same_file.to_vec()).shown),
                 None => admitted.extend_from_slice(same_file),
             }
         }
         admitted
     }
 
-    /// The built-in finding that says the same as one from outside.
+    /// The built-in candidate that says the same as a finding from outside.
     pub fn reproduction_of(&self, finding: &Finding) -> Option<&Finding> {
-        let site = finding.location.range;
-        let alike = self.findings_in(&finding.location.file).iter();
-        let alike = alike.filter(|own| own.kind == finding.kind && own.scope == finding.scope);
-        // Overloads share their scope's name, and often their variables'.
-        let file = self.file(&finding.location.file)?;
-        let member = |range| file.method_at(range).map(|method| file.member_of(method));
-        let agrees = |own: &&Finding| {
-            let is_namesake = !own.subject.is_empty() && own.subject == finding.subject;
-            own.location.range.overlaps(site)
-                || is_namesake && member(own.location.range) == member(site)
-        };
-        alike.filter(agrees).min_by_key(|own| {
-            let range = own.location.range;
-            (
-                own.rule != finding.rule,
-                range.start.abs_diff(site.start) + range.end.abs_diff(site.end),
-            )
-        })
+        let (checked, file) =
+            self.checked(&finding.location.file).zip(self.file(&finding.location.file))?;
+        let index = checked.index.get_or_init(|| CandidateIndex::new(&checked.candidates));
+        index.reproduction_of(finding, file, &checked.candidates)
     }
 
     /// The files that were not analysed, or not wholly, sorted by path.
@@ -219,9 +219,8 @@ impl Engine {
         // Like findings are numbered, and a baseline must not depend on the unlikely ones.
         all.sort_by_key(|finding| !finding.is_likely());
         set_fingerprints(&self.snapshot.anchored_path(file.path()), &mut all);
-        let suppressions = Suppression::all_in(file);
-        let stale = suppressions.iter().filter_map(|it| it.staleness(file, &all)).collect();
-        Checked { candidates: shown(file, &suppressions, &all), stale }
+        let Screened { shown, stale } = screen(file, all);
+        Checked { candidates: shown, stale, index: OnceLock::new() }
     }
 }
 
@@ -274,14 +273,6 @@ fn files_of(units: &BTreeMap<String, Unit>) -> Vec<Arc<File>> {
 
 fn sort(findings: &mut [Finding]) {
     findings.sort_by(|a, b| (&a.location, &a.rule).cmp(&(&b.location, &b.rule)));
-}
-
-fn shown(file: &File, suppressions: &[Suppression], findings: &[Finding]) -> Vec<Finding> {
-    let is_shown = |finding: &&Finding| {
-        !is_generated_at(file, finding.location.range)
-            && !suppressions.iter().any(|suppression| suppression.hides(finding))
-    };
-    findings.iter().filter(is_shown).cloned().collect()
 }
 
 #[cfg(test)]

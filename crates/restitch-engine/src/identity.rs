@@ -1,6 +1,6 @@
 //! Telling that a finding in one snapshot is the same as one in another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use restitch_core::Finding;
 
@@ -29,24 +29,53 @@ pub fn pair_findings(
     after: &[Finding],
     moved: &dyn Fn(u32) -> u32,
 ) -> Vec<Option<usize>> {
-    let mut pairs = Vec::new();
-    for (old_index, old) in before.iter().enumerate() {
-        let expected = moved(old.location.range.start);
-        let alike = |(_, new): &(usize, &Finding)| {
-            (&new.rule, &new.scope, &new.subject) == (&old.rule, &old.scope, &old.subject)
-        };
-        for (new_index, new) in after.iter().enumerate().filter(alike) {
-            pairs.push((expected.abs_diff(new.location.range.start), old_index, new_index));
-        }
+    let mut alike = BTreeMap::<_, BTreeSet<Point>>::new();
+    for (index, old) in before.iter().enumerate() {
+        let offset = moved(old.location.range.start);
+        let point = Point { offset, is_new: false, index };
+        alike.entry((&old.rule, &old.scope, &old.subject)).or_default().insert(point);
     }
-    pairs.sort_unstable();
-    let (mut paired, mut taken) = (vec![None; before.len()], vec![false; after.len()]);
-    for (_, old, new) in pairs {
-        if paired[old].is_none() && !taken[new] {
-            (paired[old], taken[new]) = (Some(new), true);
-        }
+    for (index, new) in after.iter().enumerate() {
+        let point = Point { offset: new.location.range.start, is_new: true, index };
+        alike.entry((&new.rule, &new.scope, &new.subject)).or_default().insert(point);
+    }
+    let mut paired = vec![None; before.len()];
+    for [old, new] in alike.into_values().flat_map(nearest_pairs) {
+        paired[old.index] = Some(new.index);
     }
     paired
+}
+
+/// The items of `after` that are in none of the `pairs` of [`pair_findings`].
+pub fn unpaired<'a, T>(after: &'a [T], pairs: &[Option<usize>]) -> Vec<&'a T> {
+    let taken: BTreeSet<_> = pairs.iter().flatten().collect();
+    after.iter().enumerate().filter(|(at, _)| !taken.contains(at)).map(|(_, it)| it).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Point {
+    offset: u32,
+    is_new: bool,
+    index: usize,
+}
+
+/// Takes out the closest old and new point, again and again. They are always neighbours.
+fn nearest_pairs(mut points: BTreeSet<Point>) -> Vec<[Point; 2]> {
+    let gap = |(&left, &right): (&Point, &Point)| {
+        (left.is_new != right.is_new).then_some((right.offset - left.offset, left, right))
+    };
+    let mut gaps: BTreeSet<_> = points.iter().zip(points.iter().skip(1)).filter_map(gap).collect();
+    let mut pairs = Vec::new();
+    while let Some((_, left, right)) = gaps.pop_first() {
+        if points.contains(&left) && points.contains(&right) {
+            points.remove(&left);
+            points.remove(&right);
+            pairs.push(if left.is_new { [right, left] } else { [left, right] });
+            let outer = points.range(..left).next_back().zip(points.range(right..).next());
+            gaps.extend(outer.and_then(gap));
+        }
+    }
+    pairs
 }
 
 #[cfg(test)]

@@ -6,16 +6,39 @@ use restitch_core::{Edit, Fix, SourceFile, TextRange};
 
 use crate::Snapshot;
 
-/// Where the `offset` of a file lies after its sorted `edits`; inside one, where that starts.
-pub(crate) fn moved_offset<'a>(edits: impl IntoIterator<Item = &'a Edit>, offset: u32) -> u32 {
-    let mut moved = i64::from(offset);
-    for edit in edits.into_iter().take_while(|edit| edit.range.start <= offset) {
-        moved += match edit.range.end <= offset {
-            true => edit.text.len() as i64 - i64::from(edit.range.len()),
-            false => i64::from(edit.range.start) - i64::from(offset),
-        };
+/// Where the offsets of a file lie after some edits.
+pub(crate) struct Shift {
+    /// Each edit's range, and by how much the edits up to and including it lengthen the file.
+    edits: Vec<(TextRange, i64)>,
+}
+
+impl Shift {
+    /// `edits` are sorted.
+    pub(crate) fn new(edits: &[Edit]) -> Self {
+        let sums = edits.iter().scan(0, |growth, edit| {
+            *growth += edit.text.len() as i64 - i64::from(edit.range.len());
+            Some((edit.range, *growth))
+        });
+        Self { edits: sums.collect() }
     }
-    moved as u32
+
+    /// After what is inserted there. One inside an edit moves to where that starts.
+    pub(crate) fn offset(&self, offset: u32) -> u32 {
+        self.after_first(self.edits.partition_point(|(range, _)| range.start <= offset), offset)
+    }
+
+    /// The same, but before what is inserted there.
+    pub(crate) fn end_offset(&self, offset: u32) -> u32 {
+        self.after_first(self.edits.partition_point(|(range, _)| range.start < offset), offset)
+    }
+
+    fn after_first(&self, count: usize, offset: u32) -> u32 {
+        let (passed, offset) = match &self.edits[..count] {
+            [earlier @ .., (last, _)] if offset < last.end => (earlier, last.start),
+            passed => (passed, offset),
+        };
+        (i64::from(offset) + passed.last().map_or(0, |&(_, growth)| growth)) as u32
+    }
 }
 
 /// The edits of `fix` to the file at `path`.

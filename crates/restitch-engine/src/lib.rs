@@ -7,12 +7,13 @@ mod identity;
 mod isolate;
 mod ledger;
 mod muting;
+mod reproduction;
 mod snapshot;
 mod step;
 
 pub use compare::Comparison;
 pub use engine::{Engine, lower};
-pub use identity::pair_findings;
+pub use identity::{pair_findings, unpaired};
 pub use isolate::guarded;
 pub use ledger::{Group, Ledger};
 pub use muting::Muting;

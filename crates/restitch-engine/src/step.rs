@@ -5,8 +5,8 @@ use restitch_core::{
     Edit, EditError, Finding, Fix, Generator, Location, Origin, Safety, TextRange,
 };
 
-use crate::ledger::{edits_to, moved_offset};
-use crate::{Engine, pair_findings};
+use crate::ledger::{Shift, edits_to};
+use crate::{Engine, pair_findings, unpaired};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StepError {
@@ -20,9 +20,12 @@ pub enum StepError {
 /// Disjoint patches applied together, and what became of the built-in findings.
 pub struct Step {
     pub after: Engine,
+    /// Of the likely findings, as are those introduced. [`Self::follow`] knows every candidate.
     pub removed: Vec<Finding>,
     pub introduced: Vec<Finding>,
     all: Fix,
+    /// For each edited file.
+    shifts: HashMap<String, Shift>,
     /// By the fingerprints from before, for the affected files only.
     successors: HashMap<String, Option<Finding>>,
 }
@@ -36,6 +39,8 @@ impl Step {
         };
         let after = before.patched(all.files().map(patch).collect::<Result<Vec<_>, _>>()?);
 
+        let shift = |path: &str| (path.to_owned(), Shift::new(edits_to(&all, path)));
+        let shifts: HashMap<_, _> = all.files().map(shift).collect();
         let (mut removed, mut introduced, mut successors) = (vec![], vec![], HashMap::new());
         let affected: Vec<_> = after.affected().collect();
         let both = |path| (path, before.findings_in(path), after.findings_in(path));
@@ -43,16 +48,23 @@ impl Step {
             if let (None, Some(reason)) = (before.failure(path), after.failure(path)) {
                 return Err(StepError::Unanalysed { file: path.into(), reason: reason.into() });
             }
-            let pairs =
-                pair_findings(old, new, &|offset| moved_offset(edits_to(&all, path), offset));
-            let unpaired = (0..new.len()).filter(|index| !pairs.contains(&Some(*index)));
-            introduced.extend(unpaired.map(|index| new[index].clone()));
+            let shift = shifts.get(path);
+            let moved = |offset| shift.map_or(offset, |shift| shift.offset(offset));
+            let pairs = pair_findings(old, new, &moved);
+            let brought: Vec<_> = unpaired(new, &pairs).into_iter().cloned().collect();
             for (finding, pair) in old.iter().zip(pairs) {
                 removed.extend(pair.is_none().then(|| finding.clone()));
                 successors.insert(finding.fingerprint.clone(), pair.map(|at| new[at].clone()));
             }
+            // An unlikely candidate may have stayed so, or have become a finding.
+            let old = &before.candidates_in(path)[old.len()..];
+            let new = [&after.candidates_in(path)[new.len()..], &brought].concat();
+            for (candidate, pair) in old.iter().zip(pair_findings(old, &new, &moved)) {
+                successors.insert(candidate.fingerprint.clone(), pair.map(|at| new[at].clone()));
+            }
+            introduced.extend(brought);
         }
-        Ok(Self { after, removed, introduced, all, successors })
+        Ok(Self { after, removed, introduced, all, shifts, successors })
     }
 
     /// `finding` as it stands in the patched snapshot. `None` if a built-in one is gone, or if
@@ -85,10 +97,9 @@ impl Step {
 
     /// Where `range` of the file at `path` now lies, without what was inserted at its ends.
     pub fn moved(&self, path: &str, range: TextRange) -> TextRange {
-        let edits = edits_to(&self.all, path);
-        let start = moved_offset(edits, range.start);
-        let inside = edits.iter().filter(|edit| edit.range.start < range.end);
-        TextRange::new(start, moved_offset(inside, range.end).max(start))
+        let Some(shift) = self.shifts.get(path) else { return range };
+        let start = shift.offset(range.start);
+        TextRange::new(start, shift.end_offset(range.end).max(start))
     }
 
     fn relocate(&self, location: &mut Location) {

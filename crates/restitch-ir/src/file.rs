@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use restitch_core::{Language, SourceFile, TextRange};
 
+use crate::lookup::Indexes;
 use crate::{
     Arena, Expr, ExprId, ExprKind, FieldDecl, Idx, Import, Local, MethodDecl, MethodIdx, Node,
-    Stmt, TypeDecl, TypeIdx, UnaryOp,
+    Stmt, TypeDecl, UnaryOp,
 };
 
 /// One source file. Index it with any of its ids: `file[expr]`, `file[method]`.
@@ -26,6 +27,7 @@ pub struct File {
     /// The text of `#if` branches that were not read.
     pub inactive: Vec<TextRange>,
     pub syntax_errors: Vec<TextRange>,
+    pub(crate) indexes: Indexes,
 }
 
 impl File {
@@ -43,6 +45,7 @@ impl File {
             directives: Vec::new(),
             inactive: Vec::new(),
             syntax_errors: Vec::new(),
+            indexes: Indexes::default(),
         }
     }
 
@@ -75,20 +78,6 @@ impl File {
         expr
     }
 
-    /// The expression with exactly this range.
-    pub fn expr_at(&self, range: TextRange) -> Option<ExprId> {
-        self.exprs.iter().find(|(_, expr)| expr.range == range).map(|(id, _)| id)
-    }
-
-    /// The innermost method, lambda or local function around `range`.
-    pub fn method_at(&self, range: TextRange) -> Option<MethodIdx> {
-        innermost(&self.methods, range, |method| method.range)
-    }
-
-    pub fn type_at(&self, range: TextRange) -> Option<TypeIdx> {
-        innermost(&self.types, range, |ty| ty.range)
-    }
-
     /// The member of a type that `method` is, or is a lambda or local function of.
     pub fn member_of(&self, mut method: MethodIdx) -> MethodIdx {
         while let Some(parent) = self[method].parent {
@@ -110,11 +99,6 @@ impl File {
             _ => self[owner].name.to_string(),
         }
     }
-}
-
-fn innermost<T>(items: &Arena<T>, range: TextRange, of: fn(&T) -> TextRange) -> Option<Idx<T>> {
-    let around = items.iter().filter(|(_, item)| of(item).contains(range));
-    around.min_by_key(|(_, item)| of(item).len()).map(|(id, _)| id)
 }
 
 macro_rules! index_by {

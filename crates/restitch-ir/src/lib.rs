@@ -5,6 +5,7 @@ mod arena;
 mod decl;
 mod expr;
 mod file;
+mod lookup;
 mod stmt;
 mod walk;
 

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use crate::{Arg, ExprId, ExprKind, File, MethodIdx, Pattern, StmtId, StmtKind, Switch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,13 +53,19 @@ impl File {
 }
 
 /// The way up from any node of one file.
+#[derive(Debug, Clone)]
 pub struct Parents {
-    of_expr: Vec<Option<Node>>,
-    of_stmt: Vec<Option<Node>>,
+    of_expr: Arc<[Option<Node>]>,
+    of_stmt: Arc<[Option<Node>]>,
 }
 
 impl Parents {
+    /// They are worked out once for each file, and shared.
     pub fn new(file: &File) -> Self {
+        file.indexes.parents.get_or_init(|| Self::find(file)).clone()
+    }
+
+    fn find(file: &File) -> Self {
         let mut of_expr = vec![None; file.exprs.len()];
         let mut of_stmt = vec![None; file.stmts.len()];
         let exprs = file.exprs.iter().map(|(id, _)| Node::Expr(id));
@@ -67,7 +75,7 @@ impl Parents {
                 Node::Stmt(stmt) => of_stmt[stmt.index()] = Some(parent),
             });
         }
-        Self { of_expr, of_stmt }
+        Self { of_expr: of_expr.into(), of_stmt: of_stmt.into() }
     }
 
     pub fn of(&self, node: impl Into<Node>) -> Option<Node> {

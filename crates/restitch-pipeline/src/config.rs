@@ -59,6 +59,7 @@ pub struct Config {
     pub(crate) baseline: Option<PathBuf>,
     pub(crate) kinds: Vec<Kind>,
     pub(crate) disable: Vec<String>,
+    pub(crate) min_confidence: Option<f64>,
     pub(crate) rule_kinds: BTreeMap<Kind, Vec<String>>,
     pub accept: Option<Safety>,
     pub(crate) validate: Option<Level>,
@@ -113,6 +114,10 @@ impl Config {
         );
         let config: Self = toml::from_str(text)?;
         ensure!(config.time_limit != Some(0), "`time-limit` must be at least 1 second");
+        ensure!(
+            config.min_confidence.is_none_or(|least| (0.0..=1.0).contains(&least)),
+            "`min-confidence` must be from 0 to 1"
+        );
         Ok(config)
     }
 }

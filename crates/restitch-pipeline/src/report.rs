@@ -73,6 +73,13 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// Entries of equal confidence keep their order.
+    pub fn likeliest_first(&self) -> Vec<&Entry> {
+        let mut entries: Vec<_> = self.entries.iter().collect();
+        entries.sort_by(|a, b| b.finding.confidence.total_cmp(&a.finding.confidence));
+        entries
+    }
+
     pub fn findings(&self) -> Vec<Finding> {
         self.entries.iter().map(|entry| entry.finding.clone()).collect()
     }

@@ -21,6 +21,8 @@ pub struct Query {
     pub kinds: Vec<Kind>,
     pub rules: Vec<String>,
     pub fingerprints: Vec<String>,
+    /// `None` leaves it to the configuration.
+    pub min_confidence: Option<f64>,
     pub baseline: BaselineChoice,
 }
 
@@ -66,7 +68,8 @@ pub fn collect(session: &Session, query: &Query, options: &Options) -> Result<Fo
     let (engine, layout) = (&session.engine, &session.setup.layout);
     let builtin = query.sources.wants_builtin();
     let mut gathered = outside::gather(session, &query.sources, options)?;
-    let mut findings = engine.findings(&|path| builtin && layout.selects(path));
+    let mut findings = engine
+        .candidates(&|path| builtin && layout.selects(path), &|it| selection.is_likely_enough(it));
     if !gathered.findings.is_empty() {
         findings.append(&mut gathered.findings);
         // A fault that two rules report must stay under the one that the user named.
@@ -122,8 +125,24 @@ impl<'a> Selection<'a> {
         self.query.sources.wants_builtin()
     }
 
+    pub(crate) fn min_confidence(&self) -> f64 {
+        let asked = self.query.min_confidence.or(self.setup.config.min_confidence);
+        asked.unwrap_or(Finding::DEFAULT_MIN_CONFIDENCE)
+    }
+
+    fn is_likely_enough(&self, finding: &Finding) -> bool {
+        finding.confidence >= self.min_confidence()
+            || self.query.fingerprints.contains(&finding.fingerprint)
+    }
+
     pub(crate) fn wants(&self, finding: &Finding) -> bool {
-        self.covers(&finding.location.file, finding.kind, &finding.rule, &finding.fingerprint)
+        self.is_likely_enough(finding)
+            && self.covers(
+                &finding.location.file,
+                finding.kind,
+                &finding.rule,
+                &finding.fingerprint,
+            )
     }
 
     /// Whether a finding of this description is asked for.

@@ -5,7 +5,7 @@ use restitch_core::diff::FilePatch;
 use restitch_core::{
     Check, Evidence, Finding, Fix, Generator, Language, Origin, Safety, SourceFile,
 };
-use restitch_engine::Engine;
+use restitch_engine::{Engine, Step};
 use restitch_gates::{self as gate, Patch};
 use restitch_validate::{FileChange, Level, Options};
 use restitch_workspace::relative_path;
@@ -59,9 +59,10 @@ impl<'a> Verifier<'a> {
         };
 
         let claimed = claimed_by(&patch, engine, findings);
-        let verification = gate::verify(engine, &patch, &claimed);
-        let is_gone =
-            |own: &Finding| verification.removed.iter().any(|it| it.fingerprint == own.fingerprint);
+        let leads = removed_leads(&patch, engine, findings);
+        let verification = gate::verify(engine, &patch, &[&claimed[..], &leads].concat());
+        let gone = || verification.removed.iter().chain(&leads);
+        let is_gone = |own: &Finding| gone().any(|it| it.fingerprint == own.fingerprint);
         let removed: Vec<_> = findings
             .iter()
             .filter(|it| witness_of(engine, it).is_some_and(is_gone))
@@ -189,6 +190,17 @@ fn claimed_by(patch: &Patch, engine: &Engine, findings: &[Finding]) -> Vec<Findi
     let in_files = unseen.filter(|it| patch.fix.files().any(|path| path == it.location.file));
     let any_touched = findings.iter().any(|it| patch.touches(engine, &it.location));
     in_files.filter(|it| !any_touched || patch.touches(engine, &it.location)).cloned().collect()
+}
+
+/// The unlikely candidates behind `findings` that `patch` removes. The gates look only for likely ones.
+fn removed_leads(patch: &Patch, engine: &Engine, findings: &[Finding]) -> Vec<Finding> {
+    let witnesses = findings.iter().filter_map(|finding| witness_of(engine, finding));
+    let mut leads: Vec<_> = witnesses.filter(|it| !it.is_likely()).cloned().collect();
+    if !leads.is_empty() {
+        let step = Step::new(engine, &[&patch.fix]);
+        leads.retain(|lead| step.as_ref().is_ok_and(|step| step.follow(lead).is_none()));
+    }
+    leads
 }
 
 /// What no fix does to a file, whatever it writes there.

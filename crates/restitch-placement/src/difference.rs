@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use restitch_core::{Finding, Kind, TextRange};
-use restitch_engine::{Step, pair_findings};
+use restitch_engine::{Step, pair_findings, unpaired};
 
 pub struct Difference<'a> {
     /// For each target, the later finding that is still the same fault.
@@ -40,8 +40,7 @@ pub fn difference<'a>(
             let same = old.iter().zip(&pairs).filter(|(old, _)| is_same_fault(old, target));
             *remaining = remaining.or(same.filter_map(|(_, pair)| Some(new[(*pair)?])).next());
         }
-        let unpaired = (0..new.len()).filter(|&index| !pairs.contains(&Some(index)));
-        changes.introduced.extend(unpaired.map(|index| new[index]));
+        changes.introduced.extend(unpaired(&new, &pairs));
     }
     changes
 }

@@ -22,11 +22,27 @@ pub fn place(
     origin: fn(String) -> Origin,
 ) -> Placed {
     let placer = Placer { engine, paths, report, kinds, origin };
-    let live = report.results.par_iter().filter(|result| !result.suppressed);
+    let live: Vec<_> = report.results.iter().filter(|result| !result.suppressed).collect();
+    let mut spots: Vec<_> =
+        live.par_iter().map(|it| guarded(|| placer.spot(it)).flatten()).enumerate().collect();
+    // The results in one member share the reading of it.
+    let member_of = |(_, spot): &(_, Result<Spot, _>)| spot.as_ref().ok()?.member;
+    spots.sort_by_key(member_of);
+    let groups = spots.par_chunk_by(|a, b| member_of(a).is_some() && member_of(a) == member_of(b));
+    let place_all = |group: &[(usize, Result<Spot, String>)]| {
+        let project = engine.analysis().project();
+        let member = guarded(|| member_of(&group[0]).map(|method| Member::new(project, method)));
+        let place = |index: usize, spot: &Result<Spot, String>| {
+            let (spot, member) = (spot.as_ref()?, member.as_ref()?);
+            guarded(|| placer.findings(live[index], spot, member.as_ref()))
+        };
+        Vec::from_iter(group.iter().map(|(index, spot)| (*index, place(*index, spot))))
+    };
+    let mut outcomes: Vec<_> = groups.flat_map_iter(place_all).collect();
+    outcomes.sort_by_key(|&(index, _)| index);
+
     let mut placed = Placed::default();
-    for (result, outcome) in
-        live.map(|it| (it, guarded(|| placer.findings(it)).flatten())).collect::<Vec<_>>()
-    {
+    for (result, (_, outcome)) in live.into_iter().zip(outcomes) {
         match outcome {
             Ok(findings) => placed.findings.extend(findings),
             Err(cause) => placed.unplaced.push(Skipped {
@@ -46,8 +62,21 @@ struct Placer<'a> {
     origin: fn(String) -> Origin,
 }
 
-impl Placer<'_> {
-    fn findings(&self, result: &Reported) -> Result<Vec<Finding>, String> {
+/// Where in the sources a result lies, before its expression is sought.
+struct Spot<'a> {
+    file: &'a File,
+    place: &'a Place,
+    member: Option<MethodId>,
+    /// The reported lines, unless they lie outside the member.
+    lines: Option<TextRange>,
+    /// The reported text, where the report has both its ends.
+    region: Option<TextRange>,
+    /// The site, if no expression is singled out.
+    fallback: TextRange,
+}
+
+impl<'a> Placer<'a> {
+    fn spot(&self, result: &'a Reported) -> Result<Spot<'a>, String> {
         let place = result.place.as_ref().ok_or("it names no file")?;
         let file = self.file(place)?;
         let reported = code_at(file, place);
@@ -59,16 +88,22 @@ impl Placer<'_> {
             reported.filter(inside).or(member.map(|it| file[it].name_range)).or(whole_file);
         let fallback = fallback.ok_or("it has no such code; the report is of another revision")?;
 
-        let project = self.engine.analysis().project();
-        let member = project.file_id(file.path()).zip(member);
-        let member = member.map(|(file, index)| Member::new(project, MethodId { file, index }));
+        let id = self.engine.analysis().project().file_id(file.path());
+        Ok(Spot {
+            file,
+            place,
+            member: id.zip(member).map(|(file, index)| MethodId { file, index }),
+            lines: reported.filter(inside).map(|range| whole_lines(file, range)),
+            region: reported.filter(|_| place.end_column.is_some() || place.line.is_none()),
+            fallback,
+        })
+    }
+
+    fn findings(&self, result: &Reported, spot: &Spot, member: Option<&Member>) -> Vec<Finding> {
+        let &Spot { file, place, lines, region, fallback, .. } = spot;
         let (kind, trace) = (self.kinds.kind_of(result), self.trace(result));
         let finding = |subject: &Subject| {
-            let lines = reported.filter(inside).map(|range| whole_lines(file, range));
-            let region = reported.filter(|_| place.end_column.is_some() || place.line.is_none());
-            let site = member
-                .as_ref()
-                .and_then(|member| Search { member, subject, lines, region }.site(kind));
+            let site = member.and_then(|it| Search::new(it, subject, lines, region).site(kind));
             let is_exact = site.is_some();
             let (range, name) = site.unwrap_or_else(|| {
                 (fallback, subject.name.clone().unwrap_or_else(|| compact(file, fallback)))
@@ -90,10 +125,10 @@ impl Placer<'_> {
             };
             self.adopt(finding, is_exact)
         };
-        Ok(match &result.subjects[..] {
+        match &result.subjects[..] {
             [] => vec![finding(&Subject::default())],
             subjects => subjects.iter().map(finding).collect(),
-        })
+        }
     }
 
     /// Where our analysis sees the same fault, it knows the site and the way there better.
@@ -114,7 +149,7 @@ impl Placer<'_> {
         finding
     }
 
-    fn file(&self, place: &Place) -> Result<&File, String> {
+    fn file(&self, place: &Place) -> Result<&'a File, String> {
         let path = self.paths.resolve_under(&self.report.source_folders, &place.path);
         let file = self.engine.file(path.map_err(|error| error.to_string())?);
         Ok(file.ok_or("it cannot be parsed")?)
@@ -166,6 +201,14 @@ fn member_for(file: &File, result: &Reported, reported: Option<TextRange>) -> Op
                 && (method.owner.is_empty() || names.any(|name| name == method.type_name()))
         })
     };
+    let at_start =
+        reported.filter(|it| !it.is_empty()).map(|it| TextRange::new(it.start, it.start + 1));
+    let at_start = at_start.and_then(|it| file.method_at(it)).map(|it| file.member_of(it));
+    if at_start
+        .is_some_and(|it| file[it].body.is_some() && (result.method.is_none() || is_named(&it)))
+    {
+        return at_start;
+    }
     let here = |member: &MethodIdx| reported.is_some_and(|it| range_of(member).overlaps(it));
     let starts_in =
         |member: &MethodIdx| reported.is_some_and(|it| range_of(member).contains_offset(it.start));

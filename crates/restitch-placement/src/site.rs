@@ -13,18 +13,43 @@ use crate::code::{Member, compact};
 /// Up to this [`Member::distance`], an expression is part of the reported statement.
 const NEAR: u32 = 1;
 
+/// In a member with more expressions, those on the reported lines are tried alone first.
+const LARGE_MEMBER: usize = 400;
+
+#[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
-    pub member: &'a Member<'a>,
-    pub subject: &'a Subject,
-    /// The reported lines, unless they lie outside the member.
-    pub lines: Option<TextRange>,
-    /// The reported text, where the report has both its ends.
-    pub region: Option<TextRange>,
+    member: &'a Member<'a>,
+    subject: &'a Subject,
+    lines: Option<TextRange>,
+    region: Option<TextRange>,
+    /// Parents first, in source order.
+    among: &'a [ExprId],
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub(crate) fn new(
+        member: &'a Member<'a>,
+        subject: &'a Subject,
+        lines: Option<TextRange>,
+        region: Option<TextRange>,
+    ) -> Self {
+        Self { member, subject, lines, region, among: &member.exprs }
+    }
+
     /// The site, and the finding's subject.
     pub(crate) fn site(&self, kind: Kind) -> Option<(TextRange, String)> {
+        let on_lines = self.lines.filter(|_| self.among.len() > LARGE_MEMBER).and_then(|lines| {
+            let first_from = |offset| {
+                self.among.partition_point(|&expr| self.member.file[expr].range.start < offset)
+            };
+            let lines = self.origin().filter(|_| kind == Kind::Leak).unwrap_or(lines);
+            let among = self.among.get(first_from(lines.start)..first_from(lines.end))?;
+            Self { among, ..*self }.best(kind)
+        });
+        on_lines.or_else(|| self.best(kind))
+    }
+
+    fn best(&self, kind: Kind) -> Option<(TextRange, String)> {
         let file = self.member.file;
         let exact = self.region.and_then(|region| file.expr_at(region));
         let expr = match kind {
@@ -231,7 +256,7 @@ impl Search<'_> {
     }
 
     fn exprs(&self) -> impl Iterator<Item = ExprId> {
-        self.member.exprs.iter().copied()
+        self.among.iter().copied()
     }
 
     fn origin(&self) -> Option<TextRange> {

@@ -7,4 +7,4 @@ mod report;
 
 pub use paths::{PathError, PathIndex};
 pub use profile::{Body, Call, Frame, Measure, Profile, ProfileError, flame_graph, is_flame_graph};
-pub use report::{Columns, Place, Report, ReportError, Reported, RuleKinds, Step, Subject};
+pub use report::{Place, Report, ReportError, Reported, RuleKinds, Step, Subject};

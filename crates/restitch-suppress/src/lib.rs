@@ -3,8 +3,10 @@
 
 mod baseline;
 mod generated;
+mod screen;
 mod suppression;
 
 pub use baseline::{Baseline, BaselineEntry, BaselineError};
 pub use generated::{is_generated, is_generated_at, marked_ranges};
+pub use screen::{Screened, screen};
 pub use suppression::{StaleSuppression, Suppression};

@@ -1,5 +1,7 @@
 //! What a file's comments, annotations and pragmas ask not to be told.
 
+use std::collections::HashMap;
+
 use restitch_core::{Finding, Kind, Location, TextRange};
 use restitch_ir::{Annotation, File, Node, StmtKind};
 
@@ -36,7 +38,7 @@ const ALIASES: [(Kind, &[&str]); 3] = [
 #[derive(Debug, Clone)]
 pub struct Suppression {
     name: String,
-    covers: TextRange,
+    pub(crate) covers: TextRange,
     /// Our own comment, if it is one. Only those can be stale: the rest also serve other tools.
     comment: Option<TextRange>,
 }
@@ -52,7 +54,12 @@ impl Suppression {
     pub fn all_in(file: &File) -> Vec<Self> {
         let mut found = Vec::new();
         if file.source.text().contains(MARKER) {
-            found.extend(file.comments.iter().flat_map(|&comment| of_comment(file, comment)));
+            let extents = extents(file);
+            for (comment, next) in comments_and_what_follows(file) {
+                found.extend(of_comment(file, comment, || {
+                    covered_by(file, comment, next, &extents)
+                }));
+            }
         }
         if file.source.text().contains("Suppress") {
             found.extend(of_annotations(file));
@@ -80,7 +87,7 @@ impl Suppression {
         self.comment.is_some() || restitch_rules::all().any(|rule| self.names(rule.kind, rule.id))
     }
 
-    fn names(&self, kind: Kind, rule: &str) -> bool {
+    pub(crate) fn names(&self, kind: Kind, rule: &str) -> bool {
         let name = self.name.trim_start_matches("restitch:");
         let aliases = ALIASES.iter().filter(|(of, _)| *of == kind);
         ["all", "restitch", kind.name(), rule].contains(&name)
@@ -89,12 +96,11 @@ impl Suppression {
             || aliases.flat_map(|(_, names)| *names).any(|alias| *alias == name)
     }
 
-    /// `findings` are all that the built-in rules raise in `file`, suppressed or not.
-    pub fn staleness(&self, file: &File, findings: &[Finding]) -> Option<StaleSuppression> {
+    /// What is wrong with it, given that it hides no built-in candidate.
+    pub(crate) fn staleness(&self, file: &File) -> Option<StaleSuppression> {
         let (comment, name) = (self.comment?, self.name.as_str());
         let rule = restitch_rules::all().find(|rule| rule.id == name);
         let message = match rule.map(|rule| rule.kind).or(Kind::from_name(name)) {
-            _ if findings.iter().any(|finding| self.hides(finding)) => return None,
             None if name.is_empty() => format!("`{MARKER}` names no rule, so it does nothing"),
             None if name.chars().all(|c| c.is_ascii_lowercase() || c == '-') && name != "all" => {
                 format!("`{name}` is no rule; `restitch rules` lists them")
@@ -108,12 +114,16 @@ impl Suppression {
 }
 
 /// `// restitch-ignore RULE, RULE: reason`, or `restitch-ignore-file`.
-fn of_comment(file: &File, comment: TextRange) -> Vec<Suppression> {
+fn of_comment(
+    file: &File,
+    comment: TextRange,
+    covered: impl FnOnce() -> TextRange,
+) -> Vec<Suppression> {
     let text = file.source.slice(comment).trim_start_matches(['/', '*', ' ', '\t']);
     let Some(rest) = text.trim_end_matches("*/").strip_prefix(MARKER) else { return Vec::new() };
     let (rest, covers) = match rest.strip_prefix("-file") {
         Some(rest) => (rest, TextRange::new(0, u32::MAX)),
-        None => (rest, covered_by(file, comment)),
+        None => (rest, covered()),
     };
     let mut names = Vec::new();
     for part in rest.trim_start_matches(':').split(',') {
@@ -129,29 +139,42 @@ fn of_comment(file: &File, comment: TextRange) -> Vec<Suppression> {
 
 /// After code, a comment covers its own line; alone, the declaration or statement that follows.
 /// Of a statement with a body it covers the first line only.
-fn covered_by(file: &File, comment: TextRange) -> TextRange {
+fn covered_by(file: &File, comment: TextRange, next: u32, extents: &Extents) -> TextRange {
     let source = &file.source;
     let line_at = |offset| source.line_range(source.line_of(offset)).unwrap_or(comment);
-    if !source
-        .slice(TextRange::new(source.line_start(comment.start), comment.start))
-        .trim()
-        .is_empty()
-    {
+    let before = source.slice(TextRange::new(source.line_start(comment.start), comment.start));
+    if !before.trim_end().is_empty() {
         return line_at(comment.start);
     }
-    let after =
-        |end: u32| (source.text().len() - source.text()[end as usize..].trim_start().len()) as u32;
-    let mut next = after(comment.end);
-    while let Some(further) = file.comments.iter().find(|further| further.start == next) {
-        next = after(further.end);
+    extents.get(&next).map_or(line_at(next), |extent| extent.cover(line_at(next)))
+}
+
+/// Each comment, and where the first code after it starts.
+fn comments_and_what_follows(file: &File) -> Vec<(TextRange, u32)> {
+    let (text, mut found) = (file.source.text(), Vec::<(TextRange, u32)>::new());
+    for &comment in file.comments.iter().rev() {
+        let next = (text.len() - text[comment.end as usize..].trim_start().len()) as u32;
+        let further = found.last().filter(|(further, _)| further.start == next);
+        found.push((comment, further.map_or(next, |&(_, code)| code)));
     }
-    let simple = file.stmts.iter().filter(|&(id, stmt)| {
-        let mut has_body = stmt.range.start != next;
+    found.reverse();
+    found
+}
+
+/// By its start, each declaration, and each statement without a body.
+type Extents = HashMap<u32, TextRange>;
+
+fn extents(file: &File) -> Extents {
+    let simple = file.stmts.iter().filter(|&(id, _)| {
+        let mut has_body = false;
         file.for_each_child(id, &mut |child| has_body |= matches!(child, Node::Stmt(_)));
         !has_body
     });
-    let ranges = declarations(file).map(|(range, _)| range).chain(simple.map(|(_, it)| it.range));
-    ranges.filter(|range| range.start == next).fold(line_at(next), TextRange::cover)
+    let mut extents = Extents::new();
+    for range in declarations(file).map(|(range, _)| range).chain(simple.map(|(_, it)| it.range)) {
+        extents.entry(range.start).and_modify(|it| *it = it.cover(range)).or_insert(range);
+    }
+    extents
 }
 
 fn declarations(file: &File) -> impl Iterator<Item = (TextRange, &[Annotation])> {
@@ -187,7 +210,7 @@ fn of_annotations(file: &File) -> Vec<Suppression> {
 }
 
 fn of_pragmas(file: &File) -> Vec<Suppression> {
-    let mut found: Vec<Suppression> = Vec::new();
+    let (mut found, mut open) = (Vec::new(), HashMap::<String, Vec<usize>>::new());
     for &directive in &file.directives {
         let code = file.source.slice(directive).split("//").next().unwrap_or_default();
         let words: Vec<_> = code.split([' ', '\t', ',', '#']).filter(|w| !w.is_empty()).collect();
@@ -196,14 +219,15 @@ fn of_pragmas(file: &File) -> Vec<Suppression> {
             |id: &&str| if id.parse::<u32>().is_ok() { format!("CS{id}") } else { (*id).into() };
         let names: Vec<String> = ids.iter().map(full).collect();
         if *action == "disable" {
-            let names = if names.is_empty() { vec!["all".to_owned()] } else { names };
-            let covers = TextRange::new(directive.end, u32::MAX);
-            found.extend(names.into_iter().map(|name| Suppression { name, covers, comment: None }));
+            for name in if names.is_empty() { vec!["all".to_owned()] } else { names } {
+                open.entry(name.clone()).or_default().push(found.len());
+                let covers = TextRange::new(directive.end, u32::MAX);
+                found.push(Suppression { name, covers, comment: None });
+            }
         } else {
-            for open in
-                found.iter_mut().filter(|open| names.is_empty() || names.contains(&open.name))
-            {
-                open.covers.end = open.covers.end.min(directive.start);
+            let names = if names.is_empty() { open.keys().cloned().collect() } else { names };
+            for index in names.iter().filter_map(|name| open.remove(name)).flatten() {
+                found[index].covers.end = directive.start;
             }
         }
     }

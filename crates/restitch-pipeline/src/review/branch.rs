@@ -88,10 +88,12 @@ impl Branch {
         setup.observer.status("comparing with the base");
         let base =
             self.snapshot(&self.revisions.base, Some((&self.revisions.head, head.snapshot())))?;
-        let comparison = Comparison::new(head, base, &self.renames);
+        let selection = Selection::new(setup, query)?;
+        let shown = found.findings.iter().map(|it| it.confidence);
+        let least = shown.fold(selection.min_confidence(), f64::min);
+        let comparison = Comparison::new(head, base, &self.renames, least);
         let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
         let Comparison { base, mut fixed, .. } = comparison;
-        let selection = Selection::new(setup, query)?;
         let sides =
             Sides { base: &base, head: session, renames: &self.renames, selection: &selection };
         fixed.retain(|it| found.builtin && selection.wants(it) && !sides.hides(it));

@@ -78,11 +78,13 @@ impl Sides<'_> {
         notices
     }
 
-    /// Whether a finding of the base is muted at the head, or no longer read, and so not fixed.
+    /// Whether a finding of the base is only muted, less likely or unread at the head, not fixed.
     pub(super) fn hides(&self, old: &Finding) -> bool {
         let moved = self.renames.iter().find(|(_, from)| **from == old.location.file);
         let (head, path) = (&self.head.engine, moved.map_or(&old.location.file, |(to, _)| to));
-        let mut hidden = head.mutings(path).into_iter().flat_map(|muting| muting.hidden);
+        let unlikely = head.candidates_in(path).iter().filter(|it| !self.selection.wants(it));
+        let muted = head.mutings(path).into_iter().flat_map(|muting| muting.hidden);
+        let mut hidden = muted.chain(unlikely.cloned());
         moved.is_some() && head.source(path).is_none()
             || hidden.any(|new| Earlier::finding_key(&new) == Earlier::finding_key(old))
     }

@@ -34,6 +34,8 @@ struct Coverage<'a> {
     /// The rules that are known to have run. Another tool's report lists only those that fired.
     rules: HashMap<&'a str, Kind>,
     skipped: HashSet<&'a str>,
+    /// The fingerprints of the candidates that were too unlikely to be shown.
+    unlikely: HashSet<String>,
 }
 
 impl<'a> Coverage<'a> {
@@ -42,7 +44,12 @@ impl<'a> Coverage<'a> {
         let fired = report.entries.iter().map(|it| (it.finding.rule.as_str(), it.finding.kind));
         let rules = own.map(|rule| (rule.id, rule.kind)).chain(fired).collect();
         let skipped = report.skipped.iter().map(|it| it.file.as_str()).collect();
-        Self { report, selection, rules, skipped }
+        let (session, least) = (report.session, selection.min_confidence());
+        let is_checked =
+            |path: &str| selection.runs_builtin() && session.setup.layout.selects(path);
+        let unlikely = session.engine.candidates(&is_checked, &|it| it.confidence < least);
+        let unlikely = unlikely.into_iter().map(|it| it.fingerprint).collect();
+        Self { report, selection, rules, skipped, unlikely }
     }
 
     fn includes(&self, entry: &BaselineEntry) -> bool {
@@ -51,6 +58,7 @@ impl<'a> Coverage<'a> {
         path.zip(kind).is_some_and(|(path, &kind)| {
             self.selection.covers(path, kind, &entry.rule, &entry.fingerprint)
                 && !self.skipped.contains(path)
+                && !self.unlikely.contains(&entry.fingerprint)
                 && (snapshot.source(path).is_some() || self.is_deleted(path))
         })
     }

@@ -11,13 +11,13 @@ mod uri;
 
 use std::io::Read;
 
-use restitch_core::Encoding;
+pub use kinds::RuleKinds;
+pub use place::Place;
+use restitch_core::{Columns, Encoding};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::Frame;
-pub use kinds::RuleKinds;
-pub use place::{Columns, Place};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {

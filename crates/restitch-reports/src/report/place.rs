@@ -1,12 +1,4 @@
-use restitch_core::{Encoding, SourceFile, TextRange};
-
-/// What a report's columns and character offsets count.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Columns {
-    #[default]
-    Utf16,
-    CodePoints,
-}
+use restitch_core::{Columns, Encoding, SourceFile, TextRange};
 
 /// A position as a report gives it. Lines and columns start at 1, and `end_column` is exclusive.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -30,8 +22,7 @@ impl Place {
             return self.range_by_offsets(source);
         };
         let offset = |line: TextRange, column: u32| {
-            let within = self.columns.skip(source.slice(line), column.saturating_sub(1));
-            line.start + within.unwrap_or(line.len())
+            source.offset_in(line, column.saturating_sub(1), self.columns).unwrap_or(line.end)
         };
         let first = source.line_range(line)?;
         let last = self.end_line.and_then(|line| source.line_range(line)).unwrap_or(first);
@@ -42,38 +33,20 @@ impl Place {
 
     fn range_by_offsets(&self, source: &SourceFile) -> Option<TextRange> {
         let (start, length) = self.characters.or(self.bytes)?;
+        let whole = TextRange::new(0, source.text().len() as u32);
+        let in_units = |count, columns| source.offset_in(whole, count, columns);
+        let in_bytes = |count: u32| {
+            (count..=whole.end).find(|&offset| source.text().is_char_boundary(offset as usize))
+        };
         let offset = |count: u32| match (self.characters, source.encoding()) {
-            (Some(_), _) => self.columns.skip(source.text(), count),
-            (None, Encoding::Utf8) => skip(source.text(), count, char::len_utf8),
-            (None, Encoding::Utf8WithMark) => {
-                skip(source.text(), count.saturating_sub(3), char::len_utf8)
-            }
-            (None, Encoding::Windows1252) => Columns::CodePoints.skip(source.text(), count),
+            (Some(_), _) => in_units(count, self.columns),
+            (None, Encoding::Utf8) => in_bytes(count),
+            (None, Encoding::Utf8WithMark) => in_bytes(count.saturating_sub(3)),
+            (None, Encoding::Windows1252) => in_units(count, Columns::CodePoints),
             (None, Encoding::Utf16Le | Encoding::Utf16Be) => {
-                Columns::Utf16.skip(source.text(), count.saturating_sub(2) / 2)
+                in_units(count.saturating_sub(2) / 2, Columns::Utf16)
             }
         };
         Some(TextRange::new(offset(start)?, offset(start.checked_add(length)?)?))
     }
-}
-
-impl Columns {
-    fn skip(self, text: &str, count: u32) -> Option<u32> {
-        match self {
-            Self::Utf16 => skip(text, count, char::len_utf16),
-            Self::CodePoints => skip(text, count, |_| 1),
-        }
-    }
-}
-
-/// The byte offset after `count` units of `text`.
-fn skip(text: &str, count: u32, units: fn(char) -> usize) -> Option<u32> {
-    let mut skipped = 0;
-    for (at, character) in text.char_indices() {
-        if skipped >= count as usize {
-            return Some(at as u32);
-        }
-        skipped += units(character);
-    }
-    (skipped >= count as usize).then_some(text.len() as u32)
 }

@@ -7,7 +7,7 @@ use restitch_core::Kind;
 use restitch_pipeline::{BaselineChoice, Query, Setup, Sources};
 use restitch_validate::Analyzer;
 
-use super::kind_parser;
+use super::{kind_parser, number_up_to};
 use crate::console::Console;
 
 const BUILTIN: &str = "builtin";
@@ -26,6 +26,9 @@ pub(crate) struct FindingArgs {
     /// Only the findings with these fingerprints
     #[arg(long, value_name = "FINGERPRINT", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
+    /// Only findings with this confidence, from 0 to 1; leads start at 0.05 [default: 0.5]
+    #[arg(long, value_name = "N", value_parser = |text: &str| number_up_to(text, 1.0))]
+    min_confidence: Option<f64>,
     /// Leave out the findings that this baseline file lists
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -80,6 +83,7 @@ impl FindingArgs {
             kinds: self.kind.clone(),
             rules: self.rule.clone(),
             fingerprints: self.only.clone(),
+            min_confidence: self.min_confidence,
             baseline,
         }
     }

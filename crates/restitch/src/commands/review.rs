@@ -37,7 +37,7 @@ pub(crate) struct ReviewArgs {
     /// Post a saved review; reads no project and runs nothing
     #[arg(long, value_name = "FILE")]
     #[arg(conflicts_with_all = ["paths", "base", "head", "staged", "save", "label"])]
-    #[arg(conflicts_with_all = ["format", "kind", "rule", "only", "ValidateArgs"])]
+    #[arg(conflicts_with_all = ["format", "kind", "rule", "only", "min_confidence", "ValidateArgs"])]
     post: Option<PathBuf>,
     /// Also offer each validated patch as a pull request into the branch
     #[arg(long)]

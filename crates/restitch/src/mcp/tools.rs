@@ -38,6 +38,7 @@ pub(crate) struct Tools<'a> {
 struct ListArguments {
     path: Option<String>,
     kind: Option<Kind>,
+    min_confidence: Option<f64>,
     offset: Option<usize>,
     limit: Option<usize>,
 }
@@ -59,6 +60,7 @@ struct RewriteArguments {
 #[serde(deny_unknown_fields)]
 struct VerifyArguments {
     patch: String,
+    min_confidence: Option<f64>,
     validate: Option<Level>,
 }
 
@@ -103,7 +105,8 @@ impl<'a> Tools<'a> {
         ensure!(wanted.exists(), "there is no {name} under the root");
         let session = self.session()?;
         let is_wanted = |file: &str| self.setup.layout.root().join(file).starts_with(&wanted);
-        let mut found = collect(&session, &self.query, &self.options)?;
+        let mut found =
+            collect(&session, &self.query_from(arguments.min_confidence)?, &self.options)?;
         found.findings.retain(|it| {
             is_wanted(&it.location.file) && arguments.kind.is_none_or(|kind| kind == it.kind)
         });
@@ -141,7 +144,9 @@ impl<'a> Tools<'a> {
             .context("cannot use the patch")?;
         files.iter().try_for_each(|file| self.resolve(file.path()).map(drop))?;
         let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
-        let mut found = self.all_findings(&session, &options)?;
+        // A patch for a finding that the baseline holds is as welcome as any.
+        let query = self.query_from(arguments.min_confidence)?.without_baseline();
+        let mut found = collect(&session, &query, &options)?;
         let verifier = Verifier::new(&session, options, &mut found);
         let verified = verifier.verify(&files, &found.findings).context("cannot use the patch")?;
         let mut verdict = serde_json::to_value(&verified)?;
@@ -159,9 +164,13 @@ impl<'a> Tools<'a> {
         Ok(session)
     }
 
-    /// With those that the baseline holds: a patch for one is as welcome as any.
-    fn all_findings(&self, session: &Session, options: &Options) -> Result<Found> {
-        collect(session, &self.query.clone().without_baseline(), options)
+    fn query_from(&self, min_confidence: Option<f64>) -> Result<Query> {
+        let is_valid = min_confidence.is_none_or(|least| (0.0..=1.0).contains(&least));
+        ensure!(is_valid, "min_confidence must be from 0 to 1");
+        Ok(Query {
+            min_confidence: min_confidence.or(self.query.min_confidence),
+            ..self.query.clone()
+        })
     }
 
     fn one_finding(
@@ -170,7 +179,7 @@ impl<'a> Tools<'a> {
         fingerprint: &str,
         options: &Options,
     ) -> Result<Found> {
-        let mut found = self.all_findings(session, options)?;
+        let mut found = collect(session, &self.query_from(Some(0.0))?.without_baseline(), options)?;
         found.findings.retain(|finding| finding.fingerprint == fingerprint);
         ensure!(
             !found.findings.is_empty(),

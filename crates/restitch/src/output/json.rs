@@ -23,6 +23,7 @@ pub(crate) struct Finding<'a> {
     scope: &'a str,
     message: &'a str,
     fingerprint: &'a str,
+    confidence: f64,
     source: &'a str,
     trace: Vec<Remark<'a>>,
     hotspot: Option<&'a Hotspot>,
@@ -91,6 +92,7 @@ pub(crate) fn finding<'a>(report: &Report, entry: &'a Entry) -> Finding<'a> {
         scope: &finding.scope,
         message: &finding.message,
         fingerprint: &finding.fingerprint,
+        confidence: finding.confidence,
         source: match &finding.origin {
             Origin::Builtin => "builtin",
             Origin::Report { tool } | Origin::Analyzer { tool } => tool,

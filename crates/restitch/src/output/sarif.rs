@@ -73,7 +73,7 @@ fn result<'a>(
         "message": message(&finding.message),
         "locations": [{"physicalLocation": physical(report, &finding.location)}],
         "partialFingerprints": {"restitch/v1": finding.fingerprint},
-        "properties": {"kind": finding.kind},
+        "properties": {"kind": finding.kind, "confidence": finding.confidence},
     });
     if let Some(source) = report.source_at(&finding.location) {
         let lines = hashes.entry(&finding.location.file).or_insert_with(|| line_hashes(source));

@@ -1,7 +1,7 @@
 //! Findings as a compiler would print them.
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use restitch_core::{Evidence, Kind, Location, Safety, count};
+use restitch_core::{Evidence, Kind, Location, Safety, SourceFile, count};
 use restitch_pipeline::{Entry, Report};
 
 use crate::console::{Console, printable};
@@ -9,13 +9,16 @@ use crate::console::{Console, printable};
 /// Every finding of `report`, with its excerpt and trace.
 pub(crate) fn diagnostics(report: &Report, console: &Console) -> Vec<u8> {
     let colored = console.is_colored();
-    let each = report.entries.iter().map(|entry| diagnostic(report, entry, colored) + "\n\n");
+    let each = report
+        .likeliest_first()
+        .into_iter()
+        .map(|entry| diagnostic(report, entry, colored) + "\n\n");
     each.collect::<String>().into_bytes()
 }
 
 /// The findings that got no patch, each with the reason, on stderr.
 pub(crate) fn show_unfixed(report: &Report, console: &Console) {
-    for entry in report.entries.iter().filter(|entry| entry.repair.is_none()) {
+    for entry in report.likeliest_first().into_iter().filter(|entry| entry.repair.is_none()) {
         console.stderr(&format!("\n{}", diagnostic(report, entry, true)));
     }
 }
@@ -54,6 +57,10 @@ fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
 
 /// Some analyzers' traces run to thousands of steps; JSON and SARIF hold them all.
 const MAX_STEPS: usize = 24;
+/// Marks that lie more bytes apart get snippets of their own, since all between them is read.
+const MAX_GAP: u32 = 8 << 10;
+/// The bytes of a very long line that are read on each side of a mark.
+const LINE_REACH: u32 = 400;
 
 /// Adds the lines of one file that `marks` point at.
 fn excerpt<'a>(
@@ -62,28 +69,18 @@ fn excerpt<'a>(
     marks: &[&(&Location, String)],
     is_site: &dyn Fn(&Location) -> bool,
 ) -> Group<'a> {
-    let (shown, unshown): (Vec<_>, Vec<_>) =
+    let (mut shown, unshown): (Vec<_>, Vec<_>) =
         marks.iter().copied().partition(|(at, _)| report.source_at(at).is_some());
-    if let Some((first, source)) =
-        shown.first().and_then(|(at, _)| Some((at, report.source_at(at)?)))
-    {
-        // A long site is marked on its first line only.
-        let line_end = |offset| {
-            source.line_range(source.line_of(offset)).map_or(offset, |line| line.end.max(offset))
-        };
+    if let Some(source) = shown.first().and_then(|(at, _)| report.source_at(at)) {
+        let path = printable(&report.display(source.path()));
         let starts = || shown.iter().map(|(at, _)| at.range.start);
-        let start = source.line_start(starts().min().unwrap_or(0));
-        let end = line_end(starts().max().unwrap_or(0));
-        let annotation = |(at, label): &&(&Location, String)| -> Annotation<'a> {
-            let kind = if is_site(at) { AnnotationKind::Primary } else { AnnotationKind::Context };
-            let span = at.range.start - start..at.range.end.min(line_end(at.range.start)) - start;
-            kind.span(span.start as usize..span.end as usize)
-                .label((!label.is_empty()).then(|| label.clone()))
-        };
-        let snippet = Snippet::source(&source.text()[start as usize..end as usize])
-            .line_start(source.line_of(start) as usize)
-            .path(printable(&report.display(&first.file)));
-        group = group.element(snippet.annotations(shown.iter().map(annotation)));
+        let is_wide = starts().max().zip(starts().min()).is_some_and(|(a, b)| a - b > MAX_GAP);
+        if is_wide {
+            shown.sort_by_key(|(at, _)| at.range.start);
+        }
+        for near in shown.chunk_by(|a, b| a.0.range.start.abs_diff(b.0.range.start) <= MAX_GAP) {
+            group = snippet(group, (source, &path), near, is_site);
+        }
     }
     for (at, label) in unshown {
         group = group
@@ -91,6 +88,45 @@ fn excerpt<'a>(
         group = group.elements((!label.is_empty()).then(|| Level::NOTE.message(label.clone())));
     }
     group
+}
+
+/// Adds the lines from the first of `marks` to the last.
+fn snippet<'a>(
+    group: Group<'a>,
+    (source, path): (&'a SourceFile, &str),
+    marks: &[&(&Location, String)],
+    is_site: &dyn Fn(&Location) -> bool,
+) -> Group<'a> {
+    // A long site is marked on its first line only.
+    let line_end = |offset: u32| {
+        let end = source.line_range(source.line_of(offset)).map_or(offset, |line| line.end);
+        boundary_before(source, end.clamp(offset, offset + LINE_REACH))
+    };
+    let starts = || marks.iter().map(|(at, _)| at.range.start);
+    let (first, end) = (starts().min().unwrap_or(0), line_end(starts().max().unwrap_or(0)));
+    let start =
+        boundary_before(source, first.saturating_sub(LINE_REACH)).max(source.line_start(first));
+    let annotation = |(at, label): &&(&Location, String)| -> Annotation<'a> {
+        let kind = if is_site(at) { AnnotationKind::Primary } else { AnnotationKind::Context };
+        let span = at.range.start - start..at.range.end.min(line_end(at.range.start)) - start;
+        kind.span(span.start as usize..span.end as usize)
+            .label((!label.is_empty()).then(|| label.clone()))
+    };
+    let line = source.line_of(start) as usize;
+    let snippet = Snippet::source(&source.text()[start as usize..end as usize])
+        .line_start(line)
+        .annotations(marks.iter().map(annotation));
+    if start == source.line_start(start) {
+        return group.element(snippet.path(path.to_owned()));
+    }
+    // The snippet would count its columns from where the line was cut.
+    let origin =
+        Origin::path(path.to_owned()).line(line).char_column(source.column_of(first) as usize);
+    group.element(origin).element(snippet)
+}
+
+fn boundary_before(source: &SourceFile, offset: u32) -> u32 {
+    (0..=offset).rfind(|&at| source.text().is_char_boundary(at as usize)).unwrap_or(0)
 }
 
 fn notes(entry: &Entry) -> Vec<(&'static str, String)> {
@@ -108,6 +144,9 @@ fn notes(entry: &Entry) -> Vec<(&'static str, String)> {
         ));
     }
     notes.extend(entry.declined.clone().map(|reason| ("not fixed", reason)));
+    if finding.origin == restitch_core::Origin::Builtin {
+        notes.push(("confidence", format!("{:.2}", finding.confidence)));
+    }
     notes.push(("fingerprint", finding.fingerprint.clone()));
     notes
 }

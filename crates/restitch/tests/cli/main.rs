@@ -6,6 +6,7 @@ mod benchmark;
 mod candidates;
 mod check;
 mod comparing;
+mod confidence;
 mod dataset;
 mod doctor;
 mod eval;

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use crate::{LEAK, LEAK_FIXED, Project, Run, restitch};
 
-struct Server {
+pub(crate) struct Server {
     child: Child,
     answers: BufReader<ChildStdout>,
 }
 
 impl Server {
-    fn start(project: &Project, args: &[&str]) -> Self {
+    pub(crate) fn start(project: &Project, args: &[&str]) -> Self {
         let mut command = restitch(&project.path(""));
         command.args(["mcp", "--quiet"]).args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
@@ -29,7 +29,7 @@ impl Server {
     }
 
     /// The tool's data, or the words of its failure.
-    fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
+    pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
         let params = json!({"name": name, "arguments": arguments});
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
         let mut result = self.ask(&request.to_string())["result"].take();

@@ -46,7 +46,10 @@ fn item<T>(items: &[T], index: Option<i64>) -> Option<&T> {
 impl Run {
     fn succeeded(&self) -> Result<(), ReportError> {
         let failed = self.invocations.iter().find(|it| it.execution_successful == Some(false));
-        let Some(failed) = failed else { return Ok(()) };
+        // SpotBugs says so of every run that lacked a class, though it analysed the rest.
+        let is_partial =
+            self.tool.driver.name == "SpotBugs" && self.results.iter().flatten().count() > 0;
+        let Some(failed) = failed.filter(|_| !is_partial) else { return Ok(()) };
         let errors = failed.tool_execution_notifications.iter().filter(|it| it.level == "error");
         let mut causes = errors.filter_map(|it| render(&it.message, None, &self.tool.driver));
         let cause = causes.next().unwrap_or_else(|| "it gives no cause".to_owned());

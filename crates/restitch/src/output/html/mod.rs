@@ -23,7 +23,7 @@ pub(super) fn page(report: &Report) -> Result<String, fmt::Error> {
     writeln!(out, "<header><h1>restitch</h1><p>{}</p></header>", Text(&summary(report)))?;
     filters(&mut out, report)?;
     out += "<main>\n";
-    report.entries.iter().try_for_each(|entry| finding(&mut out, report, entry))?;
+    report.likeliest_first().into_iter().try_for_each(|entry| finding(&mut out, report, entry))?;
     out += "</main>\n";
     gaps(&mut out, report)?;
     writeln!(out, "<script>\n{}</script>\n</html>", include_str!("page.js"))?;
@@ -98,7 +98,8 @@ fn finding(out: &mut String, report: &Report, entry: &Entry) -> fmt::Result {
             .iter()
             .try_for_each(|other| patch(out, report, other, "Or, instead"))?;
     }
-    writeln!(out, r##"<p class="place">Fingerprint <a href="#{id}">{id}</a></p></details>"##)
+    write!(out, r#"<p class="place">Confidence {:.2} &nbsp; "#, finding.confidence)?;
+    writeln!(out, r##"Fingerprint <a href="#{id}">{id}</a></p></details>"##)
 }
 
 fn trace(out: &mut String, report: &Report, Entry { finding, .. }: &Entry) -> fmt::Result {
