@@ -3,8 +3,8 @@
 use restitch_analysis::{Access, Class, Fact, Nature, RaceKind, State, Trait};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, MethodIdx, Modifiers, Node,
-    StmtKind, TypeKind, UnaryOp,
+    BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, MethodIdx, MethodKind, Modifiers,
+    Node, StmtKind, TypeKind, UnaryOp,
 };
 
 use super::proof::{self, Proof, declarations, require, steps};
@@ -187,6 +187,16 @@ fn interlock(scene: &Scene) -> Attempt {
         before.ends_with('&') && !before.ends_with("&&")
             || [" ref", "(ref", " in", "(in"].iter().any(|it| before.ends_with(it))
     };
+    // Such a lambda may be an expression tree, which other code reads.
+    let is_quoted = |&read: &ExprId| {
+        site.method_of(read)
+            .is_some_and(|it| file[it].kind == MethodKind::Lambda && file[it].expression_bodied)
+    };
+    let is_rewritten = |read: &&ExprId| is_field && !is_consumed(scene, &changes, **read);
+    let proof = proof.and(require(
+        !reads(scene).iter().filter(is_rewritten).any(is_quoted),
+        "a lambda that reads it may be an expression tree",
+    ));
     let is_in_class = scene.field().is_none_or(|it| file[it.owner].kind == TypeKind::Class);
     let proof = proof.and(require(
         is_in_class && !reads(scene).iter().any(is_referred_to),

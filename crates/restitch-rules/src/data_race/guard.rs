@@ -82,6 +82,7 @@ pub(super) fn swap_monitor(scene: &Scene) -> Attempt {
         method: body.method,
         code: vec![block.into()],
         mode: Mode::Write,
+        hoisted: Vec::new(),
         at: site.file.range(monitor),
     };
     let proof =
@@ -130,6 +131,7 @@ fn upgrade(scene: &Scene, body: &Body, lock: Lock) -> Result<Fix, Declined> {
         method: body.method,
         code: section.into_iter().collect(),
         mode: Mode::Write,
+        hoisted: Vec::new(),
         at: file.range(taking),
     };
     let title = format!("Take the write lock to change `{}`", scene.name());

@@ -165,7 +165,13 @@ impl Region {
 
     pub(super) fn entry(&self, scene: &Scene) -> Entry {
         let code = self.statements.iter().map(|&stmt| stmt.into()).collect();
-        Entry { method: self.method, code, mode: self.mode, at: self.range(scene) }
+        Entry {
+            method: self.method,
+            code,
+            mode: self.mode,
+            hoisted: self.hoisted.iter().map(|it| it.0).collect(),
+            at: self.range(scene),
+        }
     }
 
     pub(super) fn wrap(

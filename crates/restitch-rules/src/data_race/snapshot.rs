@@ -116,6 +116,7 @@ fn read_into(
         method: site.method,
         code: vec![replaced.into()],
         mode: Mode::Read,
+        hoisted: Vec::new(),
         at: site.file.range(replaced),
     };
     proof::finish(patch, title, locks::may_take(scene, lock, &[entry]).and(proof))

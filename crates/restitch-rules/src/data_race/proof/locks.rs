@@ -4,7 +4,7 @@
 
 use restitch_analysis::{Holder, Lock, MethodId, Mode, Role, Semantics, Style, Trait};
 use restitch_core::{Declined, Language, TextRange};
-use restitch_ir::{MethodKind, Modifiers, Node, StmtKind};
+use restitch_ir::{Local, LocalId, Modifiers, Node, StmtKind};
 
 use super::footprint::Footprint;
 use super::holders::{self, Section};
@@ -22,6 +22,8 @@ pub(in crate::data_race) struct Entry {
     pub method: MethodId,
     pub code: Vec<Node>,
     pub mode: Mode,
+    /// Variables whose declarations move out of it.
+    pub hoisted: Vec<LocalId>,
     /// Where in `method` the lock will be taken.
     pub at: TextRange,
 }
@@ -159,10 +161,10 @@ fn is_leaf(
     }
     // The patches of other races are applied together with this one.
     for &(method, on_this) in &footprint.reached {
-        let mut races = analysis
-            .races(method.file)
-            .iter()
-            .filter(|it| it.site.method == method && it.evidence.is_likely());
+        let mut races = analysis.races(method.file).iter().filter(|it| {
+            it.site.method == method
+                && (it.evidence.is_likely() || !scene.race.evidence.is_likely())
+        });
         let is_ours = is_same(on_this);
         let may_nest = entries.iter().any(|it| it.method == method) && !is_ours
             || races.any(|it| {
@@ -178,17 +180,23 @@ fn is_leaf(
 
 /// The new statement compiles where it is put.
 fn fits_there(scene: &Scene, lock: Lock, entry: &Entry) -> Proof {
-    let (site, decl) = (&scene.site, &scene.site.project[entry.method]);
+    let (file, decl) = (scene.site.file, &scene.site.project[entry.method]);
     let is_async = decl.modifiers.has(Modifiers::ASYNC);
-    let is_bare = decl.expression_bodied && (decl.kind == MethodKind::Lambda || is_async);
-    require(!is_bare, "it is not known whether the expression's value is returned")?;
-    let mut around = entry.code.iter().flat_map(|&it| site.enclosing(it));
-    let is_locked = around
-        .any(|it| matches!(site.file[it].kind, StmtKind::Lock { .. } | StmtKind::Scoped { .. }));
     require(
-        !(is_async && lock.style == Style::Semaphore && is_locked),
-        "the wait for the semaphore cannot be awaited there",
-    )
+        !(is_async && decl.expression_bodied),
+        "it is not known whether the expression's value is returned",
+    )?;
+    require(!(is_async && lock.style == Style::Semaphore), "the method gains an `await`")?;
+    let is_plain = |&local: &LocalId| {
+        let Local { ty, is_final, name_range, .. } = &file[local];
+        ty.is_some()
+            && !is_final
+            && !file.source.text()[name_range.end as usize..].trim_start().starts_with('[')
+    };
+    let moved = entry.hoisted.iter().find(|it| !is_plain(it));
+    moved.map_or(Ok(()), |&it| {
+        Err(unproven(format!("`{}` is declared anew, and may change its type", file[it].name)))
+    })
 }
 
 /// A holder may take it again, whatever the mode.
