@@ -7,17 +7,19 @@ use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Body, Call};
+use crate::project_facts::ProjectFacts;
 use crate::races::{Race, Races};
 use crate::schedule::{self, Bodies, Earlier};
 use crate::{
-    CallEffects, Callee, Fault, FileId, Library, Lifetime, MethodId, Project, changes,
-    class_faults, flow,
+    CallEffects, Callee, Fault, FileId, Library, Lifetime, MethodId, Project, candidates, changes,
+    flow,
 };
 
 pub struct Analysis {
     project: Project,
     bodies: Bodies,
     faults: FxHashMap<FileId, Arc<[Fault]>>,
+    facts: ProjectFacts,
     races: Races,
     affected: Vec<FileId>,
     stats: Stats,
@@ -54,9 +56,14 @@ impl Analysis {
         &self.project
     }
 
-    /// In source order.
-    pub fn faults(&self, file: FileId) -> &[Fault] {
+    /// Every null and leak that could not be ruled out, in source order.
+    pub fn candidates(&self, file: FileId) -> &[Fault] {
         self.faults.get(&file).map_or(&[], |faults| faults)
+    }
+
+    /// The likely ones among them.
+    pub fn faults(&self, file: FileId) -> impl Iterator<Item = &Fault> + Clone {
+        self.candidates(file).iter().filter(|fault| fault.is_likely())
     }
 
     pub fn races(&self, file: FileId) -> &[Race] {
@@ -139,6 +146,8 @@ impl Analysis {
                 affected.extend(parts.iter().map(|&(file, _)| file));
             }
         }
+        let facts = ProjectFacts::of(&project, &bodies);
+        affected.extend(earlier.iter().flat_map(|it| facts.affected(&it.facts, &project, &bodies)));
         let races = Races::find(
             &project,
             &bodies,
@@ -149,25 +158,11 @@ impl Analysis {
             project.file_ids().filter(|file| affected.contains(file)).collect();
         let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();
         faults.par_extend(
-            affected.par_iter().map(|&file| (file, faults_in(&project, &bodies, file))),
+            affected
+                .par_iter()
+                .map(|&file| (file, candidates::in_file(&project, &bodies, &facts, file))),
         );
         faults.retain(|&file, found| !found.is_empty() && project.find_file(file).is_some());
-        Self { project, bodies, faults, races, affected, stats }
+        Self { project, bodies, faults, facts, races, affected, stats }
     }
-}
-
-fn faults_in(project: &Project, bodies: &Bodies, file: FileId) -> Arc<[Fault]> {
-    let tree = project.file(file);
-    let mut faults: Vec<Fault> =
-        bodies.results_in(file).flat_map(|(_, result)| result.faults.iter().cloned()).collect();
-    for (index, _) in tree.types.iter() {
-        let of_type = class_faults::of_type(project, bodies, project.type_id(file, index));
-        faults.extend(of_type.into_iter().filter(|fault| fault.method.file == file));
-    }
-    crate::nearby_nulls::drop_trusted(bodies, file, &mut faults);
-    faults.sort_by_key(|fault| tree[fault.site].range);
-    faults.dedup_by(|a, b| {
-        a.site == b.site && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)
-    });
-    faults.into()
 }

@@ -81,15 +81,9 @@ impl Project {
             .then(|| all.filter(|&method| self[method].body.is_some()))
     }
 
-    /// Whether no class in the line of the created one has a constructor.
     fn has_implicit_constructor(&self, call: &Call) -> bool {
-        let declares_none = |class: &Class| match *class {
-            Class::Project(id) => self.methods_named(id, call.name).is_empty(),
-            _ => false,
-        };
-        call.args.is_empty()
-            && matches!(call.returns, Class::Project(_))
-            && self.lineage(call.returns).iter().all(declares_none)
+        matches!(call.returns, Class::Project(id) if call.args.is_empty()
+            && self.methods_named(id, call.name).is_empty())
     }
 }
 

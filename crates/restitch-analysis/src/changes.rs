@@ -58,7 +58,7 @@ fn declarations(project: &Project, id: FileId) -> FxHashSet<(Name, u64)> {
                 hash_type(project, &project.resolve_type(scope(owner), written), &mut hasher);
             }
             for written in written {
-                written.nullable.hash(&mut hasher);
+                (written.nullable, written.args.first().map(|it| it.nullable)).hash(&mut hasher);
                 hash_type(project, &project.resolve_type(scope(owner), written), &mut hasher);
             }
             rest(&mut hasher);
@@ -75,13 +75,19 @@ fn declarations(project: &Project, id: FileId) -> FxHashSet<(Name, u64)> {
             ExprKind::Literal(_) => file.text(value),
             _ => "",
         });
-        let rest = (decl.kind, decl.modifiers, value, decl.getter.is_some(), decl.setter.is_some());
+        let accessors = (decl.getter.is_some(), decl.setter.is_some());
+        // A trace points at the declaration of a nullable field.
+        let place = (decl.ty.nullable || !decl.annotations.is_empty()).then_some(decl.name_range);
+        let rest = (decl.kind, decl.modifiers, value, accessors, names(&decl.annotations), place);
         (decl.name, digest(decl.owner, &mut [&decl.ty].into_iter(), &|hasher| rest.hash(hasher)))
     });
     let methods = file.methods.iter().filter(|(_, decl)| decl.parent.is_none()).map(|(_, decl)| {
         let params = decl.params.iter().filter_map(|param| file[param.local].ty.as_ref());
-        let modes: Vec<_> =
-            decl.params.iter().map(|p| (file[p.local].name, p.mode, p.default.is_some())).collect();
+        let modes: Vec<_> = decl
+            .params
+            .iter()
+            .map(|p| (file[p.local].name, p.mode, p.default.is_some(), names(&p.annotations)))
+            .collect();
         // A trace may point at a declaration that has no body.
         let place = decl.body.is_none().then_some(decl.name_range);
         let rest = (decl.modifiers, modes, names(&decl.annotations), decl.is_iterator, place);

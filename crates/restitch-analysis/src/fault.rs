@@ -1,10 +1,13 @@
 //! What the flow analysis finds, before it is put into words.
 
+use enumset::{EnumSet, EnumSetType};
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, Name};
+use serde::Deserialize;
 
-use crate::{FileId, MethodId};
+use crate::{FileId, LeakSign, MemberName, MethodId, NullSign};
 
+/// A candidate: a fault that some path shows, and that the analysis cannot rule out.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fault {
     pub kind: FaultKind,
@@ -15,6 +18,23 @@ pub struct Fault {
     pub site: ExprId,
     /// From cause to fault.
     pub trace: Vec<Step>,
+    /// Set by the ranking, from the evidence.
+    pub confidence: f64,
+}
+
+impl Fault {
+    pub(crate) fn new(kind: FaultKind, method: MethodId, site: ExprId, trace: Vec<Step>) -> Self {
+        Self { kind, method, site, trace, confidence: 0.0 }
+    }
+
+    pub fn is_likely(&self) -> bool {
+        self.confidence >= restitch_core::Finding::DEFAULT_MIN_CONFIDENCE
+    }
+}
+
+/// Those of the signs whose condition holds.
+pub(crate) fn signs<Sign: EnumSetType, const N: usize>(all: [(bool, Sign); N]) -> EnumSet<Sign> {
+    all.into_iter().filter_map(|(holds, sign)| holds.then_some(sign)).collect()
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,26 +44,41 @@ pub enum FaultKind {
         /// Where this method gets the null, or tests for it.
         origin: ExprId,
         usage: NullUse,
+        /// The field or method of the project that gives the value.
+        member: Option<MemberName>,
+        evidence: EnumSet<NullSign>,
     },
     Leak {
         /// Whether it leaks even if nothing throws.
         on_normal_path: bool,
+        /// The innermost of the wrappers that `site` stands for.
+        acquired: ExprId,
+        evidence: EnumSet<LeakSign>,
     },
     /// `site` is stored in this field, which its closeable owner never closes.
     ForgottenField { field: Name },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Hash, Deserialize, EnumSetType)]
+#[serde(rename_all = "kebab-case")]
 pub enum NullCause {
     Literal,
+    /// A field of a new object that nothing has assigned.
+    Unset,
+    /// A field that a callee has set to null.
+    Reset,
     /// A method of the project returns null on some path.
     Callee,
     /// A library call that returns null in normal use.
     Library,
+    /// One that does so only for unusual input, as a root has no parent.
+    Seldom,
     /// A map without the key.
     Lookup,
     /// A collection without an element, or without a match.
     Empty,
+    /// An `Optional` that nothing has asked.
+    EmptyOptional,
     /// The `out` argument of a call that failed.
     TryGet,
     /// A failed `as`.
@@ -54,7 +89,7 @@ pub enum NullCause {
     Tested,
     /// A test after the dereference expects it to be null.
     TestedLater,
-    /// A field that its class treats as optional elsewhere.
+    /// A field that other code tests.
     OptionalField,
     /// An event with no subscriber.
     Event,
@@ -62,6 +97,13 @@ pub enum NullCause {
     Annotated,
     /// The argument of `equals`, which must accept null.
     EqualsArgument,
+}
+
+impl NullCause {
+    /// It rests on what one method's author expected, and so says nothing to that method's callers.
+    pub(crate) fn is_belief(self) -> bool {
+        matches!(self, Self::Tested | Self::TestedLater | Self::Event | Self::EqualsArgument)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +115,8 @@ pub enum NullUse {
     Unwrapping,
     /// It is an argument that the callee dereferences.
     Argument,
+    /// The site is a call, whose callee dereferences a field or a captured local.
+    InCallee,
     /// The receiver of `equals(null)`, which was meant as a null test.
     EqualsNull,
 }
@@ -87,7 +131,7 @@ pub struct Step {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Event {
     Null(NullCause),
-    /// Another place in the class that expects the null.
+    /// Another place that expects the null.
     ExpectedNull,
     Returned,
     Passed,

@@ -1,4 +1,4 @@
-use restitch_ir::{FieldIdx, MethodIdx};
+use restitch_ir::{FieldIdx, MethodIdx, Name};
 
 /// A path keeps its id from one snapshot to the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,3 +25,28 @@ pub struct LibraryTypeId(pub(crate) u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LibraryMemberId(pub(crate) u32);
+
+/// A field or method by the qualified name of its class, which holds from one snapshot to the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct MemberName {
+    /// Empty where the class is not known.
+    pub owner: Name,
+    pub name: Name,
+}
+
+impl MemberName {
+    const CLOSURE: &str = "()";
+
+    /// A local, as a member of the lambda that captures it.
+    pub(crate) fn captured(name: Name) -> Self {
+        Self { owner: Self::CLOSURE.into(), name }
+    }
+
+    pub(crate) fn is_captured(self) -> bool {
+        self.owner == Self::CLOSURE
+    }
+
+    pub(crate) fn is_declared(self) -> bool {
+        !self.owner.is_empty() && !self.is_captured()
+    }
+}

@@ -3,21 +3,21 @@
 mod analysis;
 pub mod body;
 mod call_effects;
+mod candidates;
 mod changes;
-mod class_faults;
 mod effects;
 mod fault;
 mod flow;
+mod forgotten_fields;
 mod ids;
 mod library;
-mod nearby_nulls;
 mod project;
+mod project_facts;
 mod races;
 mod ranking;
 mod schedule;
 mod semantics;
 pub mod solver;
-mod spelling;
 mod test_code;
 mod types;
 
@@ -25,7 +25,7 @@ pub use analysis::{Analysis, Stats};
 pub use call_effects::{CallEffects, Callee, Inputs, Source};
 pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in, targets};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
-pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MethodId, TypeId};
+pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MemberName, MethodId, TypeId};
 pub use library::{
     Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Role, Trait,
 };
@@ -34,6 +34,7 @@ pub use races::{
     Access, Body, Cause, Hazard, Held, Holder, Lock, Locking, Mode, Nature, Op, Point, Race,
     RaceEvidence, RaceKind, RaceSign, StallKind, Start, State, Style, Taking, Unit, Use,
 };
+pub use ranking::{LeakSign, NullSign};
 pub use semantics::{Semantics, Target, argument_for};
 pub use test_code::{is_test, is_test_path};
 pub use types::{Class, Type};

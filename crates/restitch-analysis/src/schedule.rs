@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use restitch_ir::MethodIdx;
+use rustc_hash::FxHashSet;
 
-use crate::body::Body as Graph;
+use crate::body::{Body as Graph, Op};
 use crate::flow::{self, BodyResult};
 use crate::{FileId, MethodId, Project, Semantics, Target};
 
@@ -101,8 +102,13 @@ impl Bodies {
             let (old, new) = (earlier.bodies.summary(method, callee), self.summary(method, callee));
             old.zip(new).is_some_and(|(old, new)| std::ptr::eq(old, new)) || old == new
         };
-        let is_valid =
-            !(earlier.is_stale)(method.file) && self.body(method).callees.iter().all(is_same);
+        let is_unaffected = |old: &Arc<BodyResult>| {
+            !old.indirect_files.iter().copied().any(earlier.is_stale)
+                && old.indirect_callees.iter().all(|it| !(earlier.is_stale)(it.file) && is_same(it))
+        };
+        let is_valid = !(earlier.is_stale)(method.file)
+            && self.body(method).callees.iter().all(&is_same)
+            && earlier.bodies.result(method).is_none_or(is_unaffected);
         is_valid.then(|| earlier.bodies.result(method).cloned())
     }
 
@@ -191,14 +197,23 @@ fn read_file(project: &Project, file: FileId) -> Vec<Body> {
     bodies
 }
 
+/// With its lambdas, whose summaries tell what a call of them does.
 fn callees(project: &Project, graph: &Graph) -> Arc<[MethodId]> {
-    let mut found = Vec::new();
-    for (_, call) in graph.calls() {
-        let Target::Method(method) = call.target else { continue };
-        for callee in project.implementations(method, call.form).into_iter().flatten() {
-            if !found.contains(&callee) {
-                found.push(callee);
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    for (_, instr) in graph.instrs() {
+        let mut add = |callee: MethodId| found.extend(seen.insert(callee).then_some(callee));
+        match &instr.op {
+            Op::Closure(closure) => {
+                closure
+                    .lambda
+                    .into_iter()
+                    .for_each(|index| add(MethodId { index, ..graph.method }));
             }
+            Op::Call(call) => {
+                let Target::Method(method) = call.target else { continue };
+                project.implementations(method, call.form).into_iter().flatten().for_each(add);
+            }
+            _ => {}
         }
     }
     found.into()

@@ -11,7 +11,7 @@ const MAX_QUOTED_CHARS: usize = 60;
 pub(crate) fn finding(project: &Project, rule: &Rule, fault: &Fault, message: String) -> Finding {
     let file = project.file(fault.method.file);
     let trace = fault.trace.iter().map(|step| trace_step(project, step)).collect();
-    Finding { trace, ..finding_at(file, rule, fault.site, message) }
+    Finding { trace, confidence: fault.confidence, ..finding_at(file, rule, fault.site, message) }
 }
 
 /// One with no trace, whose subject is all of `site`.
@@ -45,7 +45,12 @@ pub(crate) fn null_reason(cause: NullCause, code: &str) -> String {
     let code = quote(code);
     match cause {
         NullCause::Literal => "null is assigned".to_owned(),
-        NullCause::Callee | NullCause::Library => format!("{code} can return null"),
+        NullCause::Unset => format!("{code} leaves the field unset"),
+        NullCause::Reset => format!("{code} sets the field to null"),
+        NullCause::EmptyOptional => format!("{code} may be empty"),
+        NullCause::Callee | NullCause::Library | NullCause::Seldom => {
+            format!("{code} can return null")
+        }
         NullCause::Lookup => format!("{code} is null for a missing key"),
         NullCause::Empty => format!("{code} is null when there is no such element"),
         NullCause::TryGet => format!("{code} leaves it null when it fails"),
@@ -66,7 +71,7 @@ fn trace_step(project: &Project, step: &Step) -> TraceStep {
     let message = match step.event {
         Event::Null(NullCause::Literal) => "the null comes from here".to_owned(),
         Event::Null(cause) => null_reason(cause, code),
-        Event::ExpectedNull => "the class expects null here".to_owned(),
+        Event::ExpectedNull => "other code expects null here".to_owned(),
         Event::Returned => format!("{} returns it", quote(code)),
         Event::Passed => format!("{} is passed on", quote(code)),
         Event::Dereferenced => format!("{} is dereferenced", quote(code)),

@@ -18,6 +18,7 @@ pub struct ControlFlow<'b> {
     dominators: OnceCell<Tree>,
     post_dominators: OnceCell<Tree>,
     points: OnceCell<FxHashMap<ExprId, SmallVec<[Point; 2]>>>,
+    assignments: OnceCell<Vec<Vec<Point>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +46,7 @@ impl<'b> ControlFlow<'b> {
             dominators: OnceCell::new(),
             post_dominators: OnceCell::new(),
             points: OnceCell::new(),
+            assignments: OnceCell::new(),
         }
     }
 
@@ -70,6 +72,18 @@ impl<'b> ControlFlow<'b> {
             (0..=self.body.end_of(block).index).map(move |index| Point { block, index })
         });
         all.filter(|&at| source_of(at).is_some_and(|source| range.contains(source))).collect()
+    }
+
+    /// The instructions whose result goes to `var`, in order.
+    pub fn assignments(&self, var: Var) -> &[Point] {
+        let all = self.assignments.get_or_init(|| {
+            let mut all = vec![Vec::new(); self.body.var_count];
+            for (at, instr) in self.body.instrs() {
+                instr.op.result().into_iter().for_each(|to| all[to.index()].push(at));
+            }
+            all
+        });
+        &all[var.index()]
     }
 
     /// With the blocks whose handler it is.

@@ -135,8 +135,10 @@ pub enum Value {
     Opaque,
     /// An argument that is left out, an `out` argument, `default`, or a part of a tuple.
     Unknown,
-    /// A fraction, a long text, a type's name or a caught exception; the source says which.
+    /// A fraction, a long text, or a type's name; the source says which.
     NotNull,
+    /// The exception that the enclosing `catch` has taken.
+    Caught,
     Null,
     /// The null of a `?.` whose receiver, in this variable, is null.
     SkippedChain(Var),

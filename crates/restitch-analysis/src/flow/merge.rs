@@ -1,31 +1,34 @@
 //! Keeps the number of paths at a block small.
 //!
 //! Two paths that differ in one fact become one with no loss. Past a first limit, paths with the
-//! same doubts and resources are joined. Past a second, doubts are given up, and then whole paths:
+//! same nulls and resources are joined. Past a second, nulls are marked as uncertain, and then whole paths:
 //! the limits lose bugs, and do not invent them.
 
 use smallvec::SmallVec;
 
-use super::state::{Key, Link, LinkKind, Open, State};
-use super::symbols::{Knowledge, Range, Sym, Symbols, Term};
+use super::knowledge::Knowledge;
+use super::resources::{Link, LinkKind, Open};
+use super::state::{Key, State};
+use super::symbols::{Sym, Symbols, Term};
+use crate::NullSign;
 
 const EXACT_PATHS: usize = 12;
-pub(super) const MAX_PATHS: usize = 32;
+const MAX_PATHS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tolerance {
     Lossless,
-    SameDoubts,
+    SameNulls,
     SameResources,
 }
 
 /// Returns false if a possible fault had to be given up.
-pub(super) fn reduce(states: &mut Vec<State>, symbols: &mut Symbols) -> bool {
+pub(super) fn reduce(states: &mut Vec<State>, symbols: &mut Symbols<'_>) -> bool {
     if states.len() > 1 {
         join_all(states, symbols, Tolerance::Lossless);
     }
     if states.len() > EXACT_PATHS {
-        join_all(states, symbols, Tolerance::SameDoubts);
+        join_all(states, symbols, Tolerance::SameNulls);
     }
     if states.len() <= MAX_PATHS {
         return true;
@@ -35,7 +38,16 @@ pub(super) fn reduce(states: &mut Vec<State>, symbols: &mut Symbols) -> bool {
     false
 }
 
-fn join_all(states: &mut Vec<State>, symbols: &mut Symbols, tolerance: Tolerance) {
+/// One path for both, whatever is lost.
+pub(super) fn either(a: &State, b: &State, symbols: &mut Symbols<'_>) -> State {
+    join(a, b, symbols, Tolerance::SameNulls)
+}
+
+pub(super) fn is_lossless(a: &State, b: &State, symbols: &Symbols<'_>) -> bool {
+    can_join(a, b, symbols, Tolerance::Lossless)
+}
+
+fn join_all(states: &mut Vec<State>, symbols: &mut Symbols<'_>, tolerance: Tolerance) {
     for mut state in std::mem::take(states) {
         while let Some(position) =
             states.iter().rposition(|other| can_join(other, &state, symbols, tolerance))
@@ -46,18 +58,18 @@ fn join_all(states: &mut Vec<State>, symbols: &mut Symbols, tolerance: Tolerance
     }
 }
 
-fn can_join(a: &State, b: &State, symbols: &Symbols, tolerance: Tolerance) -> bool {
-    let identity = |open: &Open| (open.sym, open.site);
+fn can_join(a: &State, b: &State, symbols: &Symbols<'_>, tolerance: Tolerance) -> bool {
+    let identity = |open: &Open| (open.sym, open.site, open.lost_its_wrapper);
     if a.thrown != b.thrown || !a.open.iter().map(identity).eq(b.open.iter().map(identity)) {
         return false;
     }
     let is_sensitive =
-        || !a.open.is_empty() || a.facts.iter().any(|(_, known)| known.doubt.is_some());
+        || !a.open.is_empty() || a.facts.iter().any(|(_, known)| known.source.is_some());
     let mut differences = 0;
     for_all_pairs(a, b, symbols, |x, y| match tolerance {
         Tolerance::SameResources => true,
-        Tolerance::SameDoubts => {
-            x.doubt.is_some() == y.doubt.is_some() && (x.doubt.is_none() || x.null == y.null)
+        Tolerance::SameNulls => {
+            x.source.is_some() == y.source.is_some() && (x.source.is_none() || x.null == y.null)
         }
         Tolerance::Lossless if !differs(x, y) => true,
         Tolerance::Lossless => {
@@ -68,19 +80,20 @@ fn can_join(a: &State, b: &State, symbols: &Symbols, tolerance: Tolerance) -> bo
     })
 }
 
-/// Being not null matters only where a branch established it, or the other path has a doubt.
+/// Being not null matters only where a branch established it, or on the other path it may be.
 fn differs(x: Knowledge, y: Knowledge) -> bool {
     let null_matters = [x, y].iter().any(|known| known.tested || known.may_be_null());
     x.range != y.range
         || x.equals != y.equals
-        || null_matters && (x.null, x.doubt.is_some()) != (y.null, y.doubt.is_some())
+        || x.class != y.class && x.class != Sym::NONE && y.class != Sym::NONE
+        || null_matters && (x.null, x.source.is_some()) != (y.null, y.source.is_some())
 }
 
 /// Whether `accept` holds for what the two paths know of each variable, field and test.
 fn for_all_pairs(
     a: &State,
     b: &State,
-    symbols: &Symbols,
+    symbols: &Symbols<'_>,
     mut accept: impl FnMut(Knowledge, Knowledge) -> bool,
 ) -> bool {
     let mut replaced = SmallVec::<[(Sym, Sym); 8]>::new();
@@ -103,7 +116,7 @@ fn for_all_pairs(
 fn paired_facts<'a>(
     a: &'a State,
     b: &'a State,
-    symbols: &'a Symbols,
+    symbols: &'a Symbols<'a>,
 ) -> impl Iterator<Item = (Sym, Knowledge, Knowledge)> {
     // Two paths mostly share their past, and so the start of their lists needs no search.
     let side_by_side = a.facts.iter().zip(&b.facts).take_while(|(x, y)| x.0 == y.0);
@@ -112,17 +125,18 @@ fn paired_facts<'a>(
     let find = |facts: &[(Sym, Knowledge)], sym| {
         facts.iter().find(|(about, _)| *about == sym).map(|&(_, known)| known)
     };
-    let from_a = rest_of_a.iter().map(move |&(sym, x)| {
-        (sym, x, find(rest_of_b, sym).unwrap_or_else(|| symbols.inherent(sym)))
-    });
+    let inherent = move |sym| Knowledge::inherent(sym, symbols.term(sym));
+    let from_a = rest_of_a
+        .iter()
+        .map(move |&(sym, x)| (sym, x, find(rest_of_b, sym).unwrap_or_else(|| inherent(sym))));
     let only_in_b = rest_of_b.iter().filter(move |(sym, _)| find(rest_of_a, *sym).is_none());
     side_by_side
         .map(|(x, y)| (x.0, x.1, y.1))
         .chain(from_a)
-        .chain(only_in_b.map(|&(sym, y)| (sym, symbols.inherent(sym), y)))
+        .chain(only_in_b.map(move |&(sym, y)| (sym, inherent(sym), y)))
 }
 
-fn join(a: &State, b: &State, symbols: &mut Symbols, tolerance: Tolerance) -> State {
+fn join(a: &State, b: &State, symbols: &mut Symbols<'_>, tolerance: Tolerance) -> State {
     let mut joined = State {
         open: a.open.iter().zip(&b.open).map(|(x, y)| join_open(*x, *y)).collect(),
         lost: a.lost.clone(),
@@ -133,9 +147,9 @@ fn join(a: &State, b: &State, symbols: &mut Symbols, tolerance: Tolerance) -> St
             .copied()
             .collect(),
         thrown: a.thrown,
+        exception: if a.exception == b.exception { a.exception } else { Sym::NONE },
         dereferenced: a.dereferenced & b.dereferenced,
-        defensive: a.defensive || b.defensive,
-        disturbed: a.disturbed || b.disturbed,
+        tested_argument: a.tested_argument && b.tested_argument,
         ..State::default()
     };
     for &lost in &b.lost {
@@ -159,21 +173,21 @@ fn join(a: &State, b: &State, symbols: &mut Symbols, tolerance: Tolerance) -> St
     joiner.joined
 }
 
-struct Joiner<'a> {
+struct Joiner<'a, 'p> {
     a: &'a State,
     b: &'a State,
-    symbols: &'a mut Symbols,
+    symbols: &'a mut Symbols<'p>,
     tolerance: Tolerance,
     joined: State,
     /// So that two variables that are equal on both paths stay equal.
     chosen: SmallVec<[(Sym, Sym, Sym); 8]>,
 }
 
-impl Joiner<'_> {
+impl Joiner<'_, '_> {
     /// A field that a path has not touched still has its value from the entry.
     fn read(&mut self, state: &State, key: Key) -> Option<Sym> {
         state.stored(key).or_else(|| {
-            key.args.is_none().then(|| self.symbols.intern(Term::Field(key.object, key.name)))
+            key.args.is_none().then(|| self.symbols.intern(Term::Field(key.object, key.member)))
         })
     }
 
@@ -197,7 +211,8 @@ impl Joiner<'_> {
             let is_resource = self.joined.open.iter().any(|open| open.sym == to)
                 || self.joined.links.iter().any(|link| link.from == to);
             if is_resource
-                || matches!(self.symbols.term(to), Term::Input(_) | Term::Field(Sym::THIS, _))
+                || matches!(self.symbols.term(to), Term::Input(_))
+                || matches!(self.symbols.field(to), Some((Sym::THIS, _)))
             {
                 self.joined.links.push(Link { from: sym, to, kind: LinkKind::Wraps });
             }
@@ -211,21 +226,15 @@ fn join_open(x: Open, y: Open) -> Open {
     Open {
         interrupted: y.interrupted.and(x.interrupted),
         tentative: x.tentative && y.tentative,
+        lost_its_wrapper: x.lost_its_wrapper && y.lost_its_wrapper,
         ..x
     }
 }
 
 fn join_knowledge(x: Knowledge, y: Knowledge, tolerance: Tolerance) -> Knowledge {
-    let null = x.null.filter(|_| x.null == y.null);
-    let hull = x.range.hull(y.range);
-    Knowledge {
-        null,
-        doubt: x.doubt.or(y.doubt).filter(|_| tolerance != Tolerance::SameResources),
-        tested: null.is_some() && x.tested && y.tested,
-        dereferenced_at: y.dereferenced_at.and(x.dereferenced_at),
-        consulted: x.consulted || y.consulted,
-        // Either truth value is no knowledge, and must not set the path apart.
-        range: if hull == (Range { low: 0, high: 1 }) { Range::ANY } else { hull },
-        equals: if x.equals == y.equals { x.equals } else { Sym::NONE },
+    let mut joined = x.join(y);
+    if tolerance == Tolerance::SameResources && joined.source.is_some() && x.source != y.source {
+        joined.evidence |= NullSign::PathsMerged;
     }
+    joined
 }

@@ -1,58 +1,57 @@
-//! Follows the paths through one body with symbolic values, and reports only what some path shows.
+//! Follows the paths through one body with symbolic values, in the manner of Infer's Pulse. Values
+//! and nullness, and the ownership of resources, share one state, since each decides the other.
 
-mod blame;
 mod calls;
-mod exits;
-mod leaks;
-mod lending;
-mod library_calls;
+mod constraints;
+mod domain;
+mod garbage;
+mod heap;
+mod knowledge;
 mod merge;
 mod nulls;
-mod project_calls;
-mod provenance;
 mod resources;
-mod solver;
 mod state;
 mod summary;
-mod surroundings;
 mod symbols;
 mod transfer;
 
+use std::cell::OnceCell;
+
 use restitch_core::TextRange;
-use restitch_ir::{ExprId, File, MethodDecl, Name};
+use restitch_ir::{ExprId, File, MethodDecl, Name, ParamMode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use calls::is_ending;
+pub(crate) use nulls::{MemberUses, Stored};
 pub(crate) use summary::Summary;
 
+use self::garbage::{LastReads, Marks};
+use self::knowledge::Knowledge;
 use self::state::State;
-use self::symbols::{Doubt, Sym, Symbols};
-use crate::body::{BlockId, Body as Graph, Liveness, Var};
-use crate::{Event, Fault, FieldId, Lifetime, MethodId, NullCause, Project, Step};
+use self::summary::{Effects, Ownership, Throws};
+use self::symbols::{Sym, Symbols};
+use crate::body::{BlockId, Body, ControlFlow, Liveness, Point, Var};
+use crate::{Class, Event, Fault, FieldId, FileId, Lifetime, MethodId, Project, Step};
 
-/// Inputs past this many are not told apart.
-const MAX_INPUTS: usize = 32;
-
-/// Up to this size a body is taken for a helper, whose every test of an input callers should know.
-const MAX_HELPER_BLOCKS: usize = 40;
+/// The summary of a larger body keeps no conditions and writes that the body itself is done with.
+const MAX_SMALL_BLOCKS: usize = 40;
 
 #[derive(Debug, Default)]
 pub(crate) struct BodyResult {
     pub(crate) summary: Summary,
-    pub(crate) faults: Vec<Fault>,
-    pub(crate) fields: FieldUsage,
-    /// Calls that are doubted only because the callee stands in the same file.
-    pub(crate) nearby_nulls: Vec<ExprId>,
+    /// With their evidence, and not yet ranked. One site may have several.
+    pub(crate) candidates: Vec<Fault>,
+    pub(crate) members: MemberUses,
+    pub(crate) fields: FieldOwnership,
     pub(crate) cut_short: bool,
+    /// Summaries that it used beyond those of its own callees, as through a lambda.
+    pub(crate) indirect_callees: Vec<MethodId>,
+    /// Files whose declarations it read without naming them.
+    pub(crate) indirect_files: Vec<FileId>,
 }
 
-/// How a body treats its object's fields, which is judged for the class as a whole.
+/// What a body does with the resources in its object's fields.
 #[derive(Debug, Default)]
-pub(crate) struct FieldUsage {
-    /// Dereferenced with no test and no assignment before.
-    pub(crate) unguarded: Vec<(FieldId, ExprId)>,
-    /// Dereferenced after the given test.
-    pub(crate) guarded: Vec<(FieldId, ExprId)>,
+pub(crate) struct FieldOwnership {
     /// Given a resource that the body acquired, with the acquisition.
     pub(crate) owning: Vec<(FieldId, ExprId)>,
     /// Closed, wrapped, returned or passed to code that may close it.
@@ -64,116 +63,125 @@ pub(crate) trait Summaries {
     fn of(&self, callee: MethodId) -> Option<&Summary>;
 }
 
-pub(crate) fn analyse<'a>(
-    project: &'a Project,
-    graph: &'a Graph,
-    summaries: &'a dyn Summaries,
-) -> BodyResult {
-    let mut flow = Flow::new(project, graph, summaries, None);
+pub(crate) fn analyse(project: &Project, body: &Body, summaries: &dyn Summaries) -> BodyResult {
+    let mut flow = Flow::new(project, body, summaries, None);
     flow.solve();
-    flow.finish()
+    flow.report_leaks();
+    flow.report_nulls();
+    flow.result.summary = flow.summarise();
+    flow.result
 }
 
-pub(crate) fn lifetime<'a>(
-    project: &'a Project,
-    graph: &'a Graph,
-    summaries: &'a dyn Summaries,
+pub(crate) fn lifetime(
+    project: &Project,
+    body: &Body,
+    summaries: &dyn Summaries,
     site: ExprId,
 ) -> Lifetime {
-    let mut flow = Flow::new(project, graph, summaries, Some(resources::Watch::new(site)));
+    let mut flow = Flow::new(project, body, summaries, Some(resources::Watch::new(site)));
     flow.solve();
     flow.watched_lifetime()
 }
 
 struct Flow<'a> {
     project: &'a Project,
-    graph: &'a Graph,
+    body: &'a Body,
     file: &'a File,
     decl: &'a MethodDecl,
     summaries: &'a dyn Summaries,
+    is_small: bool,
+    control_flow: ControlFlow<'a>,
     liveness: Liveness,
-    symbols: Symbols,
-    last_read: FxHashMap<Name, usize>,
+    last_reads: OnceCell<LastReads>,
+    marks: Marks,
+    symbols: Symbols<'a>,
+    at: Point,
+    /// The new values of the current instruction by slot, which all its paths share.
+    fresh: Vec<(usize, Sym)>,
+    /// The paths on which the current instruction throws.
     thrown: Vec<State>,
-    marks: state::Marks,
-    block: BlockId,
-    /// The new values of the current instruction, which all its paths share.
-    fresh: Vec<Sym>,
-    doubts: Vec<Doubt>,
-    doubt_ids: FxHashMap<(ExprId, NullCause, bool), u32>,
-    /// The field of this object or class that a value was read from or stored in.
-    held_in: FxHashMap<Sym, (Name, Option<FieldId>)>,
-    provenance: provenance::Provenance,
-    /// New collections that no code so far can have filled.
-    unfilled: Vec<Sym>,
-    /// Parameters that were given to a call which may refuse null.
-    perhaps_tested: FxHashSet<Sym>,
-    /// For each null test: the dereference before it, or `None` once a path had none.
-    late_tests: Vec<(ExprId, Option<ExprId>)>,
-    /// The first null test of each field.
-    field_tests: FxHashMap<Sym, ExprId>,
-    first_dereferences: Vec<(u8, Step)>,
-    always_dereferenced: u32,
+    /// The name of the field that a value was read from or stored in.
+    held_in: FxHashMap<Sym, Name>,
+    /// Objects that code before this point may have changed, on any path.
+    changed: FxHashSet<Sym>,
+    nulls: nulls::Nulls,
     ledger: resources::Ledger,
     watch: Option<resources::Watch>,
+    /// The paths that returned, reduced to what callers see.
+    exits: Vec<State>,
+    /// The same for all paths that leave by a `throw` of the project's.
+    raised: Option<State>,
+    /// Other code may throw too, under conditions that are not known.
+    raises_otherwise: bool,
+    effects: Effects,
+    ownership: Ownership,
+    throws: Throws,
+    /// A `throw` of its own leaves it.
+    refuses: bool,
+    /// The heap of an exit may lack a field that the path has assigned.
+    has_untracked_writes: bool,
     /// Some path was left in a loop, where it may have gone on to return.
     has_abandoned_loops: bool,
     has_unknown_jumps: bool,
-    /// Some path returns the value of a field.
-    returns_shared: bool,
     result: BodyResult,
 }
 
 impl<'a> Flow<'a> {
+    /// Slot 0 is an instruction's result, and those below this are its `out` arguments.
+    const FIRST_FREE_SLOT: usize = 256;
+
     fn new(
         project: &'a Project,
-        graph: &'a Graph,
+        body: &'a Body,
         summaries: &'a dyn Summaries,
         watch: Option<resources::Watch>,
     ) -> Self {
-        let decl = &project[graph.method];
-        let is_helper = graph.blocks.len() <= MAX_HELPER_BLOCKS;
-        let is_output = |&position: &usize| {
-            matches!(
-                decl.params[position].mode,
-                restitch_ir::ParamMode::Out | restitch_ir::ParamMode::Ref
-            )
+        let decl = &project[body.method];
+        let is_small = body.blocks.len() <= MAX_SMALL_BLOCKS;
+        let is_kept = |&position: &usize| {
+            is_small || matches!(decl.params[position].mode, ParamMode::Out | ParamMode::Ref)
         };
-        let kept = (0..decl.params.len())
-            .filter(|position| is_helper || is_output(position))
-            .map(Var::param);
-        let mut result = BodyResult::default();
-        result.summary.is_exact = is_helper;
         Self {
             project,
-            graph,
-            file: project.file(graph.method.file),
+            body,
+            file: project.file(body.method.file),
             decl,
             summaries,
-            liveness: Liveness::of(graph, kept),
-            symbols: Symbols::new(),
-            last_read: solver::last_reads(graph),
-            thrown: Vec::new(),
-            marks: state::Marks::default(),
-            block: BlockId::new(0),
+            is_small,
+            control_flow: ControlFlow::of(body),
+            liveness: Liveness::of(body, (0..decl.params.len()).filter(is_kept).map(Var::param)),
+            last_reads: OnceCell::new(),
+            marks: Marks::default(),
+            symbols: Symbols::new(project),
+            at: Point { block: BlockId::new(0), index: 0 },
             fresh: Vec::new(),
-            doubts: Vec::new(),
-            doubt_ids: FxHashMap::default(),
+            thrown: Vec::new(),
             held_in: FxHashMap::default(),
-            provenance: provenance::Provenance::default(),
-            unfilled: Vec::new(),
-            perhaps_tested: FxHashSet::default(),
-            late_tests: Vec::new(),
-            field_tests: FxHashMap::default(),
-            first_dereferences: Vec::new(),
-            always_dereferenced: u32::MAX,
+            changed: FxHashSet::default(),
+            nulls: nulls::Nulls::default(),
             ledger: resources::Ledger::default(),
             watch,
+            exits: Vec::new(),
+            raised: None,
+            raises_otherwise: false,
+            effects: Effects::default(),
+            ownership: Ownership::default(),
+            throws: Throws::Never,
+            refuses: false,
+            has_untracked_writes: !is_small,
             has_abandoned_loops: false,
             has_unknown_jumps: false,
-            returns_shared: false,
-            result,
+            result: BodyResult::default(),
         }
+    }
+
+    fn last_reads(&self) -> &LastReads {
+        self.last_reads.get_or_init(|| LastReads::of(self.project, self.body, self.summaries))
+    }
+
+    /// Whether some path was not followed to its end, other than round a loop.
+    fn is_partial(&self) -> bool {
+        self.result.cut_short || self.has_unknown_jumps
     }
 
     fn step(&self, expr: ExprId, event: Event) -> Step {
@@ -181,27 +189,51 @@ impl<'a> Flow<'a> {
     }
 
     fn step_at(&self, range: TextRange, event: Event) -> Step {
-        Step { file: self.graph.method.file, range, event }
+        Step { file: self.body.method.file, range, event }
     }
 
-    /// The `slot`-th new value of the current instruction.
     fn fresh(&mut self, slot: usize) -> Sym {
-        while self.fresh.len() <= slot {
-            self.fresh.push(self.symbols.opaque());
-        }
-        self.fresh[slot]
+        self.fresh.iter().find(|(taken, _)| *taken == slot).map(|&(_, sym)| sym).unwrap_or_else(
+            || {
+                let sym = self.symbols.opaque();
+                self.fresh.push((slot, sym));
+                sym
+            },
+        )
     }
 
-    /// A variable that is not set, as a captured one, gets a value when it is first read.
+    fn fresh_with(&mut self, state: &mut State, slot: usize, knowledge: Knowledge) -> Sym {
+        let sym = self.fresh(slot);
+        if knowledge != Knowledge::NOTHING {
+            state.learn(&self.symbols, sym, |known| *known = knowledge);
+        }
+        sym
+    }
+
+    /// A variable that is not set gets a value when it is first read.
     fn read(&mut self, state: &mut State, var: Var) -> Sym {
-        let held = &mut state.vars[var.0 as usize];
+        let held = &mut state.vars[var.index()];
         if *held == Sym::NONE {
             *held = self.symbols.opaque();
         }
         *held
     }
 
-    fn known(&self, state: &State, sym: Sym) -> symbols::Knowledge {
+    fn known(&self, state: &State, sym: Sym) -> Knowledge {
         state.known(&self.symbols, sym)
+    }
+
+    /// The result is void once a file that declares `class` or a supertype changes.
+    fn depend_on(&mut self, class: Class) {
+        for above in self.project.lineage(class) {
+            let Class::Project(id) = *above else { continue };
+            self.project[id].parts.iter().for_each(|&(file, _)| self.depend_on_file(file));
+        }
+    }
+
+    fn depend_on_file(&mut self, file: FileId) {
+        if file != self.body.method.file && !self.result.indirect_files.contains(&file) {
+            self.result.indirect_files.push(file);
+        }
     }
 }

@@ -3,139 +3,116 @@
 use restitch_ir::{BinaryOp, ExprId, MethodKind};
 
 use super::Flow;
-use super::state::{Key, LinkKind, State};
-use super::symbols::{Knowledge, Sym, Term};
-use crate::body::{Instr, Op, Place, Value};
-use crate::{Handover, NullCause};
+use super::knowledge::{Knowledge, Range};
+use super::resources::LinkKind;
+use super::state::{Key, State};
+use super::symbols::{NullTest, Sym, Term};
+use crate::body::{Closure, Composite, Op, Value, Var};
+use crate::{Class, Handover, MemberName, MethodId, NullCause, NullSign, Trait};
 
 impl Flow<'_> {
-    /// Adds to `out` the paths that go on after `instr`.
-    pub(super) fn transfer(&mut self, mut state: State, instr: &Instr, out: &mut Vec<State>) {
-        let (expr, at) = (instr.expr, &mut state);
-        let (to, sym) = match instr.op {
-            Op::Call(ref call) => return self.call(state, expr, call, out),
-            Op::Set { to, value } => {
-                let value = self.evaluate(at, expr, value);
-                self.note_output(to, value, expr);
-                (to, value)
-            }
-            Op::Load { to, from } => (to, self.load(at, expr, from)),
-            Op::Compare { to, op, left, right } => {
-                let (left, right) = (self.read(at, left), self.read(at, right));
-                (to, self.compare(op, left, right))
-            }
-            Op::IsNull { to, value, explicit } => {
-                let block = &self.graph[self.block];
-                let is_loop_test = self
-                    .graph
-                    .blocks
-                    .iter()
-                    .skip(self.block.index())
-                    .any(|it| it.end.successors().any(|next| next == self.block))
-                    && block.in_loop;
-                let written = explicit && !is_loop_test;
-                let value = self.read(at, value);
-                (to, self.symbols.intern(Term::IsNull(value, expr, written)))
-            }
-            Op::IsType { to, value, class: ty } => {
-                let value = self.read(at, value);
-                at.learn(&self.symbols, value, |known| known.consulted = true);
-                (to, self.symbols.intern(Term::IsType(value, ty)))
-            }
-            Op::As { to, value, class: ty } => {
-                let value = self.read(at, value);
-                (to, self.cast(at, expr, value, ty))
-            }
-            Op::Query { to, of } => {
-                let (of, query) = (self.read(at, of), self.fresh_with(at, 0, Knowledge::NOT_NULL));
-                self.note_use(at, of, expr);
-                self.link(at, query, of, LinkKind::Lazy, expr);
-                (to, query)
-            }
-            Op::Cast { to, value, .. } => (to, self.read(at, value)),
-            Op::HasNext { to, of, first: true } => {
-                let of = self.read(at, of);
-                let is_own = !(self.is_from_callers(of) && self.has_unknown_callers());
-                let has_null = at.facts.iter().any(|(_, known)| known.null == Some(true));
-                (
-                    to,
-                    if is_own && has_null {
-                        self.symbols.intern(Term::Int(1))
-                    } else {
-                        self.fresh(0)
-                    },
-                )
-            }
-            Op::HasNext { to, .. } | Op::Unary { to, .. } | Op::Binary { to, .. } => {
-                (to, self.fresh(0))
-            }
-            Op::Compose { to, kind, ref parts } => {
-                for &part in parts.iter().filter(|_| kind != crate::body::Composite::Text) {
-                    let part = self.read(at, part);
-                    self.hand_over(at, part, expr, Handover::Kept);
-                }
-                (to, self.fresh_with(at, 0, Knowledge::NOT_NULL))
-            }
-            Op::Closure(ref closure) => {
-                for &(_, var) in &closure.captured {
-                    let (of, element) = (self.read(at, var), self.fresh(1));
-                    self.note_use(at, of, expr);
-                    self.unfilled.retain(|&unfilled| unfilled != of);
-                    at.learn(&self.symbols, of, |known| known.consulted = true);
-                    self.note_element(element, of, expr);
-                }
-                (closure.to, self.fresh_with(at, 0, Knowledge::NOT_NULL))
-            }
-            Op::Next { to, of } | Op::LoadElement { to, array: of, .. } => {
-                let of = self.read(at, of);
-                self.note_use(at, of, expr);
-                self.unfilled.retain(|&unfilled| unfilled != of);
-                at.learn(&self.symbols, of, |known| known.consulted = true);
-                let element = self.fresh(0);
-                self.note_element(element, of, expr);
-                (to, element)
-            }
-            _ => {
-                if self.perform(at, instr) {
-                    out.push(state);
-                }
-                return;
-            }
-        };
-        state.vars[to.0 as usize] = sym;
-        out.push(state);
-    }
-
-    /// An instruction with no result. Returns whether the path goes on.
-    fn perform(&mut self, state: &mut State, instr: &Instr) -> bool {
-        match instr.op {
+    /// Returns whether the path goes on.
+    pub(super) fn transfer(&mut self, state: &mut State, expr: ExprId, op: &Op) -> bool {
+        match *op {
             Op::Dereference { value, usage } => {
                 let value = self.read(state, value);
-                return self.dereference(state, value, instr.expr, usage, None);
+                return self.dereference(state, value, expr, usage);
             }
             Op::Store { to, value } => {
                 let value = self.read(state, value);
-                self.store(state, instr.expr, to, value);
+                self.store(state, expr, to, value);
+            }
+            Op::StoreElement { array, index, value } => {
+                let [array, value] = [array, value].map(|var| self.read(state, var));
+                self.hand_over(state, value, expr, Handover::Kept);
+                match index.map(|index| self.read(state, index)) {
+                    Some(index) => self.assign(state, Key::field(array, index), value),
+                    None => self.touch(state, array),
+                }
             }
             Op::HandOver { value, how } => {
                 let value = self.read(state, value);
-                self.hand_over(state, value, instr.expr, how);
+                self.hand_over(state, value, expr, how);
             }
             Op::Dispose { value, .. } => {
                 let value = self.read(state, value);
-                self.close(state, value, instr.expr);
+                self.close(state, value, expr);
             }
-            Op::StoreElement { array, value, .. } => {
-                let (array, value) = (self.read(state, array), self.read(state, value));
-                self.unfilled.retain(|&unfilled| unfilled != array);
-                self.result.summary.effects.is_impure = true;
-                self.hand_over(state, value, instr.expr, Handover::Kept);
+            Op::AssertionFails => self.fail_assertion(state, expr),
+            Op::Vouch(value) => self.weaken(state, state.vars[value.index()], NullSign::Vouched),
+            _ => {
+                if let Some(to) = op.result() {
+                    state.vars[to.index()] = self.compute(state, expr, op);
+                }
             }
-            Op::AssertionFails => return false,
-            Op::Vouch(value) => self.excuse(state, state.vars[value.index()]),
-            _ => {}
         }
         true
+    }
+
+    fn compute(&mut self, state: &mut State, expr: ExprId, op: &Op) -> Sym {
+        match *op {
+            Op::Set { to, value } => {
+                let value = self.evaluate(state, expr, value);
+                self.note_output(to, value, expr);
+                value
+            }
+            Op::Load { from, .. } => self.load(state, expr, from),
+            Op::LoadElement { array, index, .. } => {
+                let array = self.read(state, array);
+                let index = index.map(|index| self.read(state, index));
+                let element = match index {
+                    Some(index) => self.load_key(state, Key::field(array, index)),
+                    None => self.fresh(0),
+                };
+                self.note_element(element, array, false);
+                element
+            }
+            Op::Binary { op, left, right, .. } => {
+                let [left, right] = [left, right].map(|var| self.read(state, var));
+                self.arithmetic(state, op, left, right)
+            }
+            Op::Compare { op, left, right, .. } => {
+                let [left, right] = [left, right].map(|var| self.read(state, var));
+                self.compare(state, op, left, right)
+            }
+            Op::IsNull { value, explicit, .. } => {
+                let value = self.read(state, value);
+                self.symbols.intern(Term::IsNull(value, Some(NullTest { expr, explicit })))
+            }
+            Op::IsType { value, class, .. } => {
+                let value = self.read(state, value);
+                state.learn(&self.symbols, value, |known| known.inspected = true);
+                self.type_test(state, value, class)
+            }
+            Op::As { value, class, .. } => {
+                let value = self.read(state, value);
+                self.try_cast(state, expr, value, class)
+            }
+            // A conversion between numbers may change the value.
+            Op::Cast { class, .. } if self.project.has_trait(class, Trait::Value) => {
+                self.fresh_with(state, 0, Knowledge::NOT_NULL)
+            }
+            Op::Cast { value, .. } => self.read(state, value),
+            Op::Compose { kind, ref parts, .. } => self.compose(state, expr, kind, parts),
+            Op::Closure(ref closure) => self.closure(state, expr, closure),
+            Op::HasNext { of, first, .. } => {
+                let of = self.read(state, of);
+                self.has_next(state, of, first)
+            }
+            Op::Next { of, .. } => {
+                let of = self.read(state, of);
+                self.note_use(state, of, expr);
+                self.next_element(state, of)
+            }
+            Op::Query { of, .. } => {
+                let (of, query) =
+                    (self.read(state, of), self.fresh_with(state, 0, Knowledge::NOT_NULL));
+                self.note_use(state, of, expr);
+                self.link(state, query, of, LinkKind::Lazy, expr);
+                query
+            }
+            _ => self.fresh(0),
+        }
     }
 
     fn evaluate(&mut self, state: &mut State, expr: ExprId, value: Value) -> Sym {
@@ -143,144 +120,162 @@ impl Flow<'_> {
             Value::Copy(from) => self.read(state, from),
             Value::Unknown | Value::Shared(_) => self.fresh(0),
             Value::Opaque => {
-                self.result.summary.effects.runs_unknown_code = true;
+                self.effects.runs_unknown_code = true;
                 self.fresh(0)
             }
-            Value::NotNull => self.fresh_with(state, 0, Knowledge::NOT_NULL),
-            Value::Null => {
-                let defensive = state.defensive && !self.surroundings().ends_search(expr);
-                let doubt = self.doubt(expr, NullCause::Literal, defensive, Vec::new);
-                self.fresh_with(
-                    state,
-                    0,
-                    Knowledge { null: Some(true), doubt, ..Knowledge::NOTHING },
-                )
-            }
+            Value::Caught if state.exception != Sym::NONE => std::mem::take(&mut state.exception),
+            Value::NotNull | Value::Caught => self.fresh_with(state, 0, Knowledge::NOT_NULL),
+            Value::Null => self.null_literal(state, expr),
             Value::SkippedChain(receiver) => {
                 let receiver = self.read(state, receiver);
-                let doubt = self.doubt(
-                    expr,
-                    NullCause::Conditional,
-                    self.symbols.comes_from_parameter(receiver),
-                    Vec::new,
-                );
-                self.fresh_with(
-                    state,
-                    0,
-                    Knowledge { null: Some(true), doubt, ..Knowledge::NOTHING },
-                )
+                self.skipped_chain(state, expr, receiver)
             }
             Value::Int(number) => match i32::try_from(number) {
                 Ok(number) => self.symbols.intern(Term::Int(number)),
                 Err(_) => self.fresh_with(state, 0, Knowledge::NOT_NULL),
             },
-            Value::Constant(name) | Value::Text(name) => self.symbols.intern(Term::Constant(name)),
+            Value::Text(text) => self.symbols.intern(Term::Text(text)),
+            Value::Constant(name) => self.symbols.intern(Term::Constant(name)),
         }
     }
 
-    pub(super) fn fresh_with(
-        &mut self,
-        state: &mut State,
-        slot: usize,
-        knowledge: Knowledge,
-    ) -> Sym {
-        let sym = self.fresh(slot);
-        if knowledge != Knowledge::NOTHING {
-            state.learn(&self.symbols, sym, |known| *known = knowledge);
-        }
-        sym
-    }
-
-    pub(super) fn compare(&mut self, op: BinaryOp, left: Sym, right: Sym) -> Sym {
-        let (term, negated) = match op {
-            BinaryOp::Lt => (Term::Less(left, right), false),
-            BinaryOp::Gt => (Term::Less(right, left), false),
-            BinaryOp::Ge => (Term::Less(left, right), true),
-            BinaryOp::Le => (Term::Less(right, left), true),
-            _ => (Term::Equal(left.min(right), left.max(right)), op == BinaryOp::Ne),
+    fn arithmetic(&mut self, state: &mut State, op: BinaryOp, left: Sym, right: Sym) -> Sym {
+        let is_text = |sym| matches!(self.symbols.term(sym), Term::Text(_));
+        let sum = match (op, self.symbols.term(left), self.symbols.term(right)) {
+            _ if is_text(left) || is_text(right) => None,
+            (BinaryOp::Add, _, Term::Int(by)) => self.add(state, left, by),
+            (BinaryOp::Add, Term::Int(by), _) => self.add(state, right, by),
+            (BinaryOp::Sub, _, Term::Int(by)) => self.add(state, left, by.saturating_neg()),
+            (BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor, Term::Int(a), Term::Int(b)) => {
+                let bits = match op {
+                    BinaryOp::BitAnd => a & b,
+                    BinaryOp::BitOr => a | b,
+                    _ => a ^ b,
+                };
+                Some(self.symbols.intern(Term::Int(bits)))
+            }
+            _ => None,
         };
-        let test = self.symbols.intern(term);
-        if negated { self.symbols.intern(Term::Not(test)) } else { test }
+        sum.unwrap_or_else(|| self.fresh(0))
     }
 
-    fn cast(&mut self, state: &mut State, expr: ExprId, value: Sym, ty: crate::Class) -> Sym {
-        let test = self.symbols.intern(Term::IsType(value, ty));
-        if self.known(state, test).truth() == Some(true) {
+    /// In a loop the sum stands for those of all later rounds too, so it keeps only one bound.
+    pub(super) fn add(&mut self, state: &mut State, value: Sym, by: i32) -> Option<Sym> {
+        if self.known(state, value).may_be_null() {
+            return None;
+        }
+        if !self.body[self.at.block].in_loop {
+            return self.symbols.offset(value, by);
+        }
+        let Range { low, high } = self.known(state, value).range.shifted(by);
+        let range = if by > 0 { Range::from(low) } else { Range::up_to(high) };
+        let slot = Self::FIRST_FREE_SLOT + value.index();
+        Some(self.fresh_with(state, slot, Knowledge { range, ..Knowledge::NOTHING }))
+    }
+
+    fn compare(&mut self, state: &mut State, op: BinaryOp, left: Sym, right: Sym) -> Sym {
+        if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
+            // C# orders nothing against null, so `a?.Count > 0` is a test for it too.
+            if [left, right].iter().any(|&side| self.known(state, side).null == Some(true)) {
+                return Sym::FALSE;
+            }
+            [left, right]
+                .into_iter()
+                .for_each(|side| self.weaken(state, side, NullSign::EqualsOther));
+        }
+        self.symbols.compare(op, left, right)
+    }
+
+    pub(super) fn type_test(&mut self, state: &State, value: Sym, class: Class) -> Sym {
+        self.depend_on(self.symbols.class_of(self.known(state, value).class));
+        let class = self.symbols.class(class);
+        self.symbols.intern(Term::IsType(value, class))
+    }
+
+    fn try_cast(&mut self, state: &mut State, expr: ExprId, value: Sym, class: Class) -> Sym {
+        let test = self.type_test(state, value, class);
+        let fits = state.decide(&self.symbols, test);
+        if fits == Some(true) {
             return value;
         }
-        let key = Key { object: value, name: "as".into(), args: Some([test, Sym::NONE]) };
+        let key =
+            Key { object: value, member: self.symbols.class(class), args: Some([Sym::NONE; 2]) };
         state.stored(key).unwrap_or_else(|| {
-            let is_checked = self.known(state, value).consulted || !self.is_open_cast(expr, value);
-            let doubt =
-                if is_checked { None } else { self.doubt(expr, NullCause::Cast, false, Vec::new) };
-            let result = self.fresh_with(state, 0, Knowledge { doubt, ..Knowledge::NOTHING });
+            let known = Knowledge {
+                null: fits.map(|_| true),
+                source: self.source(expr, NullCause::Cast, 0, Vec::new),
+                evidence: self.cast_evidence(state, expr, value),
+                ..Knowledge::NOTHING
+            };
+            let result = self.fresh_with(state, 0, known);
             self.link(state, result, value, LinkKind::Wraps, expr);
             state.store(key, result);
             result
         })
     }
 
-    fn key(&mut self, state: &mut State, place: Place) -> Key {
-        let object = place.object.map_or(Sym::NONE, |object| self.read(state, object));
-        Key { object, name: place.name, args: None }
+    fn compose(&mut self, state: &mut State, expr: ExprId, kind: Composite, parts: &[Var]) -> Sym {
+        let whole = self.fresh_with(state, 0, Knowledge::NOT_NULL);
+        if kind == Composite::Text {
+            return whole;
+        }
+        self.symbols.set_allocated(whole);
+        for (index, &part) in (0..).zip(parts) {
+            let part = self.read(state, part);
+            self.hand_over(state, part, expr, Handover::Kept);
+            let known = self.known(state, part);
+            if kind == Composite::Array && (known.may_be_null() || known.class != Sym::NONE) {
+                state.store(Key::field(whole, self.symbols.intern(Term::Int(index))), part);
+            }
+        }
+        // C#'s `[..a, b]` may hold any number.
+        let is_spread = || self.file.text(expr).contains("..");
+        let size = match (kind, parts) {
+            (Composite::Array, _) if !is_spread() => {
+                self.symbols.intern(Term::Int(parts.len() as i32))
+            }
+            (Composite::SizedArray, &[size]) => self.read(state, size),
+            _ => return whole,
+        };
+        state.store(Key::field(whole, Sym::SIZE), size);
+        whole
     }
 
-    fn load(&mut self, state: &mut State, expr: ExprId, place: Place) -> Sym {
-        let key = self.key(state, place);
-        let is_first_read = state.stored(key).is_none();
-        let value = self.load_key(state, key);
-        self.note_field(value, key.object);
-        if let Some(field) = place.field {
-            self.held_in.insert(value, (key.name, Some(field).filter(|_| key.object <= Sym::THIS)));
-            if is_first_read {
-                self.doubt_field(state, expr, field, value);
+    fn closure(&mut self, state: &mut State, expr: ExprId, closure: &Closure) -> Sym {
+        let lambda = closure.lambda.map(|index| MethodId { index, ..self.body.method });
+        let class = lambda.map_or(Sym::NONE, |it| self.symbols.intern(Term::Method(it)));
+        let value = self.fresh_with(state, 0, Knowledge { class, ..Knowledge::NOT_NULL });
+        self.symbols.set_allocated(value);
+        for &(local, var) in &closure.captured {
+            let held = self.read(state, var);
+            self.note_use(state, held, expr);
+            self.note_capture(value, held);
+            state.learn(&self.symbols, held, |known| known.inspected = true);
+            let member = MemberName::captured(self.file[local].name);
+            state.store(Key::field(value, self.symbols.intern(Term::Member(member))), held);
+        }
+        // It may run at any time from here on.
+        let summary = lambda.and_then(|lambda| self.summaries.of(lambda));
+        let effects = summary.map(|summary| &summary.effects);
+        if effects.is_none_or(|effects| effects.is_impure) {
+            let object = closure.object.map(|var| self.read(state, var));
+            let captured = closure.captured.iter().map(|&(_, var)| state.vars[var.index()]);
+            for held in captured.chain(object).collect::<Vec<_>>() {
+                self.forget(state, held);
+            }
+        }
+        match effects {
+            Some(effects) if !effects.touched.has(0) => {
+                self.forget_fields(state, effects, true);
+                self.effects.include_names(effects);
+            }
+            _ => {
+                self.forget(state, Sym::THIS);
+                if self.decl.kind == MethodKind::Constructor {
+                    self.effects.touched = self.effects.touched.with(0);
+                }
             }
         }
         value
-    }
-
-    pub(super) fn load_key(&mut self, state: &mut State, key: Key) -> Sym {
-        state.stored(key).unwrap_or_else(|| {
-            let value = self.symbols.intern(Term::Field(key.object, key.name));
-            self.held_in.entry(value).or_insert((key.name, None));
-            state.heap.push((key, value));
-            value
-        })
-    }
-
-    fn store(&mut self, state: &mut State, expr: ExprId, place: Place, value: Sym) {
-        let key = self.key(state, place);
-        self.result.summary.effects.write(key.name);
-        let in_own_field = key.object == Sym::THIS;
-        if let (true, Some(field)) = (in_own_field, place.field) {
-            self.note_owning(state, field, value);
-        }
-        if in_own_field && matches!(self.decl.kind, MethodKind::Constructor) {
-            self.keep_in_new_object(state, value, expr);
-        } else {
-            self.hand_over_as(
-                state,
-                value,
-                expr,
-                Handover::Kept,
-                place.field.map(|f| self.project.field_type(f).class),
-            );
-        }
-        if !self.symbols.is_constant(value) {
-            self.held_in.entry(value).or_insert((key.name, None));
-        }
-        // Another name may stand for the same object, and its methods may now answer otherwise.
-        state.heap.retain(|(other, _)| match other.args {
-            None => other.name != key.name || other.object == key.object,
-            Some(_) => other.object != key.object,
-        });
-        let is_plain = place.field.is_some_and(|field| self.project[field].setter.is_none());
-        if !is_plain {
-            self.disturb(state, key.object, None);
-        }
-        // A setter may store something else than it is given.
-        let stored =
-            if is_plain || !self.known(state, value).may_be_null() { value } else { self.fresh(0) };
-        state.store(key, stored);
     }
 }

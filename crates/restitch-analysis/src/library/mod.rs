@@ -107,17 +107,29 @@ impl Library {
 
     /// Whether the first word of `method`, as `read` in `readAll` or `ReadAll`, follows it.
     pub fn follows(&self, convention: Convention, method: &str) -> bool {
-        words(method).next().is_some_and(|word| self.is_word_of(convention, word))
+        words(method).next().is_some_and(|word| self.names(convention, word))
     }
 
     /// Whether any word of `method` follows it, as `Assert` does in `DebugAssert`.
     pub fn mentions(&self, convention: Convention, method: &str) -> bool {
-        words(method).any(|word| self.is_word_of(convention, word))
+        words(method).any(|word| self.names(convention, word))
     }
 
-    fn is_word_of(&self, convention: Convention, word: &str) -> bool {
-        let known = self.conventions.get(&convention);
-        known.is_some_and(|known| known.iter().any(|other| other.eq_ignore_ascii_case(word)))
+    /// Whether it lists this whole name.
+    pub fn names(&self, convention: Convention, name: &str) -> bool {
+        self.words_of(convention).any(|word| word.eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn starts_like(&self, convention: Convention, name: &str) -> bool {
+        self.words_of(convention).any(|word| name.starts_with(word))
+    }
+
+    pub(crate) fn ends_like(&self, convention: Convention, name: &str) -> bool {
+        self.words_of(convention).any(|word| name.ends_with(word))
+    }
+
+    fn words_of(&self, convention: Convention) -> impl Iterator<Item = &str> {
+        self.conventions.get(&convention).into_iter().flatten().map(String::as_str)
     }
 
     /// Whether the `[threads]` table gives `role` to the method or type of this simple name.

@@ -1,7 +1,7 @@
 //! Subtyping, and the types of inherited members.
 
 use restitch_core::Language;
-use restitch_ir::Name;
+use restitch_ir::{Name, TypeKind};
 
 use super::{Project, Scope};
 use crate::{Class, FieldId, LibraryMember, MethodId, Trait, Type};
@@ -71,6 +71,19 @@ impl Project {
     pub fn is_fully_known(&self, class: Class) -> bool {
         matches!(class, Class::Project(_))
             && self.lineage(class).iter().all(|above| matches!(above, Class::Project(_)))
+    }
+
+    /// The body that a virtual call of `method` runs on an object of exactly `class`.
+    pub fn dispatch(&self, class: Class, method: MethodId) -> Option<MethodId> {
+        let rank = |body: MethodId| {
+            let owner = self.owner_of(body);
+            let distance =
+                self.lineage(class).iter().position(|&it| it == Class::Project(owner))?;
+            Some((self.type_decl(owner).kind == TypeKind::Interface, distance))
+        };
+        let all = std::iter::once(method).chain(self.overriders(method).iter().copied());
+        let bodies = all.filter(|&it| self[it].body.is_some());
+        bodies.filter_map(|body| Some((rank(body)?, body))).min().map(|(_, body)| body)
     }
 
     /// `ty` seen as its supertype `ancestor`: `Iterable<String>` for `ArrayList<String>`.

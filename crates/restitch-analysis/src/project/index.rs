@@ -182,15 +182,35 @@ impl Project {
                         }
                         _ => &[],
                     };
-                    for &base in
-                        inherited.iter().filter(|&&m| self[m].params.len() == decl.params.len())
-                    {
+                    for &base in inherited.iter().filter(|&&base| self.can_override(method, base)) {
                         overriders.entry(base).or_default().push(method);
                     }
                 }
             }
         }
         self.overriders = overriders;
+    }
+
+    /// Whether the parameters agree, as far as their written types tell.
+    fn can_override(&self, method: MethodId, base: MethodId) -> bool {
+        let written = |method: MethodId, position: usize| {
+            let ty = self.file(method.file)[self[method].params[position].local].ty.as_ref()?;
+            ty.name.as_str().rsplit('.').next()
+        };
+        let is_open = |method, position| {
+            !matches!(
+                self.param_type(method, position).class,
+                Class::Project(_) | Class::Library(_)
+            )
+        };
+        let count = self[base].params.len();
+        count == self[method].params.len()
+            && (0..count).all(|at| {
+                written(method, at) == written(base, at)
+                    || is_open(base, at)
+                    || self.param_type(base, at).has_variables()
+                    || self.param_type(method, at).class == self.param_type(base, at).class
+            })
     }
 
     fn accessor_named(&self, owner: TypeId, name: Name, kind: MethodKind) -> Option<MethodId> {

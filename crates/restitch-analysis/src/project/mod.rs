@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 pub use names::Scope;
 
 use crate::library::Traits;
-use crate::{Class, FieldId, FileId, Library, MethodId, Type, TypeId};
+use crate::{Class, FieldId, FileId, Library, MemberName, MethodId, Type, TypeId};
 
 pub struct Project {
     library: Arc<Library>,
@@ -135,6 +135,19 @@ impl Project {
 
     pub fn field_named(&self, owner: TypeId, name: Name) -> Option<FieldId> {
         self.fields.get(&(owner, name)).copied()
+    }
+
+    pub fn field_of(&self, member: MemberName) -> Option<FieldId> {
+        let simple = member.owner.rsplit('.').next().map(Name::from)?;
+        let named = [Language::Java, Language::CSharp].map(|it| self.named.get(&(it, simple)));
+        let owners = named.into_iter().flatten().flatten().copied();
+        let mut owners = owners.filter(|&id| self[id].qualified == member.owner);
+        owners.find_map(|owner| self.field_named(owner, member.name))
+    }
+
+    pub(crate) fn type_in(&self, file: FileId, qualified: Name) -> Option<TypeId> {
+        let declared = self.type_ids.get(file.0 as usize)?;
+        declared.iter().copied().find(|&id| self[id].qualified == qualified)
     }
 
     /// The methods of the project that may run in place of `method`.

@@ -1,12 +1,18 @@
 //! From the evidence of a candidate to its confidence. This is the only place that knows what is
 //! worth showing: the domains state facts, and the weights are data.
 
+mod faults;
+mod signs;
+
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use enumset::{EnumSet, EnumSetType};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+pub(crate) use faults::confidence;
+pub use signs::{LeakSign, NullSign};
 
 /// A logistic model: each sign adds its weight to the log-odds that a maintainer wants the fix.
 #[derive(Deserialize)]
@@ -26,7 +32,13 @@ impl<Sign: EnumSetType + Hash + DeserializeOwned> Weights<Sign> {
 
     /// From 0 to 1, in hundredths.
     pub(crate) fn confidence(&self, evidence: EnumSet<Sign>) -> f64 {
-        let log_odds = self.prior + evidence.iter().map(|sign| self.signs[&sign]).sum::<f64>();
+        self.confidence_from(0.0, evidence)
+    }
+
+    /// With `log_odds` added to the prior.
+    fn confidence_from(&self, log_odds: f64, evidence: EnumSet<Sign>) -> f64 {
+        let log_odds =
+            log_odds + self.prior + evidence.iter().map(|sign| self.signs[&sign]).sum::<f64>();
         (100.0 / (1.0 + (-log_odds).exp())).round() / 100.0
     }
 }

@@ -378,7 +378,11 @@ impl Semantics<'_> {
                 wanted == Class::Unknown
                     || self.project.is_subclass(self.class_of(arg.value), wanted)
             };
-            selector.arity.is_none_or(|arity| arity == args.len())
+            // `text.IsNullOrEmpty()` is someone's extension, and not `string.IsNullOrEmpty(text)`.
+            let lacks_operand =
+                args.is_empty() && library.member(id).has(Fact::TrueIfNull(Operand::Arg(0)));
+            !lacks_operand
+                && selector.arity.is_none_or(|arity| arity == args.len())
                 && selector.leading.len() <= args.len()
                 && selector.leading.iter().zip(args).all(accepts)
                 && selector.constant.is_none_or(|(at, wanted)| {

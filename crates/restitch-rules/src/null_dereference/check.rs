@@ -7,7 +7,7 @@ use crate::fault_text::{finding, null_reason, quote};
 pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     let (project, tree) = (analysis.project(), analysis.project().file(file));
     let describe = |fault: &Fault| {
-        let FaultKind::Null { cause, origin, usage } = fault.kind else { return None };
+        let FaultKind::Null { cause, origin, usage, .. } = fault.kind else { return None };
         let (subject, reason) =
             (quote(tree.text(fault.site)), null_reason(cause, tree.text(origin)));
         let line = tree.source.line_of(tree.range(origin).start);
@@ -16,6 +16,10 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
             NullUse::Unboxing => "unboxed",
             NullUse::Unwrapping => "unwrapped",
             NullUse::Argument => "passed to a method that dereferences it",
+            NullUse::InCallee => {
+                let message = format!("{subject} dereferences a null: on line {line}, {reason}");
+                return Some(finding(project, &RULE, fault, message));
+            }
             NullUse::EqualsNull => {
                 let message =
                     format!("comparing {subject} to null with a call throws when it is null");
@@ -29,5 +33,5 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
         };
         Some(finding(project, &RULE, fault, message))
     };
-    analysis.faults(file).iter().filter_map(describe).collect()
+    analysis.candidates(file).iter().filter_map(describe).collect()
 }

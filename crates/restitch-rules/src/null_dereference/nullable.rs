@@ -163,7 +163,7 @@ impl<'a> Value<'a> {
                 .any(|(_, at)| passed.contains(&Mark::Enters(at)))
         };
         let is_own_finding = |expr: ExprId| {
-            let mut faults = site.analysis.faults(site.method.file).iter();
+            let mut faults = site.analysis.faults(site.method.file);
             let passes_here =
                 |mark| if mark == Mark::Leaves(start) { Visit::Turn } else { Visit::GoOn };
             faults.any(|fault| uncast(file, fault.site) == expr)

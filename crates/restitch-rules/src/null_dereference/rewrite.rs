@@ -1,6 +1,6 @@
 //! Chooses the remedy: what the code dictates, else the smallest guard, else a better exception.
 
-use restitch_analysis::Analysis;
+use restitch_analysis::{Analysis, FaultKind, NullUse};
 use restitch_core::{Declined, Finding, Fix, LanguageLevel, Safety};
 use restitch_ir::MethodKind;
 
@@ -35,11 +35,28 @@ pub(crate) fn rewrites(
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
     let site = Site::new(analysis, finding, level)?;
+    check_usage(&site)?;
     let fix = rewrite(&Suspect::new(&site));
     if is_test(site.file) && !fix.as_ref().is_ok_and(|fix| fix.safety == Safety::Safe) {
         return Err(Declined::because("in a test, the exception rightly fails the test"));
     }
     Ok(vec![fix?])
+}
+
+/// The remedies guard a reference where it is used, which these sites are not.
+fn check_usage(site: &Site) -> Result<(), Declined> {
+    let mut here =
+        site.analysis.candidates(site.method.file).iter().filter(|it| it.site == site.expr);
+    let reason = here.find_map(|fault| match fault.kind {
+        FaultKind::Null { usage: NullUse::Unwrapping, .. } => {
+            Some("the code does not say what to do without a value")
+        }
+        FaultKind::Null { usage: NullUse::InCallee, .. } => {
+            Some("the null is used inside the callee, which other callers share")
+        }
+        _ => None,
+    });
+    reason.map_or(Ok(()), |reason| Err(Declined::because(reason)))
 }
 
 fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {

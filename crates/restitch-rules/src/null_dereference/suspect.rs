@@ -53,7 +53,7 @@ pub(super) enum Source {
 impl<'a> Suspect<'a> {
     pub(super) fn new(site: &'a Site<'a>) -> Self {
         let (file, value) = (site.file, Value::new(site, site.expr));
-        let faults = site.analysis.faults(site.method.file).iter();
+        let faults = site.analysis.faults(site.method.file);
         let cause = faults.filter(|fault| fault.site == site.expr).find_map(|f| match f.kind {
             FaultKind::Null { cause, .. } => Some(cause),
             _ => None,

@@ -9,8 +9,8 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     let describe = |fault: &Fault| {
         let subject = quote(project.file(file).text(fault.site));
         let message = match fault.kind {
-            FaultKind::Leak { on_normal_path: true } => format!("{subject} is left open"),
-            FaultKind::Leak { on_normal_path: false } => {
+            FaultKind::Leak { on_normal_path: true, .. } => format!("{subject} is left open"),
+            FaultKind::Leak { on_normal_path: false, .. } => {
                 format!("{subject} is left open when an exception is thrown")
             }
             FaultKind::ForgottenField { field } => {
@@ -20,5 +20,5 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
         };
         Some(finding(project, &RULE, fault, message))
     };
-    analysis.faults(file).iter().filter_map(describe).collect()
+    analysis.candidates(file).iter().filter_map(describe).collect()
 }

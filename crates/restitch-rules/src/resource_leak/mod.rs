@@ -125,6 +125,6 @@ fn within_method(resource: &Resource) -> Result<Draft, Declined> {
 
 /// Whether the analysis blames the method that fills the field, and not the one that should close it.
 fn is_lost_on_failure(site: &Site) -> bool {
-    let mut faults = site.analysis.faults(site.method.file).iter();
+    let mut faults = site.analysis.candidates(site.method.file).iter();
     faults.any(|fault| fault.site == site.expr && matches!(fault.kind, FaultKind::Leak { .. }))
 }

@@ -14,7 +14,7 @@ use crate::site::Site;
 /// The field that the analysis saw the resource reach by way of a variable.
 pub(super) fn forgotten_field(resource: &Resource) -> Option<FieldId> {
     let site = resource.site;
-    site.analysis.faults(site.method.file).iter().find_map(|fault| match fault.kind {
+    site.analysis.candidates(site.method.file).iter().find_map(|fault| match fault.kind {
         FaultKind::ForgottenField { field } if fault.site == site.expr => {
             site.project.field_named(site.project.owner_of(site.method), field)
         }

@@ -51,7 +51,7 @@ pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
         ExprKind::New(_) | ExprKind::Throw(_) => true,
         ExprKind::Call(call) => {
             let is_reported = || {
-                let mut faults = site.analysis.faults(site.method.file).iter();
+                let mut faults = site.analysis.faults(site.method.file);
                 faults.any(|fault| {
                     fault.site == value && !matches!(fault.kind, FaultKind::Null { .. })
                 })

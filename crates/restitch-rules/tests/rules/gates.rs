@@ -18,21 +18,23 @@ pub(crate) fn pass(before: &World, finding: &Finding, fix: &Fix) -> Result<World
             kept.remove(at);
         }
     }
-    let count = |world: &World, of: &Finding| {
+    let count = |findings: &[Finding], of: &Finding| {
         let is_like = |other: &&Finding| {
             (&other.rule, &other.scope, &other.location.file)
                 == (&of.rule, &of.scope, &of.location.file)
         };
-        world.findings.iter().filter(is_like).count()
+        findings.iter().filter(is_like).count()
     };
     let own = match finding.origin {
         Origin::Builtin => Some(finding),
         _ => before.findings.iter().find(|builtin| stands_in_for(finding, builtin)),
     };
-    if own.is_some_and(|own| count(&after, own) >= count(before, own)) {
+    if own.is_some_and(|own| count(&after.findings, own) >= count(&before.findings, own)) {
         return Err(format!("its finding stays:\n{}", shown()));
     }
-    match after.findings.iter().find(|new| count(&after, new) > count(before, new)) {
+    // A new test of a member makes its other uses likelier, but they were candidates before.
+    let known = |of| count(&before.findings, of) + count(&before.unlikely, of);
+    match after.findings.iter().find(|new| count(&after.findings, new) > known(new)) {
         Some(new) => Err(format!("it gains a finding, {}:\n{}", new.message, shown())),
         None => Ok(after),
     }

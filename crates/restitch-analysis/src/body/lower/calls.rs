@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::body::{Argument, Call, CallForm, Composite, Op, Value, Var};
-use crate::{Class, Fact, MethodId, NullUse, Operand, Target, Trait, argument_for};
+use crate::{Class, Convention, Fact, MethodId, NullUse, Operand, Target, Trait, argument_for};
 
 /// A call whose arguments are still to be evaluated.
 pub(super) struct Callee {
@@ -179,14 +179,10 @@ impl Builder<'_> {
             ExprKind::Member { name, .. } => return *name == "HasValue" || *name == "Value",
             _ => return false,
         };
-        let is_check =
-            self.semantics.project.library().follows(crate::Convention::Checks, &call.name);
-        let is_extension = !self.semantics.project.extensions(call.name).is_empty();
-        is_check
-            || is_extension
-            || ["Null", "Empty", "Default", "Safe", "Raise"]
-                .iter()
-                .any(|word| call.name.contains(word))
+        let project = self.semantics.project;
+        project.library().follows(Convention::Checks, &call.name)
+            || project.library().mentions(Convention::TakesNull, &call.name)
+            || !project.extensions(call.name).is_empty()
     }
 
     pub(super) fn argument(&self, expr: ExprId, var: Var) -> Argument {

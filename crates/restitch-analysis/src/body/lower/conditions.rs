@@ -180,7 +180,11 @@ impl Builder<'_> {
                 self.continue_if_op(at, otherwise, |to| Op::Compare { to, op, left: value, right });
             }
             Pattern::Object { ty, binding, parts } => {
-                let class = ty.as_ref().map(|ty| self.semantics.resolve(ty).class);
+                // All arrays share one class, which would make `int[]` and `long[]` one test.
+                let class = ty.as_ref().map(|ty| match ty.array_depth {
+                    0 => self.semantics.resolve(ty).class,
+                    _ => Class::Foreign(self.file.source.slice(ty.range).into()),
+                });
                 match class {
                     Some(class) => {
                         self.continue_if_op(at, otherwise, |to| Op::IsType { to, value, class });

@@ -171,7 +171,7 @@ impl Builder<'_> {
             if let (Some(local), Some(&expr)) =
                 (catch.variable, self.file.exprs_in(catch.body).first())
             {
-                let exception = self.constant(expr, Value::NotNull);
+                let exception = self.constant(expr, Value::Caught);
                 self.write_local(expr, local, exception);
             }
             if let Some(filter) = catch.filter {

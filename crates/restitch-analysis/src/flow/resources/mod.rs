@@ -1,14 +1,21 @@
 //! Who holds each resource, and where one is lost.
 
-use restitch_ir::{ExprId, ExprKind, ParamMode};
+mod calls;
+mod leaks;
+mod lending;
+mod watch;
+
+use restitch_ir::{ExprId, ExprKind, Modifiers, ParamMode};
 use smallvec::{SmallVec, smallvec};
 
+pub(super) use watch::Watch;
+
 use super::Flow;
-use super::lending::is_waited_for;
-use super::state::{Link, LinkKind, Open, State};
-use super::symbols::{Sym, Term};
+use super::garbage::Marks;
+use super::state::State;
+use super::symbols::{Sym, Symbols, Term};
 use crate::body::Var;
-use crate::{Class, Event, FieldId, Handover, Lifetime, Step, Trait};
+use crate::{Class, Event, FieldId, Handover, Step, Trait};
 
 /// What all paths together say about each acquisition.
 #[derive(Default)]
@@ -25,21 +32,49 @@ pub(super) struct Ledger {
     pub(super) owned_when_wrapped: Vec<Sym>,
     /// The steps in the factory or constructor that acquired it.
     histories: Vec<(ExprId, Vec<Step>)>,
+    /// How the resource that the body returns, or that a constructor keeps, was acquired.
+    pub(super) opens: Option<Box<[Step]>>,
+    /// Some path returns the value of a field.
+    pub(super) returns_shared: bool,
 }
 
-/// Records what happens to the value of one expression.
-pub(super) struct Watch {
-    site: ExprId,
-    /// The value in each round of a loop, and the resources that it wraps.
-    syms: Vec<Sym>,
-    acquisitions: Vec<ExprId>,
-    lifetime: Lifetime,
+/// `from` depends on the resource `to`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Link {
+    pub(super) from: Sym,
+    pub(super) to: Sym,
+    pub(super) kind: LinkKind,
 }
 
-impl Watch {
-    pub(super) fn new(site: ExprId) -> Self {
-        Self { site, syms: Vec::new(), acquisitions: Vec::new(), lifetime: Lifetime::default() }
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum LinkKind {
+    /// Closing it closes the resource.
+    Wraps,
+    /// It works only while the resource is open.
+    View,
+    /// A view that reads the resource only when it is consumed.
+    Lazy,
+    /// A task that may still be using the resource.
+    Task,
+    /// An unknown call made it from the resource, so it may be any of the above or none.
+    Derived,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Open {
+    pub(super) sym: Sym,
+    pub(super) acquired: ExprId,
+    /// The outermost wrapper so far.
+    pub(super) site: ExprId,
+    /// Nothing says that the method owns it, or that this path can be taken, unless the method
+    /// closes it on another path.
+    pub(super) tentative: bool,
+    /// A constructor has stored it, so it is lost only if the constructor refuses to finish.
+    pub(super) in_new_object: bool,
+    /// The constructor that was to wrap it has thrown.
+    pub(super) lost_its_wrapper: bool,
+    /// The exception that this path took while it was open.
+    pub(super) interrupted: Option<Step>,
 }
 
 type Reached = SmallVec<[(Sym, LinkKind); 4]>;
@@ -65,6 +100,37 @@ pub(super) fn reach(state: &State, from: Sym) -> Reached {
     reached
 }
 
+impl State {
+    /// `sym` has turned out to be null, so that nothing was opened.
+    pub(super) fn drop_absent_resources(&mut self, sym: Sym) {
+        if !self.open.is_empty() {
+            let absent = reach(self, sym);
+            self.open.retain(|open| !absent.contains(&(open.sym, LinkKind::Wraps)));
+        }
+    }
+
+    pub(super) fn forget_unreachable_resources(
+        &mut self,
+        symbols: &Symbols<'_>,
+        marks: &mut Marks,
+    ) {
+        // Later links lead to earlier ones.
+        for link in self.links.iter().rev() {
+            if marks.has(link.from) {
+                marks.mark(symbols, link.to);
+            }
+        }
+        // Closing a statement closes its result set, so the one keeps the other within reach.
+        for link in &self.links {
+            if marks.has(link.to) && self.open.iter().any(|open| open.sym == link.from) {
+                marks.mark(symbols, link.from);
+            }
+        }
+        self.links.retain(|link| marks.has(link.from));
+        self.lost.extend(self.open.extract_if(.., |open| !marks.has(open.sym)));
+    }
+}
+
 impl Flow<'_> {
     pub(super) fn acquire(
         &mut self,
@@ -80,6 +146,7 @@ impl Flow<'_> {
             site: expr,
             tentative,
             in_new_object: false,
+            lost_its_wrapper: false,
             interrupted: None,
         });
         self.ledger.owned.extend((!tentative).then_some(sym));
@@ -154,10 +221,10 @@ impl Flow<'_> {
             self.record(closed, |lifetime| lifetime.closes.push(expr));
             self.release_field(closed);
             match self.symbols.term(closed) {
-                Term::Input(input) => self.result.summary.ownership.closes |= 1 << input,
-                Term::Field(object, _) => {
+                Term::Input(input) => self.ownership.closes |= 1 << input,
+                Term::Field(object, member) if self.symbols.member_name(member).is_some() => {
                     if let Term::Input(input) = self.symbols.term(object) {
-                        self.result.summary.ownership.closes |= 1 << input;
+                        self.ownership.closes |= 1 << input;
                     }
                 }
                 _ => {}
@@ -187,7 +254,10 @@ impl Flow<'_> {
         how: Handover,
         declared: Option<Class>,
     ) {
-        self.unfilled.retain(|&unfilled| unfilled != sym);
+        // Whoever has it now may fill it.
+        if self.symbols.is_allocated(sym) && how != Handover::Returned {
+            self.forget_size(state, sym);
+        }
         for (held, kind) in reach(state, sym) {
             if kind == LinkKind::Derived
                 && !declared.is_some_and(|class| self.may_hold_resource(class))
@@ -205,7 +275,7 @@ impl Flow<'_> {
             if let (Term::Input(input), false) =
                 (self.symbols.term(held), self.is_return(how, kind))
             {
-                self.result.summary.ownership.keeps |= 1 << input;
+                self.ownership.keeps |= 1 << input;
             }
             // Whoever gets a query or a task has no way to close what it reads.
             if !(self.is_return(how, kind) && matches!(kind, LinkKind::Lazy | LinkKind::Task)) {
@@ -238,8 +308,8 @@ impl Flow<'_> {
 
     /// A constructor stores `sym` in the new object, which owns it if it can be closed.
     pub(super) fn keep_in_new_object(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
-        let owner = Class::Project(self.project.owner_of(self.graph.method));
-        let keeps = self.result.summary.ownership.keeps;
+        let owner = Class::Project(self.project.owner_of(self.body.method));
+        let keeps = self.ownership.keeps;
         if self.project.needs_closing(owner) {
             self.pass_to_caller(state, sym);
         }
@@ -251,22 +321,39 @@ impl Flow<'_> {
                 state.links.push(Link { from: Sym::THIS, to: open.sym, kind: LinkKind::Wraps });
             }
         }
-        let ownership = &mut self.result.summary.ownership;
+        let ownership = &mut self.ownership;
         ownership.keeps = keeps | ownership.keeps & !ownership.wraps;
+    }
+
+    pub(super) fn return_resources(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
+        self.pass_to_caller(state, sym);
+        self.ledger.returns_shared |= self.held_in.contains_key(&sym)
+            && !self.holds_open(state, sym)
+            || self.has_given_away(state, sym);
+        let declared = (!state.links.is_empty()).then(|| {
+            let declared = self.project.return_type(self.body.method);
+            // What an `async` method returns is not its task.
+            if self.decl.modifiers.has(Modifiers::ASYNC) {
+                declared.arg(0).class
+            } else {
+                declared.class
+            }
+        });
+        self.hand_over_as(state, sym, expr, Handover::Returned, declared);
     }
 
     /// Notes in the summary what the caller gets with `sym`.
     pub(super) fn pass_to_caller(&mut self, state: &State, sym: Sym) {
         for (held, kind) in reach(state, sym) {
-            let ownership = &mut self.result.summary.ownership;
+            let ownership = &mut self.ownership;
             match (self.symbols.term(held), kind) {
                 (Term::Input(input), LinkKind::Wraps) => ownership.wraps |= 1 << input,
                 (Term::Input(input), _) => ownership.views |= 1 << input,
                 _ => {}
             }
             let owned = state.open.iter().find(|open| open.sym == held && !open.tentative);
-            if let (Some(open), LinkKind::Wraps, None) = (owned, kind, &self.result.summary.opens) {
-                self.result.summary.opens = Some(self.history(open));
+            if let (Some(open), LinkKind::Wraps, None) = (owned, kind, &self.ledger.opens) {
+                self.ledger.opens = Some(self.history(open).into());
             }
         }
     }
@@ -293,57 +380,7 @@ impl Flow<'_> {
 
     fn release_field(&mut self, sym: Sym) {
         let released = &mut self.result.fields.released;
-        released.extend(
-            self.held_in.get(&sym).map(|&(name, _)| name).filter(|name| !released.contains(name)),
-        );
-    }
-
-    pub(super) fn note_use(&mut self, state: &State, sym: Sym, expr: ExprId) {
-        if self.watch.is_some() {
-            for (used, _) in
-                reach(state, sym).into_iter().filter(|&(_, kind)| kind != LinkKind::Derived)
-            {
-                self.record(used, |lifetime| lifetime.uses.push(expr));
-            }
-        }
-    }
-
-    pub(super) fn record(&mut self, sym: Sym, note: impl FnOnce(&mut Lifetime)) {
-        if let Some(watch) = self.watch.as_mut().filter(|watch| watch.syms.contains(&sym)) {
-            note(&mut watch.lifetime);
-        }
-    }
-
-    /// Starts to watch `sym` if `expr` is the watched site.
-    pub(super) fn start_watch(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
-        let Some(mut watch) = self.watch.take_if(|watch| self.file.peel(watch.site) == expr) else {
-            return;
-        };
-        let wrapped: Reached =
-            reach(state, sym).into_iter().filter(|&(_, kind)| kind == LinkKind::Wraps).collect();
-        let open = |held: Sym| state.open.iter().find(|open| open.sym == held);
-        let is_innermost = |held: Sym| {
-            !state.links.iter().any(|link| link.from == held && link.kind == LinkKind::Wraps)
-        };
-        watch.lifetime.wraps_borrowed |= wrapped[1..].iter().any(|&(held, _)| {
-            is_innermost(held)
-                && open(held).is_none_or(|open| open.tentative)
-                && !self.ledger.in_memory.contains(&held)
-        });
-        watch.syms.extend(
-            wrapped
-                .iter()
-                .map(|&(held, _)| held)
-                .filter(|&held| held == sym || open(held).is_some()),
-        );
-        watch
-            .acquisitions
-            .extend(wrapped.iter().filter_map(|&(held, _)| open(held)).map(|open| open.acquired));
-        if !wrapped.iter().any(|&(held, _)| open(held).is_some()) {
-            watch.acquisitions.push(expr);
-            self.acquire(state, sym, expr, false, &[]);
-        }
-        self.watch = Some(watch);
+        released.extend(self.held_in.get(&sym).copied().filter(|name| !released.contains(name)));
     }
 
     pub(super) fn leak(&mut self, open: Open, end: Step) {
@@ -354,7 +391,7 @@ impl Flow<'_> {
         }
         let kind = |open: &Open, end: &Step| {
             let how = (open.interrupted.is_some(), open.tentative, end.event == Event::LeavesOpen);
-            (open.site, open.acquired, how)
+            (open.site, open.acquired, open.lost_its_wrapper, how)
         };
         let leaks = &mut self.ledger.leaks;
         if !leaks.iter().any(|(known, its_end)| kind(known, its_end) == kind(&open, &end)) {
@@ -371,29 +408,5 @@ impl Flow<'_> {
             trace.push(self.step(open.site, Event::Wrapped));
         }
         trace
-    }
-
-    pub(super) fn watched_lifetime(mut self) -> Lifetime {
-        let Some(Watch { syms, acquisitions, mut lifetime, .. }) = self.watch.take() else {
-            return Lifetime::default();
-        };
-        for (open, _) in
-            self.ledger.leaks.iter().filter(|(open, _)| acquisitions.contains(&open.acquired))
-        {
-            lifetime.leaks_on_exception |= open.interrupted.is_some();
-            lifetime.leaks_on_normal_path |= open.interrupted.is_none();
-        }
-        lifetime.handovers.sort();
-        lifetime.handovers.dedup();
-        lifetime
-            .handovers
-            .retain(|&(at, how)| how != Handover::TaskOutlives || !is_waited_for(self.file, at));
-        lifetime.uses.retain(|expr| !lifetime.closes.contains(expr));
-        for exprs in [&mut lifetime.closes, &mut lifetime.uses] {
-            exprs.sort_by_key(|&expr| (self.file[expr].range, expr));
-            exprs.dedup();
-        }
-        lifetime.complete = !syms.is_empty() && !self.result.cut_short && !self.has_unknown_jumps;
-        lifetime
     }
 }

@@ -1,12 +1,12 @@
 //! Which values come from outside the program's own data, so that nothing is known of them.
 
-use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node};
+use restitch_ir::{ExprKind, MethodKind, Modifiers, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Flow;
-use super::calls::Site;
-use super::state::State;
-use super::symbols::Sym;
+use crate::flow::Flow;
+use crate::flow::calls::Site;
+use crate::flow::state::State;
+use crate::flow::symbols::Sym;
 use crate::{Class, Target, Trait};
 
 /// A member of a member is part of a structure that the program built and keeps consistent.
@@ -19,47 +19,60 @@ pub(super) struct Provenance {
     /// A loop's element stands for all that a collection may hold.
     from_loops: FxHashMap<Sym, u8>,
     /// Lambdas that capture a value from callers or from a loop.
-    open_lambdas: FxHashSet<ExprId>,
+    open_lambdas: FxHashSet<Sym>,
+    /// The tests of loops over what any caller may pass, unseen so far.
+    open_loops: FxHashSet<Sym>,
     /// The result of a call, and each of its arguments that callers chose.
     answers: Vec<(Sym, Sym)>,
 }
 
 impl Flow<'_> {
-    pub(super) fn note_parameter(&mut self, value: Sym) {
+    pub(in crate::flow) fn note_parameter(&mut self, value: Sym) {
         if self.decl.kind != MethodKind::Lambda || self.walks_a_parameter() {
-            self.provenance.from_callers.insert(value, 0);
+            self.nulls.provenance.from_callers.insert(value, 0);
         }
     }
 
-    /// `value` is an element of `of`, or if `expr` is a lambda, `of` is captured.
-    pub(super) fn note_element(&mut self, value: Sym, of: Sym, expr: ExprId) {
+    pub(in crate::flow) fn note_element(&mut self, value: Sym, of: Sym, by_loop: bool) {
         self.derive(value, &[of], 0);
-        match self.file[expr].kind {
-            ExprKind::Index { .. } => {}
-            ExprKind::Lambda(_) if self.is_from_callers(of) || self.is_from_loop(of) => {
-                self.provenance.open_lambdas.insert(expr);
-            }
-            _ => {
-                self.provenance.from_loops.insert(value, 0);
-            }
+        if by_loop {
+            self.nulls.provenance.from_loops.insert(value, 0);
         }
     }
 
-    pub(super) fn note_field(&mut self, value: Sym, object: Sym) {
+    pub(in crate::flow) fn note_capture(&mut self, lambda: Sym, value: Sym) {
+        if self.is_from_callers(value) || self.is_from_loop(value) {
+            self.nulls.provenance.open_lambdas.insert(lambda);
+        }
+    }
+
+    pub(in crate::flow) fn note_loop_test(&mut self, state: &State, test: Sym, of: Sym) {
+        if self.symbols.is_parameter(of)
+            && self.has_unknown_callers()
+            && !self.known(state, of).inspected
+        {
+            self.nulls.provenance.open_loops.insert(test);
+        }
+    }
+
+    pub(in crate::flow) fn note_field(&mut self, value: Sym, object: Sym) {
         self.derive(value, &[object], 1);
     }
 
     /// A key that one lookup has found is likely to be found by the next.
-    pub(super) fn note_found(&self, state: &mut State, value: Sym) {
-        for &(_, key) in self.provenance.answers.iter().filter(|(answer, _)| *answer == value) {
-            state.learn(&self.symbols, key, |known| known.consulted = true);
+    pub(in crate::flow) fn note_found(&self, state: &mut State, value: Sym) {
+        for &(_, key) in self.nulls.provenance.answers.iter().filter(|(answer, _)| *answer == value)
+        {
+            state.learn(&self.symbols, key, |known| known.inspected = true);
         }
     }
 
-    pub(super) fn note_result(&mut self, value: Sym, site: &Site<'_>) {
+    pub(in crate::flow) fn note_result(&mut self, value: Sym, site: &Site<'_>) {
         for &arg in &site.inputs[1..] {
-            if self.symbols.is_parameter(arg) && !self.provenance.answers.contains(&(value, arg)) {
-                self.provenance.answers.push((value, arg));
+            if self.symbols.is_parameter(arg)
+                && !self.nulls.provenance.answers.contains(&(value, arg))
+            {
+                self.nulls.provenance.answers.push((value, arg));
             }
         }
         let string = self.project.basics(self.file.language()).string;
@@ -75,27 +88,31 @@ impl Flow<'_> {
     }
 
     pub(super) fn is_from_callers(&self, value: Sym) -> bool {
-        self.provenance.from_callers.contains_key(&value)
+        self.nulls.provenance.from_callers.contains_key(&value)
     }
 
     pub(super) fn is_from_loop(&self, value: Sym) -> bool {
-        self.provenance.from_loops.contains_key(&value)
+        self.nulls.provenance.from_loops.contains_key(&value)
     }
 
-    pub(super) fn has_open_lambda(&self, site: &Site<'_>) -> bool {
-        site.call.args.iter().any(|arg| self.provenance.open_lambdas.contains(&arg.expr))
+    pub(super) fn is_open_lambda(&self, value: Sym) -> bool {
+        self.nulls.provenance.open_lambdas.contains(&value)
+    }
+
+    pub(super) fn is_open_loop(&self, test: Sym) -> bool {
+        self.nulls.provenance.open_loops.contains(&test)
     }
 
     /// The callers of any other method are known to its author.
     pub(super) fn has_unknown_callers(&self) -> bool {
-        let member = &self.file[self.file.member_of(self.graph.method.index)];
+        let member = &self.file[self.file.member_of(self.body.method.index)];
         member.modifiers.has(Modifiers::PUBLIC) && !self.file[member.owner].name.is_empty()
     }
 
     /// A base class or framework chooses the arguments, by a protocol of its own.
     pub(super) fn is_dispatched(&self) -> bool {
         let (project, decl) = (self.project, self.decl);
-        let owner = Class::Project(project.owner_of(self.graph.method));
+        let owner = Class::Project(project.owner_of(self.body.method));
         let declares_it = |above: &Class| match *above {
             Class::Project(id) => !project.methods_named(id, decl.name).is_empty(),
             _ => false,
@@ -109,7 +126,9 @@ impl Flow<'_> {
         if self.symbols.is_constant(value) {
             return;
         }
-        for known in [&mut self.provenance.from_callers, &mut self.provenance.from_loops] {
+        for known in
+            [&mut self.nulls.provenance.from_callers, &mut self.nulls.provenance.from_loops]
+        {
             let nearest = from.iter().filter_map(|sym| known.get(sym)).min();
             if let Some(total) = nearest.map(|&so_far| so_far + hops).filter(|&n| n <= MAX_HOPS) {
                 known.entry(value).or_insert(total);
@@ -119,7 +138,7 @@ impl Flow<'_> {
 
     /// Whether this lambda is an argument in a chain of calls on a parameter of its member.
     fn walks_a_parameter(&self) -> bool {
-        let (file, lambda) = (self.file, self.graph.method.index);
+        let (file, lambda) = (self.file, self.body.method.index);
         let member = &file[file.member_of(lambda)];
         let Some(body) = member.body.filter(|_| self.has_unknown_callers()) else { return false };
         let mut root = None;

@@ -2,11 +2,12 @@
 
 use restitch_ir::{ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
-use super::Flow;
-use super::calls::{Site, is_ending};
-use super::state::{LinkKind, State};
-use super::symbols::Sym;
-use crate::Trait;
+use super::LinkKind;
+use crate::flow::Flow;
+use crate::flow::calls::Site;
+use crate::flow::state::State;
+use crate::flow::symbols::Sym;
+use crate::{Convention, Library, Trait};
 
 /// Members of a task that return once it is done.
 const WAITS: [&str; 4] = ["await", "Wait", "Result", "GetResult"];
@@ -29,30 +30,31 @@ impl Flow<'_> {
         };
         file.exprs.iter().any(|(other, expr)| match &expr.kind {
             ExprKind::Call(call) if other != site.expr && callee(call) == callee(this) => {
-                local_of(file, call.args[position].value)
-                    .is_some_and(|local| is_closed_around(file, other, local))
+                local_of(file, call.args[position].value).is_some_and(|local| {
+                    is_closed_around(file, self.project.library(), other, local)
+                })
             }
             _ => false,
         })
     }
 
     /// A number or text that a finished task gave no longer needs what the task was reading.
-    pub(super) fn finish_task(&self, state: &mut State, site: &Site<'_>, result: Sym) {
-        let is_done = site.call.awaited || WAITS.contains(&site.call.name.as_str());
+    pub(in crate::flow) fn finish_task(&self, state: &mut State, site: &Site<'_>, result: Sym) {
+        let is_done = || site.call.awaited || WAITS.contains(&site.call.name.as_str());
         let is_plain = || {
             let has = |wanted| self.project.has_trait(site.call.returns, wanted);
             has(Trait::Value) || has(Trait::Immutable)
         };
-        if !state.links.is_empty() && is_done && is_plain() {
+        if !state.links.is_empty() && is_done() && is_plain() {
             let links = state.links.iter_mut().filter(|link| link.from == result);
             links.for_each(|link| link.kind = LinkKind::Derived);
         }
     }
 }
 
-fn is_closed_around(file: &File, call: ExprId, local: LocalId) -> bool {
+fn is_closed_around(file: &File, library: &Library, call: ExprId, local: LocalId) -> bool {
     let closes = |expr: ExprId| match &file[expr].kind {
-        ExprKind::Call(call) if is_ending(&call.name, false) => {
+        ExprKind::Call(call) if library.follows(Convention::Ends, &call.name) => {
             let mut operands = call.args.iter().map(|arg| arg.value).chain(call.receiver);
             operands.any(|operand| local_of(file, operand) == Some(local))
         }

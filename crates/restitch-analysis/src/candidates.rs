@@ -1,0 +1,53 @@
+//! Gathers the null and leak candidates of one file, ranks them, and keeps the best for each site.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::project_facts::ProjectFacts;
+use crate::schedule::Bodies;
+use crate::{
+    Fault, FaultKind, FileId, LeakSign, NullSign, Project, forgotten_fields, is_test, ranking,
+};
+
+pub(crate) fn in_file(
+    project: &Project,
+    bodies: &Bodies,
+    facts: &ProjectFacts,
+    file: FileId,
+) -> Arc<[Fault]> {
+    let tree = project.file(file);
+    let mut faults = forgotten_fields::in_file(project, bodies, file);
+    for (method, result) in bodies.results_in(file) {
+        faults.extend(
+            result.candidates.iter().cloned().chain(facts.candidates(project, method, result)),
+        );
+    }
+    let in_test = !faults.is_empty() && is_test(tree);
+    for fault in &mut faults {
+        match &mut fault.kind {
+            FaultKind::Null { member, evidence, .. } => {
+                evidence.extend(member.iter().flat_map(|&member| facts.evidence(member)));
+                evidence.extend(in_test.then_some(NullSign::InTest));
+            }
+            FaultKind::Leak { evidence, .. } => {
+                evidence.extend(in_test.then_some(LeakSign::InTest))
+            }
+            FaultKind::ForgottenField { .. } => {}
+        }
+        fault.confidence = ranking::confidence(&fault.kind);
+    }
+    faults.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+    // A resource and the wrappers around it are one leak.
+    let mut taken = FxHashSet::default();
+    faults.retain(|fault| {
+        let acquired =
+            if let FaultKind::Leak { acquired, .. } = fault.kind { acquired } else { fault.site };
+        let keys = [fault.site, acquired].map(|expr| (std::mem::discriminant(&fault.kind), expr));
+        let is_new = keys.iter().all(|key| !taken.contains(key));
+        taken.extend(keys.into_iter().filter(|_| is_new));
+        is_new
+    });
+    faults.sort_by_key(|fault| tree[fault.site].range);
+    faults.into()
+}

@@ -1,0 +1,148 @@
+//! The evidence that the null and resource analyses give a candidate. Each sign is a fact about the
+//! code; what it is worth stands in the table of weights.
+
+use enumset::{EnumSet, EnumSetType, enum_set};
+use serde::Deserialize;
+
+#[derive(Debug, Hash, Deserialize, EnumSetType)]
+#[serde(rename_all = "kebab-case")]
+pub enum NullSign {
+    /// The value is null on every path to the site.
+    Certain,
+    /// The callers of a method that is not private choose the key, collection or object.
+    OpenInput,
+    /// And the method is public.
+    PublicInput,
+    /// The collection is new, or is the object's own and is asked with nothing before.
+    Unprepared,
+    /// The callee or field is declared nullable.
+    Declared,
+    /// The value that the method tests also has a source of null.
+    AlsoTested,
+    /// The callee's `return null` is in plain view.
+    SameFile,
+    /// The test and the use are in one statement.
+    SameStatement,
+    /// The use stands under a condition on the arguments alone.
+    InputGuard,
+    /// It stands under a condition on state or on other code.
+    OpaqueGuard,
+    /// The null arises in one case of a value, which often tells what else holds.
+    InCase,
+    /// The callee dereferences its argument only on some paths.
+    GuardInCallee,
+    /// The dereference is in a callee.
+    PassedOn,
+    /// Earlier code asked about the collection or key, or changed it.
+    Inspected,
+    /// The same call has given a value that was not null.
+    AskedBefore,
+    /// The key is a named constant, a class, or an object that the program gave out.
+    OwnKey,
+    /// The path needs an assertion or a check to fail.
+    Asserted,
+    /// C#'s `!`, or a declaration that the parameter is never null.
+    Vouched,
+    GivenToUnknown,
+    /// A branch was taken on what unknown code said of the value.
+    TestedByUnknown,
+    /// It was compared with a value that has no sign of being null.
+    EqualsOther,
+    /// Code that was given the object may have set the field since.
+    PerhapsSet,
+    /// Unknown code that was not given the object has run since.
+    UnknownCodeBetween,
+    /// The path needs an exception that nothing is known to throw.
+    GuessedException,
+    /// A handler for the null's exception, or an empty one for all, stands round the use.
+    Caught,
+    /// The budget ran out, so that the path may not exist.
+    PathsMerged,
+    /// The null stands in a `catch` block.
+    AfterFailure,
+    /// The variable stays null only if a loop over the program's own data does not run.
+    NeedsEmptyLoop,
+    /// Or if none of several cases applies.
+    NeedsNoCase,
+    /// The variable is null in the first round of a loop that sets it.
+    CarriedByLoop,
+    /// The callee returns null only for a null argument, which this call is not known to pass.
+    NeedsNullArgument,
+    /// Or only while one of its fields is null.
+    NeedsUnsetField,
+    /// Or only for some other value of an argument.
+    NeedsArgument,
+    /// Or only in some other state.
+    NeedsState,
+    /// One of several overrides returns the null.
+    SomeOverride,
+    /// The callee only passes on a null that it got elsewhere.
+    Relayed,
+    /// The callee stands in for a class of the platform, and is never run.
+    StandIn,
+    /// The test is of a call's result or another object's field, as habit often has it.
+    TestOfOtherValue,
+    /// The test only skips a use, and has no branch for null.
+    PresenceTest,
+    /// The test is a call such as `isEmpty`, which has another purpose too.
+    TolerantTest,
+    /// The test is in a loop, and so may be about another value.
+    TestInLoop,
+    /// A field is read in a lambda, which the code around it may have guarded.
+    InLambda,
+    OwnField,
+    PublicMethod,
+    PrivateMethod,
+    /// At least half of the methods that use the member test it.
+    MostSitesTest,
+    /// At least three do, and three in four.
+    NearlyAllSitesTest,
+    /// At least three use it untested, and three in four.
+    MostSitesTrust,
+    /// The field gets nothing but null and what callers of a setter hand in.
+    SetOnlyByCallers,
+    /// A constructor sets the field, or it has an annotation that may make a framework do so.
+    SetOnCreation,
+    InTest,
+}
+
+impl NullSign {
+    /// What holds against a null wherever it goes on to.
+    pub(crate) const AGAINST: EnumSet<Self> = enum_set!(
+        Self::Asserted
+            | Self::Vouched
+            | Self::Inspected
+            | Self::PerhapsSet
+            | Self::PathsMerged
+            | Self::TestedByUnknown
+            | Self::NeedsNullArgument
+            | Self::NeedsUnsetField
+    );
+}
+
+#[derive(Debug, Hash, Deserialize, EnumSetType)]
+#[serde(rename_all = "kebab-case")]
+pub enum LeakSign {
+    /// It is lost even if nothing throws.
+    NormalPath,
+    /// It is lost only where an exception leaves the method, and is otherwise handed on.
+    OnlyIfThrown,
+    ClosedOnOtherPath,
+    /// Nothing but that close says that the method owns it.
+    PerhapsBorrowed,
+    /// A flag such as `keepOpen` tells the method whether to close.
+    CallersChoose,
+    /// Another object hands it out, which in a test may be a mock or a fixture.
+    Provided,
+    /// It comes from the project's own code, or is a provider itself.
+    Indirect,
+    /// A new connection or process that is not opened or started.
+    NeverOpened,
+    /// The same from a factory, which may have opened it.
+    PerhapsNeverOpened,
+    /// It is lost only if the constructor of its wrapper throws.
+    WrapperFails,
+    InTest,
+    /// In a test, and one of the signs that the test's end or failure takes care of it.
+    EndsWithTest,
+}
