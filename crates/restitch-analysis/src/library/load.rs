@@ -42,6 +42,8 @@ struct Entry {
     #[serde(default)]
     traits: Vec<Trait>,
     alias: Option<String>,
+    #[serde(rename = "close-throws")]
+    close_throws: Option<String>,
     #[serde(flatten)]
     members: BTreeMap<String, String>,
 }
@@ -88,6 +90,7 @@ impl Library {
             qualified: qualified.into(),
             namespace: namespace.into(),
             alias: alias.map(Name::from),
+            close_throws: None,
             params: params.into_iter().map(Name::from).collect(),
             supertypes: Vec::new(),
             lineage: Vec::new(),
@@ -110,6 +113,7 @@ impl Library {
             entry.extends.iter().map(|t| self.read_type(language, id, t)).collect();
         let ty = &mut self.types[id.0 as usize];
         ty.supertypes.extend(supertypes);
+        ty.close_throws = entry.close_throws.as_deref().map(Name::from).or(ty.close_throws);
         ty.traits = entry.traits.iter().fold(ty.traits, |traits, &added| traits.with(added));
         for (patterns, description) in &entry.members {
             let (returns, facts) = description.split_once(':').unwrap_or((description, ""));

@@ -44,6 +44,8 @@ pub struct LibraryType {
     pub namespace: Name,
     /// A keyword that stands for it everywhere, such as C#'s `string`.
     pub alias: Option<Name>,
+    /// The qualified name of the checked exception that its `close` declares; empty for none.
+    pub close_throws: Option<Name>,
     pub(crate) params: Vec<Name>,
     pub(crate) supertypes: Vec<Type>,
     pub(crate) lineage: Vec<Class>,

@@ -1,29 +1,13 @@
 //! Recognises the statements that do nothing but close something.
 
 use restitch_analysis::Target;
-use restitch_core::TextRange;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Name, Pattern, StmtId, StmtKind};
+use restitch_core::{Language, TextRange};
+use restitch_ir::{ExprId, ExprKind, LocalId, Name, StmtId, StmtKind};
 
-use super::values::is_null;
+use super::closer::{is_closer, standard_closer, subjects_of};
+use super::values::{awaited_call, is_null};
 use crate::edit::Patch;
 use crate::site::Site;
-
-/// The methods without arguments that release their receiver, the most usual first.
-pub(super) const CLOSERS: [&str; 12] = [
-    "close",
-    "Dispose",
-    "Close",
-    "DisposeAsync",
-    "dispose",
-    "end",
-    "shutdown",
-    "disconnect",
-    "release",
-    "free",
-    "destroy",
-    "Free",
-];
-const HELPER_WORDS: [&str; 5] = ["close", "dispose", "release", "free", "cleanup"];
 
 #[derive(Clone)]
 pub(super) struct Closing {
@@ -75,12 +59,13 @@ impl Closing {
 
     /// Whether try-with-resources or `using` does just what this statement does.
     pub(super) fn is_standard(&self, site: &Site) -> bool {
-        self.plain.is_some_and(|name| match name.as_str() {
-            "close" => site.is_java(),
-            "Dispose" | "DisposeAsync" => true,
-            "Close" => matches!(site.semantics.target(self.call), Target::Library(_)),
-            _ => false,
-        })
+        let is_usual = |name| name == standard_closer(site.file.language());
+        let is_synonym = match (site.file.language(), site.semantics.target(self.call)) {
+            (Language::Java, _) => false,
+            (Language::CSharp, Target::Method(method)) => is_closer(site.project, method),
+            (Language::CSharp, _) => true,
+        };
+        self.plain.is_some_and(|name| is_usual(name) || is_synonym)
     }
 
     /// Whether it does nothing if its subject is null. A helper is taken to test for that.
@@ -100,57 +85,28 @@ impl Closing {
     }
 
     fn of_call(site: &Site, stmt: StmtId, expr: ExprId) -> Option<Self> {
-        let call = match &site.file[expr].kind {
-            ExprKind::Await(task) => return Self::of_call(site, stmt, *task),
-            ExprKind::Call(call) => call,
-            _ => return None,
+        let call = match site.file[expr].kind {
+            ExprKind::Await(task) => awaited_call(site, task),
+            _ => expr,
         };
-        if call.name == "ConfigureAwait" {
-            return Self::of_call(site, stmt, call.receiver?);
-        }
-        if call.args.is_empty() && CLOSERS.contains(&call.name.as_str()) {
-            let subject = call.receiver.filter(|&receiver| is_variable(site, receiver))?;
-            return Some(Self {
-                stmt,
-                call: expr,
-                subjects: vec![subject],
-                plain: Some(call.name),
-            });
-        }
-        let name = call.name.to_lowercase();
-        let is_extension = matches!(site.semantics.target(expr), Target::Extension(_));
-        let operands = call.args.iter().map(|arg| arg.value);
-        let operands = operands.chain(call.receiver.filter(|_| is_extension));
-        let subjects: Vec<_> = operands.filter(|&operand| !is_null(site, operand)).collect();
-        let is_helper = HELPER_WORDS.iter().any(|word| name.contains(word))
-            && !name.contains("and")
-            && !subjects.is_empty()
-            && subjects.iter().all(|&subject| is_variable(site, subject));
-        is_helper.then_some(Self { stmt, call: expr, subjects, plain: None })
+        let subjects = subjects_of(&site.semantics, call)?;
+        let plain = match &site.file[call].kind {
+            ExprKind::Call(it)
+                if it.args.is_empty()
+                    && !matches!(site.semantics.target(call), Target::Extension(_)) =>
+            {
+                Some(it.name)
+            }
+            _ => None,
+        };
+        Some(Self { stmt, call, subjects, plain })
     }
 }
 
 /// `x` in `x != null` or `x is not null`.
 fn tested_for_null(site: &Site, condition: ExprId) -> Option<ExprId> {
-    match &site.file[site.file.peel(condition)].kind {
-        &ExprKind::Binary { op: BinaryOp::Ne, left, right } if is_null(site, right) => Some(left),
-        &ExprKind::Binary { op: BinaryOp::Ne, left, right } if is_null(site, left) => Some(right),
-        ExprKind::Is { value, pattern } => match &**pattern {
-            Pattern::Not(inner) => {
-                matches!(**inner, Pattern::Constant(null) if is_null(site, null)).then_some(*value)
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-fn is_variable(site: &Site, expr: ExprId) -> bool {
-    match site.file[site.file.peel(expr)].kind {
-        ExprKind::Local(_) | ExprKind::Name(_) => true,
-        ExprKind::Member { object, .. } => matches!(site.file[object].kind, ExprKind::This(_)),
-        _ => false,
-    }
+    let (tested, if_null) = site.semantics.null_test(site.file.peel(condition))?;
+    (!if_null).then_some(tested)
 }
 
 /// `x = null;`

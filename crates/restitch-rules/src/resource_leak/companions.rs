@@ -2,7 +2,7 @@
 //! end with their connection. Closing the first would quiet them, but each deserves its header.
 
 use restitch_analysis::Fact;
-use restitch_core::TextRange;
+use restitch_core::{Language, TextRange};
 use restitch_ir::{ExprKind, LocalId, StmtId, StmtKind};
 
 use super::closing::Closing;
@@ -25,7 +25,10 @@ pub(super) struct Companion {
 
 pub(super) fn find(patch: &Patch, resource: &Resource, extent: &Extent) -> Vec<Companion> {
     let (site, file) = (resource.site, resource.site.file);
-    let mut sources: Vec<_> = resource.local().filter(|_| site.is_java()).into_iter().collect();
+    let mut sources: Vec<_> = match site.file.language() {
+        Language::Java => resource.local().into_iter().collect(),
+        Language::CSharp => return Vec::new(),
+    };
     let (mut found, mut previous) = (Vec::<Companion>::new(), resource.stmt);
     for &stmt in extent.inside() {
         let Some((local, declaration)) = dependent(patch, resource, extent, stmt, &sources) else {

@@ -2,7 +2,7 @@
 //! change when the method's code runs, or leave the closing to its caller.
 
 use restitch_analysis::Trait;
-use restitch_core::{Declined, TextRange, Unproven};
+use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, ParamMode, StmtId, StmtKind};
 
 use super::extent::Extent;
@@ -35,21 +35,22 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     }
     let mut patch = Patch::new(site);
     let returned = site.project.return_type(site.method).class;
-    let (how, change) = match (site.is_java(), site.project.has_trait(returned, Trait::Task)) {
-        (true, _) => (
+    let (how, change) = match (site.file.language(), site.project.has_trait(returned, Trait::Task))
+    {
+        (Language::Java, _) => (
             close_with_result(&mut patch, resource, &returns)?,
             "callers must now close the stream",
         ),
-        (false, true) => {
+        (Language::CSharp, true) => {
             (await_tasks(&mut patch, resource, &returns)?, "exceptions now arrive through the task")
         }
-        (false, false) => (
+        (Language::CSharp, false) => (
             yield_elements(&mut patch, resource, &returns)?,
             "the method now runs when its result is enumerated, and each time",
         ),
     };
     let title = format!("Close {} {how}", resource.label());
-    Draft::new(patch, title, Placement::WithResult, Err(Unproven::because(change)))
+    Draft::new(patch, title, Placement::WithResult(change), Ok(()))
 }
 
 /// Java's `Stream.onClose`.

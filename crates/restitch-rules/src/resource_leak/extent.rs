@@ -1,13 +1,14 @@
 //! How far a resource's scope reaches, and the variables that must outlive it.
 
-use restitch_analysis::{Class, Trait};
-use restitch_core::{Declined, TextRange};
+use restitch_analysis::{Class, Fact, Trait};
+use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprId, ExprKind, LocalId, StmtId, StmtKind};
 
 use super::closing::Closing;
+use super::reach::is_data;
 use super::release::Access;
 use super::resource::Resource;
-use super::values::mentions;
+use super::values::{is_null, mentions};
 use crate::edit::Patch;
 use crate::site::Site;
 
@@ -40,11 +41,16 @@ impl Extent {
         let end = list.iter().rposition(is_needed).map_or(start, |last| start.max(last + 1));
         let closing_at =
             |at: usize| Some((at, Closing::of_local(site, list[at], resource.local()?)?));
+        // A connection or port can be opened again after `Close`.
+        let class = resource.ty.class;
+        let can_reopen =
+            site.project.has_trait(class, Trait::Dormant) || !site.project.needs_closing(class);
         let is_reopened = |&(at, _): &(usize, Closing)| {
-            let mut later = resource.lifetime.uses.iter().chain(&resource.lifetime.closes);
+            let mut later = resource.lifetime.uses.iter();
             let mut writes = resource.local().into_iter().flat_map(|local| site.writes_of(local));
             let follows = |expr| list[at + 1..end].iter().any(|&stmt| site.contains(stmt, expr));
-            later.any(|&expr| follows(expr) && opens_again(site, expr)) || writes.any(follows)
+            later.any(|&expr| can_reopen && follows(expr) && !site.step_is_effect_free(expr))
+                || writes.any(follows)
         };
         match (start..end).filter_map(closing_at).find(|found| !is_reopened(found)) {
             Some((at, closing)) => Self { list, start, end: at + 1, closing: Some(closing) },
@@ -128,13 +134,10 @@ impl Extent {
     /// Declares before the block the variables that are used after it, and gives that code.
     fn hoist(&self, patch: &mut Patch, site: &Site) -> Result<String, Declined> {
         let file = site.file;
-        let is_declaration = |&stmt: &StmtId| {
-            matches!(
-                file[stmt].kind,
-                StmtKind::LocalFunction(_)
-                    | StmtKind::LocalType(_)
-                    | StmtKind::Labeled { .. } if !site.is_java() || !is_labeled(site, stmt)
-            )
+        let is_declaration = |&stmt: &StmtId| match (&file[stmt].kind, file.language()) {
+            (StmtKind::Labeled { .. }, Language::Java) => false,
+            (StmtKind::Labeled { .. }, Language::CSharp) => true,
+            (kind, _) => matches!(kind, StmtKind::LocalFunction(_) | StmtKind::LocalType(_)),
         };
         if self.inside().iter().any(is_declaration) {
             return Err(Declined::because(
@@ -249,19 +252,30 @@ pub(super) fn declarator(site: &Site, stmt: StmtId, value: Option<ExprId>) -> Te
 
 /// A jump, or a return of what is already computed.
 pub(super) fn is_trivial(site: &Site, stmt: StmtId) -> bool {
-    let is_plain = |expr: ExprId| match site.file[expr].kind {
-        ExprKind::Literal(_) | ExprKind::Local(_) | ExprKind::Paren(_) | ExprKind::This(_) => true,
-        ExprKind::Binary { .. } | ExprKind::Conditional { .. } | ExprKind::Cast { .. } => true,
-        ExprKind::Unary { .. } => site.step_is_effect_free(expr),
-        _ => false,
-    };
     match site.file[stmt].kind {
-        StmtKind::Return(value) => {
-            value.is_none_or(|value| site.file.exprs_in(value).into_iter().all(is_plain))
-        }
+        StmtKind::Return(value) => value.is_none_or(|value| is_computed(site, value)),
         StmtKind::Break(_) | StmtKind::Continue(_) | StmtKind::Empty => true,
         _ => false,
     }
+}
+
+/// Whether `value` is made of variables and literals, by steps that run none of the project's code.
+pub(super) fn is_computed(site: &Site, value: ExprId) -> bool {
+    let is_builtin =
+        |expr| is_null(site, expr) || is_data(site.project, site.semantics.type_of(expr));
+    site.file.exprs_in(value).into_iter().all(|expr| match site.file[expr].kind {
+        ExprKind::Literal(_)
+        | ExprKind::Local(_)
+        | ExprKind::Paren(_)
+        | ExprKind::This(_)
+        | ExprKind::Conditional { .. } => true,
+        ExprKind::Binary { left, right, .. } => {
+            site.semantics.null_test(expr).is_some() || is_builtin(left) && is_builtin(right)
+        }
+        ExprKind::Cast { value, .. } => is_builtin(value) && is_builtin(expr),
+        ExprKind::Unary { .. } => site.step_is_effect_free(expr),
+        _ => false,
+    })
 }
 
 /// Turns `T x = value;` into `x = value;`, and gives `T x;`.
@@ -306,22 +320,12 @@ fn is_constant(site: &Site, value: ExprId) -> bool {
         ExprKind::Unary { .. } => site.step_is_effect_free(expr),
         ExprKind::New(new) => {
             let class = site.semantics.class_of(expr);
-            let is_builder =
-                site.project.class_name(class).is_some_and(|n| n.starts_with("StringBu"));
+            let is_fresh =
+                site.semantics.library_member(expr).is_some_and(|it| it.has(Fact::Fresh));
             matches!(class, Class::Library(_))
                 && new.body.is_none()
-                && (is_builder || site.project.has_trait(class, Trait::Container))
+                && (is_fresh || site.project.has_trait(class, Trait::Container))
         }
         _ => false,
     })
-}
-
-fn is_labeled(site: &Site, stmt: StmtId) -> bool {
-    matches!(site.file[stmt].kind, StmtKind::Labeled { .. })
-}
-
-/// A connection or port can be opened again after `Close`.
-fn opens_again(site: &Site, expr: ExprId) -> bool {
-    matches!(&site.file[expr].kind, ExprKind::Call(call)
-        if ["open", "connect"].iter().any(|word| call.name.to_lowercase().starts_with(word)))
 }

@@ -1,18 +1,19 @@
 //! A resource that is returned or stored must stay open, unless the method fails before that.
 
-use restitch_core::{Declined, TextRange};
+use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprId, MethodKind, StmtId, StmtKind};
 
 use super::closing::Closing;
 use super::extent::{Extent, is_trivial};
 use super::finally::may_fail;
 use super::naming::Subject;
-use super::proof::{Draft, Placement, Proof};
+use super::paths::Paths;
+use super::proof::{Draft, Placement};
 use super::release::guarded;
 use super::resource::{Holder, Resource};
 use super::{scope, variable};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let site = resource.site;
@@ -69,29 +70,32 @@ pub(super) fn guard(
     }))?;
     let hoisted = extent.hoist_above(patch, resource)?;
     let may_be_null = resource.may_be_null();
-    if site.is_java() && site.version() < 7 {
-        return guard_with_flag(patch, resource, extent, &(hoisted + prelude), name);
-    }
-    let clause = if site.is_java() {
-        let failure = patch.fresh_name(&["e", "t", "failure"]);
-        let close = if release.throws_checked() {
-            let second = patch.fresh_name(&["suppressed"]);
-            release.attempt(
-                patch,
-                site,
-                name,
-                &second,
-                &format!("{failure}.addSuppressed({second});"),
-            )
-        } else {
-            release.call(patch, site, name, false)
-        };
-        let handler = format!("{}\nthrow {failure};", guarded(patch, name, may_be_null, close));
-        patch
+    let clause = match site.file.language() {
+        Language::Java if site.version() < 7 => {
+            return guard_with_flag(patch, resource, extent, &(hoisted + prelude), name);
+        }
+        Language::Java => {
+            let failure = patch.fresh_name(&["e", "t", "failure"]);
+            let close = if release.throws_checked() {
+                let second = patch.fresh_name(&["suppressed"]);
+                release.attempt(
+                    patch,
+                    site,
+                    name,
+                    &second,
+                    &format!("{failure}.addSuppressed({second});"),
+                )
+            } else {
+                release.call(patch, site, name, false)
+            };
+            let handler = format!("{}\nthrow {failure};", guarded(patch, name, may_be_null, close));
+            patch
+                .layout
+                .clause(&patch.layout.header("catch", &format!("Throwable {failure}")), &handler)
+        }
+        Language::CSharp => patch
             .layout
-            .clause(&patch.layout.header("catch", &format!("Throwable {failure}")), &handler)
-    } else {
-        patch.layout.clause("catch", &(release.call(patch, site, name, may_be_null) + "\nthrow;"))
+            .clause("catch", &(release.call(patch, site, name, may_be_null) + "\nthrow;")),
     };
     patch.wrap(first, last, &format!("{hoisted}{prelude}try"), &clause)?;
     before_throw.into_iter().for_each(|stmt| patch.delete(stmt));
@@ -143,7 +147,6 @@ fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declin
     if let Holder::Field(..) = resource.holder {
         return rest_of_constructor(resource, list, start);
     }
-    check_handlers(resource, handovers)?;
     let is_certain =
         |&stmt: &StmtId| handovers.iter().any(|&it| site.parents.statement_of(it) == Some(stmt));
     let is_inside =
@@ -165,7 +168,11 @@ fn extent_of(resource: &Resource, handovers: &[ExprId]) -> Result<Extent, Declin
         let quiet = extent.list[extent.end..].iter().take_while(|&&stmt| is_quiet(site, &[stmt]));
         extent.end += quiet.count();
     }
-    if handovers.iter().any(|&it| extent.holds(site, it) && !ends_extent(site, &extent, it)) {
+    let paths = Paths::of(resource);
+    if handovers
+        .iter()
+        .any(|&it| extent.holds(site, it) && paths.can_fail_after(it, extent.inside()))
+    {
         return Err(resource.declined("has another owner on some paths that can still fail"));
     }
     let is_only_passed = matches!(extent.inside(), &[only] if is_certain(&only)
@@ -193,27 +200,6 @@ fn only_passes_on(resource: &Resource, stmt: StmtId) -> bool {
     resource.reach.is_kept_by(call) && operands.all(|operand| site.step_is_effect_free(operand))
 }
 
-/// Whether control leaves `extent` after `handover` before anything else can fail.
-fn ends_extent(site: &Site, extent: &Extent, handover: ExprId) -> bool {
-    for stmt in site.enclosing(handover) {
-        let (list, at) = site.list_around(stmt);
-        let is_outermost = extent.list.contains(&stmt);
-        let rest = &list[at + 1..if is_outermost { extent.end } else { list.len() }];
-        if matches!(site.file[stmt].kind, StmtKind::Return(_)) {
-            return true;
-        }
-        if site.is_loop(stmt) || !is_quiet(site, rest) {
-            return false;
-        }
-        let returns =
-            rest.iter().any(|&later| matches!(site.file[later].kind, StmtKind::Return(_)));
-        if is_outermost || returns {
-            break;
-        }
-    }
-    true
-}
-
 fn is_quiet(site: &Site, list: &[StmtId]) -> bool {
     list.iter().all(|&stmt| !may_fail(site, stmt) || is_trivial(site, stmt))
 }
@@ -231,34 +217,11 @@ fn rest_of_constructor(
     if !in_constructor || !is_statement || end <= start {
         return Err(resource.declined("belongs to its object, which decides when to close it"));
     }
-    check_handlers(resource, &[])?;
     let mut extent = Extent { list, start, end, closing: None };
     if !extent.outliving(site).is_empty() {
         extent.end = extent.list.len();
     }
     Ok(extent)
-}
-
-/// A handler further out must not find the resource closed, nor go on to hand it over.
-fn check_handlers(resource: &Resource, handovers: &[ExprId]) -> Result<(), Declined> {
-    let site = resource.site;
-    let needs: Vec<_> = resource.needs().into_iter().chain(handovers.iter().copied()).collect();
-    let is_sound = site.enclosing(resource.stmt).into_iter().all(|outer| {
-        let StmtKind::Try(parts) = &site.file[outer].kind else { return true };
-        let end = site.file.range(outer).end;
-        let is_needed_after = needs.iter().any(|&need| site.file.range(need).start >= end);
-        let mut handlers = parts.catches.iter().map(|catch| catch.body).chain(parts.finally);
-        let needs_it = |handler| needs.iter().any(|&need| site.contains(handler, need));
-        let goes_on =
-            is_needed_after && parts.catches.iter().any(|catch| site.completes(catch.body));
-        !(site.contains(parts.body, resource.stmt) && (goes_on || handlers.any(needs_it)))
-    });
-    match is_sound {
-        true => Ok(()),
-        false => {
-            Err(resource.declined("is still used after a failure, by a handler or what follows it"))
-        }
-    }
 }
 
 /// Closes it before each way out that neither closes it nor hands it on.
@@ -270,37 +233,17 @@ fn close_at_exits(
     name: &str,
 ) -> Result<Proof, Declined> {
     let (site, file) = (resource.site, resource.site.file);
-    let settles = |stmt| !settling_in(resource, stmt, handovers).is_empty();
-    let is_settled = |exit: StmtId| {
-        let around = std::iter::once(exit).chain(site.enclosing(exit));
-        let mut earlier = around.flat_map(|stmt| {
-            let (list, at) = site.list_around(stmt);
-            list.into_iter().take(at)
-        });
-        settles(exit)
-            || earlier.any(|stmt| {
-                settles(stmt)
-                    && (matches!(file[stmt].kind, StmtKind::Expr(_))
-                        || Closing::of(site, stmt).is_some())
-            })
-    };
-    let is_null_branch = |exit: StmtId| {
-        site.enclosing(exit).into_iter().any(|outer| {
-        matches!(file[outer].kind, StmtKind::If { condition, then, .. }
-            if site.contains(then, exit) && resource.local().is_some_and(|local| variable::is_null_test(site, condition, local)))
-    })
-    };
+    let settling: Vec<_> = handovers.iter().chain(&resource.lifetime.closes).copied().collect();
+    let settles = |stmt: StmtId| settling.iter().any(|&it| site.contains(stmt, it));
+    let (paths, subject) = (Paths::of(resource), (name, resource.may_be_null()));
     let exits = extent.list[extent.start..].iter().flat_map(|&stmt| site.exits(stmt));
-    let open: Vec<_> = exits.filter(|&exit| !is_settled(exit) && !is_null_branch(exit)).collect();
-    let subject = (name, resource.may_be_null());
+    let exits = exits
+        .filter(|&exit| !settles(exit))
+        .map(|exit| (exit, paths.status(exit, &[resource.stmt], &settling)));
+    let open: Vec<_> = exits.filter(|(_, status)| status.may_be_open).collect();
     let mut caveat = Ok(());
-    for &exit in &open {
-        let is_partly_settled = extent.list[extent.start..].iter().any(|&stmt| {
-            file.range(stmt).end <= file.range(exit).start
-                && settles(stmt)
-                && !leaves_when_settled(resource, stmt, handovers)
-        });
-        if resource.is_in(exit) || is_partly_settled {
+    for &(exit, status) in &open {
+        if resource.is_in(exit) || status.may_be_settled {
             return Err(
                 resource.declined("is handed on only on some paths, and used on the others")
             );
@@ -328,24 +271,6 @@ fn close_at_exits(
         _ if open.is_empty() => Err(resource.declined("is handed on only on some paths")),
         _ => Ok(caveat),
     }
-}
-
-/// The handovers and closes in `stmt`.
-fn settling_in(resource: &Resource, stmt: StmtId, handovers: &[ExprId]) -> Vec<ExprId> {
-    let all = handovers.iter().chain(&resource.lifetime.closes).copied();
-    all.filter(|&expr| resource.site.contains(stmt, expr)).collect()
-}
-
-/// Whether each handover or close in `stmt` is followed by a jump, so that none reaches its end.
-fn leaves_when_settled(resource: &Resource, stmt: StmtId, handovers: &[ExprId]) -> bool {
-    let site = resource.site;
-    settling_in(resource, stmt, handovers).into_iter().all(|expr| {
-        let (list, at) = site.list_around(site.parents.statement_of(expr).unwrap_or(stmt));
-        let leaves = |&later: &StmtId| {
-            matches!(site.file[later].kind, StmtKind::Throw(_)) || site.exits(stmt).contains(&later)
-        };
-        list[at..].iter().any(leaves)
-    })
 }
 
 /// The closes that the new handler makes needless.

@@ -1,19 +1,19 @@
 //! A resource that a `finally` block closes, but not on every path: something can throw before the
 //! `try` is entered, or in the block before its turn.
 
-use restitch_core::{Declined, TextRange, Unproven};
+use restitch_core::{Declined, Language, TextRange, Unproven};
 use restitch_ir::{ExprId, LocalId, StmtId, StmtKind, Try};
 
 use super::closing::Closing;
 use super::extent::{Extent, declarator};
-use super::proof::{self, Draft, Placement, Proof};
+use super::proof::{self, Draft, Placement};
 use super::release::{Access, Release};
 use super::resource::Resource;
 use super::values::{assignment, is_null, mentions};
 use super::{failure, header, scope, variable};
 use crate::edit::Patch;
 use crate::fault_text::quote;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 /// The `try` around or after the acquisition whose `finally` closes `local`, and how it does.
 pub(super) fn closing_finally(resource: &Resource, local: LocalId) -> Option<(StmtId, Closing)> {
@@ -225,13 +225,14 @@ fn move_to_header(
     patch.check_directives(first.cover(file.range(stmt))).ok()?;
     let declarations: Vec<_> =
         closed.iter().map(|candidate| candidate.declaration.clone()).collect();
-    if site.is_java() {
-        header::add_resources(&mut patch, site, stmt, &declarations);
-    } else {
-        let headers: Vec<_> =
-            declarations.iter().map(|it| patch.layout.header("using", it)).collect();
-        let start = file.range(stmt).start;
-        patch.replace_range(TextRange::new(start, start + 3), &headers.join("\n"));
+    match file.language() {
+        Language::Java => header::add_resources(&mut patch, site, stmt, &declarations),
+        Language::CSharp => {
+            let headers: Vec<_> =
+                declarations.iter().map(|it| patch.layout.header("using", it)).collect();
+            let start = file.range(stmt).start;
+            patch.replace_range(TextRange::new(start, start + 3), &headers.join("\n"));
+        }
     }
     patch.replace_range(clause, "");
     let mut moved: Vec<_> = closed.iter().flat_map(|candidate| candidate.stmts).collect();
@@ -242,8 +243,7 @@ fn move_to_header(
         true => check_others(resource, stmt, closings.flat_map(|it| it.subjects)),
         false => Err(Unproven::because("the resources are now closed in another order")),
     };
-    let how = if site.is_java() { "try-with-resources" } else { "`using`" };
-    let title = format!("Close {} with {how}", resource.label());
+    let title = format!("Close {} {}", resource.label(), scope::by_header(site));
     Some(Draft::new(patch, title, Placement::Scope(up_to(resource, stmt)), caveat))
 }
 

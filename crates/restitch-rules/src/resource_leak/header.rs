@@ -1,14 +1,14 @@
 //! Writes the header of a try-with-resources or `using`, joining one that is there if it can.
 
-use restitch_core::{Declined, TextRange};
+use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{Node, StmtId, StmtKind};
 
 use super::companions::{self, Companion};
 use super::extent::Extent;
-use super::proof::{self, Proof};
+use super::proof;
 use super::resource::{Holder, Resource};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 /// Makes `extent` the scope of `declaration`, which takes the place of the acquiring statement.
 pub(super) fn open_scope(
@@ -148,8 +148,11 @@ fn declare_with_using(
         if matches!(file[parent].kind, StmtKind::Switch(_)));
     let mut statements = site.statements_in(site.body()).into_iter();
     let jumps = statements.any(|stmt| matches!(file[stmt].kind, StmtKind::Goto(_)));
-    if site.is_java()
-        || site.version() < 8
+    let has_declarations = match site.file.language() {
+        Language::Java => false,
+        Language::CSharp => site.version() >= 8,
+    };
+    if !has_declarations
         || keeps_to_blocks
         || in_switch
         || jumps
@@ -197,14 +200,14 @@ fn join_outer(
     {
         return Ok(false);
     }
-    match &file[outer].kind {
-        StmtKind::Try(parts) if site.is_java() && parts.body == block => {
+    match (&file[outer].kind, file.language()) {
+        (StmtKind::Try(parts), Language::Java) if parts.body == block => {
             let later = others.iter().map(|other| other.declaration.clone());
             let all: Vec<_> = std::iter::once(declaration.to_owned()).chain(later).collect();
             add_resources(patch, site, outer, &all);
             others.iter().for_each(|other| patch.delete(other.stmt));
         }
-        StmtKind::Using { body, .. } if *body == block => {
+        (StmtKind::Using { body, .. }, Language::CSharp) if *body == block => {
             let header = own_header(patch, resource, declaration);
             let end = patch.code_before(file.range(block).start);
             patch.insert(end, &format!("\n{header}"));

@@ -1,9 +1,10 @@
 //! Lets a .NET wrapper be disposed without the stream that it borrowed.
 
 use restitch_analysis::{Fact, LibraryMember, Operand, Trait};
-use restitch_core::Declined;
+use restitch_core::{Declined, Language};
 use restitch_ir::{Arg, ExprId, ExprKind, Literal};
 
+use super::closer::only_closes;
 use super::resource::Resource;
 use super::values::{is_own, wrapped_argument};
 use crate::edit::Patch;
@@ -69,8 +70,11 @@ impl LeaveOpen {
 
 /// The wrapper that a new scope for the resource must tell to leave its stream open.
 pub(super) fn wrapper_to_change(resource: &Resource) -> Option<ExprId> {
-    innermost_wrapper(resource.site, resource.expr)
-        .filter(|_| is_lent(resource) && !resource.site.is_java())
+    let site = resource.site;
+    match site.file.language() {
+        Language::Java => None,
+        Language::CSharp => innermost_wrapper(site, resource.expr).filter(|_| is_lent(resource)),
+    }
 }
 
 /// Whether the code itself passes `leaveOpen: true`.
@@ -87,8 +91,11 @@ pub(super) fn is_asked(site: &Site, member: &LibraryMember, args: &[Arg]) -> boo
 
 fn is_lent(resource: &Resource) -> bool {
     let (site, lifetime) = (resource.site, &resource.lifetime);
-    lifetime.closes.is_empty()
-        && (lifetime.wraps_borrowed || !site.is_java() && wraps_memory_in_use(site, resource.expr))
+    let is_memory_in_use = match site.file.language() {
+        Language::Java => false,
+        Language::CSharp => wraps_memory_in_use(site, resource.expr),
+    };
+    lifetime.closes.is_empty() && (lifetime.wraps_borrowed || is_memory_in_use)
 }
 
 /// The link of a chain of wrappers that holds the borrowed stream itself.
@@ -111,8 +118,9 @@ fn wraps_memory_in_use(site: &Site, expr: ExprId) -> bool {
     let Some(inner) = inner.filter(|&inner| is_in_memory(site, inner)) else { return false };
     let needs_it_open = |mention: ExprId| {
         let is_snapshot = site.parent_expr(mention).is_some_and(|parent| {
-            matches!(&site.file[parent].kind, ExprKind::Call(call)
-                if ["ToArray", "GetBuffer", "Dispose", "Close"].contains(&call.name.as_str()))
+            site.semantics.library_member(parent).is_some_and(|member| {
+                only_closes(member) || member.has(Fact::Pure) && !member.has(Fact::Property)
+            })
         });
         mention != inner && !is_snapshot
     };

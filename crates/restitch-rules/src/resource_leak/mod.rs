@@ -1,4 +1,5 @@
 mod check;
+mod closer;
 mod closing;
 mod companions;
 mod deferred;
@@ -9,7 +10,9 @@ mod header;
 mod leave_open;
 mod naming;
 mod owner;
+mod paths;
 mod proof;
+mod reach;
 mod release;
 mod resource;
 mod scope;
@@ -20,7 +23,7 @@ pub(crate) use check::check;
 use proof::Draft;
 use resource::{Holder, Resource};
 use restitch_analysis::{FaultKind, Handover, Trait, is_test};
-use restitch_core::{Declined, Fix, Kind, SourceFile};
+use restitch_core::{Declined, Fix, Kind, Language, SourceFile};
 
 use crate::Rule;
 use crate::site::Site;
@@ -34,9 +37,12 @@ pub(crate) const RULE: Rule = Rule {
 
 pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
     let resource = Resource::of(site)?;
-    if site.project.has_trait(resource.ty.class, Trait::HoldsNothing)
-        && (site.is_java() || is_test(site.file))
-    {
+    // .NET's analyzers ask for a `using` even around a memory stream.
+    let is_expected = match site.file.language() {
+        Language::Java => false,
+        Language::CSharp => !is_test(site.file),
+    };
+    if site.project.has_trait(resource.ty.class, Trait::HoldsNothing) && !is_expected {
         return Err(resource.declined("holds nothing that closing it would free"));
     }
     if let Some(lent) = site.semantics.lent_body(resource.ty.class) {
@@ -67,7 +73,10 @@ fn from_source(wrapper: &Resource) -> Option<Fix> {
     let site = wrapper.site;
     let holds_resource =
         |&local: &_| site.project.needs_closing(site.semantics.local_type(local).class);
-    let source = wrapper.sources().into_iter().rfind(holds_resource).filter(|_| site.is_java())?;
+    let source = match site.file.language() {
+        Language::Java => wrapper.sources().into_iter().rfind(holds_resource)?,
+        Language::CSharp => return None,
+    };
     let value = site.declaration_of(source)?.1.filter(|&value| values::is_own(site, value))?;
     let there = Site::at(site.analysis, site.method.file, value, site.level).ok()?;
     let source = Resource::of(&there).ok().filter(|it| it.lifetime.handovers.is_empty())?;
@@ -94,15 +103,6 @@ fn within_method(resource: &Resource) -> Result<Draft, Declined> {
     }
     if !lifetime.handovers.is_empty() {
         return failure::rewrite(resource);
-    }
-    if resource.is_response_body() {
-        return Err(resource
-            .declined("belongs to a response, which closing it after a failure would commit"));
-    }
-    if resource.has_lasting_product() {
-        return Err(
-            resource.declined("gives another resource that outlives the method, and may need it")
-        );
     }
     if resource.works_in_background() {
         return Err(resource.declined("may have work to do after the method has returned"));

@@ -1,6 +1,6 @@
 //! The declaration of a resource, written anew for one that has no variable.
 
-use restitch_core::{Declined, TextRange};
+use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprKind, StmtKind};
 
 use super::leave_open::LeaveOpen;
@@ -80,13 +80,15 @@ fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {
         ExprKind::Cast { ty, .. } => Some(file.source.slice(ty.range)),
         _ => None,
     };
-    let allows_var = !site.is_java() || site.version() >= 10;
     // A new `using` directive could make other names ambiguous.
     let class = site.project.class_name(resource.ty.class);
     let is_familiar =
         file.locals.iter().any(|(_, local)| local.ty.as_ref().map(|ty| ty.name) == class);
-    let needs_using = !site.is_java() && written.is_none() && !is_familiar;
-    if allows_var && (balance >= i32::from(site.is_java()) || needs_using) {
+    let (allows_var, prefers_var) = match site.file.language() {
+        Language::Java => (site.version() >= 10, balance > 0),
+        Language::CSharp => (true, balance >= 0 || written.is_none() && !is_familiar),
+    };
+    if allows_var && prefers_var {
         return Some("var".to_owned());
     }
     let spelt = match written {

@@ -1,15 +1,15 @@
 //! An object that closes some of what it opened, and forgets a field.
 
 use restitch_analysis::{FaultKind, FieldId, MethodId, Semantics, Target};
-use restitch_core::Declined;
-use restitch_ir::{ExprId, ExprKind, FieldKind, Modifiers, StmtId, StmtKind};
+use restitch_core::{Declined, Language};
+use restitch_ir::{ExprId, ExprKind, FieldKind, Modifiers, StmtId, StmtKind, UnaryOp};
 
 use super::closing::{Closing, is_reset};
-use super::proof::{Draft, Placement, Proof};
+use super::proof::{Draft, Placement};
 use super::resource::Resource;
 use super::values::{is_null, is_own};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 /// The field that the analysis saw the resource reach by way of a variable.
 pub(super) fn forgotten_field(resource: &Resource) -> Option<FieldId> {
@@ -106,7 +106,7 @@ fn add_close(
         }
         return Ok(caveat);
     };
-    let is_fallible = site.is_java() && resource.release.throws_checked();
+    let is_fallible = resource.release.throws_checked();
     match closings
         .iter()
         .find(|closing| list[..end].contains(&closing.stmt) && closing.plain.is_some())
@@ -158,10 +158,12 @@ fn check_assignments(resource: &Resource, field: FieldId) -> Result<bool, Declin
             is_set_here |= there.enclosing(assign).len() <= 2;
         }
         let is_constructor = project[method].kind == restitch_ir::MethodKind::Constructor;
-        is_always_set &= site.is_java()
-            || !is_constructor
-            || is_set_here
-            || project[field].initializer.is_some();
+        is_always_set &= match site.file.language() {
+            Language::Java => true,
+            Language::CSharp => {
+                !is_constructor || is_set_here || project[field].initializer.is_some()
+            }
+        };
     }
     Ok(is_always_set)
 }
@@ -173,9 +175,9 @@ fn closer(resource: &Resource, field: FieldId) -> Option<MethodId> {
         let methods = project.methods_named(project.owner_of_field(field), name.into()).iter();
         methods.copied().find(|&method| project[method].params.len() == arity)
     };
-    match resource.site.is_java() {
-        true => named("close", 0),
-        false => {
+    match resource.site.file.language() {
+        Language::Java => named("close", 0),
+        Language::CSharp => {
             named("Dispose", 1).or_else(|| named("Dispose", 0)).or_else(|| named("DisposeAsync", 0))
         }
     }
@@ -184,14 +186,25 @@ fn closer(resource: &Resource, field: FieldId) -> Option<MethodId> {
 /// The innermost branch that holds the closing proper, under tests such as `if (disposing)`.
 fn managed_block(site: &Site, closer: MethodId, block: StmtId) -> StmtId {
     let file = site.file;
+    // One that the method itself sets, as in `if (!closed) { closed = true; ... }`.
+    let is_own_flag = |expr: ExprId| {
+        let mut inside = file[closer.index].body.into_iter().flat_map(|body| file.exprs_in(body));
+        matches!(site.semantics.target(expr), Target::Field(_))
+            && inside.any(|it| {
+                site.is_written(it) && site.semantics.target(it) == site.semantics.target(expr)
+            })
+    };
     let is_flag_test = |condition: ExprId| {
-        let words = file.text(condition).to_lowercase();
-        let tests_parameter = file[closer.index].params.iter().any(|param| {
-            super::values::mentions(site, condition, param.local)
-                && !words.contains(&format!("!{}", file[param.local].name))
-        });
-        !words.contains("null")
-            && (tests_parameter || words.contains("closed") || words.contains("disposed"))
+        let tests = |expr: ExprId| {
+            let is_negated = site.parent_expr(expr).is_some_and(|it| {
+                matches!(file[it].kind, ExprKind::Unary { op: UnaryOp::Not, .. })
+            });
+            let mut params = file[closer.index].params.iter();
+            params.any(|param| site.local_of(expr) == Some(param.local)) && !is_negated
+                || is_own_flag(expr)
+        };
+        let exprs = file.exprs_in(condition);
+        exprs.iter().any(|&expr| tests(expr)) && !exprs.iter().any(|&expr| is_null(site, expr))
     };
     let inner = site.statements(block).into_iter().find_map(|stmt| match file[stmt].kind {
         StmtKind::If { condition, then, otherwise: None }
@@ -217,6 +230,9 @@ fn source_fields(resource: &Resource) -> Vec<FieldId> {
 /// A `return`, or the call that hands the closing on to the base class or the runtime.
 fn ends_closing(site: &Site, stmt: StmtId) -> bool {
     let StmtKind::Expr(expr) = site.file[stmt].kind else { return !site.completes(stmt) };
-    matches!(&site.file[expr].kind, ExprKind::Call(call) if call.name == "SuppressFinalize"
-        || call.receiver.is_some_and(|receiver| matches!(site.file[receiver].kind, ExprKind::Super)))
+    let ExprKind::Call(call) = &site.file[expr].kind else { return false };
+    let tells_runtime = site.semantics.library_member(expr).is_some()
+        && matches!(*call.args, [only] if matches!(site.file[only.value].kind, ExprKind::This(_)));
+    tells_runtime
+        || call.receiver.is_some_and(|receiver| matches!(site.file[receiver].kind, ExprKind::Super))
 }

@@ -1,25 +1,13 @@
 //! How a type is closed, and the code that does it.
 
-use restitch_analysis::{Class, Fact, Lifetime, Operand, Project, Trait};
-use restitch_core::{Declined, Unproven};
+use restitch_analysis::{Class, Fact, Lifetime, Project, Trait};
+use restitch_core::{Declined, Language, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKind};
 
-use super::proof::Proof;
+use super::closer::{only_closes, standard_closer};
+use super::values::alternatives;
 use crate::edit::Patch;
-use crate::site::Site;
-
-/// The library types that narrow `close` to throw no checked exception.
-const SILENT_CLOSERS: [&str; 9] = [
-    "android.database.Cursor",
-    "java.io.PrintWriter",
-    "java.io.PrintStream",
-    "java.io.StringReader",
-    "java.io.CharArrayReader",
-    "java.io.CharArrayWriter",
-    "java.net.DatagramSocket",
-    "java.util.Scanner",
-    "java.util.Formatter",
-];
+use crate::site::{Proof, Site};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
@@ -52,7 +40,7 @@ impl Release {
         lifetime: &Lifetime,
     ) -> Result<Self, Declined> {
         let project = site.project;
-        let standard = Name::from(if site.is_java() { "close" } else { "Dispose" });
+        let standard = standard_closer(site.file.language());
         // Executors became closeable in Java 19, with a `close` that waits for their tasks.
         let is_executor = project.is_a(class, "java.util.concurrent.ExecutorService");
         let is_closeable = project.has_trait(class, Trait::Closeable) && !is_executor;
@@ -72,15 +60,15 @@ impl Release {
         if is_async {
             method = "DisposeAsync".into();
         }
-        let (thrown, catchable) = match site.is_java() {
-            true => thrown_by(project, class, method),
-            false => (Vec::new(), ""),
+        let (thrown, catchable) = match site.file.language() {
+            Language::Java => thrown_by(project, class, method),
+            Language::CSharp => (Vec::new(), ""),
         };
         Ok(Self {
             method,
-            is_scoped: match site.is_java() {
-                true => is_closeable && site.version() >= 7,
-                false => is_closeable || is_guess,
+            is_scoped: match site.file.language() {
+                Language::Java => is_closeable && site.version() >= 7,
+                Language::CSharp => is_closeable || is_guess,
             },
             is_async,
             is_idempotent: matches!(class, Class::Library(_)) && is_closeable,
@@ -120,7 +108,7 @@ impl Release {
     /// `name.close();`, guarded if it may be null.
     pub(super) fn call(&self, patch: &Patch, site: &Site, name: &str, may_be_null: bool) -> String {
         let method = patch.layout.call(&self.method, "");
-        if may_be_null && !site.is_java() && !self.is_async && site.version() >= 6 {
+        if may_be_null && !self.is_async && has_null_conditional(site) {
             return format!("{name}?.{method};");
         }
         let call = format!("{}{name}.{method};", if self.is_async { "await " } else { "" });
@@ -187,11 +175,19 @@ impl Release {
 
     /// `try`, `using` or `await using`.
     pub(super) fn keyword(&self, site: &Site) -> &'static str {
-        match (site.is_java(), self.is_async) {
-            (true, _) => "try",
-            (false, false) => "using",
-            (false, true) => "await using",
+        match (site.file.language(), self.is_async) {
+            (Language::Java, _) => "try",
+            (Language::CSharp, false) => "using",
+            (Language::CSharp, true) => "await using",
         }
+    }
+}
+
+/// Whether the file may use `?.`.
+pub(super) fn has_null_conditional(site: &Site) -> bool {
+    match site.file.language() {
+        Language::Java => false,
+        Language::CSharp => site.version() >= 6,
     }
 }
 
@@ -204,15 +200,13 @@ pub(super) fn guarded(patch: &Patch, name: &str, may_be_null: bool, code: String
 
 /// The method of a library type, such as `Deflater.end`, that releases it in place of `close`.
 fn other_closer(project: &Project, class: Class) -> Option<Name> {
-    let members = project.described_members(class);
-    let names: Vec<_> =
-        members.filter(|member| member.has(Fact::Closes(Operand::This))).map(|m| m.name).collect();
-    super::closing::CLOSERS.iter().map(|&name| Name::from(name)).find(|name| names.contains(name))
+    let mut members = project.described_members(class);
+    members.find(|it| only_closes(it) && it.result_class() == Class::Unknown).map(|it| it.name)
 }
 
 fn closes_asynchronously(site: &Site, class: Class, lifetime: &Lifetime) -> Result<bool, Declined> {
     let (project, file) = (site.project, site.file);
-    if site.is_java() || !project.is_a(class, "System.IAsyncDisposable") {
+    if !project.is_a(class, "System.IAsyncDisposable") {
         return Ok(false);
     }
     let method = &file[site.method.index];
@@ -246,52 +240,32 @@ fn thrown_by(project: &Project, class: Class, method: Name) -> (Vec<Name>, &'sta
             names => (names.iter().map(|&name| Name::from(name)).collect(), ANY),
         };
     }
-    let is_a = |qualified| project.is_a(class, qualified);
     let mut described = project.lineage(class).iter().filter_map(|above| match above {
-        Class::Library(id) => Some(project.library().ty(*id).namespace),
+        Class::Library(id) => Some(project.library().ty(*id)),
         _ => None,
     });
-    let namespace = described.next().unwrap_or_default();
-    if method != "close" || namespace == "java.util.stream" || SILENT_CLOSERS.into_iter().any(is_a)
-    {
-        (Vec::new(), ANY)
-    } else if namespace == "java.sql" || namespace.starts_with("javax.sql") {
-        known("java.sql.SQLException")
-    } else if is_a("java.io.Closeable")
-        && (namespace.starts_with("java.") || namespace.starts_with("javax.net"))
-    {
-        known("java.io.IOException")
-    } else if is_a("java.io.Closeable") {
-        (known("java.io.IOException").0, ANY)
-    } else {
-        known(ANY)
+    // Outside the JDK, a type may have narrowed its `close` without the facts saying so.
+    let is_exact = described.clone().next().is_some_and(|ty| ty.namespace.starts_with("java"));
+    match described.find_map(|ty| ty.close_throws).map(|name| name.as_str()) {
+        _ if method != "close" => (Vec::new(), ANY),
+        Some("") => (Vec::new(), ANY),
+        Some(thrown) => (known(thrown).0, if is_exact { thrown } else { ANY }),
+        None => known(ANY),
     }
 }
 
 fn access(site: &Site, class: Class, acquisition: ExprId) -> Access {
-    const READERS: [&str; 7] = [
-        "InputStream",
-        "Reader",
-        "Scanner",
-        "ZipFile",
-        "DirectoryStream",
-        "BaseStream",
-        "ResultSet",
-    ];
-    let project = site.project;
-    let is_named = |ends: &[&str]| {
-        let described = project.lineage(class).iter().filter(|c| matches!(c, Class::Library(_)));
-        let mut names = described.filter_map(|&above| project.class_name(above));
-        names.any(|name| ends.iter().any(|end| name.ends_with(end)))
+    let has = |wanted| site.project.has_trait(class, wanted);
+    let only_frees =
+        |it| site.semantics.library_member(it).is_some_and(|it| it.has(Fact::FreesOnClose));
+    // .NET has one type of stream for both ways, so it matters how it was opened.
+    let is_opened_to_read = match site.file.language() {
+        Language::Java => false,
+        Language::CSharp => alternatives(site, acquisition).into_iter().all(only_frees),
     };
-    let code = site.file.text(acquisition);
-    let is_pipeline = site.is_java() && project.has_trait(class, Trait::Lazy);
-    let is_read_stream = is_named(&["Stream"])
-        && (code.contains("OpenRead(")
-            || code.contains("FileAccess.Read") && !code.contains("Write"));
-    if is_named(&READERS) || is_pipeline || is_read_stream {
+    if has(Trait::Input) || has(Trait::Output) && is_opened_to_read {
         Access::Reads
-    } else if is_named(&["Stream", "Writer", "Channel", "File", "Archive", "Formatter"]) {
+    } else if has(Trait::Output) {
         Access::Writes
     } else {
         Access::Other

@@ -1,19 +1,20 @@
 //! Gives a resource a scope that closes it: try-with-resources, `using`, or `finally`.
 
-use restitch_core::{Declined, TextRange, Unproven};
+use restitch_analysis::Class;
+use restitch_core::{Declined, Language, TextRange, Unproven};
 use restitch_ir::{ExprKind, LocalId, Node, StmtId, StmtKind};
 
 use super::closing::Closing;
-use super::extent::{Extent, declarator, is_trivial};
+use super::extent::{Extent, declarator, is_computed, is_trivial};
 use super::leave_open::LeaveOpen;
 use super::naming::{Subject, introduce};
-use super::proof::{Draft, Placement, Proof};
-use super::release::Access;
+use super::proof::{Draft, Placement};
+use super::release::{Access, has_null_conditional};
 use super::resource::{Holder, Resource};
 use super::values::is_null;
 use super::{header, variable};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let mut patch = Patch::new(resource.site);
@@ -47,7 +48,7 @@ pub(super) fn enclose(
     }
     let variable =
         is_unnamed.then(|| introduce(patch, resource, leave_open.as_ref())).transpose()?;
-    let how = if site.is_java() { "with try-with-resources" } else { "with `using`" };
+    let how = by_header(site);
     if let Some(variable) = &variable
         && header::join_own_header(patch, resource, &variable.declaration)?
     {
@@ -84,6 +85,13 @@ pub(super) fn enclose(
     let caveat =
         close_in_finally(patch, resource, &extent, &prelude, (&name, resource.may_be_null()))?;
     Ok(Enclosure { how: "in a `finally` block", range: extent.range(resource), caveat })
+}
+
+pub(super) fn by_header(site: &Site) -> &'static str {
+    match site.file.language() {
+        Language::Java => "with try-with-resources",
+        Language::CSharp => "with `using`",
+    }
 }
 
 /// Wraps `extent` in `try`, with its old close or a new one in `finally`.
@@ -215,7 +223,10 @@ fn early_closes(resource: &Resource, extent: &Extent) -> Vec<Closing> {
 pub(super) fn is_plain_throw(site: &Site, stmt: StmtId) -> bool {
     let StmtKind::Throw(Some(thrown)) = site.file[stmt].kind else { return false };
     match &site.file[thrown].kind {
-        ExprKind::New(new) => new.args.iter().all(|arg| site.is_effect_free(arg.value)),
+        ExprKind::New(new) => {
+            !matches!(site.semantics.class_of(thrown), Class::Project(_))
+                && new.args.iter().all(|arg| is_computed(site, arg.value))
+        }
         _ => site.local_of(thrown).is_some(),
     }
 }
@@ -283,9 +294,12 @@ fn close_at_once(
     let is_primary = matches!(site.file[resource.expr].kind, ExprKind::Call(_) | ExprKind::New(_));
     // `Process.Start` and its like may have nothing to return.
     let is_call = matches!(site.file[resource.expr].kind, ExprKind::Call(_));
-    let is_optional =
-        resource.may_be_null() || !site.is_java() && is_call && release.access == Access::Other;
-    let can_skip = !site.is_java() && site.version() >= 6;
+    let can_skip = has_null_conditional(site);
+    let is_optional = resource.may_be_null()
+        || match site.file.language() {
+            Language::Java => false,
+            Language::CSharp => is_call && release.access == Access::Other,
+        };
     if !is_primary || wraps_borrowed || release.is_async || is_optional && !can_skip {
         return Err(resource.declined("is discarded in a way that leaves no place to close it"));
     }

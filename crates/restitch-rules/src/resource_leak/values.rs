@@ -1,10 +1,15 @@
 //! What an expression or a type says about ownership.
 
+use std::rc::Rc;
+
+use restitch_analysis::body::SourceMap;
 use restitch_analysis::{
-    Fact, FaultKind, FieldId, MethodId, Operand, Project, Semantics, Target, TypeId,
+    Class, Fact, FaultKind, FieldId, LibraryMember, MethodId, Operand, Project, Semantics, Target,
+    TypeId,
 };
+use restitch_core::{Declined, Language};
 use restitch_ir::{
-    Arg, ArgMode, ExprId, ExprKind, Literal, LocalId, Modifiers, Node, StmtId, StmtKind,
+    Arg, ArgMode, BinaryOp, ExprId, ExprKind, Literal, LocalId, Modifiers, Node, StmtId, StmtKind,
 };
 
 use crate::site::Site;
@@ -39,16 +44,8 @@ pub(super) fn is_null(site: &Site, expr: ExprId) -> bool {
 
 /// Whether `value` is null, or something new that the code around it has to close.
 pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
-    let value = site.file.peel(value);
-    match &site.file[value].kind {
-        ExprKind::Conditional { then, otherwise, .. } => {
-            is_own(site, *then) && is_own(site, *otherwise)
-        }
-        ExprKind::Cast { value, .. } | ExprKind::As { value, .. } | ExprKind::Await(value) => {
-            is_own(site, *value)
-        }
-        ExprKind::Switch(_) => yielded_by(site, value).into_iter().all(|arm| is_own(site, arm)),
-        ExprKind::New(_) | ExprKind::Throw(_) => true,
+    alternatives(site, value).into_iter().all(|value| match &site.file[value].kind {
+        ExprKind::New(_) => true,
         ExprKind::Call(call) => {
             let is_reported = || {
                 let mut faults = site.analysis.faults(site.method.file);
@@ -64,8 +61,35 @@ pub(super) fn is_own(site: &Site, value: ExprId) -> bool {
                 || is_same_call()
                 || is_reported()
         }
-        _ => is_null(site, value),
+        _ => false,
+    })
+}
+
+/// The expressions whose value `expr` may have, past casts, choices and `await`, and without null.
+pub(super) fn alternatives(site: &Site, expr: ExprId) -> Vec<ExprId> {
+    let expr = site.file.peel(expr);
+    let parts = match &site.file[expr].kind {
+        ExprKind::Literal(Literal::Null | Literal::Default) | ExprKind::Throw(_) => vec![],
+        &ExprKind::Cast { value, .. } | &ExprKind::As { value, .. } => vec![value],
+        &ExprKind::Await(task) => vec![awaited_call(site, task)],
+        &ExprKind::Conditional { then, otherwise, .. } => vec![then, otherwise],
+        &ExprKind::Binary { op: BinaryOp::Coalesce, left, right } => vec![left, right],
+        ExprKind::Switch(_) => yielded_by(site, expr),
+        _ => return vec![expr],
+    };
+    parts.into_iter().flat_map(|part| alternatives(site, part)).collect()
+}
+
+/// `task` without its `.ConfigureAwait(..)`.
+pub(super) fn awaited_call(site: &Site, task: ExprId) -> ExprId {
+    match &site.file[site.file.peel(task)].kind {
+        ExprKind::Call(call) if call.name == "ConfigureAwait" => call.receiver.unwrap_or(task),
+        _ => task,
     }
+}
+
+pub(super) fn map_of(site: &Site) -> Result<Rc<SourceMap>, Declined> {
+    site.source_map(site.expr).ok_or_else(|| Declined::because("its method has a syntax error"))
 }
 
 /// The argument that the library wrapper `expr` closes with itself.
@@ -85,19 +109,30 @@ pub(super) fn may_give_null(site: &Site, value: ExprId) -> bool {
         (ExprKind::Cast { value, .. } | ExprKind::Await(value), _) => may_give_null(site, *value),
         (ExprKind::New(_), _) => false,
         _ if site.may_skip(value) => true,
-        (_, Target::Library(id)) => site.project.library().member(id).has(Fact::Nullable),
+        (_, Target::Library(id)) => is_optional(site, site.project.library().member(id)),
         (_, Target::Method(method) | Target::Extension(method)) => {
             let file = site.project.file(method.file);
             file[method.index].body.is_some_and(|body| {
-                let mut exprs = file.exprs_in(body).into_iter();
-                exprs.any(|expr| match &file[expr].kind {
-                    ExprKind::Call(call) => call.name.ends_with("AsStream"),
-                    kind => matches!(kind, ExprKind::Literal(Literal::Null)),
+                let semantics = Semantics::of(site.project, method);
+                file.exprs_in(body).into_iter().any(|expr| match semantics.library_member(expr) {
+                    Some(member) => member.has(Fact::Opens) && is_optional(site, member),
+                    None => matches!(file[expr].kind, ExprKind::Literal(Literal::Null)),
                 })
             })
         }
         _ => true,
     }
+}
+
+/// A Java method that opens something and cannot fail, as `getResourceAsStream`, gives null instead.
+fn is_optional(site: &Site, member: &LibraryMember) -> bool {
+    let can_fail = member.has(Fact::Fallible)
+        || site.project.does_input_or_output(Class::Library(member.owner));
+    member.has(Fact::Nullable)
+        || match site.file.language() {
+            Language::Java => member.has(Fact::Opens) && member.name != "new" && !can_fail,
+            Language::CSharp => false,
+        }
 }
 
 /// The receiver or argument of a call, creation or property.

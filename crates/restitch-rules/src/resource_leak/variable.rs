@@ -1,18 +1,17 @@
 //! A variable that gets its resource in a branch or a loop, or gets one after another.
 
-use restitch_core::{Declined, TextRange, Unproven};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, StmtId, StmtKind};
+use restitch_core::{Declined, Language, TextRange};
+use restitch_ir::{ExprId, LocalId, StmtId, StmtKind};
 
-use super::closing::Closing;
 use super::extent::Extent;
-use super::proof::{Draft, Placement, Proof};
+use super::paths::Paths;
+use super::proof::{Draft, Placement};
 use super::release::guarded;
 use super::resource::Resource;
 use super::values::{assignment, is_null, is_own, mentions, wrapped_argument};
 use super::{finally, scope};
 use crate::edit::Patch;
-use crate::fault_text::quote;
-use crate::site::Site;
+use crate::site::{Proof, Site};
 
 /// A statement that gives the variable a value.
 #[derive(Clone, Copy)]
@@ -27,17 +26,23 @@ pub(super) fn rewrite(resource: &Resource, local: LocalId) -> Result<Draft, Decl
     let writes = own_writes(resource, local)?;
     let mut patch = Patch::new(site);
     let mut caveat = Ok(());
-    let overwrites: Vec<_> =
-        writes.iter().filter(|&&write| overwrites(site, local, &writes, write)).collect();
-    for write in &overwrites {
-        let grade = close_before(&mut patch, resource, local, &writes, **write)?;
-        caveat = caveat.and(grade).and(check_no_fallback(site, local, **write));
+    let paths = Paths::of(resource);
+    let opening: Vec<_> =
+        writes.iter().filter(|it| !is_null(site, it.value)).map(|it| it.stmt).collect();
+    let may_overwrite = |write: &&Write| {
+        !rewraps(site, local, write.value) && paths.status(write.stmt, &opening, &[]).may_be_open
+    };
+    let overwrites: Vec<_> = writes.iter().filter(may_overwrite).copied().collect();
+    for &write in &overwrites {
+        caveat = caveat.and(close_before(&mut patch, resource, local, &opening, write)?);
     }
     let (how, range) = match finally::closing_finally(resource, local) {
         Some(_) if overwrites.is_empty() => return Err(resource.declined("is not overwritten")),
-        Some((stmt, _)) => ("before it is replaced", site.file.range(stmt)),
+        Some((stmt, _)) => {
+            ("before it is replaced", site.file.range(stmt).cover(site.file[local].name_range))
+        }
         None => {
-            let (range, grade) = close_last(&mut patch, resource, local, &writes)?;
+            let (range, grade) = close_last(&mut patch, resource, local, &writes, &opening)?;
             caveat = caveat.and(grade);
             ("on every path", range)
         }
@@ -45,36 +50,9 @@ pub(super) fn rewrite(resource: &Resource, local: LocalId) -> Result<Draft, Decl
     Draft::new(
         patch,
         format!("Close {} {how}", resource.label()),
-        Placement::EachValue(range),
+        Placement::EachValue(range, overwrites.iter().map(|write| write.stmt).collect()),
         caveat,
     )
-}
-
-/// If `write` fails, nothing goes on with the old value, which is closed by then.
-fn check_no_fallback(site: &Site, local: LocalId, write: Write) -> Proof {
-    let file = site.file;
-    let is_use = |&mention: &ExprId| {
-        !site.is_written(mention)
-            && !site.enclosing(mention).into_iter().any(|it| Closing::of(site, it).is_some())
-    };
-    let falls_back = |outer: StmtId| {
-        let StmtKind::Try(parts) = &file[outer].kind else { return false };
-        let is_after = |mention| match parts.catches.is_empty() {
-            true => parts.finally.is_some_and(|block| site.contains(block, mention)),
-            false => {
-                file.range(mention).start >= file.range(parts.body).end
-                    || shared_loop(site, local, outer, outer).is_some()
-            }
-        };
-        site.uses_of(local).into_iter().filter(is_use).any(is_after)
-    };
-    match site.enclosing(write.stmt).into_iter().any(falls_back) {
-        true => Err(Unproven(format!(
-            "if {} fails, the code may go on with the old value",
-            quote(file.text(write.value))
-        ))),
-        false => Ok(()),
-    }
 }
 
 /// Whether a statement of `extent` gives `local` something other than a wrapper of its value.
@@ -117,66 +95,20 @@ fn own_writes(resource: &Resource, local: LocalId) -> Result<Vec<Write>, Decline
     Ok(writes)
 }
 
-/// Whether `write` may run while the variable holds an open resource.
-fn overwrites(site: &Site, local: LocalId, writes: &[Write], write: Write) -> bool {
-    let file = site.file;
-    let is_declaration = matches!(file[write.stmt].kind, StmtKind::Declare { .. });
-    let is_first_use = site.enclosing(write.stmt).into_iter().any(|outer| {
-        matches!(file[outer].kind, StmtKind::If { condition, then, .. }
-            if site.contains(then, write.stmt) && is_null_test(site, condition, local))
-    });
-    if is_declaration || is_first_use || rewraps(site, local, write.value) {
-        return false;
-    }
-    let closes_in =
-        |list: &[StmtId]| list.iter().any(|&s| Closing::of_local(site, s, local).is_some());
-    let (list, at) = site.list_around(write.stmt);
-    let since = list[..at].iter().rposition(|&s| writes.iter().any(|w| site.contains(s, w.stmt)));
-    if closes_in(&list[since.map_or(0, |earlier| earlier + 1)..at]) {
-        return false;
-    }
-    writes.iter().filter(|earlier| !is_null(site, earlier.value)).any(|earlier| {
-        let (list, at) = site.list_around(earlier.stmt);
-        let until = list[at + 1..].iter().position(|&s| site.contains(s, write.stmt));
-        let between = &list[at + 1..until.map_or(list.len(), |until| at + 1 + until)];
-        let precedes = file.range(earlier.stmt).end <= file.range(write.stmt).start
-            && !are_alternatives(site, earlier.stmt, write.stmt);
-        (precedes || shared_loop(site, local, earlier.stmt, write.stmt).is_some())
-            && !closes_in(between)
-    })
-}
-
 fn close_before(
     patch: &mut Patch,
     resource: &Resource,
     local: LocalId,
-    writes: &[Write],
+    opening: &[StmtId],
     write: Write,
 ) -> Result<Proof, Declined> {
-    let (site, file, release) = (resource.site, resource.site.file, &resource.release);
-    let is_used_across = |derived: LocalId| {
-        let is_outside_loop = shared_loop(site, derived, write.stmt, write.stmt).is_some();
-        let at = file.range(write.stmt).start;
-        let is_used_later = site.uses_of(derived).into_iter().find(|&e| file.range(e).start > at);
-        is_outside_loop
-            || file[derived].name_range.start < at
-                && is_used_later.is_some_and(|e| !site.is_written(e))
-    };
-    if resource.derived().any(is_used_across) {
-        return Err(
-            resource.declined("may still be in use after its variable is given another value")
-        );
-    }
-    let (list, at) = site.list_around(write.stmt);
-    let is_set =
-        list[..at].iter().any(|&s| writes.iter().any(|w| w.stmt == s && !is_null(site, w.value)));
-    if !is_set {
+    let (site, release, paths) = (resource.site, &resource.release, Paths::of(resource));
+    let may_be_unset = paths.may_be_unset(local, write.stmt, opening);
+    if may_be_unset {
         start_as_null(patch, resource, local)?;
     }
-    let name = resource.name().unwrap_or_default();
-    let is_never_null = site.declaration_of(local).is_some_and(|(_, value)| value.is_some())
-        && writes.iter().all(|write| !is_null(site, write.value));
-    let may_be_null = !is_set && !is_never_null || resource.may_be_null();
+    let (name, may_be_null) =
+        (resource.name().unwrap_or_default(), may_be_unset || resource.may_be_null());
     // If the next acquisition fails, the final close would find the old value again.
     let resets = !release.is_idempotent && !is_null(site, write.value);
     let (code, caveat) =
@@ -190,7 +122,7 @@ fn close_before(
         guarded(
             patch,
             name,
-            may_be_null || is_retried(site, write.stmt),
+            may_be_null || paths.is_retried(write.stmt),
             format!("{code}\n{name} = null;"),
         )
     } else {
@@ -206,13 +138,12 @@ fn close_last(
     resource: &Resource,
     local: LocalId,
     writes: &[Write],
+    opening: &[StmtId],
 ) -> Result<(TextRange, Proof), Declined> {
     let site = resource.site;
     let declaration = site.declaration_of(local).map_or(resource.stmt, |(stmt, _)| stmt);
     let (list, _) = site.list_around(declaration);
-    let opening: Vec<_> = writes.iter().filter(|write| !is_null(site, write.value)).collect();
-    let first =
-        list.iter().position(|&stmt| opening.iter().any(|write| site.contains(stmt, write.stmt)));
+    let first = list.iter().position(|&stmt| opening.iter().any(|&it| site.contains(stmt, it)));
     let first = first.ok_or_else(|| resource.declined("is declared in a header"))?;
     let mut needs = site.uses_of(local);
     needs.extend(resource.needs());
@@ -220,7 +151,9 @@ fn close_last(
         return Err(resource.declined("may be in use after the block that declares it"));
     }
     let is_settled = ends_with_write(site, list[first], writes);
-    let is_certain = is_settled && always_writes(site, list[first], &opening);
+    let is_set_at = |&next: &StmtId| !Paths::of(resource).may_be_unset(local, next, opening);
+    let is_certain =
+        is_settled && list.get(first + 1).map_or(opening.contains(&list[first]), is_set_at);
     if !is_certain {
         start_as_null(patch, resource, local)?;
     }
@@ -255,7 +188,11 @@ fn start_as_null(patch: &mut Patch, resource: &Resource, local: LocalId) -> Resu
     {
         return Ok(());
     }
-    if file[local].is_final || site.is_java() && site.is_captured(local) {
+    let is_effectively_final = match site.file.language() {
+        Language::Java => site.is_captured(local),
+        Language::CSharp => false,
+    };
+    if file[local].is_final || is_effectively_final {
         return Err(resource.declined("must stay final, so it cannot start as null"));
     }
     if let Some(ty) = file[local].ty.as_ref().filter(|ty| site.nullable() && !ty.nullable) {
@@ -284,60 +221,8 @@ fn ends_with_write(site: &Site, stmt: StmtId, writes: &[Write]) -> bool {
     }
 }
 
-/// Whether the variable has been given a resource whenever `stmt` completes.
-fn always_writes(site: &Site, stmt: StmtId, writes: &[&Write]) -> bool {
-    let always = |stmt| always_writes(site, stmt, writes);
-    match &site.file[stmt].kind {
-        _ if !site.completes(stmt) || writes.iter().any(|write| write.stmt == stmt) => true,
-        StmtKind::Block(list) => list.iter().copied().any(always),
-        StmtKind::If { then, otherwise, .. } => always(*then) && otherwise.is_some_and(always),
-        StmtKind::Try(parts) => always(parts.body) && parts.catches.iter().all(|c| always(c.body)),
-        _ => false,
-    }
-}
-
-/// Whether a handler inside a loop lets `stmt` run again after it has failed.
-fn is_retried(site: &Site, stmt: StmtId) -> bool {
-    let catches = |&outer: &StmtId| matches!(&site.file[outer].kind, StmtKind::Try(parts) if !parts.catches.is_empty());
-    site.enclosing(stmt)
-        .into_iter()
-        .skip_while(|outer| !catches(outer))
-        .any(|outer| site.is_loop(outer))
-}
-
 /// `x = new Wrapper(x)`
 fn rewraps(site: &Site, local: LocalId, value: ExprId) -> bool {
     wrapped_argument(site, site.file.peel(value))
         .is_some_and(|inner| site.local_of(inner) == Some(local) || rewraps(site, local, inner))
-}
-
-/// The innermost loop around both statements through which `local` keeps its value.
-fn shared_loop(site: &Site, local: LocalId, a: StmtId, b: StmtId) -> Option<StmtId> {
-    site.enclosing(a).into_iter().find(|&outer| {
-        site.is_loop(outer)
-            && site.contains(outer, b)
-            && !site.file.range(outer).contains(site.file[local].name_range)
-    })
-}
-
-/// Whether one run of the statement around both reaches at most one of them.
-fn are_alternatives(site: &Site, a: StmtId, b: StmtId) -> bool {
-    let common = site.enclosing(a).into_iter().find(|&outer| site.contains(outer, b));
-    let (list, at) = site.list_around(a);
-    common.is_some_and(|common| match &site.file[common].kind {
-        StmtKind::If { .. } => true,
-        StmtKind::Switch(_) => {
-            !list.iter().any(|&s| site.contains(s, b))
-                && (!site.all_complete(&list[at..]) || site.siblings(a).is_none())
-        }
-        StmtKind::Try(parts) => {
-            at + 1 == list.len() && parts.catches.iter().any(|c| site.contains(c.body, b))
-        }
-        _ => false,
-    })
-}
-
-pub(super) fn is_null_test(site: &Site, condition: ExprId, local: LocalId) -> bool {
-    matches!(site.file[site.file.peel(condition)].kind, ExprKind::Binary { op: BinaryOp::Eq, left, right }
-        if site.local_of(left) == Some(local) && is_null(site, right))
 }

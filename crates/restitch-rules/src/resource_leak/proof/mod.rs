@@ -1,46 +1,41 @@
 //! The preconditions of a safe close. Every rewrite hands in a [`Draft`], and what cannot be shown
 //! of it sends it to review:
 //!
-//! - the resource is ours, and closing it only frees it or writes its buffer (`origin`, `closer`);
-//! - nothing that depends on it is used after the close (`escape`, `calls`);
-//! - nothing can tell when the buffer is written, or in what order things are closed (`timing`).
+//! - the resource is ours, and it is known what closing it does (`origin`);
+//! - nothing that depends on it is used after the close (`reach`, played with the patch's closes);
+//! - nothing can tell that it is closed, or in what order (`timing`, `hidden_calls`).
 
-mod calls;
-mod closer;
-mod escape;
+mod hidden_calls;
 mod origin;
 mod owned_field;
 mod timing;
 
-use restitch_analysis::{Class, FieldId, Target, Trait};
+use restitch_analysis::FieldId;
 use restitch_core::{Declined, Fix, Safety, TextRange, Unproven};
-use restitch_ir::{ExprId, ExprKind, LocalId, StmtKind};
+use restitch_ir::{ExprId, LocalId, StmtId};
 
-pub(super) use self::escape::Reach;
-use self::escape::{Escape, Route, follow};
-use self::origin::Origin;
+pub(super) use self::origin::Origin;
+use super::closing::Closing;
 use super::leave_open;
+use super::reach::{Escape, Plan, Reach, Route, Watch, follow};
 use super::resource::Resource;
-use super::values::{is_null, values_of};
+use super::values::{alternatives, is_null, mentions, values_of};
 use crate::edit::Patch;
 use crate::fault_text::quote;
-use crate::site::Site;
-
-pub(super) type Proof = Result<(), Unproven>;
+use crate::site::{Proof, Site};
 
 /// Where a rewrite closes the resource.
-#[derive(Clone, Copy)]
 pub(super) enum Placement {
     /// On every way out of this code.
     Scope(TextRange),
-    /// The same for each value that its variable is given, or else before the next replaces it.
-    EachValue(TextRange),
+    /// The same for each value that its variable is given, and before each of these statements.
+    EachValue(TextRange, Vec<StmtId>),
     /// If this code fails, and on the ways out of its block that do not hand the resource on.
     UnlessHandedOn(TextRange),
     /// When the object that has it in this field is closed.
     WithOwner(FieldId),
-    /// When the result of the method is done with it.
-    WithResult,
+    /// When the method's result is done with it, which changes the method in this way.
+    WithResult(&'static str),
 }
 
 /// A patch that has not been graded.
@@ -50,11 +45,13 @@ pub(super) struct Draft {
 }
 
 /// Why a close is not safe.
-struct Objection {
+pub(super) struct Objection {
     reason: String,
     /// The close is known to break the code.
     is_certain: bool,
 }
+
+type Checked = Result<(), Objection>;
 
 impl Draft {
     /// `caveat` is what the rewrite itself could not show of the code that it wrote.
@@ -68,184 +65,152 @@ impl Draft {
     }
 
     pub(super) fn grade(self, resource: &Resource) -> Result<Fix, Declined> {
-        match establish(resource, self.placement) {
+        match establish(resource, &self.placement) {
             Err(Objection { reason, is_certain: true }) => Err(Declined::because(reason)),
             proof => Ok(self.fix.requiring(proof.map_err(Unproven::from))),
         }
     }
 }
 
-/// What depends on the value of `acquisition` in its method.
-pub(super) fn reach_of(site: &Site, acquisition: ExprId) -> Reach {
-    let mut origin = Origin::default();
-    // Even what is not surely ours has its fields traced as far as they can be.
-    _ = origin.add(site, acquisition);
-    follow(site, &[acquisition], &origin.fields)
-}
-
 /// The proof for another variable of the method, which a patch closes on leaving `range` too.
 pub(super) fn of_variable(site: &Site, local: LocalId, range: TextRange) -> Proof {
-    let declined = |Declined(reason)| Unproven(reason);
-    let values = values_of(site, local).ok_or_else(|| not_ours(site.file[local].name.as_str()))?;
-    values.into_iter().filter(|&value| !is_null(site, value)).try_for_each(|value| {
-        let there =
-            Site::at(site.analysis, site.method.file, value, site.level).map_err(declined)?;
-        Ok(establish(&Resource::of(&there).map_err(declined)?, Placement::Scope(range))?)
-    })
+    let values = values_of(site, local).ok_or_else(|| not_ours(&site.file[local].name))?;
+    let prove = |value| {
+        let there = Site::at(site.analysis, site.method.file, value, site.level)?;
+        establish(&Resource::of(&there)?, &Placement::Scope(range))
+    };
+    Ok(values.into_iter().filter(|&value| !is_null(site, value)).try_for_each(prove)?)
 }
 
-fn establish(resource: &Resource, placement: Placement) -> Result<(), Objection> {
-    let site = resource.site;
-    let (range, values) = match placement {
-        Placement::Scope(range) | Placement::UnlessHandedOn(range) => (range, vec![resource.expr]),
-        Placement::EachValue(range) => {
-            let values = resource.local().and_then(|local| values_of(site, local));
-            (range, values.unwrap_or_else(|| vec![resource.expr]))
-        }
+fn establish(resource: &Resource, placement: &Placement) -> Checked {
+    let (site, label) = (resource.site, resource.label());
+    let (mut origin, mut values) = (Origin::default(), vec![resource.expr]);
+    let range = match *placement {
         Placement::WithOwner(field) => return owned_field::establish(resource, field),
-        Placement::WithResult => {
-            return Err(doubt("the caller now decides when it is closed, and when its code runs"));
+        Placement::WithResult(change) => return Err(doubt(change)),
+        Placement::Scope(range) => {
+            origin.left_open = leave_open::wrapper_to_change(resource);
+            range
         }
+        Placement::EachValue(range, _) => {
+            values.extend(
+                resource.local().and_then(|local| values_of(site, local)).into_iter().flatten(),
+            );
+            range
+        }
+        Placement::UnlessHandedOn(range) => range,
     };
-    let mut origin = Origin::default();
-    if let Placement::Scope(_) = placement {
-        origin.left_open = leave_open::wrapper_to_change(resource);
-    }
     let is_ours = origin.add_values(resource, &values);
-    let mut reach = follow(site, &[&values[..], &origin.layers].concat(), &origin.fields);
-    reach.writes.extend(origin.is_written.then_some(resource.expr));
+    let closings = resource.closings();
+    let watch = Watch {
+        acquisitions: values.iter().flat_map(|&value| alternatives(site, value)).collect(),
+        layers: origin.layers.clone(),
+        fields: origin.fields.clone(),
+        holder: Some(resource.holder),
+        starts_unflushed: origin.is_written,
+        plan: plan(resource, placement, range, &closings),
+    };
+    let reach = follow(site, &resource.map.body, &watch);
+    let escapes = reach.escapes.iter().filter(|it| !is_spared(resource, &reach, placement, it));
+    let escapes =
+        escapes.map(|it| still_needed(&label, &it.why, breaks(resource, &reach, placement, it)));
     // Of several objections, one that is certain comes first.
-    let results = [is_ours, check_escapes(resource, &reach, placement)];
-    results
-        .into_iter()
-        .filter_map(Result::err)
-        .min_by_key(|it| !it.is_certain)
-        .map_or(Ok(()), Err)?;
-    check_uses(resource, &reach, placement, range)?;
-    check_layers(resource, &origin, &reach, placement)?;
-    closer::check_existing_closes(resource)?;
+    if let Some(objection) =
+        is_ours.err().into_iter().chain(escapes).min_by_key(|it| !it.is_certain)
+    {
+        return Err(objection);
+    }
+    if !resource.lifetime.complete {
+        return Err(doubt(format!("not every path of {label} could be followed")));
+    }
+    if resource.is_unused() {
+        return Err(doubt(format!("{label} is never used, so it may be held as a lock is")));
+    }
+    if let Some(joint) = closings.iter().find(|closing| closing.subjects.len() > 1) {
+        let code = quote(site.file.text(joint.call));
+        return Err(doubt(format!("{code} closes more than {label}")));
+    }
     timing::check_order(resource, &origin, range)?;
-    let is_discarded =
-        matches!(site.file[resource.stmt].kind, StmtKind::Expr(it) if it == resource.expr);
-    let only_makes_file = is_discarded && !origin.keeps_contents;
-    if origin.is_held && !only_makes_file && !timing::is_always_closed(resource) {
-        return Err(ends_hold(&resource.label()));
-    }
-    match origin.is_buffered {
-        true => timing::check_buffer(resource, &origin, &reach, range),
-        false => Ok(()),
-    }
+    timing::check_effect(resource, &origin, &reach)?;
+    hidden_calls::check(resource, placement)
 }
 
-/// Nothing that needs the resource leaves the method on a path that closes it.
-fn check_escapes(
+fn plan(
     resource: &Resource,
-    reach: &Reach,
-    placement: Placement,
-) -> Result<(), Objection> {
-    let (site, lifetime) = (resource.site, &resource.lifetime);
-    let is_spared = |escape: &Escape| {
-        let Placement::UnlessHandedOn(guarded) = placement else { return false };
-        let is_handover = || {
-            let stmt = site.parents.statement_of(escape.at).unwrap_or(resource.stmt);
-            resource.handovers().into_iter().any(|handover| site.contains(stmt, handover))
-        };
-        // The rewrite has seen to it that nothing else can fail after a handover in its `try`.
-        let cannot_fail = || match site.semantics.target(escape.at) {
-            Target::Library(id) => {
-                let member = site.project.library().member(id);
-                site.project.has_trait(Class::Library(member.owner), Trait::Container)
-            }
-            _ => matches!(site.file[escape.at].kind, ExprKind::Assign { target, .. }
-                if matches!(site.semantics.target(target), Target::Field(field)
-                    if site.project[field].setter.is_none())),
-        };
-        escape.route == Route::Result
-            || is_handover() && cannot_fail()
-            || site.file.range(escape.at).start >= guarded.end
-                && (!lifetime.leaks_on_normal_path || is_handover())
-    };
-    let closes_after = |escape: &Escape| {
-        !matches!(placement, Placement::UnlessHandedOn(_))
-            && (lifetime.leaks_on_normal_path || lifetime.closes.contains(&escape.at))
-    };
-    let escapes = reach.escapes.iter().filter(|escape| !is_spared(escape));
-    let objections = escapes
-        .map(|escape| escape.objection(&resource.label(), escape.is_sure && closes_after(escape)));
-    objections.min_by_key(|objection| !objection.is_certain).map_or(Ok(()), Err)
-}
-
-/// Within the method, the resource is used before the new close, and not after it.
-fn check_uses(
-    resource: &Resource,
-    reach: &Reach,
-    placement: Placement,
+    placement: &Placement,
     range: TextRange,
-) -> Result<(), Objection> {
-    let site = resource.site;
-    if resource.is_only_held() {
-        let label = resource.label();
-        return Err(doubt(format!("{label} may be held for its own sake, as a lock is")));
-    }
-    let open = match placement {
+    closings: &[Closing],
+) -> Plan {
+    let (site, map, lifetime) = (resource.site, &resource.map, &resource.lifetime);
+    let all = site.statements_in(site.body()).into_iter().filter_map(|it| Closing::of(site, it));
+    let closes: Vec<_> = all.map(|closing| closing.call).collect();
+    // Closing a wrapper closes the resource, but closing what it wraps leaves its buffer behind.
+    let sources = resource.sources();
+    let is_whole = |&close: &ExprId| {
+        closes.contains(&close) && !sources.iter().any(|&it| mentions(site, close, it))
+    };
+    let own = closings.iter().map(|closing| closing.call);
+    let settled_by = own.chain(lifetime.closes.iter().copied().filter(is_whole)).collect();
+    let mut plan = Plan { settled_by, closes, on_leaving: Some(range), ..Plan::default() };
+    match placement {
+        Placement::EachValue(_, overwrites) => {
+            plan.before.extend(overwrites.iter().flat_map(|&it| map.points_of(it.into())))
+        }
         Placement::UnlessHandedOn(_) => {
             let (list, _) = site.list_around(resource.stmt);
-            list.last().map_or(range, |&last| range.cover(site.file.range(last)))
+            let rest = list.last().map(|&last| range.cover(site.file.range(last)));
+            plan.on_leaving = rest.filter(|_| lifetime.leaks_on_normal_path);
+            plan.on_failure_in = Some(range);
+            plan.settled_by.extend(resource.handovers());
         }
-        _ => range,
-    };
-    let others = reach.locals.iter().filter(|&&local| Some(local) != resource.local());
-    let mentions = others.flat_map(|&local| site.uses_of(local));
-    let mentions = mentions.filter(|&it| !site.is_written(it) && resource.may_follow(it));
-    let is_late = |&mention: &ExprId| {
-        !open.cover(site.file.range(resource.stmt)).contains(site.file.range(mention))
-            && !closer::is_in_close(site, mention)
-    };
-    match resource.needs().into_iter().chain(mentions).find(is_late) {
-        Some(late) => {
-            let (code, label) = (code_around(site, late), resource.label());
-            Err(doubt(format!("{code} may need {label} after it is closed")))
-        }
-        None => Ok(()),
+        _ => plan.before.extend(map.points_of(resource.stmt.into())),
     }
+    plan
 }
 
-/// What the resource wraps is not wrapped anew after the close.
-fn check_layers(
-    resource: &Resource,
-    origin: &Origin,
-    reach: &Reach,
-    placement: Placement,
-) -> Result<(), Objection> {
+/// Whether no close of the patch can follow `escape`, or none that matters to it.
+fn is_spared(resource: &Resource, reach: &Reach, placement: &Placement, escape: &Escape) -> bool {
     let site = resource.site;
-    let innermost = site.enclosing(resource.stmt).into_iter().find(|&outer| site.is_loop(outer));
-    let is_reused = match placement {
-        Placement::EachValue(_) => {
-            reach.locals.iter().any(|it| !resource.reach.locals.contains(it))
-        }
-        _ => {
-            innermost.is_some_and(|it| origin.layers.iter().any(|&layer| !site.contains(it, layer)))
-        }
+    let is_handover = || {
+        let stmt = site.parents.statement_of(escape.at).unwrap_or(resource.stmt);
+        resource.handovers().into_iter().any(|handover| site.contains(stmt, handover))
     };
-    match is_reused {
-        true => Err(doubt(format!(
-            "what {} wraps may be used again after it is closed",
-            resource.label()
-        ))),
-        false => Ok(()),
+    match (escape.route, placement) {
+        (Route::Late, _) => false,
+        (Route::Events, _) => reach.new_closes.iter().all(|it| it.is_idle),
+        (Route::Result, Placement::UnlessHandedOn(_)) => true,
+        // The rewrite has seen to it that nothing else in its `try` can fail after a handover.
+        (Route::Store, Placement::UnlessHandedOn(_)) if is_handover() => true,
+        (_, Placement::UnlessHandedOn(guarded)) => {
+            site.file.range(escape.at).start >= guarded.end
+                && (!resource.lifetime.leaks_on_normal_path || is_handover())
+        }
+        _ => false,
     }
 }
 
-fn code_around(site: &Site, expr: ExprId) -> String {
-    quote(site.file.text(site.parents.of(expr).unwrap_or(expr.into())))
+/// Whether the patch surely closes the resource under what `escape` has given it to.
+fn breaks(resource: &Resource, reach: &Reach, placement: &Placement, escape: &Escape) -> bool {
+    let lifetime = &resource.lifetime;
+    let is_closed_after = !matches!(placement, Placement::UnlessHandedOn(_))
+        && (lifetime.leaks_on_normal_path || lifetime.closes.contains(&escape.at));
+    escape.is_sure
+        && match escape.route {
+            Route::Late => true,
+            Route::Events => {
+                reach.new_closes.iter().any(|close| !close.after_failure && !close.is_idle)
+            }
+            Route::Result | Route::Store | Route::Other => is_closed_after,
+        }
 }
 
 fn doubt(reason: impl Into<String>) -> Objection {
     Objection { reason: reason.into(), is_certain: false }
 }
 
-fn ends_hold(label: &str) -> Objection {
-    doubt(format!("closing {label} ends a session or a lock that other code may rely on"))
+fn still_needed(label: &str, why: &str, is_certain: bool) -> Objection {
+    let verb = if is_certain { "is still" } else { "may still be" };
+    Objection { reason: format!("{label} {verb} needed after the close: {why}"), is_certain }
 }
 
 fn not_ours(code: &str) -> Objection {
@@ -255,6 +220,12 @@ fn not_ours(code: &str) -> Objection {
 impl From<Objection> for Unproven {
     fn from(objection: Objection) -> Self {
         Self(objection.reason)
+    }
+}
+
+impl From<Unproven> for Objection {
+    fn from(Unproven(reason): Unproven) -> Self {
+        doubt(reason)
     }
 }
 

@@ -3,21 +3,24 @@
 
 use std::cell::RefCell;
 
+use restitch_analysis::body::{Body, CallForm};
 use restitch_analysis::{
-    Class, Fact, FieldId, LibraryMember, MethodId, Operand, Target, Trait, TypeId, argument_for,
+    Class, Fact, FieldId, LibraryMember, MethodId, Operand, Target, TypeId, argument_for,
 };
 use restitch_ir::{
-    Arg, BinaryOp, ExprId, ExprKind, Literal, LocalId, MethodKind, Modifiers, StmtKind, TypeKind,
+    Arg, BinaryOp, ExprId, ExprKind, LocalId, MethodKind, Modifiers, StmtKind, TypeKind,
 };
 
-use super::calls::{Callees, bodies, overrider};
-use super::escape::{Route, follow, is_plain};
-use super::{Objection, closer, doubt, not_ours};
+use super::{Objection, doubt, not_ours, still_needed};
 use crate::fault_text::quote;
+use crate::resource_leak::closer::Closer;
 use crate::resource_leak::leave_open;
+use crate::resource_leak::reach::{
+    Callees, Reach, Watch, follow, is_data, known_bodies, overrider,
+};
 use crate::resource_leak::resource::Resource;
 use crate::resource_leak::values::{
-    assignments_to, is_null, may_give_null, operand_of, values_of, yielded_by,
+    alternatives, assignments_to, is_null, map_of, may_give_null, operand_of, values_of,
 };
 use crate::site::Site;
 
@@ -25,15 +28,13 @@ use crate::site::Site;
 const MAX_DEPTH: usize = 6;
 
 #[derive(Default)]
-pub(super) struct Origin {
+pub(in crate::resource_leak) struct Origin {
     /// The expressions of the resource's own method that make its layers.
     pub(super) layers: Vec<ExprId>,
     /// Closing it writes what is left in a buffer.
     pub(super) is_buffered: bool,
     /// The code that makes it may leave something in that buffer.
     pub(super) is_written: bool,
-    /// Opening it has left the file's old contents in place.
-    pub(super) keeps_contents: bool,
     /// Closing it ends a session or an exclusive hold, which others can tell.
     pub(super) is_held: bool,
     /// Where the project's objects among its layers keep the next layer, and what depends on that.
@@ -55,10 +56,28 @@ struct Frame<'f> {
 type Traced = Result<(), Objection>;
 
 impl Origin {
+    /// What depends on `value` in its method, and whether closing it is known to go unnoticed.
+    pub(in crate::resource_leak) fn survey(
+        site: &Site,
+        body: &Body,
+        value: ExprId,
+    ) -> (Reach, bool) {
+        let mut origin = Self::default();
+        let is_quiet = origin.add(site, value).is_ok() && !origin.is_held;
+        (origin.follow(site, body, alternatives(site, value)), is_quiet)
+    }
+
+    pub(super) fn follow(&self, site: &Site, body: &Body, layers: Vec<ExprId>) -> Reach {
+        follow(site, body, &Watch { layers, fields: self.fields.clone(), ..Watch::default() })
+    }
+
     pub(super) fn add_values(&mut self, resource: &Resource, values: &[ExprId]) -> Traced {
-        let traced = values.iter().try_for_each(|&value| self.add(resource.site, value));
+        let site = resource.site;
+        let traced = values.iter().try_for_each(|&value| self.add(site, value));
         // Where the code closes it already, a patch only adds paths on which that happens.
-        let is_new = resource.lifetime.closes.is_empty();
+        let commits =
+            site.semantics.library_member(site.expr).is_some_and(|it| it.has(Fact::CommitsOnClose));
+        let is_new = commits || resource.lifetime.closes.is_empty();
         traced.map_err(|it| Objection { is_certain: it.is_certain && is_new, ..it })
     }
 
@@ -70,25 +89,13 @@ impl Origin {
     }
 
     fn trace(&mut self, frame: &Frame, expr: ExprId) -> Traced {
-        let (site, file) = (frame.site, frame.site.file);
-        let expr = file.peel(expr);
-        if frame.layers.borrow().contains(&expr) {
-            return Ok(());
-        }
-        let parts = match &file[expr].kind {
-            ExprKind::Literal(Literal::Null | Literal::Default) | ExprKind::Throw(_) => vec![],
-            &ExprKind::Cast { value, .. }
-            | &ExprKind::As { value, .. }
-            | &ExprKind::Await(value) => {
-                vec![value]
+        alternatives(frame.site, expr).into_iter().try_for_each(|value| {
+            match frame.site.file[value].kind {
+                _ if frame.layers.borrow().contains(&value) => Ok(()),
+                ExprKind::Local(local) => self.trace_variable(frame, value, local),
+                _ => self.trace_layer(frame, value),
             }
-            &ExprKind::Conditional { then, otherwise, .. } => vec![then, otherwise],
-            &ExprKind::Binary { op: BinaryOp::Coalesce, left, right } => vec![left, right],
-            ExprKind::Switch(_) => yielded_by(site, expr),
-            &ExprKind::Local(local) => return self.trace_variable(frame, expr, local),
-            _ => return self.trace_layer(frame, expr),
-        };
-        parts.into_iter().try_for_each(|part| self.trace(frame, part))
+        })
     }
 
     fn trace_variable(&mut self, frame: &Frame, mention: ExprId, local: LocalId) -> Traced {
@@ -128,7 +135,8 @@ impl Origin {
             }
             (ExprKind::New(_), _, Class::Project(class)) => self.trace_object(frame, expr, class),
             (ExprKind::Call(_), Target::Method(method) | Target::Extension(method), _) => {
-                let bodies = bodies(site.project, method).ok_or_else(unknown)?;
+                let bodies =
+                    known_bodies(site.project, method, CallForm::Virtual).ok_or_else(unknown)?;
                 bodies.into_iter().try_for_each(|body| self.trace_factory(frame, expr, body))
             }
             (ExprKind::Call(_) | ExprKind::New(_), ..) => Err(unknown()),
@@ -144,11 +152,10 @@ impl Origin {
             let reason = format!("closing it may close {}, which is shared", quote(text));
             return Err(Objection { reason, is_certain: true });
         }
-        if let Some(task) =
-            receiver.filter(|&it| site.project.has_trait(site.semantics.class_of(it), Trait::Task))
-            && member.has(Fact::Returns(Operand::This))
-        {
-            return self.trace(frame, task);
+        if member.has(Fact::CommitsOnClose) {
+            let reason =
+                format!("closing {} after a failure would commit what is unfinished", quote(text));
+            return Err(Objection { reason, is_certain: true });
         }
         let is_buffered = member.has(Fact::FlushesOnClose);
         let is_held = member.has(Fact::ReleasesOnClose);
@@ -157,7 +164,6 @@ impl Origin {
         }
         self.is_buffered |= is_buffered;
         self.is_held |= is_held;
-        self.keeps_contents |= member.has(Fact::Opens) && !member.has(Fact::Truncates);
         let class = receiver.map_or(Class::Unknown, |it| site.semantics.class_of(it));
         let is_traced = member.has(Fact::Wraps(Operand::This));
         if let Some(name) = overrider(site.project, class, member).filter(|_| !is_traced) {
@@ -209,20 +215,18 @@ impl Origin {
     fn trace_object(&mut self, frame: &Frame, new: ExprId, class: TypeId) -> Traced {
         let (site, project) = (frame.site, frame.site.project);
         let label = quote(site.file.text(new));
-        let fields = closer::closed_fields(site, class);
-        self.fields.extend(fields.iter().flatten().map(|it| it.field));
+        let fields = Closer::of(project, class);
+        self.fields.extend(fields.iter().flat_map(Closer::touched));
         let mut callees = Callees::new(project, &self.fields);
         let escape = callees.escape_from_object(class, false);
         self.fields = callees.fields;
         if let Some((why, is_sure)) = escape {
-            let verb = if is_sure { "is still" } else { "may still be" };
-            let reason = format!("{label} {verb} needed after the close: {why}");
-            return Err(Objection { reason, is_certain: is_sure });
+            return Err(still_needed(&label, &why, is_sure));
         }
         if project.type_decl(class).kind != TypeKind::Class {
             return Err(doubt(format!("{label} is a struct, which `using` may copy")));
         }
-        for closed in fields? {
+        for closed in fields?.closed {
             let is_always_set = self.trace_field(frame, new, closed.field)?;
             if !is_always_set && !closed.tolerates_null {
                 let name = project[closed.field].name;
@@ -284,15 +288,15 @@ impl Origin {
         let (caller, layers) = (call.map(|call| (frame, call)), Default::default());
         let inner = Frame { site, caller, depth: frame.depth + 1, layers: &layers };
         let traced = values.iter().try_for_each(|&value| self.trace(&inner, value));
-        let reach = follow(site, &layers.into_inner(), &self.fields);
-        self.is_written |= !reach.writes.is_empty();
-        let escapes = reach.escapes.iter().filter(|escape| escape.route == Route::Other);
+        let reach = self.follow(site, &map_of(site)?.body, layers.into_inner());
+        self.is_written |= reach.write.is_some();
+        let escapes = reach.losses();
         let Some(escape) = escapes.min_by_key(|escape| !escape.is_sure) else { return traced };
         if traced.is_err() && !escape.is_sure {
             return traced;
         }
         let label = format!("what `{}` opens", site.project[site.method].name);
-        Err(escape.objection(&label, escape.is_sure))
+        Err(still_needed(&label, &escape.why, escape.is_sure))
     }
 }
 
@@ -321,7 +325,7 @@ fn is_harmless_option(site: &Site, option: ExprId) -> bool {
         {
             true
         }
-        _ => is_plain(site.project, site.semantics.type_of(option)),
+        _ => is_data(site.project, site.semantics.type_of(option)),
     }
 }
 
@@ -334,7 +338,7 @@ fn arguments<'a>(site: &Site<'a>, call: ExprId) -> &'a [Arg] {
 }
 
 /// A site in the body of `method` itself.
-pub(super) fn site_in<'a>(from: &Site<'a>, method: MethodId) -> Result<Site<'a>, Objection> {
+fn site_in<'a>(from: &Site<'a>, method: MethodId) -> Result<Site<'a>, Objection> {
     let (file, decl) = (from.project.file(method.file), &from.project[method]);
     let exprs = decl.body.map(|body| file.exprs_in(body)).unwrap_or_default();
     let is_own = |&expr: &ExprId| file.method_at(file.range(expr)) == Some(method.index);

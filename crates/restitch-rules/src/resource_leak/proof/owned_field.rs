@@ -1,20 +1,19 @@
 //! The proof for a field that is closed with its object.
 
-use restitch_analysis::{Class, FieldId, Target, TypeId};
+use restitch_analysis::{Class, FieldId, TypeId};
 use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtKind};
 
-use super::calls::Callees;
-use super::closer::is_closer;
-use super::escape::{Tie, follow};
-use super::origin::{Origin, check_is_inline, site_in};
-use super::timing::{flushes_itself, is_flushed, unflushed};
-use super::{Objection, doubt, ends_hold};
+use super::origin::{Origin, check_is_inline};
+use super::timing::{ends_hold, flushes_itself, unflushed};
+use super::{Checked, doubt, still_needed};
 use crate::fault_text::quote;
-use crate::resource_leak::resource::Resource;
-use crate::resource_leak::values::{assignments_to, is_null};
+use crate::resource_leak::closer::is_closer;
+use crate::resource_leak::reach::{Callees, Tie, Watch, follow};
+use crate::resource_leak::resource::{Holder, Resource};
+use crate::resource_leak::values::{assignments_to, is_null, map_of};
 use crate::site::Site;
 
-pub(super) fn establish(resource: &Resource, field: FieldId) -> Result<(), Objection> {
+pub(super) fn establish(resource: &Resource, field: FieldId) -> Checked {
     let (site, project) = (resource.site, resource.site.project);
     let (class, label) = (project.owner_of_field(field), quote(&project[field].name));
     let assignments = assignments_to(project, field);
@@ -38,22 +37,22 @@ pub(super) fn establish(resource: &Resource, field: FieldId) -> Result<(), Objec
     }
     let mut callees = Callees::new(project, &fields);
     if let Some((why, _)) = callees.escape_from_object(class, true) {
-        return Err(doubt(format!("{label} may still be needed after the close: {why}")));
+        return Err(still_needed(&label, &why, false));
     }
-    for method in project.methods_of(class).filter(|&it| !is_closer(project, it)) {
-        let reach = callees.reach(method, &[Tie::Sure]).ok_or_else(shared)?;
+    let watch = Watch { holder: Some(Holder::Field(resource.expr, field)), ..Watch::default() };
+    for method in project
+        .methods_of(class)
+        .filter(|&it| !is_closer(project, it) && !project[it].modifiers.has(Modifiers::STATIC))
+    {
+        let Some(reach) = callees.follow(method, &[Tie::Sure], &watch) else { continue };
         if reach.closes {
             let name = project[method].name;
             return Err(doubt(format!(
                 "`{name}` closes its object, and {label} may be used after that"
             )));
         }
-        for write in reach.writes.into_iter().filter(|_| is_buffered) {
-            let there = site_in(site, method)?;
-            if !is_flushed(&there, write, &|it| there.semantics.target(it) == Target::Field(field))
-            {
-                return Err(unflushed(&label, there.file.text(write)));
-            }
+        if let Some(write) = reach.unflushed.filter(|_| is_buffered) {
+            return Err(unflushed(&label, project.file(method.file).text(write)));
         }
     }
     check_closed_last(site, class, &callees.fields)
@@ -61,7 +60,7 @@ pub(super) fn establish(resource: &Resource, field: FieldId) -> Result<(), Objec
 
 /// Today the field still works after its object is closed. No object of the project shows that:
 /// each is made in a `using` or try-with-resources, and stays there.
-fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Result<(), Objection> {
+fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Checked {
     let (project, name) = (site.project, site.project[class].name);
     let is_subclass =
         |id| id != class && project.is_subclass(Class::Project(id), Class::Project(class));
@@ -85,13 +84,14 @@ fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Result<(
             if made != Class::Unknown && made != Class::Project(class) {
                 continue;
             }
-            let reach = follow(&there, &[expr], fields);
+            let watch = Watch { layers: vec![expr], fields: fields.to_vec(), ..Watch::default() };
+            let reach = follow(&there, &map_of(&there)?.body, &watch);
             if !is_scoped(&there) || reach.closes {
                 let code = quote(file.text(expr));
                 return Err(doubt(format!("{code} may still be used after it is closed")));
             }
             if let Some(escape) = reach.escapes.first() {
-                return Err(escape.objection(&quote(file.text(expr)), false));
+                return Err(still_needed(&quote(file.text(expr)), &escape.why, false));
             }
         }
     }

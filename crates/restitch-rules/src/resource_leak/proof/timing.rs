@@ -1,20 +1,16 @@
 //! Whether anything can tell that a close, or the acquisition, happens at another time.
 
-use restitch_analysis::{Fact, Target};
+use restitch_analysis::{Fact, Operand, Target};
 use restitch_core::TextRange;
-use restitch_ir::{ExprId, ExprKind, Literal, Modifiers, StmtId, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, StmtKind};
 
-use super::closer::is_in_close;
-use super::escape::Reach;
 use super::origin::Origin;
-use super::{Objection, doubt};
+use super::{Checked, Objection, doubt};
 use crate::fault_text::quote;
-use crate::resource_leak::closing::Closing;
+use crate::resource_leak::extent::is_computed;
+use crate::resource_leak::reach::Reach;
 use crate::resource_leak::resource::{Holder, Resource};
-use crate::resource_leak::values::mentions;
 use crate::site::Site;
-
-type Checked = Result<(), Objection>;
 
 /// What the patch moves past each other does not interact.
 pub(super) fn check_order(resource: &Resource, origin: &Origin, range: TextRange) -> Checked {
@@ -44,7 +40,8 @@ pub(super) fn check_order(resource: &Resource, origin: &Origin, range: TextRange
     Ok(())
 }
 
-/// An operand that ran before an unnamed resource was opened, and may give another value after.
+/// An operand that ran before an unnamed resource was opened, and may give another value after;
+/// or a call that the compiler may drop with its arguments.
 fn overtaken_operand(resource: &Resource) -> Option<ExprId> {
     let (site, file) = (resource.site, resource.site.file);
     let inside = file.exprs_in(resource.expr);
@@ -53,69 +50,79 @@ fn overtaken_operand(resource: &Resource) -> Option<ExprId> {
             || !matches!(site.semantics.target(expr), Target::Library(_))
                 && !site.step_is_effect_free(expr)
     });
-    let may_differ = |&expr: &ExprId| match (&file[expr].kind, site.semantics.target(expr)) {
-        (_, Target::Type) => false,
+    let is_steady = |expr: ExprId| match (&file[expr].kind, site.semantics.target(expr)) {
+        (_, Target::Type)
+        | (
+            ExprKind::Literal(_) | ExprKind::This(_) | ExprKind::Paren(_) | ExprKind::TypeOf(_),
+            _,
+        ) => true,
         (&ExprKind::Local(local), _) => {
-            inside.iter().any(|&it| site.local_of(it) == Some(local) && site.is_written(it))
+            !inside.iter().any(|&it| site.local_of(it) == Some(local) && site.is_written(it))
         }
-        (_, Target::Field(field)) if site.project[field].getter.is_none() => {
-            runs_code && !site.project[field].modifiers.has(Modifiers::FINAL)
+        (&ExprKind::Member { object, .. }, _)
+            if site.semantics.target(object) != Target::Type
+                && !matches!(file[object].kind, ExprKind::This(_)) =>
+        {
+            false
         }
-        (&ExprKind::Member { object, .. }, _) => site.semantics.target(object) != Target::Type,
-        (ExprKind::Index { .. }, _) => runs_code,
-        (kind, target) => matches!(kind, ExprKind::Call(_)) || matches!(target, Target::Field(_)),
+        (ExprKind::Name(_) | ExprKind::Member { .. }, Target::Field(field)) => {
+            let decl = &site.project[field];
+            decl.getter.is_none() && (!runs_code || decl.modifiers.has(Modifiers::FINAL))
+        }
+        (ExprKind::Name(_) | ExprKind::Member { .. }, _) => !runs_code,
+        (ExprKind::Binary { op: BinaryOp::Add, .. }, _) => is_computed(site, expr),
+        (ExprKind::New(new), Target::Library(_)) => new.args.is_empty(),
+        _ => false,
     };
-    let earlier = site.evaluated_before(resource.expr).into_iter();
-    let earlier = earlier.filter(|&it| resource.holder == Holder::Unnamed && !site.is_written(it));
-    earlier.flat_map(|operand| file.exprs_in(operand)).find(may_differ)
+    let is_call_dropped = |node: Node| {
+        let Node::Expr(call) = node else { return None };
+        let is_optional = match site.semantics.target(call) {
+            Target::Method(method) => {
+                site.project[method].annotations.iter().any(|it| it.name == "Conditional")
+            }
+            _ => site
+                .semantics
+                .library_member(call)
+                .is_some_and(|it| it.has(Fact::Asserts(Operand::Arg(0)))),
+        };
+        is_optional.then_some(call)
+    };
+    let earlier =
+        site.evaluated_before(resource.expr).into_iter().filter(|&it| !site.is_written(it));
+    let mut operands = earlier.flat_map(|operand| file.exprs_in(operand));
+    let overtaken = operands.find(|&it| !is_steady(it));
+    let overtaken =
+        overtaken.or_else(|| site.ancestors(resource.expr).into_iter().find_map(is_call_dropped));
+    overtaken.filter(|_| resource.holder == Holder::Unnamed)
 }
 
-/// A close that writes a buffer is safe where the buffer is empty. After a failure it is safe too if
-/// the file has lost its old contents anyway, and no code has repaired it by then.
-pub(super) fn check_buffer(
-    resource: &Resource,
-    origin: &Origin,
-    reach: &Reach,
-    range: TextRange,
-) -> Checked {
-    let site = resource.site;
-    let is_holder = |expr| resource.local().is_some_and(|local| site.local_of(expr) == Some(local));
-    let pending = reach.writes.iter().find(|&&write| !is_flushed(site, write, &is_holder));
-    let Some(&write) = pending.filter(|_| !flushes_itself(site, resource.expr)) else {
-        return Ok(());
-    };
-    let label = resource.label();
-    if !is_always_closed(resource) {
-        return Err(unflushed(&label, site.file.text(write)));
+/// No new close finds data in a buffer, or ends what others can notice. That holds after an
+/// exception too, since a caller may catch it and go on.
+pub(super) fn check_effect(resource: &Resource, origin: &Origin, reach: &Reach) -> Checked {
+    let (site, label) = (resource.site, resource.label());
+    let is_discarded =
+        matches!(site.file[resource.stmt].kind, StmtKind::Expr(it) if it == resource.expr);
+    let only_makes_file = is_discarded && origin.is_buffered;
+    if origin.is_held && !only_makes_file && reach.new_closes.iter().any(|close| !close.is_idle) {
+        return Err(ends_hold(&label));
     }
-    if origin.keeps_contents {
-        return Err(doubt(format!(
-            "after a failure, closing {label} puts unfinished data into a file that was intact"
-        )));
-    }
-    match cleanup(resource, reach, range) {
-        Some(call) => {
-            let call = quote(site.file.source.slice(call));
-            Err(doubt(format!("after a failure, {label} now writes its buffer later than {call}")))
+    let writing = reach.new_closes.iter().filter_map(|it| Some((it.after_failure, it.unflushed?)));
+    match writing.min().filter(|_| origin.is_buffered && !flushes_itself(site, resource.expr)) {
+        Some((false, write)) => Err(unflushed(&label, site.file.text(write))),
+        Some((true, write)) => {
+            let reason = unflushed(&label, site.file.text(write)).reason;
+            Err(doubt(format!("after an exception, {reason}")))
         }
         None => Ok(()),
     }
 }
 
-pub(super) fn unflushed(label: &str, write: &str) -> Objection {
-    doubt(format!("closing {label} writes what {} has left in its buffer", quote(write)))
+pub(super) fn ends_hold(label: &str) -> Objection {
+    doubt(format!("closing {label} ends a session or a lock that other code may rely on"))
 }
 
-/// Whether the method itself closes the resource on every path that does not fail.
-pub(super) fn is_always_closed(resource: &Resource) -> bool {
-    let (site, lifetime) = (resource.site, &resource.lifetime);
-    let sources = resource.sources();
-    let is_whole = |&close: &ExprId| {
-        is_in_close(site, close) && !sources.iter().any(|&inner| mentions(site, close, inner))
-    };
-    !lifetime.leaks_on_normal_path
-        && lifetime.closes.first().is_some_and(is_whole)
-        && lifetime.closes.iter().all(|&close| is_in_close(site, close))
+pub(super) fn unflushed(label: &str, write: &str) -> Objection {
+    doubt(format!("closing {label} writes what {} has left in its buffer", quote(write)))
 }
 
 /// `new StreamWriter(path) { AutoFlush = true }`
@@ -129,61 +136,4 @@ pub(super) fn flushes_itself(site: &Site, value: ExprId) -> bool {
             entry.member.is_some_and(|name| switches.contains(&name))
                 && matches!(site.file[entry.value].kind, ExprKind::Literal(Literal::Bool(true)))
         })
-}
-
-/// Whether every path from `write` that does not fail flushes or closes the holder next.
-pub(super) fn is_flushed(site: &Site, write: ExprId, is_holder: &dyn Fn(ExprId) -> bool) -> bool {
-    let file = site.file;
-    let flushes = |stmt: StmtId| {
-        let StmtKind::Expr(mut expr) = file[stmt].kind else { return false };
-        if let ExprKind::Await(task) = file[expr].kind {
-            expr = task;
-        }
-        matches!(&file[expr].kind, ExprKind::Call(call) if call.receiver.is_some_and(is_holder))
-            && site.semantics.library_member(expr).is_some_and(|it| it.has(Fact::Flushes))
-    };
-    let replaces = |stmt: StmtId| {
-        file.exprs_in(stmt).into_iter().any(|expr| is_holder(expr) && site.is_written(expr))
-    };
-    for stmt in site.enclosing(write) {
-        let (list, at) = site.list_around(stmt);
-        for &next in &list[at..] {
-            if flushes(next) {
-                return true;
-            }
-            if !site.exits(next).is_empty() || replaces(next) {
-                return false;
-            }
-        }
-    }
-    false
-}
-
-/// Code in `range` that may change the file on the way to a failure, or goes on after one.
-fn cleanup(resource: &Resource, reach: &Reach, range: TextRange) -> Option<TextRange> {
-    let (site, file) = (resource.site, resource.site.file);
-    let on_failure = |stmt: StmtId| match &file[stmt].kind {
-        StmtKind::Try(parts) => {
-            parts.catches.iter().map(|catch| catch.body).chain(parts.finally).collect()
-        }
-        StmtKind::Block(list) if !site.contains(stmt, resource.expr) => match list.split_last() {
-            Some((&last, earlier)) if matches!(file[last].kind, StmtKind::Throw(_)) => {
-                earlier.to_vec()
-            }
-            _ => Vec::new(),
-        },
-        _ => Vec::new(),
-    };
-    let mut inside = site.statements_in(site.body());
-    inside.retain(|&stmt| range.contains(file.range(stmt)) && Closing::of(site, stmt).is_none());
-    let recovery = inside.iter().find_map(|&stmt| match &file[stmt].kind {
-        StmtKind::Try(parts) => parts.catches.iter().find(|catch| site.completes(catch.body)),
-        _ => None,
-    });
-    let exprs = inside.iter().copied().flat_map(on_failure).flat_map(|stmt| file.exprs_in(stmt));
-    let mut calls = exprs.filter(|&expr| matches!(file[expr].kind, ExprKind::Call(_)));
-    let call = calls.find(|&call| {
-        !site.step_is_effect_free(call) && !reach.writes.contains(&call) && !is_in_close(site, call)
-    });
-    call.map(|call| file.range(call)).or(recovery.map(|catch| catch.range))
 }
