@@ -69,14 +69,20 @@ impl Closer {
                 Class::Project(id) => Some(*id),
                 _ => None,
             });
-        let is_closer = |&it: &MethodId| {
-            project[it].body.is_some()
-                && project[it].params.is_empty()
-                && is_closer_of(project, class, it)
-        };
+        let is_closer =
+            |&it: &MethodId| project[it].body.is_some() && is_closer_of(project, class, it);
         let methods: Vec<_> =
             owners.flat_map(|id| project.methods_of(id)).filter(is_closer).collect();
-        if methods.is_empty() {
+        let language = project.file(project[class].parts[0].0).language();
+        let is_entry = |&it: &MethodId| {
+            project[it].name == standard_closer(language) && project[it].params.is_empty()
+        };
+        // `using` goes to the `Dispose` of a stream's base class, whatever hides it.
+        let is_hidden = match language {
+            Language::Java => false,
+            Language::CSharp => project.does_input_or_output(Class::Project(class)),
+        };
+        if is_hidden || !methods.iter().any(is_entry) {
             return Err(Unproven(format!(
                 "nothing says what closing a `{}` does",
                 project[class].name

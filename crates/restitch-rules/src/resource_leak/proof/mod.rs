@@ -179,8 +179,6 @@ fn is_spared(resource: &Resource, reach: &Reach, placement: &Placement, escape: 
         (Route::Late, _) => false,
         (Route::Events, _) => reach.new_closes.iter().all(|it| it.is_idle),
         (Route::Result, Placement::UnlessHandedOn(_)) => true,
-        // The rewrite has seen to it that nothing else in its `try` can fail after a handover.
-        (Route::Store, Placement::UnlessHandedOn(_)) if is_handover() => true,
         (_, Placement::UnlessHandedOn(guarded)) => {
             site.file.range(escape.at).start >= guarded.end
                 && (!resource.lifetime.leaks_on_normal_path || is_handover())
@@ -200,7 +198,7 @@ fn breaks(resource: &Resource, reach: &Reach, placement: &Placement, escape: &Es
             Route::Events => {
                 reach.new_closes.iter().any(|close| !close.after_failure && !close.is_idle)
             }
-            Route::Result | Route::Store | Route::Other => is_closed_after,
+            Route::Result | Route::Other => is_closed_after,
         }
 }
 

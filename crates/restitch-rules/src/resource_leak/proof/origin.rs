@@ -164,6 +164,7 @@ impl Origin {
         }
         self.is_buffered |= is_buffered;
         self.is_held |= is_held;
+        self.is_written |= member.has(Fact::Buffers);
         let class = receiver.map_or(Class::Unknown, |it| site.semantics.class_of(it));
         let is_traced = member.has(Fact::Wraps(Operand::This));
         if let Some(name) = overrider(site.project, class, member).filter(|_| !is_traced) {

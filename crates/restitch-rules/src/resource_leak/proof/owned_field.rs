@@ -1,14 +1,15 @@
 //! The proof for a field that is closed with its object.
 
 use restitch_analysis::{Class, FieldId, TypeId};
-use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtKind};
+use restitch_core::TextRange;
+use restitch_ir::{ExprId, ExprKind, Modifiers, StmtKind};
 
 use super::origin::{Origin, check_is_inline};
 use super::timing::{ends_hold, flushes_itself, unflushed};
 use super::{Checked, doubt, still_needed};
 use crate::fault_text::quote;
 use crate::resource_leak::closer::is_closer;
-use crate::resource_leak::reach::{Callees, Tie, Watch, follow};
+use crate::resource_leak::reach::{Callees, Plan, Tie, Watch, follow};
 use crate::resource_leak::resource::{Holder, Resource};
 use crate::resource_leak::values::{assignments_to, is_null, map_of};
 use crate::site::Site;
@@ -84,11 +85,20 @@ fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Checked 
             if made != Class::Unknown && made != Class::Project(class) {
                 continue;
             }
-            let watch = Watch { layers: vec![expr], fields: fields.to_vec(), ..Watch::default() };
+            let late = || {
+                doubt(format!("{} may still be used after it is closed", quote(file.text(expr))))
+            };
+            let plan =
+                Plan { on_leaving: Some(scope_of(&there).ok_or_else(late)?), ..Plan::default() };
+            let watch = Watch {
+                acquisitions: vec![expr],
+                fields: fields.to_vec(),
+                plan,
+                ..Watch::default()
+            };
             let reach = follow(&there, &map_of(&there)?.body, &watch);
-            if !is_scoped(&there) || reach.closes {
-                let code = quote(file.text(expr));
-                return Err(doubt(format!("{code} may still be used after it is closed")));
+            if reach.closes {
+                return Err(late());
             }
             if let Some(escape) = reach.escapes.first() {
                 return Err(still_needed(&quote(file.text(expr)), &escape.why, false));
@@ -98,14 +108,20 @@ fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Checked 
     Ok(())
 }
 
-/// Whether the value of `site` initialises a variable that the end of its scope closes.
-fn is_scoped(site: &Site) -> bool {
-    let StmtKind::Declare { variables, using } = &site.file[site.stmt].kind else { return false };
-    let is_header = matches!(site.parents.of(site.stmt), Some(Node::Stmt(parent))
-    if match &site.file[parent].kind {
+/// The code at whose end the value of `site` is closed, if it initialises a variable that has one.
+fn scope_of(site: &Site) -> Option<TextRange> {
+    let StmtKind::Declare { variables, using } = &site.file[site.stmt].kind else { return None };
+    let outer = *site.enclosing(site.stmt).first()?;
+    let is_scoped = match &site.file[outer].kind {
         StmtKind::Try(parts) => parts.resources.contains(&site.stmt),
         StmtKind::Using { resource, .. } => *resource == site.stmt,
-        _ => false,
-    });
-    (using.is_some() || is_header) && variables.iter().any(|it| it.value == Some(site.expr))
+        _ => using.is_some(),
+    };
+    // A `try` closes its resources before its handlers run.
+    let end = match &site.file[outer].kind {
+        StmtKind::Try(parts) => parts.body,
+        _ => outer,
+    };
+    (is_scoped && variables.iter().any(|it| it.value == Some(site.expr)))
+        .then(|| site.file.range(site.stmt).cover(site.file.range(end)))
 }

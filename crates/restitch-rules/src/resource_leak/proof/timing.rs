@@ -106,8 +106,10 @@ pub(super) fn check_effect(resource: &Resource, origin: &Origin, reach: &Reach) 
     if origin.is_held && !only_makes_file && reach.new_closes.iter().any(|close| !close.is_idle) {
         return Err(ends_hold(&label));
     }
+    let has_no_buffer = flushes_itself(site, resource.expr)
+        && origin.layers.iter().all(|&layer| site.contains(resource.expr, layer));
     let writing = reach.new_closes.iter().filter_map(|it| Some((it.after_failure, it.unflushed?)));
-    match writing.min().filter(|_| origin.is_buffered && !flushes_itself(site, resource.expr)) {
+    match writing.min().filter(|_| origin.is_buffered && !has_no_buffer) {
         Some((false, write)) => Err(unflushed(&label, site.file.text(write))),
         Some((true, write)) => {
             let reason = unflushed(&label, site.file.text(write)).reason;

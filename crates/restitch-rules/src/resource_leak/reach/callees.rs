@@ -74,7 +74,7 @@ impl<'a> Callees<'a> {
             return None;
         }
         // A recursive call lets nothing escape that the outer one does not.
-        let result = Tie::Possible.by_type(self.project, &self.project.return_type(method));
+        let result = Tie::Possible.of_part(self.project, &self.project.return_type(method));
         self.known.insert(key.clone(), Reach { this: inputs[0], result, ..Reach::default() });
         self.depth += 1;
         let reach = self.follow(method, inputs, &Watch::default());

@@ -142,8 +142,9 @@ impl Walker<'_, '_> {
             self.escape(expr, Route::Other, Tie::Possible, why);
         }
         self.note_write(expr, state);
+        let tie_of = if is_read { Tie::of_part } else { Tie::by_type };
         Outcome {
-            tie: Tie::Possible.by_type(self.project, self.semantics.type_of(expr)),
+            tie: tie_of(Tie::Possible, self.project, self.semantics.type_of(expr)),
             is_pending: true,
         }
     }
@@ -205,7 +206,9 @@ impl Walker<'_, '_> {
                 || member.has(Fact::View(Operand::This)) && member.has(Fact::Each)
             {
                 viewed = viewed.max(tie);
-            } else if operand == Operand::This || self.only_borrows(member, input, tie) {
+            } else if operand == Operand::This
+                || self.only_borrows(member, operand, input.class, tie)
+            {
                 borrowed = borrowed.max(tie);
             } else {
                 self.may_escape(expr, tie, "may keep what depends on it");
@@ -224,7 +227,11 @@ impl Walker<'_, '_> {
         }
         let ty = self.semantics.type_of(expr);
         let is_complete = borrowed <= Tie::Feed || member.has(Fact::Eager);
-        let made = if is_complete { Tie::None } else { borrowed.by_type(project, ty) };
+        let made = match project.has_trait(class, Trait::Container) && receiver > Tie::Feed {
+            true => receiver.of_part(project, ty),
+            false if is_complete => Tie::None,
+            false => borrowed.by_type(project, ty),
+        };
         let tie = made.max(viewed.of_view(project, ty));
         Outcome { tie, is_pending: tie != Tie::None }
     }
@@ -233,18 +240,27 @@ impl Walker<'_, '_> {
         let is_collection = self.project.has_trait(Class::Library(member.owner), Trait::Container);
         // A parser takes a stream only to read it to its end and close it.
         let tie = if is_collection || member.has(Fact::Spawns) { tie } else { Tie::Possible };
-        let route = if is_collection { Route::Store } else { Route::Other };
-        self.escape(expr, route, tie, format!("{} takes it over", self.code(expr)));
+        self.escape(expr, Route::Other, tie, format!("{} takes it over", self.code(expr)));
     }
 
-    /// Facts say how long a member needs a stream or a token. Of a function they say so by `each`.
-    fn only_borrows(&self, member: &LibraryMember, arg: &Argument, tie: Tie) -> bool {
-        let is_handle = [Trait::Closeable, Trait::Handle]
-            .into_iter()
-            .any(|it| self.project.has_trait(arg.class, it));
-        !member.has(Fact::Spawns)
-            && !member.has(Fact::CallsBack)
-            && (is_handle || tie == Tie::Feed || member.has(Fact::Each) || member.has(Fact::Pure))
+    /// Whether the facts show that `member` is done with its argument when it returns: a stream
+    /// that it does input or output on, a sequence that it drains, a function that it calls.
+    fn only_borrows(
+        &self,
+        member: &LibraryMember,
+        operand: Operand,
+        class: Class,
+        tie: Tie,
+    ) -> bool {
+        let project = self.project;
+        let has_any = |facts: &[Fact]| facts.iter().any(|&fact| member.has(fact));
+        let is_handle =
+            project.has_trait(class, Trait::Closeable) || project.has_trait(class, Trait::Handle);
+        let works_on_it = has_any(&[Fact::Fallible, Fact::Reads(operand), Fact::Closes(operand)])
+            || project.does_input_or_output(Class::Library(member.owner));
+        let is_drained = tie == Tie::Feed && (works_on_it || member.name == "new");
+        !has_any(&[Fact::Spawns, Fact::CallsBack])
+            && (is_handle && works_on_it || is_drained || has_any(&[Fact::Each, Fact::Pure]))
     }
 
     fn pass_elements(&mut self, call: &Call, state: &mut State) {

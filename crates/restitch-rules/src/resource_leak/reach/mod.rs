@@ -87,8 +87,6 @@ pub(super) struct Escape {
 pub(super) enum Route {
     /// To the caller, as the result or in the object that a constructor makes.
     Result,
-    /// Into a field or a collection, by a step that cannot fail.
-    Store,
     /// To a handler of its events.
     Events,
     /// Past a close of the plan.
@@ -152,6 +150,11 @@ impl Tie {
     /// The tie of a value of which only the type is known, got from one with this tie.
     fn by_type(self, project: &Project, ty: &Type) -> Self {
         if is_data(project, ty) { Self::None } else { self.at_most_possible() }
+    }
+
+    /// The same where the project's code may have made the value, so that a list may be lazy.
+    fn of_part(self, project: &Project, ty: &Type) -> Self {
+        if is_scalar(project, ty) { Self::None } else { self.at_most_possible() }
     }
 
     /// The tie of a wrapper or view of type `ty`.

@@ -386,6 +386,11 @@ impl<'a, 'w> Walker<'a, 'w> {
             // The closure that follows shows what a lambda does with what it captures.
             Op::HandOver { .. } if is_function(self.file, expr) => Tie::None,
             Op::HandOver { value, .. } => self.lose(expr, state.tie(value)),
+            Op::Dispose { value, .. } => {
+                self.reach.closes |=
+                    state.tie(value) != Tie::None && !self.watch.acquisitions.contains(&expr);
+                Tie::None
+            }
             Op::Store { to, value } => {
                 self.store(expr, to, state.tie(value), state);
                 Tie::None
@@ -464,7 +469,7 @@ impl<'a, 'w> Walker<'a, 'w> {
         {
             let is_function =
                 self.project.has_trait(self.project.field_type(field).class, Trait::Delegate);
-            return self.escape(expr, Route::Store, if is_function { Tie::Sure } else { tie }, why);
+            return self.escape(expr, Route::Other, if is_function { Tie::Sure } else { tie }, why);
         }
         add(&mut self.callees.fields, field);
         self.tie_this(tie.max(Tie::Possible), state);
