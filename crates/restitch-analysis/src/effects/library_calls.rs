@@ -8,11 +8,11 @@ use crate::{Class, Fact, LibraryMember, Operand, Target, Trait};
 
 impl Reader<'_> {
     pub(super) fn library_call(&mut self, expr: ExprId, member: &LibraryMember) {
-        let (project, owner) = (self.project, Class::Library(member.owner));
+        let owner = Class::Library(member.owner);
         let receiver = self.code.receiver(expr);
         if member.facts.iter().any(|&fact| is_about_threads(fact)) {
             self.unknown(Unknown::Interleaving);
-        } else if member.has(Fact::CallsBack) || project.has_extension(member.name) {
+        } else if member.has(Fact::CallsBack) || self.code.may_be_extension(expr) {
             self.unknown(Unknown::Dispatch);
         }
         match receiver {

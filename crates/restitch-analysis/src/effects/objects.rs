@@ -310,6 +310,16 @@ impl Semantics<'_> {
         (self.target(receiver) != Target::Type).then_some(receiver)
     }
 
+    /// Whether the compiler may choose an extension method of the project for this call, where
+    /// library facts do not tell its overloads apart.
+    pub fn may_be_extension(&self, expr: ExprId) -> bool {
+        let (ExprKind::Call(call), Some(receiver)) = (&self.file[expr].kind, self.receiver(expr))
+        else {
+            return false;
+        };
+        self.project.extends(self.class_of(receiver), call.name)
+    }
+
     /// Whether `expr` is a link of a chain at or after a `?.`.
     pub fn is_conditional(&self, expr: ExprId) -> bool {
         let is_marked = match &self.file[expr].kind {
@@ -405,6 +415,9 @@ impl Semantics<'_> {
     }
 
     fn is_confined(&self, local: LocalId) -> bool {
+        if self.variables().referenced.contains(&local) {
+            return false;
+        }
         let home = self.file[local].method;
         let mut mentions = self.variables().mentions.get(&local).into_iter().flatten();
         mentions.all(|&(mention, method)| {
@@ -428,7 +441,7 @@ impl Semantics<'_> {
         let is_receiver = self.receiver(parent) == Some(expr);
         match (&self.file[parent].kind, self.library_member(parent)) {
             _ if self.file.peel(parent) != parent => self.stays(parent, may_return),
-            (_, Some(member)) if self.project.has_extension(member.name) => false,
+            _ if self.may_be_extension(parent) => false,
             // A method that is not called becomes a delegate.
             (ExprKind::Member { .. }, Some(member))
                 if !member.has(Fact::Total) && !self.gives_view(member) =>

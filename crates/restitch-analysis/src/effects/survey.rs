@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use restitch_core::Language;
 use restitch_ir::{ExprId, ExprKind, Name};
 use rustc_hash::FxHashMap;
 
@@ -37,9 +38,21 @@ impl Project {
         all.get(&class).map_or(&[], |below| below)
     }
 
-    /// Whether an extension method of the project may take a call of this name.
+    /// Whether the project has an extension method of this name.
     pub fn has_extension(&self, name: Name) -> bool {
         !self.extensions(name).is_empty()
+    }
+
+    /// The same for a receiver of `class`.
+    pub fn extends(&self, class: Class, name: Name) -> bool {
+        self.extensions(name).iter().any(|&method| match self.param_type(method, 0).class {
+            extended @ (Class::Library(_) | Class::Project(_))
+                if extended != self.basics(Language::CSharp).object =>
+            {
+                self.is_subclass(class, extended) || self.is_subclass(extended, class)
+            }
+            _ => true,
+        })
     }
 
     /// Whether the rules for case and for formats may change while the program runs.

@@ -17,8 +17,8 @@ pub(crate) struct Variables {
     pub(super) mentions: FxHashMap<LocalId, Vec<(ExprId, MethodIdx)>>,
     declarations: FxHashMap<LocalId, (StmtId, Option<ExprId>)>,
     assigned: FxHashSet<LocalId>,
-    /// Those that a `ref` variable refers to.
-    referenced: FxHashSet<LocalId>,
+    /// Those that a `ref` variable refers to, or that a query expression uses when it is consumed.
+    pub(super) referenced: FxHashSet<LocalId>,
     /// `ref` variables, and parameters passed by reference.
     pub(super) references: FxHashSet<LocalId>,
     /// What has been worked out about the variables and fields that the member names.
@@ -73,6 +73,11 @@ impl Variables {
                         self.mentions.entry(*it).or_default().push((expr, method))
                     }
                     ExprKind::Lambda(inner) => return self.enter(file, *inner),
+                    ExprKind::Query { deferred: parts, .. } | ExprKind::Unknown(parts) => {
+                        self.referenced.extend(
+                            parts.iter().flat_map(|&it| file.exprs_in(it)).filter_map(local),
+                        );
+                    }
                     ExprKind::New(new) => {
                         inner_methods = new.body.map_or(&[], |ty| &file[ty].methods)
                     }
@@ -120,9 +125,9 @@ impl Semantics<'_> {
             let mut mentions = variables.mentions.get(&local).into_iter().flatten();
             mentions.any(|&(_, method)| method != self.file[local].method)
         };
-        let is_shared = variables.referenced.contains(&local)
-            || variables.references.contains(&local)
-            || (variables.assigned.contains(&local) && is_captured());
+        let is_reached = || variables.referenced.contains(&local) || is_captured();
+        let is_shared = variables.references.contains(&local)
+            || (variables.assigned.contains(&local) && is_reached());
         Location::Variable { file: self.member.file, local, is_shared }
     }
 }

@@ -1,7 +1,7 @@
 //! Fresh names, and the spelling of types.
 
 use restitch_analysis::{Class, Type};
-use restitch_core::TextRange;
+use restitch_core::{Language, TextRange};
 use restitch_ir::{Import, ImportKind, Name};
 use restitch_syntax::{TokenKind, tokens};
 
@@ -16,7 +16,9 @@ impl Patch<'_> {
         while let Some(outer) = file[file[member].owner].declared_in {
             member = file.member_of(outer);
         }
-        let taken = self.unqualified_words(file[member].range);
+        let mut taken = self.unqualified_words(file[member].range);
+        // A setter's `value` is there whether it is written or not.
+        taken.extend(file[member].params.iter().map(|param| file[param.local].name.as_str()));
         let is_free = |name: &String| {
             matches!(&tokens(file.language(), name)[..], [word] if word.kind == TokenKind::Identifier)
                 && !taken.contains(&name.as_str())
@@ -110,23 +112,28 @@ impl Patch<'_> {
             return qualified.to_owned();
         }
         if imported.is_none() && !self.sees_namespace(namespace) {
-            self.imports.push(if self.site.is_java() { qualified } else { namespace }.to_owned());
+            self.imports.push(self.site.pick(qualified, namespace).to_owned());
         }
         name.to_owned()
     }
 
     fn sees_namespace(&self, namespace: &str) -> bool {
-        let (project, file) = (self.site.project, self.site.file);
+        let file = self.site.file;
         let opens =
             |import: &Import| import.kind == ImportKind::Namespace && import.path == namespace;
         let here = file[file[self.site.method.index].owner].namespace;
         if here == namespace || file.imports.iter().any(opens) {
             return true;
         }
-        if self.site.is_java() {
-            return namespace == "java.lang";
+        match file.language() {
+            Language::Java => namespace == "java.lang",
+            Language::CSharp => self.uses_type_of(namespace),
         }
-        // Global and implicit usings show in the file's use of a type that it does not import.
+    }
+
+    /// Global and implicit usings show in the file's use of a type that it does not import.
+    fn uses_type_of(&self, namespace: &str) -> bool {
+        let (project, file) = (self.site.project, self.site.file);
         let scope = project.scope_of(self.site.method);
         let written = file.locals.iter().filter_map(|(_, local)| local.ty.as_ref());
         let written = written
@@ -182,14 +189,14 @@ impl Patch<'_> {
         let mut paths = std::mem::take(&mut self.imports);
         paths.sort();
         paths.dedup();
-        let (file, is_java) = (self.site.file, self.site.is_java());
-        let keyword = if is_java { "import" } else { "using" };
+        let (file, imports_types) = (self.site.file, self.site.pick(true, false));
+        let keyword = self.site.pick("import", "using");
         let lines = paths.iter().map(|path| format!("{keyword} {path};"));
         let is_peer = |import: &&Import| {
             let before = TextRange::new(0, import.range.start);
             let kind_fits = match import.kind {
                 ImportKind::Namespace => true,
-                ImportKind::Type(_) => is_java,
+                ImportKind::Type(_) => imports_types,
                 _ => false,
             };
             kind_fits && !import.global && self.open_conditions(before) == 0
@@ -214,7 +221,7 @@ impl Patch<'_> {
             let (neighbour, follows) = match (kin.clone().rfind(earlier), kin.next()) {
                 (Some(before), _) => (before, true),
                 (None, Some(after)) => (after, false),
-                (None, None) => match peers.iter().rfind(earlier).filter(|_| is_java) {
+                (None, None) => match peers.iter().rfind(earlier).filter(|_| imports_types) {
                     Some(before) => (before, true),
                     None => (&peers[0], false),
                 },
@@ -245,7 +252,7 @@ impl Patch<'_> {
             }
         };
         let package = words.clone().position(|token| self.source.slice(token.range) == "package");
-        let after_package = package.filter(|_| self.site.is_java()).and_then(|at| {
+        let after_package = self.site.pick(package, None).and_then(|at| {
             words.clone().skip(at).find(|token| self.source.slice(token.range) == ";")
         });
         let (at, text) = match after_package {

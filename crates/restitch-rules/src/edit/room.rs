@@ -124,7 +124,9 @@ impl Patch<'_> {
             _ => false,
         };
         // A C# lambda may be an expression tree, which cannot have a block.
-        if decl.kind == MethodKind::Getter || (is_lambda && !self.site.is_java()) {
+        if decl.kind == MethodKind::Getter
+            || (is_lambda && self.site.dialect().has_expression_trees)
+        {
             return Err(no_room());
         }
         let from = if is_lambda { arrow_end } else { self.code_before(arrow_end - 2) };

@@ -1,6 +1,6 @@
 //! The preconditions that the families share. Each is established, or says what stands against it.
 
-use restitch_analysis::{Class, Effects, Location, operations_in};
+use restitch_analysis::{Class, Effects, Location, Target};
 use restitch_core::{Declined, Fix, Safety, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, StmtId, StmtKind};
 
@@ -47,6 +47,20 @@ impl Spot<'_> {
         self.pure(&self.effects(collection))
     }
 
+    /// Declines if the class of `receiver` has a method of its own that would take a call of `name`.
+    pub(super) fn leaves_to_library(&self, receiver: ExprId, name: &str) -> Result<(), Declined> {
+        let declares = |class: &Class| matches!(*class, Class::Project(id) if !self.project.methods_named(id, name.into()).is_empty());
+        let has_own = self.project.lineage(self.class(receiver)).iter().any(declares);
+        super::require(!has_own, &format!("its class has a method `{name}` of its own"))
+    }
+
+    /// A list's own `ToArray` works without LINQ, and the operator in its place does not.
+    pub(super) fn import_operators(&self, patch: &mut Patch, replaced: &super::shapes::Link) {
+        if replaced.name == "ToArray" {
+            patch.import_namespace("System.Linq");
+        }
+    }
+
     /// For a patch that throws another exception where `expr` is null.
     pub(super) fn null_goes_unseen(&self, expr: ExprId) -> Proof {
         let doubt = "may be null, and a handler could tell the new exception from the old";
@@ -57,32 +71,43 @@ impl Spot<'_> {
         )
     }
 
-    /// What every family takes for granted: names mean the library's methods, and control follows
-    /// the statements.
+    /// What every family takes for granted: a LINQ operator is the library's, before and after,
+    /// control follows the statements, and no callee sees the source.
     pub(super) fn ground(&self, fix: &Fix) -> Proof {
-        let file = self.file;
-        let old = file[self.semantics.member.index]
-            .body
-            .into_iter()
-            .flat_map(|it| operations_in(file, it));
-        let mut names = Vec::new();
-        for operation in old {
-            match operation {
-                Node::Stmt(stmt) => {
-                    prove(!matches!(file[stmt].kind, StmtKind::Goto(_)), "its method has a `goto`")?
-                }
-                Node::Expr(expr) => {
-                    if let (ExprKind::Call(call), Some(_)) =
-                        (&file[expr].kind, self.semantics.library_member(expr))
-                    {
-                        names.push(call.name.as_str());
-                    }
-                }
-            }
+        let (file, project) = (self.file, self.project);
+        let mut all = self.statements_in(self.body()).into_iter();
+        prove(
+            !all.any(|it| matches!(file[it].kind, StmtKind::Goto(_))),
+            "its method has a `goto`",
+        )?;
+        for call in file.exprs_in(self.body()) {
+            let (Target::Method(callee) | Target::Extension(callee)) = self.semantics.target(call)
+            else {
+                continue;
+            };
+            let reads_source = project[callee]
+                .params
+                .iter()
+                .flat_map(|it| &it.annotations)
+                .any(|it| it.name == "CallerArgumentExpression");
+            let is_edited = || fix.edits().iter().any(|edit| file.range(call).contains(edit.range));
+            prove(
+                !reads_source || !is_edited(),
+                format!("`{}` is told how its argument is spelt", project[callee].name),
+            )?;
         }
-        let new =
-            fix.edits().iter().flat_map(|edit| edit.text.split(|it: char| !it.is_alphanumeric()));
-        match names.into_iter().chain(new).find(|&name| self.project.has_extension(name.into())) {
+        let Class::Library(sequence) = self.semantics.basics().iterable else { return Ok(()) };
+        let chain = std::iter::successors(Some(self.expr), |&it| self.parent_expr(it))
+            .last()
+            .unwrap_or(self.expr);
+        let texts = fix.edits().iter().map(|edit| edit.text.as_str()).chain([file.text(chain)]);
+        let mut names = texts.flat_map(|text| text.split(|it: char| !it.is_alphanumeric()));
+        let is_taken = |name: &&str| {
+            project.extends(Class::Library(sequence), (*name).into())
+                && (*name == "AsSpan"
+                    || project.library().members_of(sequence).any(|it| it.name == *name))
+        };
+        match names.find(is_taken) {
             Some(name) => {
                 Err(Unproven(format!("the project has an extension method `{name}` of its own")))
             }

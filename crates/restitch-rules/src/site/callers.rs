@@ -18,6 +18,15 @@ impl Site<'_> {
         let (mut methods, mut searched, mut mentions) = (vec![named_method(self)], 0, 0);
         while let Some(&callee) = methods.get(searched) {
             searched += 1;
+            let name = self.project[callee].name;
+            let spellings = [format!("\"{name}\""), format!("{name})")];
+            let mut texts = self.project.file_ids().map(|id| self.project.file(id).source.text());
+            let is_reflected =
+                |text: &str| text.contains("etMethod(") || text.contains("etDeclaredMethod(");
+            if texts.any(|text| is_reflected(text) && spellings.iter().any(|it| text.contains(it)))
+            {
+                return Err(Unproven(format!("`{name}` may be called by reflection")));
+            }
             for (file, mention) in mentions_of(self, callee) {
                 mentions += 1;
                 if searched > MAX_METHODS || mentions > MAX_MENTIONS {

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use restitch_analysis::{Fact, MethodId, Semantics, Target, targets};
 use restitch_core::TextRange;
-use restitch_ir::{ExprId, ExprKind, LocalId, Modifiers, Node, StmtId};
+use restitch_ir::{ExprId, ExprKind, LocalId, MethodIdx, Modifiers, Node, StmtId};
 
 use super::Site;
 
@@ -40,10 +40,46 @@ impl Site<'_> {
         write.is_some_and(|write| targets(self.file, write).iter().any(is_in))
     }
 
-    /// Whether a lambda, local function or inner class mentions `local`.
+    /// Whether a lambda, local function, inner class or query expression mentions `local`.
     pub(crate) fn is_captured(&self, local: LocalId) -> bool {
-        let home = Some(self.file[local].method);
-        self.uses_of(local).into_iter().any(|expr| self.method_of(expr) != home)
+        self.uses_of(local).into_iter().any(|expr| !self.runs_in(expr, self.file[local].method))
+    }
+
+    /// Whether `expr` is evaluated by `method` itself, and not put off.
+    pub(crate) fn runs_in(&self, expr: ExprId, method: MethodIdx) -> bool {
+        let puts_off = |outer: Node| {
+            matches!(outer, Node::Expr(it)
+            if matches!(self.file[it].kind, ExprKind::Query { source, .. } if !self.contains(source, expr)))
+        };
+        self.method_of(expr) == Some(method) && !self.parents.ancestors(expr).any(puts_off)
+    }
+
+    /// Whether the spelling of `local` matters: `nameof` gives it, or a member is named after it.
+    pub(crate) fn lends_its_name(&self, local: LocalId) -> bool {
+        let (file, name) = (self.file, self.file[local].name);
+        let is_member =
+            |mention| self.parent_expr(mention).is_some_and(|it| self.names_its_parts(it));
+        let quotes_it = |expr: ExprId| {
+            let quoted = file
+                .text(expr)
+                .strip_prefix("nameof")
+                .filter(|_| matches!(file[expr].kind, ExprKind::Literal(_)));
+            quoted.is_some_and(|it| {
+                it.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
+            })
+        };
+        self.uses_of(local).into_iter().any(is_member)
+            || file[file[local].method]
+                .body
+                .is_some_and(|body| file.exprs_in(body).into_iter().any(quotes_it))
+    }
+
+    /// Whether `expr` names its members after the expressions in it, as `new { a.Count }` does.
+    pub(crate) fn names_its_parts(&self, expr: ExprId) -> bool {
+        match &self.file[expr].kind {
+            ExprKind::New(new) => new.anonymous,
+            kind => matches!(kind, ExprKind::Tuple(_) | ExprKind::Unknown(_)),
+        }
     }
 
     /// The statement that declares `local`, and its initialiser. `None` for a parameter, and for

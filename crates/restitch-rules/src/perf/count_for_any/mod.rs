@@ -75,7 +75,9 @@ fn rewrite(spot: &Spot, last: &Link, wants_some: bool) -> Result<Fix, Declined> 
         (Language::CSharp, false) => ("Any", "!"),
     };
     let (whole, chain) = (spot.file.range(test), spot.file.range(last.expr));
+    spot.leaves_to_library(last.receiver, name)?;
     let mut patch = Patch::new(spot);
+    spot.import_operators(&mut patch, last);
     patch.replace_range(TextRange::new(whole.start, chain.start), prefix);
     patch.replace_range(last.name_range, name);
     patch.replace_range(TextRange::new(chain.end, whole.end), "");

@@ -156,9 +156,8 @@ impl Drain<'_> {
         let cursor = patch.fresh_name(&["removed", "head"]);
         let mut users = Vec::new();
         for mention in spot.mentions(self.around, self.list) {
-            let user = spot
-                .parent_expr(mention)
-                .filter(|_| spot.method_of(mention) == Some(spot.method.index));
+            let user =
+                spot.parent_expr(mention).filter(|_| spot.runs_in(mention, spot.method.index));
             let is_rewritten = user.is_some_and(|it| self.shift(&mut patch, it, &cursor).is_some());
             require(is_rewritten, "the loop also uses the list as a whole")?;
             users.extend(user);
@@ -224,7 +223,8 @@ impl Drain<'_> {
         let compare =
             |wants_some| format!("{cursor} {} {size}", if wants_some { "<" } else { "==" });
         if removal(file, user).is_some() {
-            let is_statement = spot.as_statement(user).is_some();
+            // `RemoveAt` gives nothing.
+            let is_statement = spot.pick(spot.as_statement(user).is_some(), true);
             patch.replace(
                 user,
                 &if is_statement {

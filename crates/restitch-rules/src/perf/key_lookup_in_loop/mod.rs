@@ -58,7 +58,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
         shapes::element(file, it)
             .is_some_and(|(of, at)| spot.same_value(of, map) && spot.local_of(at) == Some(*key))
             && !spot.is_written(it)
-            && spot.method_of(it) == Some(spot.method.index)
+            && spot.runs_in(it, spot.method.index)
     };
     let lookups: Vec<_> = file.exprs_in(body).into_iter().filter(is_lookup).collect();
     let walk = Walk { spot, map, key: *key, body, lookups };
@@ -102,7 +102,9 @@ impl Walk<'_> {
             TextRange::new(file.range(self.map).end, file.range(spot.expr).end),
             spot.pick(".entrySet()", ""),
         );
-        if spot.uses_of(self.key).len() > self.lookups.len() + stores.len() {
+        if spot.uses_of(self.key).len() > self.lookups.len() + stores.len()
+            || spot.lends_its_name(self.key)
+        {
             let declaration = format!(
                 "{} = {entry}.{};",
                 file.source.slice(variable).trim(),
@@ -128,7 +130,7 @@ impl Walk<'_> {
             spot.same_path(it.receiver, self.map)
                 && spot.local_of(it.args[0]) == Some(self.key)
                 && spot.as_statement(expr).is_some()
-                && spot.method_of(expr) == Some(spot.method.index)
+                && spot.runs_in(expr, spot.method.index)
         })
     }
 

@@ -83,6 +83,11 @@ impl Search<'_> {
         let (spot, file) = (self.spot, self.spot.file);
         let mut patch = Patch::new(spot);
         let item = self.item_name(&mut patch);
+        let is_renamed = item != file.source.slice(file[self.item].name_range);
+        require(
+            !is_renamed || !spot.lends_its_name(self.item),
+            "the element would need another name",
+        )?;
         let test = self.test_with(&patch, &item);
         let declared = spot.declared_by(spot.expr);
         let reused = declared.filter(|&local| {

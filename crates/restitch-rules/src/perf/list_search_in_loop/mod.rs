@@ -175,7 +175,9 @@ impl<'a> Plan<'a> {
         for link in self.searches.iter().chain(&self.additions) {
             let runs_here = spot.loops_around(link.expr).iter().any(|it| it.stmt == self.around)
                 || spot.method_of(link.expr) == spot.method_of(self.around);
-            require(runs_here, "a lambda may use the list later")?;
+            let is_put_off =
+                spot.method_of(link.expr).is_some_and(|it| !spot.runs_in(link.expr, it));
+            require(runs_here && !is_put_off, "a lambda may use the list later")?;
         }
         let mut proof = spot.stock(self.list);
         for addition in &self.additions {

@@ -75,8 +75,14 @@ fn examine(spot: &Spot) -> Option<Waste> {
 fn count(spot: &Spot, copy: &Link, size: ExprId) -> Result<Fix, Declined> {
     let skipped = spot.drawing(copy.receiver);
     require(skipped.writes.is_empty(), "counting may skip its side effects")?;
+    require(
+        !spot.parent_expr(size).is_some_and(|it| spot.names_its_parts(it)),
+        "its name becomes that of a member",
+    )?;
+    spot.leaves_to_library(copy.receiver, "Count")?;
     let whole = spot.file.range(size);
     let mut patch = Patch::new(spot);
+    spot.import_operators(&mut patch, copy);
     patch.insert(whole.start, spot.pick("(int) ", ""));
     patch.replace_range(
         TextRange::new(copy.name_range.start, whole.end),

@@ -39,7 +39,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     lookup.filler = lookup.find_filler();
     let is_read = |&it: &ExprId| {
         lookup.is_entry(it)
-            && spot.method_of(it) == Some(spot.method.index)
+            && spot.runs_in(it, spot.method.index)
             && (!spot.is_written(it) || lookup.update_of(it).is_some())
             && lookup.is_found_at(it)
     };

@@ -124,7 +124,12 @@ fn field_name(compilation: &Compilation) -> String {
     });
     let numbered =
         (1..).map(|number| if number == 1 { own.clone() } else { format!("{own}{number}") });
-    let mut free = numbered.filter(|name| !is_used(file, name));
+    // It would hide that field from a subclass.
+    let is_inherited = |name: &str| {
+        let mut family = spot.project.family(spot.semantics.owner).into_iter();
+        family.any(|it| spot.project.field_named(it, name.into()).is_some())
+    };
+    let mut free = numbered.filter(|name| !is_used(file, name) && !is_inherited(name));
     free.nth(earlier.count()).unwrap_or_default()
 }
 

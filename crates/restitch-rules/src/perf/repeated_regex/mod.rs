@@ -116,7 +116,10 @@ impl<'a> Compilation<'a> {
     /// The variable that holds the compiled pattern and nothing else.
     fn variable(&self) -> Option<LocalId> {
         let local = self.spot.declared_by(self.spot.expr).filter(|_| self.shorthand.is_none());
-        local.filter(|&it| self.spot.writes_of(it).is_empty())
+        local.filter(|&it| {
+            self.spot.writes_of(it).is_empty()
+                && !(self.spot.is_for_fix() && self.spot.lends_its_name(it))
+        })
     }
 
     /// Whether it is the same in each round of the loop.

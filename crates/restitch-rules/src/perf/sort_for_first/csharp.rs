@@ -50,6 +50,7 @@ fn rewrite(spot: &Spot, sort: &Link, taker: &Link) -> Result<Vec<Fix>, Declined>
     let is_guarded = spot.has_element_at(sort.receiver, sort.expr, None);
     let fix = |throws: bool| {
         let name = if sort.name == "OrderBy" { "MinBy" } else { "MaxBy" };
+        spot.leaves_to_library(sort.receiver, name)?;
         let mut patch = Patch::new(spot);
         patch.replace_range(sort.name_range, name);
         if wraps_key {
@@ -59,6 +60,7 @@ fn rewrite(spot: &Spot, sort: &Link, taker: &Link) -> Result<Vec<Fix>, Declined>
         }
         let mut ending = String::new();
         if throws {
+            require(spot.as_statement(taker.expr).is_none(), "its result is not used")?;
             require(spot.version() >= 7, "a `throw` expression needs C# 7")?;
             let exception = patch.spell_named("System.InvalidOperationException");
             ending = format!(" ?? throw new {exception}(\"Sequence contains no elements\")");

@@ -29,7 +29,9 @@ fn examine(spot: &Spot) -> Option<Waste> {
         let Some(user) = spot.parent_expr(parts) else { return false };
         let is_indexed = shapes::element(spot.file, user)
             .is_some_and(|(_, at)| shapes::int(spot.file, at) == Some(0));
-        is_indexed || shapes::called(spot.file, user, &["First", "FirstOrDefault"], 0).is_some()
+        is_indexed
+            || shapes::called(spot.file, user, &["First", "FirstOrDefault"], 0).is_some()
+                && !spot.semantics.may_be_extension(user)
     };
     let message = "the whole string is split to take its first part";
     (!uses.is_empty() && uses.iter().all(takes_first))

@@ -213,10 +213,7 @@ impl Builder<'_> {
             !spot.dialect().compares_strings_by_identity || !is_identity,
             "it is compared by identity",
         )?;
-        let is_named_by_it = parent.is_some_and(|it| match &file[it].kind {
-            ExprKind::New(new) => new.anonymous,
-            kind => matches!(kind, ExprKind::Tuple(_) | ExprKind::Unknown(_)),
-        });
+        let is_named_by_it = parent.is_some_and(|it| spot.names_its_parts(it));
         require(!is_named_by_it, "its name becomes that of a member")?;
         require(!self.is_read_each_round(mention), "the loop reads the whole text each time")?;
         self.patch
