@@ -1,11 +1,15 @@
 //! Calls of the project's own code.
 
 use restitch_core::Language;
-use restitch_ir::{Arg, ExprId, ExprKind, Literal, MethodKind, Modifiers, New, TypeKind, UnaryOp};
+use restitch_ir::{
+    Arg, ExprId, ExprKind, Literal, MethodKind, Modifiers, New, Node, Param, TypeKind, UnaryOp,
+};
 
 use super::{Effects, Location, Object, Reader, Unknown, operations_in};
 use crate::body::CallForm;
-use crate::{Class, Fact, FieldId, MethodId, Project, Semantics, Target, TypeId, argument_for};
+use crate::{
+    Class, Fact, FieldId, MethodId, Project, Semantics, Target, Trait, TypeId, argument_for,
+};
 
 impl Reader<'_> {
     pub(super) fn project_call(&mut self, expr: ExprId, method: MethodId) {
@@ -91,9 +95,7 @@ impl Reader<'_> {
         let mut effects = self.read_body(&code, body.into(), decl.range);
         let as_seen_here = |location: Location| match location {
             Location::Contents(object) => {
-                let is_its = |param: &restitch_ir::Param| {
-                    object.variable() == Some((method.file, param.local))
-                };
+                let is_its = |param: &Param| object.variable() == Some((method.file, param.local));
                 let position = decl.params.iter().position(is_its);
                 // The parameter may have been given another object.
                 let given =
@@ -228,7 +230,7 @@ impl Project {
         let mut operations =
             self[initializer].body.into_iter().flat_map(|it| operations_in(code.file, it));
         operations.all(|node| {
-            let restitch_ir::Node::Expr(expr) = node else { return true };
+            let Node::Expr(expr) = node else { return true };
             match (&code.file[expr].kind, code.target(expr)) {
                 (_, Target::Type) => true,
                 (ExprKind::Name(_), Target::Field(field))
@@ -281,7 +283,7 @@ impl Project {
                 };
                 let class = self.field_type(field).class;
                 decl.modifiers.has(Modifiers::FINAL)
-                    && (self.has_trait(class, crate::Trait::Value)
+                    && (self.has_trait(class, Trait::Value)
                         || class == self.basics(Language::Java).string)
                     && decl
                         .initializer

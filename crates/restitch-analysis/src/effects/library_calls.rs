@@ -1,10 +1,10 @@
 //! Calls that library facts describe. The facts hold for the library's own code, so each operand
 //! has to be shown to bring no other.
 
-use restitch_ir::{Arg, ArgMode, ExprId, ExprKind, Name};
+use restitch_ir::{Arg, ArgMode, ExprId, ExprKind, FieldKind, Name};
 
 use super::{Location, Reader, Unknown};
-use crate::{Class, Fact, LibraryMember, Operand, Target, Trait};
+use crate::{Class, Fact, FieldId, LibraryMember, Operand, Target, Trait, Type};
 
 impl Reader<'_> {
     pub(super) fn library_call(&mut self, expr: ExprId, member: &LibraryMember) {
@@ -192,7 +192,7 @@ impl Reader<'_> {
         if !member.has(Fact::Total) {
             let result = match self.file[function].kind {
                 ExprKind::Lambda(lambda) => self.code.lambda_result(lambda),
-                _ => crate::Type::UNKNOWN,
+                _ => Type::UNKNOWN,
             };
             self.compare(&result);
         }
@@ -257,8 +257,7 @@ impl Reader<'_> {
         let (mut is_found, owners) = (false, project.lineage(class).iter());
         for id in owners.filter_map(|it| if let Class::Project(id) = it { Some(*id) } else { None })
         {
-            let is_component =
-                |it: crate::FieldId| project[it].kind == restitch_ir::FieldKind::Component;
+            let is_component = |it: FieldId| project[it].kind == FieldKind::Component;
             is_found |= project.field_named(id, name).is_some_and(is_component);
             for &method in project.methods_named(id, name) {
                 is_found = true;

@@ -5,11 +5,13 @@
 //! change nothing where code outside the project implements them.
 
 mod callees;
+mod escape;
 mod implicit;
 mod library_calls;
 mod objects;
 mod operations;
 mod survey;
+mod values;
 mod variables;
 
 use std::collections::BTreeMap;

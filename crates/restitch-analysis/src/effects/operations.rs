@@ -2,8 +2,8 @@
 
 use restitch_core::Language;
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, FieldKind, Literal, LocalId, Modifiers, Node, Pattern, StmtId,
-    StmtKind, Switch, UnaryOp,
+    BinaryOp, ExprId, ExprKind, FieldKind, Literal, LocalId, MethodIdx, Modifiers, Name, Node,
+    Pattern, StmtId, StmtKind, Switch, TypeKind, UnaryOp,
 };
 
 use super::variables::targets;
@@ -217,7 +217,7 @@ impl Reader<'_> {
         }
     }
 
-    fn is_method_group(&self, name: restitch_ir::Name) -> bool {
+    fn is_method_group(&self, name: Name) -> bool {
         match self.file.language() {
             Language::Java => false,
             Language::CSharp => !self.project.methods_named(self.code.owner, name).is_empty(),
@@ -245,12 +245,7 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn access(
-        &mut self,
-        field: FieldId,
-        accessor: Option<restitch_ir::MethodIdx>,
-        is_write: bool,
-    ) {
+    pub(super) fn access(&mut self, field: FieldId, accessor: Option<MethodIdx>, is_write: bool) {
         let decl = &self.project[field];
         if self.project.is_constant(field) {
             return;
@@ -389,7 +384,7 @@ impl Reader<'_> {
 
     fn is_struct(&self, expr: ExprId) -> bool {
         match self.code.class_of(expr) {
-            Class::Project(id) => self.project.type_decl(id).kind == restitch_ir::TypeKind::Struct,
+            Class::Project(id) => self.project.type_decl(id).kind == TypeKind::Struct,
             class => self.project.has_trait(class, Trait::Value),
         }
     }

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 
 use restitch_ir::{
-    ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Node, ParamMode, StmtId, StmtKind, UnaryOp,
+    ArgMode, Declarator, ExprId, ExprKind, File, LocalId, MethodIdx, Node, ParamMode, StmtId,
+    StmtKind, UnaryOp,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,7 +52,7 @@ impl Variables {
         match node {
             Node::Stmt(stmt) => match &file[stmt].kind {
                 StmtKind::Declare { variables, .. } => {
-                    for &restitch_ir::Declarator { local, value } in variables {
+                    for &Declarator { local, value } in variables {
                         self.declarations.insert(local, (stmt, value));
                         self.references
                             .extend(value.and_then(|it| referent(file, it)).map(|_| local));

@@ -1,6 +1,7 @@
 //! A value that may be null, and where in its method null can get.
 
 use restitch_analysis::body::{Mark, Visit};
+use restitch_analysis::targets;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, UnaryOp};
 
 use super::usage::{
@@ -187,7 +188,7 @@ impl<'a> Value<'a> {
     /// Whether the value, or a variable that it is computed from, has just been assigned.
     fn is_replaced_at(&self, mark: Mark) -> bool {
         let Mark::Leaves(Node::Expr(write)) = mark else { return false };
-        let (site, targets) = (self.site, restitch_analysis::targets(self.site.file, write));
+        let (site, targets) = (self.site, targets(self.site.file, write));
         let is_part = |&target: &ExprId| {
             site.file.exprs_in(self.expr).into_iter().any(|part| site.same_value(part, target))
         };

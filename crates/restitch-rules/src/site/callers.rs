@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Class, FileId, MethodId, Target};
 use restitch_core::Unproven;
-use restitch_ir::{ExprId, ExprKind, MethodDecl, MethodKind};
+use restitch_ir::{ExprId, ExprKind, MethodDecl, MethodKind, ParamMode};
 
 use super::{Proof, Site};
 
@@ -85,10 +85,7 @@ fn may_run(site: &Site, method: MethodId, decl: &MethodDecl) -> bool {
         (Target::Unknown, ExprKind::Call(call)) => {
             let is_untyped = |receiver| site.semantics.class_of(receiver) == Class::Unknown;
             let may_fit = call.args.len() == decl.params.len()
-                || decl
-                    .params
-                    .iter()
-                    .any(|it| it.default.is_some() || it.mode != restitch_ir::ParamMode::Value);
+                || decl.params.iter().any(|it| it.default.is_some() || it.mode != ParamMode::Value);
             // A typed receiver leaves the target unknown where the overload cannot be told.
             let owner = Class::Project(project.owner_of(method));
             let is_related = |it| {

@@ -12,7 +12,9 @@ use std::collections::{HashMap, HashSet};
 
 use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
 use restitch_core::{Declined, Finding, Language, LanguageLevel};
-use restitch_ir::{ExprId, ExprKind, File, LocalId, MethodIdx, Node, Parents, StmtId, StmtKind};
+use restitch_ir::{
+    ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, Parents, StmtId, StmtKind,
+};
 
 pub(crate) use proof::{Proof, prove};
 
@@ -43,7 +45,7 @@ pub(crate) struct Shared {
     /// The identifiers that follow no dot.
     pub(crate) words: OnceCell<HashSet<String>>,
     /// The namespaces of the library types that it names.
-    pub(crate) namespaces: OnceCell<HashSet<restitch_ir::Name>>,
+    pub(crate) namespaces: OnceCell<HashSet<Name>>,
 }
 
 impl<'a> Site<'a> {

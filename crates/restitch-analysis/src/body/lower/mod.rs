@@ -10,7 +10,7 @@ mod stmts;
 
 use restitch_core::TextRange;
 use restitch_ir::{
-    ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, StmtKind, UnaryOp,
+    ArgMode, ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, StmtId, StmtKind, UnaryOp,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +33,7 @@ pub(super) fn body(semantics: &Semantics<'_>, method: MethodIdx) -> Option<Body>
 pub(super) fn mapped_body(
     semantics: &Semantics<'_>,
     method: MethodIdx,
-) -> Option<(Body, FxHashMap<restitch_ir::StmtId, Outline>)> {
+) -> Option<(Body, FxHashMap<StmtId, Outline>)> {
     let mut builder = lower(semantics, method, Some(Outlines::default()))?;
     let outlines = builder.outlines.take()?.known;
     Some((builder.finish(), outlines))
@@ -264,7 +264,7 @@ impl Builder<'_> {
     }
 
     /// A local function may be called from anywhere in its block, before its declaration too.
-    fn hoist_local_functions(&mut self, stmts: &[restitch_ir::StmtId]) {
+    fn hoist_local_functions(&mut self, stmts: &[StmtId]) {
         for &stmt in stmts {
             if matches!(self.file[stmt].kind, StmtKind::LocalFunction(_) | StmtKind::LocalType(_)) {
                 let read = self.close_over(stmt.into());

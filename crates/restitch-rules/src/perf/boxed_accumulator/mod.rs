@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Class, Fact, MethodId, Operand, Target, Trait};
 use restitch_core::{Declined, Fix};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtKind, TypeRef};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtKind, TypeRef, UnaryOp};
 
 use super::proof::{finish, prove};
 use super::{Family, Reported, Spot, Waste, require, rule, shapes};
@@ -133,9 +133,7 @@ fn is_number(spot: &Spot, expr: ExprId) -> bool {
     let expr = spot.file.peel(expr);
     match spot.file[expr].kind {
         ExprKind::Binary { .. } => true,
-        ExprKind::Unary { op, operand } => {
-            op == restitch_ir::UnaryOp::Negate || is_number(spot, operand)
-        }
+        ExprKind::Unary { op, operand } => op == UnaryOp::Negate || is_number(spot, operand),
         ExprKind::Conditional { then, otherwise, .. } => {
             is_number(spot, then) && is_number(spot, otherwise)
         }

@@ -1,5 +1,6 @@
 //! A loop removes the first element of an array list, which shifts all the others each time.
 
+use restitch_analysis::{Effects, Trait};
 use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Node, StmtId, StmtKind};
 
@@ -98,18 +99,18 @@ impl Drain<'_> {
             let least = i64::from(!more.is_empty());
             let is_in_range = shapes::int(file, limit).is_some_and(|it| it >= least);
             let doubt = format!(
-                "if {} is below {least}, the list would no longer be emptied before the exception",
+                "if {} is below {least}, the list would not be emptied first, and the exception would be another",
                 spot.quote(limit)
             );
             let proof =
-                spot.stock(self.list).and(prove(is_in_range || self.dies_with_exception(), doubt));
+                spot.stock(self.list).and(prove(is_in_range, doubt));
             finish(patch, "Remove the elements in one step", proof)
         })
     }
 
     /// The effects of the removal, as they are for the library's own list.
-    fn removals(&self) -> restitch_analysis::Effects {
-        restitch_analysis::Effects { unknown: None, ..self.spot.effects(self.spot.expr) }
+    fn removals(&self) -> Effects {
+        Effects { unknown: None, ..self.spot.effects(self.spot.expr) }
     }
 
     /// Whether no code can look at the list after an exception from the loop.
@@ -167,11 +168,9 @@ impl Drain<'_> {
         let is_first =
             |&it: &ExprId| removal(file, it).is_some() || shapes::element(file, it).is_some();
         let firsts: Vec<_> = users.iter().copied().filter(is_first).collect();
-        let unboxes = spot
-            .project
-            .has_trait(spot.element_type(self.list).class, restitch_analysis::Trait::Boxed);
+        let unboxes = spot.project.has_trait(spot.element_type(self.list).class, Trait::Boxed);
         let is_used = |&it: &ExprId| unboxes && spot.as_statement(it).is_none();
-        let others = restitch_analysis::Effects {
+        let others = Effects {
             throws: others
                 .throws
                 .or(firsts.iter().find(|it| is_used(it)).map(|&it| file.range(it))),

@@ -1,6 +1,6 @@
 //! A loop walks the keys of a map and looks each one up again.
 
-use restitch_analysis::Target;
+use restitch_analysis::{Target, Trait};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
@@ -74,8 +74,7 @@ impl Walk<'_> {
         let (declared, keys) =
             (spot.semantics.local_type(self.key), spot.semantics.type_of(self.map).arg(0));
         let is_converted = declared != keys
-            && (!spot.dialect().has_boxes
-                || spot.project.has_trait(declared.class, restitch_analysis::Trait::Value));
+            && (!spot.dialect().has_boxes || spot.project.has_trait(declared.class, Trait::Value));
         require(!is_converted, "the loop casts its keys")?;
         let stores: Vec<_> =
             file.exprs_in(self.body).into_iter().filter(|&it| self.is_store(it)).collect();

@@ -1,6 +1,6 @@
 //! A LINQ query is set up for a search that a plain loop does without allocating.
 
-use restitch_analysis::Effects;
+use restitch_analysis::{Class, Effects};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, LocalId, MethodKind, Node, StmtKind};
 
@@ -156,7 +156,7 @@ impl Search<'_> {
             return Err(Declined::because("the type of its elements cannot be written"));
         };
         let is_class = match element.class {
-            restitch_analysis::Class::Project(id) => {
+            Class::Project(id) => {
                 use restitch_ir::TypeKind::{Class, Interface};
                 matches!(spot.project.type_decl(id).kind, Class | Interface)
             }

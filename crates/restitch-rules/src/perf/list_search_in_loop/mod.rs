@@ -4,7 +4,7 @@ mod replace;
 
 use restitch_analysis::{Class, Conflict, Effects, Location, Type, TypeId};
 use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, FieldDecl, Modifiers, Node, StmtId, StmtKind, TypeKind};
 
 use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
@@ -81,16 +81,16 @@ fn hashes_alike(spot: &Spot, ty: &Type, depth: u8) -> bool {
         let decl = project.type_decl(id);
         let names = ["equals", "hashCode", "Equals", "GetHashCode"];
         let is_fixed = |field| {
-            let decl: &restitch_ir::FieldDecl = &project[field];
-            decl.modifiers.has(restitch_ir::Modifiers::STATIC)
-                || decl.modifiers.has(restitch_ir::Modifiers::FINAL)
+            let decl: &FieldDecl = &project[field];
+            decl.modifiers.has(Modifiers::STATIC)
+                || decl.modifiers.has(Modifiers::FINAL)
                     && hashes_alike(spot, &project.field_type(field), depth + 1)
         };
         names.iter().all(|&name| project.methods_named(id, name.into()).is_empty())
             && decl.annotations.is_empty()
             && project.is_fully_known(Class::Project(id))
             && (!project.has_generated_members(id)
-                || decl.kind == restitch_ir::TypeKind::Class
+                || decl.kind == TypeKind::Class
                     && depth < MAX_NESTING
                     && project.fields_of(id).all(is_fixed))
     };

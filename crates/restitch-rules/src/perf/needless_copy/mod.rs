@@ -3,7 +3,7 @@
 use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{ExprId, StmtKind};
 
-use super::proof::{Proof, finish};
+use super::proof::{Proof, finish, prove};
 use super::shapes::{self, Link};
 use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
@@ -107,7 +107,10 @@ fn chain(spot: &Spot, copy: &Link) -> Option<Result<Fix, Declined>> {
     ENDS.contains(&link.name).then(|| {
         let whole = spot.effects(link.expr);
         require(whole.writes.is_empty(), OTHER_ORDER)?;
-        drop_copy(spot, copy, dropped, spot.pure(&whole))
+        let doubt =
+            "a stored sequence is added up in another order, and may overflow where this does not";
+        let proof = spot.pure(&whole).and(prove(!matches!(link.name, "Sum" | "Average"), doubt));
+        drop_copy(spot, copy, dropped, proof)
     })
 }
 
@@ -133,6 +136,6 @@ fn drop_copy(spot: &Spot, copy: &Link, dropped: TextRange, reader: Proof) -> Res
     finish(
         patch,
         "Read the sequence without a copy",
-        spot.skippable(&stages).and(proof).and(super::proof::prove(!is_snapshot, doubt)),
+        spot.skippable(&stages).and(proof).and(prove(!is_snapshot, doubt)),
     )
 }

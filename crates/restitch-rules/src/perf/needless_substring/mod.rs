@@ -1,7 +1,7 @@
 //! Part of a string is copied for a method that can read it in place.
 
 use restitch_core::{Declined, Fix, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, StmtKind, UnaryOp};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 
 use super::proof::{finish, prove};
 use super::shapes::{self, Link};
@@ -68,7 +68,7 @@ fn is_position_in(spot: &Spot, offset: ExprId, text: ExprId) -> bool {
     let (Some(counter), Some(string)) = (spot.local_of(offset), spot.local_of(text)) else {
         return false;
     };
-    let counts_through = |stmt: restitch_ir::StmtId| {
+    let counts_through = |stmt: StmtId| {
         let StmtKind::For(parts) = &file[stmt].kind else { return None };
         let ExprKind::Binary { op: BinaryOp::Lt, left, right } = file[parts.condition?].kind else {
             return None;
@@ -103,18 +103,13 @@ fn as_span(spot: &Spot, cut: &Link) -> Result<Fix, Declined> {
     let mut patch = Patch::new(spot);
     patch.import_namespace("System");
     patch.replace_range(cut.name_range, "AsSpan");
-    let doubt = format!(
-        "{} may be null, which gives an empty span or another exception",
-        spot.quote(cut.receiver)
-    );
     let proof = prove(
         spot.runtime() >= FIRST_WITH_SPANS,
         "no project file states a runtime that has spans",
     )
-    .and(prove(spot.semantics.is_never_null(cut.receiver), doubt))
     .and(prove(
-        cut.args.iter().all(|&it| spot.is_plain(it)),
-        "an argument may convert to an index or a range",
+        false,
+        "a span is empty where the string may be null, and fails in other words on a bad range",
     ));
     finish(patch, "Pass a span instead of a copy", proof)
 }

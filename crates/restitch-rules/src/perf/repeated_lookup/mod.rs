@@ -1,7 +1,7 @@
 //! `ContainsKey` finds an entry, and the indexer looks for it again.
 
 use restitch_analysis::body::{Mark, Visit};
-use restitch_analysis::{Class, Effects};
+use restitch_analysis::{Class, Effects, Trait};
 use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, TypeKind, UnaryOp};
 
@@ -173,7 +173,7 @@ impl Lookup<'_> {
         let may_be_changed = is_called_on
             && !spot.is_plain(reads[0])
             && (may_be_struct && is_repeated
-                || spot.project.has_trait(spot.class(reads[0]), restitch_analysis::Trait::Value));
+                || spot.project.has_trait(spot.class(reads[0]), Trait::Value));
         let proof = spot
             .stock(self.test.receiver)
             .and(spot.pure(&spot.effects(self.test.expr)))

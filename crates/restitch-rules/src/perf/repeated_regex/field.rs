@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Class, Target};
 use restitch_core::{Declined, Fix};
-use restitch_ir::{ExprKind, File, MethodKind, Modifiers, TypeDecl, TypeKind};
+use restitch_ir::{ExprId, ExprKind, File, MethodDecl, MethodKind, Modifiers, TypeDecl, TypeKind};
 
 use super::{Compilation, is_candidate};
 use crate::edit::Patch;
@@ -90,7 +90,7 @@ fn position(compilation: &Compilation, owner: &TypeDecl) -> Result<u32, Declined
             at = at.max(file[field.index].range.end);
         }
     }
-    let runs_code = |method: &restitch_ir::MethodDecl| {
+    let runs_code = |method: &MethodDecl| {
         let mut steps = method.body.into_iter().flat_map(|body| file.exprs_in(body));
         steps.any(|it| match &file[it].kind {
             ExprKind::Call(call) => {
@@ -134,7 +134,7 @@ fn field_name(compilation: &Compilation) -> String {
 }
 
 /// Named after its variable if that says anything, else after its method.
-fn stem(spot: &Spot, expr: restitch_ir::ExprId) -> String {
+fn stem(spot: &Spot, expr: ExprId) -> String {
     let (file, noun) = (spot.file, spot.pick("Pattern", "Regex"));
     let variable = spot.declared_by(expr).map(|it| file[it].name.as_str());
     let telling = variable.filter(|it| it.len() > 3 && !matches!(*it, "pattern" | "regex"));

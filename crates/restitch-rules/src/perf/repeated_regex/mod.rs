@@ -3,6 +3,7 @@
 mod field;
 mod pattern;
 
+use restitch_analysis::{Class, Location};
 use restitch_core::{Declined, Fix, Language, Safety, TextRange};
 use restitch_ir::{ExprId, ExprKind, File, Literal, LocalId, Node, StmtId, StmtKind};
 
@@ -131,7 +132,7 @@ impl<'a> Compilation<'a> {
         let round = spot.effects_where(around, |it| !is_own(it));
         let culture_may_change = self.takes_culture()
             && spot.project.may_set_culture()
-            && round.changes(spot.project, &[restitch_analysis::Location::Outside]).is_some();
+            && round.changes(spot.project, &[Location::Outside]).is_some();
         let mut proof =
             prove(!culture_may_change, "the loop may change the culture by which case is ignored");
         for &input in &self.inputs {
@@ -151,7 +152,7 @@ impl<'a> Compilation<'a> {
         let owner = spot.class(spot.expr);
         let is_match = |it: ExprId| {
             let member = spot.link_on(it).and_then(|link| spot.semantics.library_member(link.expr));
-            member.is_some_and(|it| restitch_analysis::Class::Library(it.owner) == owner)
+            member.is_some_and(|it| Class::Library(it.owner) == owner)
         };
         prove(
             uses.into_iter().all(is_match),

@@ -1,6 +1,6 @@
 use restitch_analysis::{Class, Target, Trait};
 use restitch_core::{Declined, Fix};
-use restitch_ir::{ExprId, ExprKind, TypeKind};
+use restitch_ir::{ExprId, ExprKind, Literal, LocalId, TypeKind};
 
 use super::MESSAGE;
 use crate::edit::Patch;
@@ -98,7 +98,7 @@ fn is_nullable(spot: &Spot, key: ExprId) -> bool {
         }
         _ => false,
     };
-    let has_null = |it| shapes::is_literal(spot.file, it, restitch_ir::Literal::Null);
+    let has_null = |it| shapes::is_literal(spot.file, it, Literal::Null);
     is_declared_nullable
         || spot.class(key) == spot.semantics.basics().nullable
         || spot.may_skip(key)
@@ -128,7 +128,7 @@ fn same_order(spot: &Spot, sort: &Link, key: ExprId) -> Proof {
 }
 
 /// Whether `key` reads a field or property of `item`, and so throws if that is null.
-fn is_member_of(spot: &Spot, key: ExprId, item: restitch_ir::LocalId) -> bool {
+fn is_member_of(spot: &Spot, key: ExprId, item: LocalId) -> bool {
     matches!(spot.file[spot.file.peel(key)].kind, ExprKind::Member { object, conditional: false, .. }
         if spot.local_of(object) == Some(item) || is_member_of(spot, object, item))
 }

@@ -1,6 +1,6 @@
 //! Turns a string variable into a `StringBuilder`, use by use.
 
-use restitch_analysis::Class;
+use restitch_analysis::{Class, Effects};
 use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind};
 
@@ -145,7 +145,7 @@ impl Builder<'_> {
         let object = parts.iter().find(|&&it| parts.len() > 1 && !spot.is_plain(it));
         self.require(object.map_or(Ok(()), |&it| {
             spot.pure(
-                &restitch_analysis::Effects::of_printing(&spot.semantics, it)
+                &Effects::of_printing(&spot.semantics, it)
                     .and(spot.effects_of_all(parts.iter().copied())),
             )
         }));
@@ -194,9 +194,13 @@ impl Builder<'_> {
     fn read(&mut self, mention: ExprId) -> Result<(), Declined> {
         let (spot, file) = (self.spot, self.spot.file);
         let parent = spot.parent_expr(mention);
-        if parent.is_some_and(|it| shapes::size_of(file, it).is_some())
-            || spot.link_on(mention).is_some_and(|link| link.name == "charAt")
-        {
+        if parent.is_some_and(|it| shapes::size_of(file, it).is_some()) {
+            return Ok(());
+        } else if spot.link_on(mention).is_some_and(|link| link.name == "charAt") {
+            self.require(prove(
+                false,
+                "the `charAt` of a builder fails in other words on a bad index",
+            ));
             return Ok(());
         }
         if let Some((test, asks_empty)) = parent.and_then(|it| self.emptiness_test(it)) {

@@ -2,7 +2,7 @@
 
 mod builder;
 
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, StmtId, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
 use super::{Family, Reported, Spot, Waste, rule, shapes};
 
@@ -86,7 +86,7 @@ fn is_read_while_growing(spot: &Spot, local: LocalId, steps: &[ExprId]) -> bool 
                     )
             }
         };
-        let is_write = |outer| matches!(outer, restitch_ir::Node::Expr(it) if shapes::written(file, it).and_then(|it| spot.local_of(it)) == Some(local));
+        let is_write = |outer| matches!(outer, Node::Expr(it) if shapes::written(file, it).and_then(|it| spot.local_of(it)) == Some(local));
         !spot.parents.ancestors(mention).any(is_write)
             && !spot.parent_expr(mention).is_some_and(is_asked)
     };
