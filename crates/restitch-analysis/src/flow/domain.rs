@@ -83,7 +83,7 @@ impl Domain for Flow<'_> {
         self.at = at;
         match (how, &self.body[at.block].end) {
             (Exit::Return, &End::Return { value, at }) => self.return_from(state, value, at),
-            (Exit::Exception, _) => self.leave_by_exception(state),
+            (Exit::Exception, _) => self.leave_by_exception(&state),
             (Exit::Abandoned(head), _) => self.abandon(state, head),
             _ => self.has_unknown_jumps = true,
         }
@@ -134,7 +134,7 @@ impl Flow<'_> {
         state
     }
 
-    fn leave_by_exception(&mut self, state: State) {
+    fn leave_by_exception(&mut self, state: &State) {
         self.throws = self.throws.max(Throws::Conceivably);
         if state.thrown.is_some_and(|thrown| !thrown.speculative) {
             for &open in state.open.iter().chain(&state.lost) {

@@ -109,10 +109,10 @@ struct Flow<'a> {
     watch: Option<resources::Watch>,
     /// The paths that returned, reduced to what callers see.
     exits: Vec<State>,
-    /// The same for all paths that leave by a `throw` of the project's.
+    /// The same for all paths that leave by an exception, joined.
     raised: Option<State>,
-    /// Other code may throw too, under conditions that are not known.
-    raises_otherwise: bool,
+    /// It may throw whatever its inputs are, so that `raised` is given up.
+    raises_anyhow: bool,
     effects: Effects,
     ownership: Ownership,
     throws: Throws,
@@ -163,7 +163,7 @@ impl<'a> Flow<'a> {
             watch,
             exits: Vec::new(),
             raised: None,
-            raises_otherwise: false,
+            raises_anyhow: false,
             effects: Effects::default(),
             ownership: Ownership::default(),
             throws: Throws::Never,

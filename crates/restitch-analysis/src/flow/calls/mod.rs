@@ -140,7 +140,6 @@ impl Flow<'_> {
         let is_guarded = self.body[self.at.block].guarded;
         if !is_guarded {
             self.throws = self.throws.max(how);
-            self.raises_otherwise |= how != Throws::Never;
         }
         let matters = match how {
             Throws::Never => false,
@@ -148,6 +147,9 @@ impl Flow<'_> {
             Throws::Expectedly => is_guarded || !state.open.is_empty(),
         };
         if !matters {
+            if how != Throws::Never {
+                self.throw_from(state);
+            }
             return;
         }
         let mut state = state.clone();

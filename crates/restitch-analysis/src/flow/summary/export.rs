@@ -38,7 +38,7 @@ impl Flow<'_> {
             self.return_resources(&mut state, sym, expr);
             self.note_returned_null(&mut state, sym, expr);
         }
-        let mut values = vec![returned.map_or(Sym::NONE, |(sym, _)| sym)];
+        let mut values = vec![returned.map_or(Sym::NONE, |(sym, _)| self.simplified(&state, sym))];
         for input in self.outputs() {
             let sym = self.read(&mut state, Var(input.into()));
             self.hand_out(&mut state, sym);
@@ -50,14 +50,28 @@ impl Flow<'_> {
         self.add_exit(exit);
     }
 
-    pub(in crate::flow) fn throw_from(&mut self, state: State) {
-        self.raises_otherwise |= state.exception == Sym::NONE || !self.is_small;
-        if !self.raises_otherwise {
-            let values = vec![state.exception];
-            let exit = self.seen_by_callers(state, values);
+    /// An exception leaves the body on this path, or may do so.
+    pub(in crate::flow) fn throw_from(&mut self, state: &State) {
+        let is_condition = |(sym, known): &(Sym, Knowledge)| {
+            known.is_condition() && self.symbols.is_known_on_entry(*sym, MAX_DEPTH)
+        };
+        let tells_nothing =
+            || state.exception == Sym::NONE && !state.facts.iter().any(is_condition);
+        self.raises_anyhow = self.raises_anyhow || !self.is_small || tells_nothing();
+        if !self.raises_anyhow {
+            let exit = self.seen_by_callers(state.clone(), vec![state.exception]);
             let either = self.raised.take().map(|it| merge::either(&it, &exit, &mut self.symbols));
             self.raised = either.or(Some(exit));
         }
+    }
+
+    /// The number or truth value that `sym` is known to be, if it is one.
+    fn simplified(&mut self, state: &State, sym: Sym) -> Sym {
+        let number = match self.symbols.term(sym).is_test() {
+            true => state.decide(&self.symbols, sym).map(i32::from),
+            false => self.known(state, sym).range.single(),
+        };
+        number.map_or(sym, |number| self.symbols.intern(Term::Int(number)))
     }
 
     fn outputs(&self) -> SmallVec<[u8; 4]> {
@@ -171,7 +185,7 @@ impl Flow<'_> {
         };
         let cases = exits.iter().map(|exit| table.case(exit, &outputs)).collect();
         let raised =
-            self.raised.as_ref().filter(|_| !self.raises_otherwise && !self.has_abandoned_loops);
+            self.raised.as_ref().filter(|_| !self.raises_anyhow && !self.has_abandoned_loops);
         let raises = raised.map(|exit| Box::new(table.case(exit, &[])));
         let latent = latent.into_iter().map(|it| table.latent(it)).collect();
         let describe = |&id: &SourceId| -> (NullCause, Box<[Step]>) {
