@@ -155,7 +155,8 @@ impl Project {
         self.overriders.get(&method).map_or(&[], |methods| methods)
     }
 
-    pub(crate) fn extensions(&self, name: Name) -> &[MethodId] {
+    /// The extension methods of this name, of whatever type.
+    pub fn extensions(&self, name: Name) -> &[MethodId] {
         self.extensions.get(&name).map_or(&[], |methods| methods)
     }
 

@@ -71,7 +71,7 @@ impl<'r> Paths<'r> {
         })
     }
 
-    /// Whether something in `statements` can fail after `handover`, and before the next acquisition.
+    /// Whether `statements` can fail after `handover`, and before the next acquisition.
     pub(super) fn can_fail_after(&self, handover: ExprId, statements: &[StmtId]) -> bool {
         let (site, body) = (self.site, self.flow.body);
         let own = site.parents.statement_of(handover);
@@ -116,7 +116,10 @@ impl<'r> Paths<'r> {
         let body = self.flow.body;
         let var = self.resource.local().and_then(|local| body.var_of(local));
         self.flow.guards(at).any(|guard| {
-            let is_test = |instr: &Instr| matches!(instr.op, Op::IsNull { to, value, .. } if to == guard.test && Some(value) == var);
+            let is_test = |instr: &Instr| match instr.op {
+                Op::IsNull { to, value, .. } => to == guard.test && Some(value) == var,
+                _ => false,
+            };
             let definitions = |at| var.map(|var| self.flow.reaching_definitions(var, at));
             guard.holds == Some(true)
                 && body[guard.block].instrs.last().is_some_and(is_test)

@@ -158,7 +158,10 @@ pub(super) fn values_of(site: &Site, local: LocalId) -> Option<Vec<ExprId>> {
 
 /// The values of the arms of a switch expression.
 pub(super) fn yielded_by(site: &Site, switch: ExprId) -> Vec<ExprId> {
-    let is_switch = |node: &Node| matches!(*node, Node::Expr(it) if matches!(site.file[it].kind, ExprKind::Switch(_)));
+    let is_switch = |node: &Node| match *node {
+        Node::Expr(expr) => matches!(site.file[expr].kind, ExprKind::Switch(_)),
+        Node::Stmt(_) => false,
+    };
     let of_arm = |stmt: StmtId| match site.file[stmt].kind {
         StmtKind::Yield(value)
             if site.parents.ancestors(stmt).find(is_switch) == Some(switch.into()) =>

@@ -25,10 +25,14 @@ pub(super) fn check(resource: &Resource, placement: &Placement) -> Checked {
         let owner = project[project.owner_of(operator)].name;
         return Err(doubt(format!("an operator of `{owner}` may be given {label}, and keep it")));
     }
-    let is_explicit = |above: &Class| {
-        matches!(*above, Class::Project(id) if project.methods_named(id, resource.release.method).iter().any(|&it| {
-            project[it].params.is_empty() && !project[it].modifiers.has(Modifiers::PUBLIC)
-        }))
+    let is_hidden = |&method: &MethodId| {
+        project[method].params.is_empty() && !project[method].modifiers.has(Modifiers::PUBLIC)
+    };
+    let is_explicit = |above: &Class| match *above {
+        Class::Project(id) => {
+            project.methods_named(id, resource.release.method).iter().any(is_hidden)
+        }
+        _ => false,
     };
     if project.lineage(class).iter().any(is_explicit) {
         return Err(doubt(format!("{label} can be disposed only through its interface")));

@@ -16,7 +16,7 @@ use crate::fault_text::quote;
 use crate::resource_leak::closer::Closer;
 use crate::resource_leak::leave_open;
 use crate::resource_leak::reach::{
-    Callees, Reach, Watch, follow, is_data, known_bodies, overrider,
+    Callees, Reach, Watch, extender, follow, is_data, known_bodies, overrider,
 };
 use crate::resource_leak::resource::Resource;
 use crate::resource_leak::values::{
@@ -167,10 +167,13 @@ impl Origin {
         self.is_written |= member.has(Fact::Buffers);
         let class = receiver.map_or(Class::Unknown, |it| site.semantics.class_of(it));
         let is_traced = member.has(Fact::Wraps(Operand::This));
-        if let Some(name) = overrider(site.project, class, member).filter(|_| !is_traced) {
+        let args = arguments(site, expr);
+        let overrider = overrider(site.project, class, member).filter(|_| !is_traced);
+        if let Some(name) =
+            overrider.or_else(|| extender(site.project, class, member.name, args.len()))
+        {
             return Err(doubt(format!("{} may run the code of `{name}` instead", quote(text))));
         }
-        let args = arguments(site, expr);
         let is_left_open = frame.depth == 0 && self.left_open == Some(expr)
             || leave_open::is_asked(site, member, args);
         for &fact in &member.facts {

@@ -132,7 +132,10 @@ pub(super) fn flushes_itself(site: &Site, value: ExprId) -> bool {
     let ExprKind::New(new) = &site.file[site.file.peel(value)].kind else { return false };
     let switches = site.project.described_members(site.semantics.class_of(value));
     let switches: Vec<_> = switches.filter(|it| it.has(Fact::Flushes)).map(|it| it.name).collect();
-    let is_switch = |expr: ExprId| matches!(site.file[expr].kind, ExprKind::Member { name, .. } if switches.contains(&name));
+    let is_switch = |expr: ExprId| match site.file[expr].kind {
+        ExprKind::Member { name, .. } => switches.contains(&name),
+        _ => false,
+    };
     !site.file.exprs.iter().any(|(expr, _)| is_switch(expr))
         && new.initializers.iter().any(|entry| {
             entry.member.is_some_and(|name| switches.contains(&name))

@@ -6,7 +6,7 @@ use restitch_analysis::body::{Body, CallForm, Var};
 use restitch_analysis::{
     Class, FieldId, LibraryMember, MethodId, Project, Semantics, Trait, TypeId,
 };
-use restitch_ir::{MethodKind, Modifiers, TypeKind};
+use restitch_ir::{MethodKind, Modifiers, Name, Param, ParamMode, TypeKind};
 
 use super::state::State;
 use super::walker::Walker;
@@ -39,23 +39,36 @@ pub(in crate::resource_leak) fn known_bodies(
     (!is_open && !bodies.is_empty()).then_some(bodies)
 }
 
-/// The name of a class whose own method may run in place of the library's `member`, called on a
-/// value of type `receiver`.
+/// The name of a class whose override may run in place of the library's `member`.
 pub(in crate::resource_leak) fn overrider(
     project: &Project,
     receiver: Class,
     member: &LibraryMember,
-) -> Option<String> {
-    let overrides = |&id: &TypeId| {
-        member.name != "new"
-            && !project.methods_named(id, member.name).is_empty()
-            && project.is_subclass(Class::Project(id), Class::Library(member.owner))
-            && (receiver == Class::Unknown || project.is_subclass(Class::Project(id), receiver))
+) -> Option<Name> {
+    let receiver = if receiver == Class::Unknown { Class::Library(member.owner) } else { receiver };
+    let overrides =
+        |&&id: &&TypeId| member.name != "new" && !project.methods_named(id, member.name).is_empty();
+    let found = *project.subclasses(receiver).iter().find(overrides)?;
+    let around = std::iter::successors(Some(found), |&id| project[id].outer);
+    around.map(|id| project[id].name).find(|name| !name.is_empty())
+}
+
+/// The same for an extension method that takes `count` arguments: facts seldom tell overloads apart.
+pub(in crate::resource_leak) fn extender(
+    project: &Project,
+    receiver: Class,
+    name: Name,
+    count: usize,
+) -> Option<Name> {
+    let fits = |&&method: &&MethodId| {
+        let (params, extended) =
+            (&project[method].params[1..], project.param_type(method, 0).class);
+        let is_required =
+            |param: &&Param| param.default.is_none() && param.mode != ParamMode::Variadic;
+        params.iter().filter(is_required).count() <= count
+            && (matches!(extended, Class::Variable(_)) || project.is_subclass(receiver, extended))
     };
-    let found = project.type_ids().find(overrides)?;
-    let mut names =
-        std::iter::successors(Some(found), |&id| project[id].outer).map(|id| project[id].name);
-    names.find(|name| !name.is_empty()).map(|name| name.to_string())
+    project.extensions(name).iter().find(fits).map(|&method| project[project.owner_of(method)].name)
 }
 
 impl<'a> Callees<'a> {

@@ -6,10 +6,10 @@ use restitch_analysis::{Callee, Class, Fact, LibraryMember, MethodId, Operand, T
 use restitch_core::Language;
 use restitch_ir::{ArgMode, ExprId, ExprKind, MethodKind, Modifiers};
 
-use super::callees::{known_bodies, overrider};
+use super::callees::{extender, known_bodies, overrider};
 use super::state::{State, Value};
 use super::walker::{Walker, add};
-use super::{Escape, Route, Tie, is_scalar};
+use super::{Escape, Route, Tie};
 use crate::resource_leak::closer::is_closer;
 
 /// What a call gives back.
@@ -18,15 +18,6 @@ struct Outcome {
     tie: Tie,
     /// If it is a task, that may still be using the resource.
     is_pending: bool,
-}
-
-/// Why a call may throw.
-pub(super) enum Failure {
-    /// The resource itself has failed, so that closing it does nothing more.
-    OfResource,
-    /// That, or the call refuses a null before it does anything.
-    OfArgument,
-    Other,
 }
 
 impl Walker<'_, '_> {
@@ -70,22 +61,6 @@ impl Walker<'_, '_> {
         }
         state.running = Some(expr);
         Value { tie: Tie::Sure, is_task: true, is_closed: false }
-    }
-
-    pub(super) fn failure_of(&self, call: &Call, state: &State) -> Failure {
-        let is_own = matches!(self.project.callee(call), Callee::Described(_))
-            && call.receiver.is_some_and(|it| {
-                state.tie(it.var) != Tie::None && matches!(it.class, Class::Library(_))
-            });
-        match call.args[..] {
-            [] if is_own => Failure::OfResource,
-            [arg] if is_own && is_scalar(self.project, self.semantics.type_of(arg.expr)) => {
-                let is_sound = self.project.has_trait(arg.class, Trait::Value)
-                    || self.semantics.is_never_null(arg.expr);
-                if is_sound { Failure::OfResource } else { Failure::OfArgument }
-            }
-            _ => Failure::Other,
-        }
     }
 
     /// `await task`, `task.Result` or `task.ConfigureAwait(false)`, but no wait that can time out.
@@ -138,8 +113,7 @@ impl Walker<'_, '_> {
             || matches!(self.file[expr].kind, ExprKind::Invoke { .. })
             || call.receiver.is_some_and(|it| self.project.has_trait(it.class, Trait::Delegate));
         if !is_read || call.args.iter().any(|arg| state.tie(arg.var) != Tie::None) {
-            let why = format!("nothing says what {} does with it", self.code(expr));
-            self.escape(expr, Route::Other, Tie::Possible, why);
+            self.escape_unread(expr);
         }
         self.note_write(expr, state);
         let tie_of = if is_read { Tie::of_part } else { Tie::by_type };
@@ -181,7 +155,11 @@ impl Walker<'_, '_> {
             ),
             _ => {}
         }
-        if let Some(name) = overrider(project, class, member).filter(|_| receiver == Tie::None) {
+        // The class of the resource is known, and the code of its holders has been read.
+        let overrider = overrider(project, class, member).filter(|_| receiver == Tie::None);
+        if let Some(name) =
+            overrider.or_else(|| extender(project, class, call.name, call.args.len()))
+        {
             self.may_escape(expr, Tie::Possible, &format!("may run the code of `{name}` instead"));
         }
         if receiver > Tie::Feed && member.has(Fact::Each) {
