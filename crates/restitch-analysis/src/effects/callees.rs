@@ -32,6 +32,14 @@ impl Reader<'_> {
         }
         let class = receiver
             .map_or(Class::Project(self.project.owner_of(method)), |it| self.code.class_of(it));
+        let is_exact = |at| {
+            given(at).is_some_and(|it| {
+                self.code.class_of(it) == self.project.param_type(method, at).class
+            })
+        };
+        if !(0..decl.params.len()).all(is_exact) && self.project.may_be_overloaded(class, method) {
+            self.unknown(Unknown::Unresolved);
+        }
         self.dispatch(class, method, &operands);
         if decl.body.is_none() {
             self.suspect(decl.name.as_str(), self.code.receiver(expr));
@@ -77,7 +85,10 @@ impl Reader<'_> {
         let Some(body) = decl.body else {
             let is_implied =
                 decl.modifiers.has(Modifiers::ABSTRACT) || decl.kind == MethodKind::Constructor;
-            return if is_implied { () } else { self.unknown(Unknown::Unresolved) };
+            if !is_implied {
+                self.unknown(Unknown::Unresolved);
+            }
+            return;
         };
         // An annotation may have a framework put code around the method.
         let is_wrapped = decl.annotations.iter().any(|it| it.name != "Override");
@@ -204,6 +215,21 @@ impl Reader<'_> {
 }
 
 impl Project {
+    /// Whether the compiler has other methods to choose from, by rules that are only approximated.
+    fn may_be_overloaded(&self, class: Class, method: MethodId) -> bool {
+        let name = if self[method].kind == MethodKind::Constructor {
+            "new".into()
+        } else {
+            self[method].name
+        };
+        let is_other =
+            |&other: &MethodId| other != method && !self.overriders(other).contains(&method);
+        self.lineage(class).iter().any(|above| match *above {
+            Class::Project(id) => self.methods_named(id, name).iter().any(is_other),
+            _ => true,
+        })
+    }
+
     /// The static initialisers of the type and its supertypes that do more than store constants and
     /// empty collections.
     pub fn initializers_with_code(&self, id: TypeId) -> impl Iterator<Item = MethodId> {

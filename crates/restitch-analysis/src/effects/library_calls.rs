@@ -100,29 +100,38 @@ impl Reader<'_> {
 
     fn call_on(&mut self, receiver: ExprId, member: &LibraryMember) {
         let is_pure = member.has(Fact::Pure);
-        if self.code.is_plain(receiver) {
-            return if is_pure { () } else { self.unknown(Unknown::Unresolved) };
-        }
+        // Such as `System.out`.
         let is_the_runtimes = self.code.library_member(receiver).is_some()
             && matches!(self.file[receiver].kind, ExprKind::Member { .. })
             && self.code.receiver(receiver).is_none();
-        let contents = match is_the_runtimes {
-            true => Location::Outside,
-            false => Location::Contents(self.code.object(receiver)),
-        };
+        if self.code.is_plain(receiver) {
+            if !is_pure {
+                self.unknown(Unknown::Unresolved);
+            }
+            return;
+        } else if is_the_runtimes && !is_pure && member.returns.is_unknown() {
+            return self.write_outside();
+        }
+        let (contents, is_stock) =
+            (Location::Contents(self.code.object(receiver)), self.code.is_stock(receiver));
         self.read(contents);
-        let is_container = self.project.has_trait(self.code.class_of(receiver), Trait::Container);
         let is_view = member.has(Fact::View(Operand::This))
             || member.returns.class == self.code.basics().array;
         if !is_pure && !is_view {
-            match self.code.is_stock(receiver) || is_container || is_the_runtimes {
+            match is_stock || self.project.has_trait(self.code.class_of(receiver), Trait::Container)
+            {
                 true => self.write(contents),
                 false => self.suspect(member.name.as_str(), Some(receiver)),
             }
         }
-        if !self.code.is_stock(receiver)
-            && !(is_the_runtimes && !is_pure && member.returns.is_unknown())
-        {
+        if !is_stock {
+            self.unknown(Unknown::Dispatch);
+        }
+    }
+
+    fn write_outside(&mut self) {
+        self.write(Location::Outside);
+        if self.project.redirects_output() {
             self.unknown(Unknown::Dispatch);
         }
     }
@@ -134,7 +143,7 @@ impl Reader<'_> {
             }
         } else if member.has(Fact::Fresh) {
         } else if member.returns.is_unknown() && !member.has(Fact::Fallible) {
-            self.write(Location::Outside);
+            self.write_outside();
         } else {
             self.unknown(Unknown::Unresolved);
         }

@@ -18,6 +18,7 @@ pub(crate) struct Survey {
     subclasses: OnceLock<FxHashMap<Class, Vec<TypeId>>>,
     has_comparers: OnceLock<bool>,
     sets_culture: OnceLock<bool>,
+    redirects_output: OnceLock<bool>,
     stores: Mutex<FxHashMap<FileId, Arc<Stores>>>,
     /// Of comparing any two objects of the project, for each language.
     pub(super) equality: [OnceLock<Effects>; 2],
@@ -65,6 +66,14 @@ impl Project {
     /// Whether a .NET collection that comes from elsewhere may compare its keys by the project's code.
     pub(super) fn has_comparers(&self) -> bool {
         *self.survey.has_comparers.get_or_init(|| self.mentions(&["EqualityComparer"]))
+    }
+
+    /// Whether printing may run a writer of the project.
+    pub(super) fn redirects_output(&self) -> bool {
+        *self
+            .survey
+            .redirects_output
+            .get_or_init(|| self.mentions(&["setOut(", "setErr(", "SetOut(", "SetError("]))
     }
 
     pub(super) fn stores_in(&self, id: FileId) -> Arc<Stores> {
