@@ -62,7 +62,7 @@ def comments(count: int) -> Files:
     return {"A.java": JAVA.format("".join(methods))}
 
 
-def annotations(count: int) -> Files:
+def marks(count: int) -> Files:
     marked = comments(count)["A.java"]
     return {"A.java": marked.replace("// restitch-ignore leak", '@SuppressWarnings("resource")')}
 
@@ -120,7 +120,7 @@ SHAPES: dict[str, tuple[Callable[[int], Files], list[str]]] = {
     "one long line, as text": (one_line, ["check"]),
     "one long line, as HTML": (one_line, ["check", "--format=html"]),
     "suppressing comments": (comments, CHECK),
-    "suppressing annotations": (annotations, CHECK),
+    "suppressing annotations": (marks, CHECK),
     "suppressing pragmas": (pragmas, CHECK),
     "partial classes": (partial_classes, CHECK),
     "overloads": (overloads, CHECK),

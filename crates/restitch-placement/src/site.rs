@@ -38,15 +38,28 @@ impl<'a> Search<'a> {
 
     /// The site, and the finding's subject.
     pub(crate) fn site(&self, kind: Kind) -> Option<(TextRange, String)> {
-        let on_lines = self.lines.filter(|_| self.among.len() > LARGE_MEMBER).and_then(|lines| {
+        let Some(lines) = self.lines.filter(|_| self.among.len() > LARGE_MEMBER) else {
+            return self.best(kind);
+        };
+        let on_lines = || {
             let first_from = |offset| {
                 self.among.partition_point(|&expr| self.member.file[expr].range.start < offset)
             };
-            let lines = self.origin().filter(|_| kind == Kind::Leak).unwrap_or(lines);
+            let origin = self.origin().filter(|_| kind == Kind::Leak);
+            let lines = self.statements_on(origin.unwrap_or(lines));
             let among = self.among.get(first_from(lines.start)..first_from(lines.end))?;
             Self { among, ..*self }.best(kind)
-        });
-        on_lines.or_else(|| self.best(kind))
+        };
+        // Only what the report says of the subject can point away from its lines.
+        on_lines().or_else(|| (*self.subject != Subject::default()).then(|| self.best(kind))?)
+    }
+
+    /// `lines`, with the rest of a statement that starts on them and goes on.
+    fn statements_on(&self, lines: TextRange) -> TextRange {
+        let range_of = |&expr: &ExprId| self.member.file[expr].range;
+        let first = self.among.partition_point(|expr| range_of(expr).start < lines.start);
+        let starting = self.among[first..].iter().map(range_of);
+        starting.take_while(|range| range.start < lines.end).fold(lines, TextRange::cover)
     }
 
     fn best(&self, kind: Kind) -> Option<(TextRange, String)> {
@@ -71,7 +84,8 @@ impl<'a> Search<'a> {
     fn null_value(&self) -> Option<ExprId> {
         let used =
             || self.exprs().filter(|&expr| self.is_dereferenced(expr) || self.is_passed(expr));
-        let named = |&expr: &ExprId| self.is_subject(expr);
+        let is_subject = self.subject_test();
+        let named = |&expr: &ExprId| is_subject(expr);
         // Unboxing, returning and assigning use a value too, but the tree does not mark those.
         let read =
             || self.near(self.exprs().filter(named).filter(|&it| !self.is_assigned(it))).next();
@@ -93,19 +107,28 @@ impl<'a> Search<'a> {
         on_the_line.or_else(read).or_else(literal).or_else(unnamed).or(nearest)
     }
 
-    fn is_subject(&self, expr: ExprId) -> bool {
-        let (member, subject) = (self.member, self.subject);
-        let variable = member.variable_name(expr);
-        if let Some(name) = &subject.name {
-            return variable.is_some_and(|own| own == name.as_str());
-        }
-        let is_origin = |value: ExprId| match (&subject.returned_by, self.origin()) {
+    /// Tells whether an expression is the value that the report speaks of.
+    fn subject_test(&self) -> impl Fn(ExprId) -> bool {
+        let (member, subject, origin) = (self.member, self.subject, self.origin());
+        let is_origin = move |value: ExprId| match (&subject.returned_by, origin) {
             (Some(method), _) => member.calls(value, method),
-            (None, Some(line)) => value != expr && member.file[value].range.overlaps(line),
+            (None, Some(line)) => member.file[value].range.overlaps(line),
             (None, None) => false,
         };
-        let holds_origin = |value| member.stored_in(value) == variable && is_origin(value);
-        is_origin(expr) || variable.is_some() && self.exprs().any(holds_origin)
+        let has_origin =
+            subject.name.is_none() && (subject.returned_by.is_some() || origin.is_some());
+        let searched = if has_origin { &member.exprs[..] } else { &[] };
+        let origins = searched.iter().copied().filter(|&value| is_origin(value));
+        let holders: Vec<_> = origins.filter_map(|it| Some((member.stored_in(it)?, it))).collect();
+        move |expr| match (member.variable_name(expr), &subject.name) {
+            (variable, Some(name)) => variable.is_some_and(|own| own == name.as_str()),
+            (variable, None) => {
+                subject.returned_by.is_some() && is_origin(expr)
+                    || holders
+                        .iter()
+                        .any(|&(holder, value)| Some(holder) == variable && value != expr)
+            }
+        }
     }
 
     fn is_dereferenced(&self, expr: ExprId) -> bool {
@@ -225,11 +248,9 @@ impl<'a> Search<'a> {
 
     /// The access itself, or else the call that leads to it.
     fn access(&self) -> Option<ExprId> {
-        let member = self.member;
+        let (member, is_subject) = (self.member, self.subject_test());
         let is_field = |&expr: &ExprId| match &self.subject.name {
-            Some(_) => {
-                self.is_subject(expr) && !matches!(member.file[expr].kind, ExprKind::Local(_))
-            }
+            Some(_) => is_subject(expr) && !matches!(member.file[expr].kind, ExprKind::Local(_)),
             None => matches!(member.semantics.target(expr), Target::Field(_)),
         };
         let is_own_call =

@@ -137,6 +137,22 @@ fn no_site_is_guessed_among_several() {
 }
 
 #[test]
+fn a_very_long_method_is_searched_from_the_reported_line_outwards() {
+    let filler = "count += 1;".repeat(200);
+    let long = JAVA
+        .replace("Item item = store.find(key);", &format!("Item item = store.find(key); {filler}"));
+    let engine = engine("Shop.java", &long);
+    for (line, message, site) in [
+        (6, "object `item` last assigned on line 5 could be null", "6: item"),
+        (6, "object returned by `store.find(key)` could be null", "6: store.find(key)"),
+        (7, "object `item` last assigned on line 5 could be null", "6: item"),
+    ] {
+        let report = record("Shop.java", "NULL_DEREFERENCE", line, "int Shop.size()", message);
+        assert_eq!(sites(&engine, &placed(&engine, &report).findings), site, "{line}: {message}");
+    }
+}
+
+#[test]
 fn a_null_field_inside_the_callee_is_not_laid_on_the_receiver() {
     let engine = engine("Shop.java", JAVA);
     let message =
