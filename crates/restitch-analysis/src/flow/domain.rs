@@ -62,7 +62,7 @@ impl Domain for Flow<'_> {
         // The author names the exceptions that the block can throw, so others are a guess.
         let speculative = thrown.speculative || !self.is_named(Convention::Misuse, thrown.class);
         let passed = State { thrown: Some(Thrown { speculative, ..thrown }), ..state.clone() };
-        if thrown.speculative {
+        if thrown.speculative && classes.iter().all(|&it| self.is_named(Convention::Waiting, it)) {
             self.weaken_unassigned(&mut state, NullSign::GuessedException);
         }
         let is_excluded =

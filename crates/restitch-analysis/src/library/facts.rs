@@ -261,6 +261,7 @@ pub enum Convention {
     NullExceptions,
     Checked,
     Misuse,
+    Waiting,
     Streams,
     Platform,
     Acts,

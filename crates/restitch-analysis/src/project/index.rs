@@ -41,6 +41,7 @@ impl Project {
             named: FxHashMap::default(),
             fields: FxHashMap::default(),
             methods: FxHashMap::default(),
+            signatures: FxHashMap::default(),
             extensions: FxHashMap::default(),
             overriders: FxHashMap::default(),
             global_imports: Vec::new(),
@@ -57,6 +58,7 @@ impl Project {
         project.link_supertypes();
         project.link_supertypes();
         project.link_overriders();
+        project.index_signatures();
         project
     }
 
@@ -189,6 +191,23 @@ impl Project {
             }
         }
         self.overriders = overriders;
+    }
+
+    /// Overloads that differ only in type arguments or in `ref` get no entry.
+    fn index_signatures(&mut self) {
+        let mut signatures = FxHashMap::default();
+        let large = self.methods.iter().filter(|(_, all)| all.len() > super::MAX_SCANNED_OVERLOADS);
+        for (&(owner, name), all) in large {
+            for &method in all {
+                let params = &self[method].params;
+                let classes =
+                    (0..params.len()).map(|at| self.param_type(method, at).class).collect();
+                let is_plain = params.iter().all(|param| param.mode == ParamMode::Value);
+                let entry = signatures.entry((owner, name, classes));
+                entry.and_modify(|it| *it = None).or_insert(is_plain.then_some(method));
+            }
+        }
+        self.signatures = signatures;
     }
 
     /// Whether the parameters agree, as far as their written types tell.

@@ -17,6 +17,9 @@ pub use names::Scope;
 use crate::library::Traits;
 use crate::{Class, FieldId, FileId, Library, MemberName, MethodId, Type, TypeId};
 
+/// A call is compared with each of this many overloads; more are looked up.
+const MAX_SCANNED_OVERLOADS: usize = 16;
+
 pub struct Project {
     library: Arc<Library>,
     /// Indexed by id; a path that is gone leaves a gap.
@@ -29,6 +32,8 @@ pub struct Project {
     fields: FxHashMap<(TypeId, Name), FieldId>,
     /// Constructors stand under `new`.
     methods: FxHashMap<(TypeId, Name), SmallVec<[MethodId; 1]>>,
+    /// The members of large overload sets, by the classes of their parameters.
+    signatures: FxHashMap<(TypeId, Name, SmallVec<[Class; 2]>), Option<MethodId>>,
     extensions: FxHashMap<Name, Vec<MethodId>>,
     overriders: FxHashMap<MethodId, Vec<MethodId>>,
     global_imports: Vec<restitch_ir::Import>,
@@ -131,6 +136,17 @@ impl Project {
     /// The methods of this name that the type itself declares; `new` gives its constructors.
     pub fn methods_named(&self, owner: TypeId, name: Name) -> &[MethodId] {
         self.methods.get(&(owner, name)).map_or(&[], |methods| methods)
+    }
+
+    /// Of many overloads, the one whose parameters have exactly these classes.
+    pub(crate) fn exact_overload(
+        &self,
+        owner: TypeId,
+        name: Name,
+        classes: impl Iterator<Item = Class>,
+    ) -> Option<MethodId> {
+        let is_indexed = self.methods_named(owner, name).len() > MAX_SCANNED_OVERLOADS;
+        *self.signatures.get(&is_indexed.then(|| (owner, name, classes.collect()))?)?
     }
 
     pub fn field_named(&self, owner: TypeId, name: Name) -> Option<FieldId> {

@@ -52,8 +52,10 @@ pub enum NullSign {
     PerhapsSet,
     /// Unknown code that was not given the object has run since.
     UnknownCodeBetween,
-    /// The path needs an exception that nothing is known to throw.
+    /// The path needs an exception of waiting from a call that is not known to wait.
     GuessedException,
+    /// The use is in a `catch` whose `try` never assigns the variable, and may fail only if it is set.
+    SetBeforeTry,
     /// A handler for the null's exception, or an empty one for all, stands round the use.
     Caught,
     /// The budget ran out, so that the path may not exist.

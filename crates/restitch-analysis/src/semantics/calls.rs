@@ -196,6 +196,18 @@ impl Semantics<'_> {
                     {
                         return Some(target);
                     }
+                    let is_plain = |arg: &Arg| {
+                        arg.label.is_none()
+                            && arg.mode == ArgMode::Value
+                            && self.class_of(arg.value) != Class::Unknown
+                    };
+                    let classes = args.iter().map(|arg| self.class_of(arg.value));
+                    if let Some(method) = project.exact_overload(owner, name, classes)
+                        && candidates.is_empty()
+                        && args.iter().all(is_plain)
+                    {
+                        return Some(Target::Method(method));
+                    }
                     let nearer = candidates.len();
                     for &method in declared {
                         if !candidates[..nearer]

@@ -80,7 +80,7 @@ impl Flow<'_> {
                 NullSign::PublicMethod,
             ),
             // Fields are often set together, so that a test of one stands for the other.
-            (self.nulls.has_opaque_branch, NullSign::OpaqueGuard),
+            (self.nulls.has_tested_state, NullSign::OpaqueGuard),
             (self.is_prepared(state, object), NullSign::Inspected),
             (self.effects.writes.contains(&member.name), NullSign::PerhapsSet),
         ]);

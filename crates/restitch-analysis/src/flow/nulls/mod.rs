@@ -79,6 +79,8 @@ pub(super) struct Nulls {
     /// What each branch depends on, and whether a path with a null could take it both ways.
     branches: FxHashMap<BlockId, (Branching, bool)>,
     has_opaque_branch: bool,
+    /// One of those has tested a flag, a null or a constant, which may stand for a whole state.
+    has_tested_state: bool,
     /// For each null test: the dereference before it, or `None` once a path had none.
     late_tests: FxHashMap<ExprId, (Point, Option<ExprId>, EnumSet<NullSign>)>,
     /// The result of an unknown call, and each possibly null argument that it may have tested.

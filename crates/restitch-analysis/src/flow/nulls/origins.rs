@@ -3,7 +3,7 @@
 use enumset::EnumSet;
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, TypeKind, UnaryOp};
 
-use crate::body::{Argument, End};
+use crate::body::Argument;
 use crate::fault::signs;
 use crate::flow::Flow;
 use crate::flow::calls::Site;
@@ -14,15 +14,10 @@ use crate::{Class, Fact, LibraryMember, NullCause, NullSign, Trait};
 
 impl Flow<'_> {
     pub(in crate::flow) fn null_literal(&mut self, state: &mut State, expr: ExprId) -> Sym {
-        let range = self.file[expr].range;
-        let is_handler = |block: &crate::body::Block| matches!(block.end, End::Catch { at, .. } if at.contains(range));
         let known = Knowledge {
             null: Some(true),
             source: self.source(expr, NullCause::Literal, 0, Vec::new),
-            evidence: signs([(
-                self.body.blocks[..self.at.block.index()].iter().rev().take(16).any(is_handler),
-                NullSign::AfterFailure,
-            )]),
+            evidence: signs([(self.is_in_catch(self.at), NullSign::AfterFailure)]),
             ..Knowledge::NOTHING
         };
         self.fresh_with(state, 0, known)

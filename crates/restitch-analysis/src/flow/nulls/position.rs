@@ -195,10 +195,14 @@ impl Flow<'_> {
                 is_loop_test(it) && self.nulls.branches.get(&it) == Some(&(Branching::Opaque, true))
             })
         };
+        let is_set_before_try = !others.is_empty()
+            && self.is_in_catch(used_at)
+            && !others.iter().any(|it| body[it.block].guarded);
         let (looped, plain): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|it| body[it.block].in_loop);
         let is_used_in_loop = body[used_at.block].in_loop;
         signs([
+            (is_set_before_try, NullSign::SetBeforeTry),
             (!is_used_in_loop && looped.iter().any(needs_no_round), NullSign::NeedsEmptyLoop),
             (
                 !looped.is_empty() && is_used_in_loop && !body[at.block].in_loop,
@@ -213,6 +217,16 @@ impl Flow<'_> {
                 NullSign::NeedsNoCase,
             ),
         ])
+    }
+
+    pub(super) fn is_in_catch(&self, at: Point) -> bool {
+        let Some(range) = self.body.instr(at).map(|instr| self.file[instr.expr].range) else {
+            return false;
+        };
+        let before = self.body.blocks[..at.block.index()].iter().rev().take(MAX_GUARDS);
+        before
+            .map(|block| &block.end)
+            .any(|end| matches!(end, End::Catch { at, .. } if at.contains(range)))
     }
 
     /// `try { x.close(); } catch (Exception e) {}` is its author's way of testing for null.

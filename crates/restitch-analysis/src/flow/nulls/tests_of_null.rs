@@ -53,6 +53,8 @@ impl Flow<'_> {
             *recorded = (branching.max(recorded.0), has_null || recorded.1);
         }
         self.nulls.has_opaque_branch |= !is_input;
+        self.nulls.has_tested_state |=
+            !is_input && subjects.iter().any(|&it| self.symbols.is_constant(it));
         let is_about_argument =
             |&sym: &Sym| self.symbols.is_constant(sym) || self.is_about_argument(state, sym);
         state.tested_argument = subjects.iter().all(is_about_argument);
