@@ -2,11 +2,10 @@
 
 use restitch_analysis::{Class, Effects, Location, Target};
 use restitch_core::{Declined, Fix, Safety, Unproven};
-use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, StmtId, StmtKind};
+use restitch_ir::{ExprId, Node, StmtKind};
 
 use super::spot::Spot;
 use crate::edit::Patch;
-use crate::site::Site;
 pub(super) use crate::site::{Proof, prove};
 
 /// The patch, which is safe if `proof` holds.
@@ -66,7 +65,7 @@ impl Spot<'_> {
         let doubt = "may be null, and a handler could tell the new exception from the old";
         prove(
             self.semantics.is_never_null(expr)
-                || self.up_the_stack(&|site| prove(lets_exceptions_pass(site), "")).is_ok(),
+                || self.up_the_stack(&|site| prove(site.lets_exceptions_pass(), "")).is_ok(),
             format!("{} {doubt}", self.quote(expr)),
         )
     }
@@ -122,18 +121,4 @@ impl Spot<'_> {
                 if matches!(&self.file[stmt].kind, StmtKind::Try(it) if !it.catches.is_empty() || it.finally.is_some()))
         })
     }
-}
-
-/// No handler gets an exception from `site`, unless a caller's does. A lambda, a task or an
-/// override ends in code that is not in sight.
-fn lets_exceptions_pass(site: &Site) -> bool {
-    let decl = &site.file[site.method.index];
-    let catches = |stmt: &StmtId| matches!(&site.file[*stmt].kind, StmtKind::Try(it) if !it.catches.is_empty());
-    matches!(site.file[site.expr].kind, ExprKind::Call(_))
-        && !site.enclosing(site.expr).iter().any(catches)
-        && decl.kind == MethodKind::Method
-        && !decl.is_iterator
-        && !decl.modifiers.has(Modifiers::ASYNC | Modifiers::OVERRIDE)
-        && (decl.modifiers.has(Modifiers::STATIC | Modifiers::PRIVATE)
-            || site.project.is_fully_known(Class::Project(site.semantics.owner)))
 }

@@ -2,7 +2,9 @@
 
 use restitch_analysis::{Class, FileId, MethodId, Target};
 use restitch_core::Unproven;
-use restitch_ir::{ExprId, ExprKind, MethodDecl, MethodKind, ParamMode};
+use restitch_ir::{
+    ExprId, ExprKind, MethodDecl, MethodKind, Modifiers, ParamMode, StmtId, StmtKind,
+};
 
 use super::{Proof, Site};
 
@@ -43,6 +45,20 @@ impl Site<'_> {
             }
         }
         Ok(())
+    }
+
+    /// No handler gets an exception from the site, unless a caller's does. A lambda, a task or an
+    /// override ends in code that is not in sight.
+    pub(crate) fn lets_exceptions_pass(&self) -> bool {
+        let decl = &self.file[self.method.index];
+        let catches = |stmt: &StmtId| matches!(&self.file[*stmt].kind, StmtKind::Try(it) if !it.catches.is_empty());
+        matches!(self.file[self.expr].kind, ExprKind::Call(_) | ExprKind::New(_))
+            && !self.enclosing(self.expr).iter().any(catches)
+            && decl.kind == MethodKind::Method
+            && !decl.is_iterator
+            && !decl.modifiers.has(Modifiers::ASYNC | Modifiers::OVERRIDE)
+            && (decl.modifiers.has(Modifiers::STATIC | Modifiers::PRIVATE)
+                || self.project.is_fully_known(Class::Project(self.semantics.owner)))
     }
 }
 

@@ -35,6 +35,8 @@ pub(in crate::resource_leak) struct Origin {
     pub(super) is_buffered: bool,
     /// The code that makes it may leave something in that buffer.
     pub(super) is_written: bool,
+    /// Opening it has left the file's old contents in place.
+    pub(super) keeps_contents: bool,
     /// Closing it ends a session or an exclusive hold, which others can tell.
     pub(super) is_held: bool,
     /// Where the project's objects among its layers keep the next layer, and what depends on that.
@@ -164,6 +166,7 @@ impl Origin {
         }
         self.is_buffered |= is_buffered;
         self.is_held |= is_held;
+        self.keeps_contents |= member.has(Fact::Opens) && !member.has(Fact::Truncates);
         self.is_written |= member.has(Fact::Buffers);
         let class = receiver.map_or(Class::Unknown, |it| site.semantics.class_of(it));
         let is_traced = member.has(Fact::Wraps(Operand::This));

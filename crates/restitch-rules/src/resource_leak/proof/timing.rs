@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Fact, Operand, Target};
 use restitch_core::TextRange;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, StmtId, StmtKind};
 
 use super::origin::Origin;
 use super::{Checked, Objection, doubt};
@@ -10,7 +10,7 @@ use crate::fault_text::quote;
 use crate::resource_leak::extent::is_computed;
 use crate::resource_leak::reach::Reach;
 use crate::resource_leak::resource::{Holder, Resource};
-use crate::site::Site;
+use crate::site::{Proof, Site, prove};
 
 /// What the patch moves past each other does not interact.
 pub(super) fn check_order(resource: &Resource, origin: &Origin, range: TextRange) -> Checked {
@@ -97,7 +97,7 @@ fn overtaken_operand(resource: &Resource) -> Option<ExprId> {
 }
 
 /// No new close finds data in a buffer, or ends what others can notice. That holds after an
-/// exception too, since a caller may catch it and go on.
+/// exception too, unless the file has lost its old contents anyway and the run ends there.
 pub(super) fn check_effect(resource: &Resource, origin: &Origin, reach: &Reach) -> Checked {
     let (site, label) = (resource.site, resource.label());
     let is_discarded =
@@ -111,12 +111,28 @@ pub(super) fn check_effect(resource: &Resource, origin: &Origin, reach: &Reach) 
     let writing = reach.new_closes.iter().filter_map(|it| Some((it.after_failure, it.unflushed?)));
     match writing.min().filter(|_| origin.is_buffered && !has_no_buffer) {
         Some((false, write)) => Err(unflushed(&label, site.file.text(write))),
+        Some((true, _)) if !origin.keeps_contents && failure_ends_run(site).is_ok() => Ok(()),
         Some((true, write)) => {
             let reason = unflushed(&label, site.file.text(write)).reason;
             Err(doubt(format!("after an exception, {reason}")))
         }
         None => Ok(()),
     }
+}
+
+/// No code of the project runs after an exception in the method of `site`, or tidies up before one.
+fn failure_ends_run(site: &Site) -> Proof {
+    let is_plain = |at: &Site, stmt: StmtId| match at.file[stmt].kind {
+        StmtKind::Try(_) | StmtKind::Using { .. } | StmtKind::Declare { using: Some(_), .. } => {
+            false
+        }
+        StmtKind::Throw(_) => at.list_around(stmt).1 == 0 || at.method != site.method,
+        _ => true,
+    };
+    site.up_the_stack(&|at| {
+        let mut statements = at.statements_in(at.body()).into_iter();
+        prove(at.lets_exceptions_pass() && statements.all(|stmt| is_plain(at, stmt)), "")
+    })
 }
 
 pub(super) fn ends_hold(label: &str) -> Objection {
