@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use restitch_ir::{FieldIdx, MethodIdx, Name};
 
 /// A path keeps its id from one snapshot to the next.
@@ -26,6 +28,10 @@ pub struct LibraryTypeId(pub(crate) u32);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LibraryMemberId(pub(crate) u32);
 
+// Interning takes a lock, and these are needed for most instructions.
+pub(crate) static NO_CLASS: LazyLock<Name> = LazyLock::new(Name::default);
+static CLOSURE: LazyLock<Name> = LazyLock::new(|| "()".into());
+
 /// A field or method by the qualified name of its class, which holds from one snapshot to the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MemberName {
@@ -35,18 +41,16 @@ pub struct MemberName {
 }
 
 impl MemberName {
-    const CLOSURE: &str = "()";
-
     /// A local, as a member of the lambda that captures it.
     pub(crate) fn captured(name: Name) -> Self {
-        Self { owner: Self::CLOSURE.into(), name }
+        Self { owner: *CLOSURE, name }
     }
 
     pub(crate) fn is_captured(self) -> bool {
-        self.owner == Self::CLOSURE
+        self.owner == *CLOSURE
     }
 
     pub(crate) fn is_declared(self) -> bool {
-        !self.owner.is_empty() && !self.is_captured()
+        self.owner != *NO_CLASS && !self.is_captured()
     }
 }

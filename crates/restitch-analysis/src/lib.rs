@@ -5,6 +5,7 @@ pub mod body;
 mod call_effects;
 mod candidates;
 mod changes;
+mod dialect;
 mod effects;
 mod fault;
 mod flow;

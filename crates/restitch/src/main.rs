@@ -17,6 +17,10 @@ use clap::Parser;
 use crate::args::{Cli, Command};
 use crate::console::Console;
 
+/// The analysis makes many small allocations on all threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Trees are walked by recursion, and real code nests deeply.
 const STACK_BYTES: usize = 64 << 20;
 

@@ -8,6 +8,7 @@ use restitch_ir::{File, MethodKind, Modifiers, Name, ParamMode, TypeIdx, TypeKin
 use rustc_hash::FxHashMap;
 
 use super::{Basics, Project, ProjectType, Scope};
+use crate::dialect::Dialect;
 use crate::library::Traits;
 use crate::types::lineage;
 use crate::{Class, FieldId, FileId, Library, MethodId, Trait, Type, TypeId};
@@ -154,7 +155,9 @@ impl Project {
         let above = lineage(Class::Project(id), |class| self.supertypes(class));
         let own = match self.type_decl(id).kind {
             TypeKind::Struct => Traits::default().with(Trait::Value),
-            TypeKind::Enum if self.file(self[id].parts[0].0).language() == Language::CSharp => {
+            TypeKind::Enum
+                if Dialect::of(self.file(self[id].parts[0].0).language()).enums_are_values =>
+            {
                 Traits::default().with(Trait::Value)
             }
             TypeKind::Delegate => Traits::default().with(Trait::Delegate),
@@ -248,7 +251,10 @@ fn qualified_name(file: &File, index: TypeIdx) -> Name {
 
 fn basics(library: &Library, language: Language) -> Basics {
     let class = |java: &str, csharp: &str| {
-        let name = if language == Language::Java { java } else { csharp };
+        let name = match language {
+            Language::Java => java,
+            Language::CSharp => csharp,
+        };
         library
             .named(language, name.into())
             .first()

@@ -4,6 +4,7 @@ use restitch_core::Language;
 use restitch_ir::{File, Import, ImportKind, MethodIdx, Name, TypeIdx, TypeRef};
 
 use super::Project;
+use crate::dialect::Dialect;
 use crate::{Class, FileId, MethodId, Trait, Type, TypeId};
 
 /// Java always imports the first; the .NET SDK imports the rest into most projects.
@@ -139,8 +140,11 @@ impl Project {
     }
 
     fn imports<'a>(&'a self, file: &'a File) -> impl Iterator<Item = &'a Import> {
-        let global =
-            if file.language() == Language::CSharp { &self.global_imports[..] } else { &[] };
+        let global = if Dialect::of(file.language()).has_global_imports {
+            &self.global_imports[..]
+        } else {
+            &[]
+        };
         file.imports.iter().chain(global)
     }
 
@@ -181,7 +185,7 @@ impl Project {
             scope.ty.and_then(|ty| file[ty].namespace.as_str().strip_prefix(container))
         {
             let encloses = container.is_empty() || rest.starts_with('.');
-            if rest.is_empty() || (encloses && file.language() == Language::CSharp) {
+            if rest.is_empty() || (encloses && Dialect::of(file.language()).namespaces_nest) {
                 return Some(Visibility::Neighbour(rest.len()));
             }
         }
@@ -201,7 +205,7 @@ impl Project {
 
     /// C# tells `Task` from `Task<T>`; Java has raw types.
     fn arity_differs(&self, class: Class, arity: usize, from: &File) -> bool {
-        from.language() == Language::CSharp
+        Dialect::of(from.language()).overloads_types
             && match class {
                 Class::Project(id) => self.type_decl(id).type_params.len() != arity,
                 Class::Library(id) => arity > self.library.ty(id).params.len(),

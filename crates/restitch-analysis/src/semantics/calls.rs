@@ -1,6 +1,5 @@
 //! Which method a call selects, and the type that it returns.
 
-use restitch_core::Language;
 use restitch_ir::{
     Arg, ArgMode, Call, ExprId, ExprKind, FieldKind, File, Literal, MethodDecl, Name, New,
     ParamMode, TypeRef,
@@ -9,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::exprs::Meaning;
 use super::{Semantics, Target};
+use crate::dialect::Dialect;
 use crate::{Class, Fact, LibraryMemberId, LibraryTypeId, MethodId, Operand, Trait, Type};
 
 /// How well an argument suits a parameter.
@@ -63,7 +63,7 @@ impl Semantics<'_> {
             Target::Method(method) | Target::Extension(method) => {
                 (self.result_of(&holder, method, call), target)
             }
-            Target::Field(field) if self.file.language() == Language::Java => {
+            Target::Field(field) if !Dialect::of(self.file.language()).has_delegates => {
                 (self.project.field_type(field), target)
             }
             _ => (Type::UNKNOWN, target),
@@ -242,7 +242,7 @@ impl Semantics<'_> {
         let class = self.project.field_type(field).class;
         let is_delegate = self.project[field].kind == FieldKind::Event
             || self.project.has_trait(class, Trait::Delegate);
-        (if self.file.language() == Language::Java { is_accessor } else { is_delegate })
+        (if Dialect::of(self.file.language()).has_delegates { is_delegate } else { is_accessor })
             .then_some(target)
     }
 
@@ -354,8 +354,9 @@ impl Semantics<'_> {
         };
         let is_leaf =
             |class| is_number(class) || class == self.basics.string || class == self.basics.array;
-        let may_convert =
-            |class| matches!(class, Class::Project(_)) && self.file.language() == Language::CSharp;
+        let may_convert = |class| {
+            matches!(class, Class::Project(_)) && Dialect::of(self.file.language()).has_conversions
+        };
         match (arg, param) {
             _ if is_open(arg) || is_open(param) => Fit::Maybe,
             _ if arg == param => Fit::Exact,

@@ -4,6 +4,7 @@ use restitch_core::Language;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
 
 use super::{Semantics, Target};
+use crate::dialect::Dialect;
 use crate::{Class, Fact, Trait, Type, TypeId};
 
 pub(crate) type Meaning = (Type, Target);
@@ -102,11 +103,7 @@ impl Semantics<'_> {
                     ExprKind::Array { .. } => expected.clone(),
                     ExprKind::Interpolated(_) => self.basics.string.into(),
                     ExprKind::TypeOf(written) => {
-                        let name = if file.language() == Language::Java {
-                            "java.lang.Class"
-                        } else {
-                            "System.Type"
-                        };
+                        let name = Dialect::of(file.language()).class_literal;
                         let class = self.project.library().find(file.language(), name.into());
                         Type::new(
                             class.map_or(Class::Unknown, Class::Library),

@@ -1,12 +1,12 @@
 //! Expressions other than calls, conditions and locations.
 
-use restitch_core::Language;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, Switch, UnaryOp};
 
 use super::locations::Location;
 use super::regions::Region;
 use super::{Builder, is_step};
 use crate::body::{Composite, End, Op, Value, Var};
+use crate::dialect::Dialect;
 use crate::{Class, Handover, NullUse, Trait};
 
 /// The items of a longer array are not told apart, and a longer text is no constant.
@@ -57,7 +57,7 @@ impl Builder<'_> {
 
     /// `expr` where a primitive is needed.
     pub(super) fn unboxed(&mut self, expr: ExprId) -> Var {
-        if self.file.language() == Language::CSharp {
+        if !Dialect::of(self.file.language()).unboxes {
             return self.value(expr);
         }
         match self.file[self.file.peel(expr)].kind {

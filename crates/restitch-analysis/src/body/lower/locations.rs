@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::calls::Callee;
 use crate::body::{Argument, CallForm, Op, Place, Value, Var};
+use crate::ids::NO_CLASS;
 use crate::{Class, FieldId, Handover, MethodId, Target};
 
 /// An assignable expression whose object and indices have been evaluated.
@@ -164,7 +165,7 @@ impl Builder<'_> {
         let project = self.semantics.project;
         let field = if let Target::Field(field) = target { Some(field) } else { None };
         let owner = field.map(|field| project[project.owner_of_field(field)].qualified);
-        Place { object: receiver.map(|it| it.var), name, owner: owner.unwrap_or_default(), field }
+        Place { object: receiver.map(|it| it.var), name, owner: owner.unwrap_or(*NO_CLASS), field }
     }
 
     fn indexed(

@@ -6,6 +6,7 @@ use restitch_ir::{Declarator, ExprId, ExprKind, Name, Pattern, StmtId, StmtKind,
 use super::Builder;
 use super::regions::Region;
 use crate::body::{BlockId, End, Op, Value};
+use crate::dialect::Dialect;
 use crate::{Class, Handover, MethodId, NullUse};
 
 impl Builder<'_> {
@@ -106,7 +107,7 @@ impl Builder<'_> {
             }
             StmtKind::Labeled { label, body } => {
                 let (start, exit) = (self.label(*label), self.block());
-                if file.language() == Language::CSharp {
+                if Dialect::of(file.language()).has_goto {
                     self.fall_into(start);
                 }
                 let region = Region::Breakable {

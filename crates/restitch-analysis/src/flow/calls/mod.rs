@@ -7,7 +7,7 @@ mod project;
 mod unknown;
 
 use restitch_core::Language;
-use restitch_ir::{ArgMode, ExprId, Name};
+use restitch_ir::{ArgMode, ExprId};
 use smallvec::SmallVec;
 
 use super::Flow;
@@ -15,6 +15,7 @@ use super::state::{Key, State, Thrown};
 use super::summary::Throws;
 use super::symbols::Sym;
 use crate::body::{Argument, Call, CallForm, Place};
+use crate::ids::NO_CLASS;
 use crate::{Callee, Class, Event, Fact, Handover, NullSign, Operand, Target, Trait};
 
 /// A call on one path.
@@ -100,7 +101,7 @@ impl Flow<'_> {
             Target::Method(method) if site.receiver() == Sym::NONE => {
                 self.project[self.project.owner_of(method)].qualified
             }
-            _ => Name::default(),
+            _ => *NO_CLASS,
         };
         is_plain.then(|| Key {
             object: site.receiver(),

@@ -10,6 +10,7 @@ use crate::flow::knowledge::Knowledge;
 use crate::flow::state::{Key, State};
 use crate::flow::summary::{Case, Instance, Summary, Throws};
 use crate::flow::symbols::{Sym, Term};
+use crate::ids::NO_CLASS;
 use crate::{Class, Convention, MethodId};
 
 type Cases<'a> = SmallVec<[&'a Case; 4]>;
@@ -133,7 +134,7 @@ impl Flow<'_> {
             && object != Sym::NONE
             && !self.known(state, value).may_be_null()
         {
-            let member = self.symbols.member(Default::default(), call.name);
+            let member = self.symbols.member(*NO_CLASS, call.name);
             let held = self.fresh(Self::FIRST_FREE_SLOT);
             state.store(Key { object, member, args: Some([Sym::NONE; 2]) }, held);
         }

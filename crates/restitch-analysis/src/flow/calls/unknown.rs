@@ -74,6 +74,9 @@ impl Flow<'_> {
 
     /// An assertion that is not understood, is compiled out or only logs still states what holds.
     pub(super) fn may_have_checked(&mut self, state: &mut State, site: &Site<'_>) {
+        if self.nulls.is_empty() && self.decl.returns.is_none() {
+            return;
+        }
         let (call, library) = (site.call, self.project.library());
         let mut names = [call.name.as_str()].into_iter().chain(self.class_as_written(site));
         let fails =
