@@ -139,6 +139,11 @@ impl Library {
         self.roles.methods(language, role).iter().any(|listed| listed == name)
     }
 
+    /// The same where the list holds patterns such as `*lock*`.
+    pub fn suggests(&self, language: Language, role: Role, name: &str) -> bool {
+        self.roles.has_method(language, role, name)
+    }
+
     /// The same for an annotation.
     pub fn lists_annotation(&self, language: Language, role: Role, given: &Annotation) -> bool {
         self.roles.annotation(language, role, std::slice::from_ref(given)).is_some()

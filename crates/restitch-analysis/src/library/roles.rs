@@ -67,6 +67,7 @@ pub enum Role {
     Starts,
     ExpectsLock,
     LockComment,
+    LockRemark,
     LockWord,
     TakesLock,
     ReleasesLock,

@@ -25,13 +25,18 @@ pub(super) fn volatile_flag(scene: &Scene) -> Attempt {
     let is_boolean =
         ["boolean", "bool"].contains(&field.ty.name.as_str()) && field.ty.array_depth == 0;
     // A status is better read without a lock whose holder may be waiting.
-    let is_status = scene.race.nature == Nature::Value
+    let uses = scene.unit.uses_of(scene.race.state);
+    let is_only_replaced = match scene.race.nature {
+        Nature::Container => uses.iter().all(|it| !it.access.contents),
+        nature => nature == Nature::Value,
+    };
+    let is_status = is_only_replaced
         && scene.race.guard.is_some_and(|it| is_held_while_blocking(scene, it.lock));
     let is_flag = is_boolean || is_status;
     if !is_flag || !scene.race.also.is_empty() || field.modifiers.has(Modifiers::VOLATILE) {
         return None;
     }
-    let is_lone = scene.unit.uses_of(scene.race.state).iter().all(|used| {
+    let is_lone = uses.iter().all(|used| {
         let others = || used.body.accesses.iter().filter(|it| it.expr != used.access.expr);
         let writes_more = others().any(|it| it.is_write());
         let is_tested_too =

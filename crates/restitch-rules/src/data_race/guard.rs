@@ -1,6 +1,8 @@
 //! Takes the lock that already guards the state.
 
-use restitch_analysis::{Body, Fact, Holder, Lock, Locking, Mode, Operand, RaceKind, Style};
+use restitch_analysis::{
+    Body, Fact, Held, Holder, Lock, Locking, Mode, Op, Operand, RaceKind, State, Style, Use,
+};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtKind, TypeKind};
 
@@ -13,10 +15,16 @@ use crate::edit::Patch;
 
 pub(super) fn take(scene: &Scene) -> Attempt {
     let lock = scene.race.guard?.lock;
-    let region = Region::around(scene, scene.body()?, &scene.states(), Some(lock))?;
+    let body = scene.body()?;
+    let whole = Region::around(scene, body, &changed_together(scene, body, lock), Some(lock))?;
+    let region = match whole {
+        Ok(_) => whole,
+        Err(_) => Region::around(scene, body, &scene.states(), Some(lock))?,
+    };
     Some(region.and_then(|region| {
         let mut patch = Patch::new(&scene.site);
         enclose(scene, &mut patch, &region, lock)?;
+        region.merge_inner(scene, &mut patch, lock);
         let title = format!(
             "Take the lock on {} that guards `{}`",
             lock.label(scene.site.project),
@@ -25,6 +33,40 @@ pub(super) fn take(scene: &Scene) -> Attempt {
         let proof = locks::may_take(scene, lock, &[region.entry(scene)]);
         proof::finish(patch, title, proof.and_then(|()| locks::is_oversight(scene, &region, lock)))
     }))
+}
+
+/// The state of the race, and whatever else `body` updates that holders of `lock` write too.
+fn changed_together(scene: &Scene, body: &Body, lock: Lock) -> Vec<State> {
+    let mut states = scene.states();
+    let updates = body.accesses.iter().filter(|it| it.op == Op::Update && !it.atomic);
+    for access in updates.filter(|it| it.held.is_empty()) {
+        let is_locked_write = |it: &Use| it.access.is_write() && it.holds(lock);
+        if !states.contains(&access.state)
+            && scene.unit.uses_of(access.state).iter().any(is_locked_write)
+        {
+            states.push(access.state);
+        }
+    }
+    states
+}
+
+/// Locking a reader is of no use while an update that no patch will mend keeps to another lock.
+pub(super) fn check_writers(scene: &Scene) -> Result<(), Declined> {
+    let is_bare_read = scene.race.kind == RaceKind::Unguarded && !scene.race.is_write;
+    let Some(Held { lock, .. }) = scene.race.guard.filter(|_| is_bare_read) else { return Ok(()) };
+    let is_mended = |used: &Use| {
+        let mut races = scene.site.analysis.races(used.body.method.file).iter();
+        races.any(|it| it.access.method == used.body.method && it.evidence.is_likely())
+    };
+    let uses = scene.unit.uses_of(scene.race.state);
+    let mut updates = uses.iter().filter(|it| it.access.op == Op::Update);
+    match updates.find(|it| !it.held.is_empty() && !it.holds(lock) && !is_mended(it)) {
+        Some(stray) => Err(Declined::because(format!(
+            "`{}` also changes it, under another lock",
+            scene.site.project[stray.body.method].name
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Puts `region` under `lock`, by a modifier where that covers the same statements.

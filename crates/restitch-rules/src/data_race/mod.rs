@@ -41,13 +41,16 @@ pub(crate) fn rewrites(
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
     let scene = Scene::new(analysis, finding, level)?;
+    guard::check_writers(&scene)?;
     let has_guard = scene.race.guard.is_some();
     let remedies: &[fn(&Scene) -> Attempt] = match scene.race.kind {
         RaceKind::Flag | RaceKind::DoubleCheck => &[declaration::make_volatile],
         RaceKind::ReadLock => &[guard::take_write_lock],
         RaceKind::ReplacedLock => &[new_lock::replace_monitor],
         RaceKind::InstanceLock => &[new_lock::make_static, new_lock::add],
-        RaceKind::EarlyPublication => &[publish::publish_last, guard::take],
+        RaceKind::EarlyPublication => {
+            &[publish::publish_last, publish::drop_first_test, guard::take]
+        }
         RaceKind::CheckThenAct if has_guard => &[entry::in_one_step, guard::take],
         RaceKind::CheckThenAct => &[entry::in_one_step, new_lock::add],
         RaceKind::CompoundUpdate if has_guard => &[atomic::in_one_step, guard::take],

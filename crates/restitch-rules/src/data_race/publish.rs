@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Body, Semantics};
 use restitch_core::{Declined, Fix};
-use restitch_ir::{ExprId, ExprKind, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
 
 use super::proof::{self, steps};
 use super::{Attempt, Scene, declaration};
@@ -26,6 +26,34 @@ pub(super) fn publish_last(scene: &Scene) -> Attempt {
         return None;
     }
     Some(delay(scene, body, stmt, [target, value], &rest))
+}
+
+/// Leaves the test to the code under the lock, which makes it again.
+pub(super) fn drop_first_test(scene: &Scene) -> Attempt {
+    let (site, file) = (&scene.site, scene.site.file);
+    let first = site.parents.statement_of(site.expr)?;
+    let StmtKind::If { condition, then, otherwise: None } = file[first].kind else { return None };
+    let under_lock = |stmt: StmtId| {
+        let StmtKind::Lock { body, .. } = file[stmt].kind else { return None };
+        Some(site.statements(body))
+    };
+    let is_same =
+        |a: Node, b: Node| file.text(a).split_whitespace().eq(file.text(b).split_whitespace());
+    let next = site.siblings(first).and_then(|(list, at)| list.get(at + 1).copied());
+    let mut patch = Patch::new(site);
+    if let [locked] = *site.statements(then)
+        && let Some(&[second]) = under_lock(locked).as_deref()
+        && matches!(file[second].kind, StmtKind::If { condition: again, otherwise: None, .. } if is_same(condition.into(), again.into()))
+    {
+        patch.replace(first, &patch.code(locked));
+    } else if is_same(first.into(), (*under_lock(next?)?.first()?).into()) && !site.completes(then)
+    {
+        patch.delete(first);
+    } else {
+        return None;
+    }
+    let title = format!("Test `{}` only under the lock", scene.name());
+    Some(proof::finish(patch, title, Err(proof::unproven("every call now waits for the lock"))))
 }
 
 fn delay(

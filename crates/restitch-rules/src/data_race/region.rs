@@ -174,6 +174,38 @@ impl Region {
         }
     }
 
+    /// Takes away the blocks inside that lock the same monitor, where their variables allow it.
+    pub(super) fn merge_inner(&self, scene: &Scene, patch: &mut Patch, lock: Lock) {
+        let (site, file) = (&scene.site, scene.site.file);
+        let takings = || scene.unit.body(self.method).into_iter().flat_map(|it| &it.takings);
+        let locals = site.declared_within(file[self.method.index].range);
+        let is_unique = |&local: &LocalId| {
+            locals.iter().all(|&it| it == local || file[it].name != file[local].name)
+        };
+        for stmt in self.statements.iter().flat_map(|&stmt| site.statements_in(stmt)) {
+            let StmtKind::Lock { monitor, body } = file[stmt].kind else { continue };
+            let (whole, inner) = (file.range(stmt), site.statements(body));
+            let ranges = inner.iter().map(|&it| file.range(it));
+            let Some(kept) = ranges.reduce(TextRange::cover) else { continue };
+            let lost =
+                [TextRange::new(whole.start, kept.start), TextRange::new(kept.end, whole.end)];
+            let is_scoped =
+                |it: &StmtId| matches!(file[*it].kind, StmtKind::Declare { using: Some(_), .. });
+            let is_last = site.siblings(stmt).is_some_and(|(list, at)| at + 1 == list.len());
+            if takings().any(|it| it.expr == Some(monitor) && it.held.lock == lock)
+                && site.siblings(stmt).is_some()
+                && (is_last || site.declared_in(body).is_empty())
+                && site.declared_in(body).iter().all(is_unique)
+                && !inner.iter().any(is_scoped)
+                && !lost.iter().any(|&it| patch.has_comment(it))
+                && patch.check_directives(whole).is_ok()
+                && !patch.is_edited(whole)
+            {
+                patch.replace(stmt, &patch.code_at(kept));
+            }
+        }
+    }
+
     pub(super) fn wrap(
         &self,
         scene: &Scene,

@@ -13,10 +13,6 @@ use super::{Doubt, Proof, declarations, require, unproven};
 use crate::data_race::Scene;
 use crate::data_race::region::Region;
 
-/// Starts of words with which a comment shows that its author has thought about the lock.
-const LOCK_WORDS: [&str; 7] =
-    ["lock", "unlock", "deadlock", "synchroni", "unsynchroni", "race", "unprotected"];
-
 /// Code that a patch puts under a lock, or under another side of it.
 pub(in crate::data_race) struct Entry {
     pub method: MethodId,
@@ -120,11 +116,12 @@ pub(in crate::data_race) fn is_oversight(scene: &Scene, region: &Region, lock: L
 
 fn has_no_remark(scene: &Scene) -> Proof {
     let (file, method) = (scene.site.file, scene.site.project[scene.site.method].range);
+    let library = scene.site.project.library();
     let has_remark =
         file.comments.iter().filter(|&&comment| method.contains(comment)).any(|&comment| {
             let text = file.source.slice(comment).to_lowercase();
             let mut words = text.split(|letter: char| !letter.is_alphabetic());
-            words.any(|word| LOCK_WORDS.iter().any(|start| word.starts_with(start)))
+            words.any(|word| library.suggests(file.language(), Role::LockRemark, word))
         });
     require(!has_remark, "a comment in the method speaks of locking")
 }
