@@ -43,7 +43,7 @@ impl Step {
         let shifts: HashMap<_, _> = all.files().map(shift).collect();
         let (mut removed, mut introduced, mut successors) = (vec![], vec![], HashMap::new());
         let affected: Vec<_> = after.affected().collect();
-        let both = |path| (path, before.findings_in(path), after.findings_in(path));
+        let both = |path| (path, before.candidates_in(path), after.candidates_in(path));
         for (path, old, new) in affected.into_par_iter().map(both).collect::<Vec<_>>() {
             if let (None, Some(reason)) = (before.failure(path), after.failure(path)) {
                 return Err(StepError::Unanalysed { file: path.into(), reason: reason.into() });
@@ -51,18 +51,14 @@ impl Step {
             let shift = shifts.get(path);
             let moved = |offset| shift.map_or(offset, |shift| shift.offset(offset));
             let pairs = pair_findings(old, new, &moved);
-            let brought: Vec<_> = unpaired(new, &pairs).into_iter().cloned().collect();
-            for (finding, pair) in old.iter().zip(pairs) {
-                removed.extend(pair.is_none().then(|| finding.clone()));
-                successors.insert(finding.fingerprint.clone(), pair.map(|at| new[at].clone()));
-            }
-            // An unlikely candidate may have stayed so, or have become a finding.
-            let old = &before.candidates_in(path)[old.len()..];
-            let new = [&after.candidates_in(path)[new.len()..], &brought].concat();
-            for (candidate, pair) in old.iter().zip(pair_findings(old, &new, &moved)) {
+            // A candidate that only became likely is not new, and one that became unlikely not gone.
+            introduced
+                .extend(unpaired(new, &pairs).into_iter().filter(|it| it.is_likely()).cloned());
+            for (candidate, pair) in old.iter().zip(pairs) {
+                removed
+                    .extend((pair.is_none() && candidate.is_likely()).then(|| candidate.clone()));
                 successors.insert(candidate.fingerprint.clone(), pair.map(|at| new[at].clone()));
             }
-            introduced.extend(brought);
         }
         Ok(Self { after, removed, introduced, all, shifts, successors })
     }

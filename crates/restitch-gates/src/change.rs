@@ -1,127 +1,141 @@
+use std::collections::HashMap;
+
 use restitch_analysis::{MethodId, Semantics};
 use restitch_core::{Finding, Kind, Location};
-use restitch_ir::{ExprId, MethodIdx};
-
-use super::calls::called_delegate;
-use super::patch::members;
-use super::run::{Run, Suppose, spelling};
-use super::{Patch, one_line, surplus};
 use restitch_engine::{Engine, Step};
+use restitch_ir::{MethodIdx, Modifiers};
+
+use crate::Patch;
+use crate::patch::members;
+use crate::wording::one_line;
 
 /// One patch, as the gates see it. `after` may hold other patches too, to other members.
-pub struct Change<'a> {
-    pub before: &'a Engine,
-    pub after: &'a Engine,
-    pub patch: &'a Patch,
+pub(crate) struct Change<'a> {
+    pub(crate) before: &'a Engine,
+    pub(crate) after: &'a Engine,
+    pub(crate) patch: &'a Patch,
     /// The findings that the patch is meant to mend, as they were before it.
-    pub targets: Vec<&'a Finding>,
+    pub(crate) targets: Vec<&'a Finding>,
     /// The members that it edits, adds or removes.
-    pub members: Vec<Member<'a>>,
+    pub(crate) members: Vec<Member<'a>>,
+    step: &'a Step,
 }
 
 /// A method, accessor or initialiser, with all that is nested in it, on the sides that have it.
-pub struct Member<'a> {
-    pub old: Option<Semantics<'a>>,
-    pub new: Option<Semantics<'a>>,
+pub(crate) struct Member<'a> {
+    pub(crate) old: Option<Semantics<'a>>,
+    pub(crate) new: Option<Semantics<'a>>,
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         before: &'a Engine,
         step: &'a Step,
         patch: &'a Patch,
         targets: Vec<&'a Finding>,
     ) -> Self {
-        let after = &step.after;
-        let mut changed = Vec::new();
+        let (after, mut changed) = (&step.after, Vec::new());
         for path in patch.fix.files() {
-            let of =
-                |engine: &Engine| engine.file(path).map(|file| members(file)).unwrap_or_default();
-            let (old, new) = (of(before), of(after));
-            let find = |side: &[(String, MethodIdx)], key: &str| {
-                side.iter().find(|(other, _)| other == key).map(|&(_, member)| member)
-            };
-            let parts = || patch.parts().filter(|part| part.file == path);
-            let edited = parts().filter_map(|part| part.member.as_deref());
-            let mut pairs: Vec<_> = edited.map(|key| (find(&old, key), find(&new, key))).collect();
-            // A member whose signature changed counts as removed and added.
-            if parts().any(|part| part.member.is_none()) || pairs.iter().any(|it| it.1.is_none()) {
-                let added = new.iter().filter(|(key, _)| find(&old, key).is_none());
-                pairs.extend(added.map(|&(_, member)| (None, Some(member))));
-            }
-            changed.extend(pairs.into_iter().map(|(old, new)| Member {
-                old: semantics(before, path, old),
-                new: semantics(after, path, new),
-            }));
+            changed.extend(edited_members(before, step, patch, path).into_iter().map(
+                |(old, new)| Member {
+                    old: semantics(before, path, old),
+                    new: semantics(after, path, new),
+                },
+            ));
         }
-        Self { before, after, patch, targets, members: changed }
+        Self { before, after, patch, targets, members: changed, step }
     }
 
-    pub fn targets_kind(&self, kind: Kind) -> bool {
-        self.targets.iter().any(|target| target.kind == kind)
+    pub(crate) fn targets_of(&self, kind: Kind) -> impl Iterator<Item = &'a Finding> {
+        self.targets.iter().copied().filter(move |target| target.kind == kind)
     }
 
-    /// How the code spells each value that a target says is null.
-    pub(super) fn null_subjects(&self) -> Vec<String> {
-        let nulls = self.targets.iter().filter(|target| target.kind == Kind::Null);
-        let site = |Finding { location, .. }: &Finding| {
-            let file = self.before.file(&location.file)?;
-            let site = file.peel(file.expr_at(location.range)?);
-            let member = semantics(self.before, &location.file, file.method_at(location.range))?;
-            Some(spelling(called_delegate(&member, site).unwrap_or(file.text(site))))
-        };
-        let mut subjects: Vec<_> = nulls.filter_map(|target| site(target)).collect();
-        subjects.sort();
-        subjects.dedup();
-        subjects
+    pub(crate) fn targets_kind(&self, kind: Kind) -> bool {
+        self.targets_of(kind).next().is_some()
     }
 
-    pub(super) fn old_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
-        self.members.iter().filter_map(|member| member.old.as_ref())
+    /// The code at the site of `target`, for messages.
+    pub(crate) fn subject_of(&self, Finding { location, subject, .. }: &Finding) -> String {
+        let code = self
+            .before
+            .source(&location.file)
+            .and_then(|it| it.text().get(location.range.as_usize()));
+        let is_subject = |code: &&str| code.split_whitespace().collect::<String>() == *subject;
+        code.filter(is_subject).map_or_else(|| subject.clone(), one_line)
     }
 
-    pub(super) fn new_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
+    pub(crate) fn new_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
         self.members.iter().filter_map(|member| member.new.as_ref())
     }
 
-    /// Before and after.
-    pub(super) fn runs(&self, subjects: &[String], suppose: Suppose) -> [Run; 2] {
-        [Run::of(self.old_side(), subjects, suppose), Run::of(self.new_side(), subjects, suppose)]
-    }
-
-    /// The `wanted` expressions that only the patched code has.
-    pub(super) fn added(&self, wanted: Wanted) -> Vec<String> {
-        surplus(matching(self.new_side(), wanted), matching(self.old_side(), wanted))
-    }
-
-    pub(super) fn removed(&self, wanted: Wanted) -> Vec<String> {
-        surplus(matching(self.old_side(), wanted), matching(self.new_side(), wanted))
-    }
-
     /// Whether `location`, in the patched snapshot, lies in a member of this change.
-    pub(super) fn covers(&self, location: &Location) -> bool {
+    pub(crate) fn covers(&self, location: &Location) -> bool {
         self.new_side().any(|new| holds(new, location))
     }
-}
 
-type Wanted<'w> = &'w dyn Fn(&Semantics, ExprId) -> bool;
-
-fn matching<'a>(members: impl Iterator<Item = &'a Semantics<'a>>, wanted: Wanted) -> Vec<String> {
-    let mut found = Vec::new();
-    for member in members {
-        let exprs = exprs_of(member).into_iter().filter(|&expr| wanted(member, expr));
-        found.extend(exprs.map(|expr| one_line(member.file.text(expr))));
+    /// The edited members, before and after. Also those with the races, which it may leave alone.
+    pub(crate) fn compared_members(&self) -> Vec<(MethodId, MethodId)> {
+        let both = |it: &Member| Some((it.old.as_ref()?.member, it.new.as_ref()?.member));
+        let racing = |Finding { location, .. }: &Finding| {
+            let moved = self.step.moved(&location.file, location.range);
+            let [old, new] =
+                [(self.before, location.range), (self.after, moved)].map(|(engine, range)| {
+                    let project = engine.analysis().project();
+                    let id = project.file_id(&location.file)?;
+                    let file = project.file(id);
+                    Some(MethodId { file: id, index: file.member_of(file.method_at(range)?) })
+                });
+            old.zip(new)
+        };
+        let mut all: Vec<_> = self.members.iter().filter_map(both).collect();
+        // A private method may be mended by a lock in its callers.
+        let project = self.before.analysis().project();
+        let is_open = |it: &(MethodId, MethodId)| {
+            self.members.is_empty() || !project[it.0].modifiers.has(Modifiers::PRIVATE)
+        };
+        for pair in self.targets_of(Kind::Race).filter_map(racing).filter(is_open) {
+            if !all.contains(&pair) {
+                all.push(pair);
+            }
+        }
+        all
     }
-    found
+
+    pub(crate) fn edits(&self, place: &Location) -> bool {
+        self.members.iter().filter_map(|it| it.old.as_ref()).any(|old| holds(old, place))
+    }
 }
 
-/// Every expression of a member, parents first.
-pub(super) fn exprs_of(member: &Semantics) -> Vec<ExprId> {
-    let body = member.file[member.member.index].body;
-    body.map(|body| member.file.exprs_in(body)).unwrap_or_default()
+type Sides = (Option<MethodIdx>, Option<MethodIdx>);
+
+fn edited_members(before: &Engine, step: &Step, patch: &Patch, path: &str) -> Vec<Sides> {
+    let Some((old_file, new_file)) = before.file(path).zip(step.after.file(path)) else {
+        return Vec::new();
+    };
+    let [old, new] = [old_file, new_file].map(|file| HashMap::<_, _>::from_iter(members(file)));
+    let parts = || patch.parts().filter(|part| part.file == path);
+    let edited = parts().filter_map(|part| part.member.as_deref());
+    let mut pairs: Vec<_> =
+        edited.map(|key| (old.get(key).copied(), new.get(key).copied())).collect();
+    if parts().all(|part| part.member.is_some()) && pairs.iter().all(|it| it.1.is_some()) {
+        return pairs;
+    }
+    let mut added: Vec<_> =
+        new.iter().filter(|it| !old.contains_key(it.0)).map(|it| *it.1).collect();
+    added.sort();
+    // A member with another name or signature is the one that stands in its place.
+    for (old, new) in pairs.iter_mut().filter(|it| it.1.is_none()) {
+        let place = old.map(|it| step.moved(path, old_file[it].range));
+        let found = added
+            .iter()
+            .position(|&it| place.is_some_and(|place| new_file[it].range.overlaps(place)));
+        *new = found.map(|at| added.remove(at));
+    }
+    pairs.extend(added.into_iter().map(|member| (None, Some(member))));
+    pairs
 }
 
-pub(super) fn holds(member: &Semantics, location: &Location) -> bool {
+pub(crate) fn holds(member: &Semantics, location: &Location) -> bool {
     let file = member.file;
     file.path() == location.file && file[member.member.index].range.overlaps(location.range)
 }

@@ -20,7 +20,8 @@ pub fn also_ends(
         let members = Change::new(before, step, patch, Vec::new()).members;
         let mut sides = members.iter().filter_map(|it| it.old.as_ref().zip(it.new.as_ref()));
         sides.any(|(old, new)| {
-            holds(old, &other.location) && adds_remedy(old, new, other.kind, other.location.range)
+            let (was, is) = ((before.analysis(), old.member), (step.after.analysis(), new.member));
+            holds(old, &other.location) && adds_remedy(was, is, other.kind, &other.location)
         })
     };
     is_about_same_value(target, other)

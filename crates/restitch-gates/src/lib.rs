@@ -1,33 +1,40 @@
 //! The gates that need no build. A finding can go quiet for many bad reasons, so beside asking
 //! that it is gone and that no new one came, they compare the code before and after.
 
-mod calls;
+mod behaviour;
+mod candidates;
 mod change;
-mod closing;
 mod credit;
-mod effects;
+mod difference;
+mod fields;
 mod locks;
 mod nulls;
+mod pairing;
 mod patch;
+mod races;
 mod remedy;
 mod resources;
-mod run;
 mod scope;
 mod speed;
+mod substitution;
+mod symbolic;
 mod text;
 mod uncovered;
+mod wording;
 
 use std::collections::BTreeMap;
 
-pub use change::{Change, Member};
 pub use credit::also_ends;
 pub use patch::Patch;
 use rayon::prelude::*;
-pub use remedy::adds_remedy;
-use restitch_core::Finding;
-
-use self::uncovered::is_uncovered;
+pub use remedy::{Version, adds_remedy};
+use restitch_core::{Finding, Kind};
 use restitch_engine::{Engine, Step, guarded};
+
+use self::behaviour::Study;
+use self::change::{Change, Member};
+use self::uncovered::is_uncovered;
+use self::wording::abridged;
 
 /// Why a patch failed, as a clause about it: "it drops the call of `save`".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,9 +44,9 @@ pub struct Rejection(pub String);
 /// A patch that passes may carry warnings: what it does that only its author's intent can excuse.
 pub type Verdict = Result<Vec<String>, Rejection>;
 
-/// The gates that compare the code before and after a patch. A new one joins here.
-const COMPARISONS: &[fn(&Change) -> Verdict] =
-    &[scope::judge, locks::judge, effects::judge, nulls::judge, resources::judge, speed::judge];
+/// The gates that compare the paths before and after a patch. A new one joins here.
+const COMPARISONS: &[fn(&Study) -> Verdict] =
+    &[races::judge, behaviour::judge, nulls::judge, resources::judge];
 
 /// A patch, and the finding that it is meant to mend.
 #[derive(Clone, Copy)]
@@ -92,7 +99,7 @@ pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) 
 
 /// What anyone's patch does to the findings, and whether it does so soundly.
 pub struct Verification {
-    /// The built-in findings that are gone.
+    /// The built-in findings that it ends. If it fails, those that it only quiets too.
     pub removed: Vec<Finding>,
     pub introduced: Vec<Finding>,
     pub verdict: Verdict,
@@ -116,12 +123,14 @@ pub fn verify(engine: &Engine, patch: &Patch, claimed: &[Finding]) -> Verificati
     let targets: Vec<_> = step.removed.iter().chain(claimed).collect();
     let pairs: Vec<_> = targets.iter().map(|&target| (patch, target)).collect();
     let notes = step.introduced.iter().map(uncovers).collect();
-    let verdict = match brought(engine, &step, &pairs) {
+    let compared = match brought(engine, &step, &pairs) {
         Some(finding) => Err(introduces(finding)),
-        None => compare(&Change::new(engine, &step, patch, targets)),
+        None => compare(&Change::new(engine, &step, patch, targets.clone())),
     };
-    let verdict = verdict.map(|more| [warnings, more, notes].concat());
-    Verification { removed: step.removed, introduced: step.introduced, verdict }
+    let ended = compared.as_ref().map_or(&targets, |it| &it.ended);
+    let removed = step.removed.iter().filter(|it| ended.contains(it)).cloned().collect();
+    let verdict = compared.map(|it| [warnings, it.notes, notes].concat());
+    Verification { removed, introduced: step.introduced.clone(), verdict }
 }
 
 fn apply(engine: &Engine, trials: &[Trial]) -> Result<Step, Rejection> {
@@ -147,7 +156,7 @@ fn judge_own(engine: &Engine, step: &Step, trial: &Trial) -> Verdict {
         }
         notes.push(uncovers(finding));
     }
-    Ok([compare(&change)?, notes].concat())
+    Ok([compare(&change)?.notes, notes].concat())
 }
 
 fn pairs<'a>(trials: &[Trial<'a>]) -> Vec<(&'a Patch, &'a Finding)> {
@@ -164,15 +173,56 @@ fn brought<'a>(
     step.introduced.iter().find(|new| !is_old(new))
 }
 
-fn compare(change: &Change) -> Verdict {
-    let mut warnings = Vec::new();
+/// A patch that has passed the comparisons.
+#[derive(Default)]
+struct Compared<'a> {
+    notes: Vec<String>,
+    /// Those of its targets that it mends, which is at least one.
+    ended: Vec<&'a Finding>,
+}
+
+fn compare<'a>(change: &Change<'a>) -> Result<Compared<'a>, Rejection> {
+    match guarded(|| run_comparisons(change)).map_err(Rejection)? {
+        Ok(Compared { notes, ended }) => {
+            Ok(Compared { notes: notes.iter().map(|it| abridged(it)).collect(), ended })
+        }
+        Err(Rejection(reason)) => Err(Rejection(abridged(&reason))),
+    }
+}
+
+fn run_comparisons<'a>(change: &Change<'a>) -> Result<Compared<'a>, Rejection> {
+    // The caller reports a patch that has no finding.
+    if change.targets.is_empty() {
+        return Ok(Compared::default());
+    }
+    scope::judge(change)?;
+    let (mut notes, study) = (locks::judge(change)?, Study::of(change));
     for gate in COMPARISONS {
-        match guarded(|| gate(change)).map_err(Rejection)? {
-            Ok(more) => warnings.extend(more.iter().map(|warning| abridged(warning))),
-            Err(Rejection(reason)) => return Err(Rejection(abridged(&reason))),
+        notes.extend(gate(&study)?);
+    }
+    let (mut ended, mut refusals) = (Vec::new(), Vec::new());
+    for &target in &change.targets {
+        match mends(&study, target) {
+            Ok(more) => {
+                notes.extend(more);
+                ended.push(target);
+            }
+            Err(rejection) => refusals.push(rejection),
         }
     }
-    Ok(warnings)
+    if ended.is_empty() { Err(refusals.remove(0)) } else { Ok(Compared { notes, ended }) }
+}
+
+/// Whether the fault of `target` can no longer happen, as opposed to no longer being seen.
+fn mends(study: &Study, target: &Finding) -> Verdict {
+    let notes = match target.kind {
+        Kind::Null => nulls::mends(study, target)?,
+        Kind::Leak => resources::mends(study, target)?,
+        Kind::Race => races::mends(study, target)?,
+        Kind::Perf => speed::mends(study, target)?,
+        Kind::Other => Vec::new(),
+    };
+    candidates::is_gone(study.change, target).map(|()| notes)
 }
 
 /// The patch that first spoils a batch with a finding in code that none of them touches.
@@ -204,36 +254,4 @@ fn surplus<T: Ord>(all: Vec<T>, others: Vec<T>) -> Vec<T> {
         counts.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
     };
     all.into_iter().filter(is_left).collect()
-}
-
-/// Code on one line. The gates compare it, so it is whole; [`abridged`] cuts it for a message.
-fn one_line(code: &str) -> String {
-    code.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// `message` with the code between its backticks cut to a length that can be read.
-fn abridged(message: &str) -> String {
-    const LONGEST: usize = 60;
-    let cut = |(at, part): (usize, &str)| match part.char_indices().nth(LONGEST) {
-        Some((end, _)) if at % 2 == 1 => format!("{}...", &part[..end]),
-        _ => part.to_owned(),
-    };
-    message.split('`').enumerate().map(cut).collect::<Vec<_>>().join("`")
-}
-
-/// "`a`, `b`, `c` and 2 more"; `None` for nothing.
-fn listed(mut codes: Vec<&str>) -> Option<String> {
-    const MOST: usize = 3;
-    codes.dedup();
-    let shown: Vec<_> = codes.iter().take(MOST).map(|code| format!("`{code}`")).collect();
-    match codes.len() {
-        0 => None,
-        all if all > MOST => Some(format!("{} and {} more", shown.join(", "), all - MOST)),
-        _ => Some(shown.join(", ")),
-    }
-}
-
-fn mentions(code: &str, names: &[restitch_ir::Name]) -> bool {
-    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.any(|word| names.iter().any(|name| name == word))
 }

@@ -8,7 +8,8 @@ use restitch_analysis::{
 use restitch_core::Kind;
 use restitch_ir::{Modifiers, Name};
 
-use super::{Change, Member, Rejection, Verdict, one_line};
+use super::{Change, Member, Rejection, Verdict};
+use crate::wording::one_line;
 
 pub(super) fn judge(change: &Change) -> Verdict {
     let old = Side::of(change.before.analysis().project(), change, |member| member.old.as_ref());

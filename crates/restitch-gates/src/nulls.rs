@@ -1,221 +1,352 @@
-//! A patch for a null deals with the null: it neither hides it nor drops other work on its account.
+//! A patch for a null deals with the null: the fault is gone from its path, and no other work goes
+//! with it.
 
-use restitch_analysis::{Convention, Semantics, Target};
-use restitch_core::Kind;
-use restitch_ir::{ExprId, ExprKind, File, Literal, UnaryOp};
+use restitch_analysis::body::Op;
+use restitch_core::{Finding, Kind};
+use restitch_ir::{MethodKind, Name};
+use rustc_hash::FxHashSet;
 
-use super::effects::unmatched;
-use super::run::{Action, Effect, Reach, Run, Suppose, is_spelled, null_test, spelling};
-use super::{Change, Rejection, Verdict, listed, mentions, one_line, surplus};
+use crate::behaviour::Study;
+use crate::pairing::{Comparison, Pair};
+use crate::substitution::adds_no_command;
+use crate::symbolic::{
+    Callee, Effect, End, Event, EventKind, Fault, Head, Path, Routine, Term, Terms,
+};
+use crate::wording::listed;
+use crate::{Change, Rejection, Verdict, surplus};
 
-const NULLABLE_MARKS: [&str; 4] = ["Nullable", "CheckForNull", "CanBeNull", "MaybeNull"];
-/// Words in the names of helpers that replace a null, such as `nullToEmpty` and `defaultString`.
-const REPLACING_WORDS: [&str; 7] = ["null", "empty", "default", "orelse", "safe", "nvl", "blank"];
-const CONSUMING_WORDS: [&str; 7] = ["poll", "pop", "remove", "take", "next", "readline", "dequeue"];
-const LOGGING_WORDS: [&str; 8] =
-    ["log", "debug", "trace", "info", "warn", "error", "print", "writeline"];
+/// The paths on which the old code is at fault, so that the new code is free to differ.
+pub(crate) struct FaultyPaths<'c> {
+    terms: &'c Terms,
+    targets: Vec<&'c Finding>,
+    /// The values that the sites take.
+    subjects: FxHashSet<Term>,
+    /// The site is reached with nothing but null.
+    is_certain: bool,
+    /// That is because of the code's own test, as in `a == null && a.isEmpty()`.
+    is_inverted: bool,
+    /// This is the method that returns the null.
+    is_source: bool,
+}
 
-pub(super) fn judge(change: &Change) -> Verdict {
-    if !change.targets_kind(Kind::Null) {
+impl<'c> FaultyPaths<'c> {
+    pub(crate) fn of(change: &'c Change, terms: &'c Terms, comparison: &Comparison) -> Self {
+        let targets: Vec<_> = change.targets_of(Kind::Null).collect();
+        let at_site =
+            comparison.old_paths().filter(|it| it.events_of(EventKind::Site).next().is_some());
+        let sites = at_site.clone().flat_map(|path| path.events_of(EventKind::Site));
+        let subjects: FxHashSet<_> = sites.map(|it| it.term).collect();
+        let is_certain = !subjects.is_empty() && at_site.clone().all(|path| path.fault.is_some());
+        let is_inverted =
+            is_certain && at_site.clone().all(|path| path.fault.is_some_and(|it| it.after_test));
+        let is_source = targets.iter().any(|it| {
+            !comparison.holds(&it.location)
+                && it.trace.iter().any(|step| comparison.holds(&step.location))
+        });
+        Self { terms, targets, subjects, is_certain, is_inverted, is_source }
+    }
+
+    pub(crate) fn contains(&self, pair: &Pair) -> bool {
+        let is_null = |&value: &Term| {
+            self.terms.head(value) != Head::Null && pair.new.condition.is_null(self.terms, value)
+        };
+        // It would have come to the fault, had nothing thrown.
+        let fails_first = || {
+            pair.old.condition.failures(self.terms).next().is_some()
+                && self.subjects.iter().any(is_null)
+        };
+        pair.old.fault.is_some()
+            || pair.old.end == End::Null
+            || self.is_mended_elsewhere(pair)
+            || fails_first()
+    }
+
+    /// `user?.Name ?? ""` also replaces a name that is null, which the old code returned.
+    pub(crate) fn replaces_inner_null(&self, pair: &Pair) -> bool {
+        pair.old.result().is_some_and(|result| {
+            pair.new.condition.is_null(self.terms, result)
+                && self.subjects.iter().any(|&it| self.terms.mentions(result, it))
+        })
+    }
+
+    /// Whether the fault shows on `pair` in another way than by a null at the site.
+    fn is_mended_elsewhere(&self, pair: &Pair) -> bool {
+        let (terms, old) = (self.terms, &pair.old);
+        let is_null =
+            |path: &Path| path.result().is_some_and(|it| pair.new.condition.is_null(terms, it));
+        let dereferences = |path: &Path| {
+            let uses = path.events_of(EventKind::Use(None));
+            uses.filter(|it| self.subjects.contains(&it.term)).count()
+        };
+        let tests_subject = || {
+            pair.new_tests(terms)
+                .any(|it| self.subjects.iter().any(|&value| terms.mentions(it.term, value)))
+        };
+        // An empty `Optional` throws in its model.
+        let throws_at_site = matches!(old.end, End::Throw(it) if matches!(terms.head(it), Head::New(..)))
+            && old.effects.last().is_some_and(|it| it.callee == Callee::None)
+            && self.targets.iter().any(|it| old.last.overlaps(&it.location));
+        self.is_source && is_null(old) && !is_null(&pair.new)
+            || self.is_inverted && (dereferences(&pair.new) > dereferences(old) || tests_subject())
+            || old.events_of(EventKind::Repeated).next().is_some()
+            || throws_at_site
+    }
+}
+
+/// Rejects the patch unless it keeps the null of `target` from being used.
+pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
+    let terms = &study.terms;
+    let is_own = |pair: &&Pair| {
+        let places = || target.trace.iter().map(|step| &step.location).chain([&target.location]);
+        pair.old
+            .fault
+            .is_some_and(|it| places().any(|place| pair.old.events[it.event].code.overlaps(place)))
+    };
+    let is_mended_in = |comparison: &Comparison| {
+        let faulty = FaultyPaths::of(study.change, terms, comparison);
+        let is_other_fault =
+            |pair: &&Pair| pair.old.fault.is_none() && faulty.is_mended_elsewhere(pair);
+        let differs =
+            |pair: &Pair| study.latitude.difference(terms, &pair.old, &pair.new).is_some();
+        comparison.pairs.iter().filter(is_own).any(|pair| avoids_fault(terms, pair))
+            || comparison.pairs.iter().filter(is_other_fault).any(differs)
+            || !comparison.holds(&target.location) && gains_value(terms, comparison, target)
+    };
+    let initialises = |(kind, path): &(MethodKind, Path)| {
+        matches!(kind, MethodKind::Constructor | MethodKind::Initializer)
+            && gives_value(terms, path, target)
+    };
+    if study.comparisons.iter().any(is_mended_in) || study.added.iter().any(initialises) {
         return Ok(Vec::new());
     }
-    let subjects = change.null_subjects();
-    hides_nothing(change, &subjects)?;
-    awaits_no_null(change)?;
-    let mut warnings = Vec::new();
-    for subject in &subjects {
-        let [old, new] = change.runs(std::slice::from_ref(subject), Suppose::Null);
-        keeps_fallbacks(&old, &new, subject)?;
-        consumes_once(change, subject)?;
-        warnings.extend(skips_little(&old, &new, subject)?);
-    }
-    Ok(warnings)
-}
-
-fn hides_nothing(change: &Change, subjects: &[String]) -> Result<(), Rejection> {
-    let hidden =
-        |how: String| Err(Rejection(format!("it hides the null from the analysis: {how}")));
-    if let Some(code) = change.added(&asserts_not_null).first() {
-        return hidden(format!("`{}` checks nothing", one_line(code)));
-    }
-    let [old, new] = change.runs(subjects, Suppose::Nothing);
-    if new.null_tests > old.null_tests || !change.added(&guards).is_empty() {
-        return Ok(());
-    }
-    if let Some(code) = change.added(&|it, expr| launders(it, expr, subjects)).first() {
-        return hidden(format!("it passes through `{}`, and nothing tests it", one_line(code)));
-    }
-    // Taking the null away at its source makes tests and marks needless.
-    let nulls =
-        change.removed(&|it, expr| matches!(it.file[expr].kind, ExprKind::Literal(Literal::Null)));
-    let tests = change.removed(&|it, expr| null_test(it, expr).is_some());
-    let lost_tests = old.null_tests - new.null_tests;
-    if nulls.len() > lost_tests || !unmatched(&new, &old).is_empty() {
-        return Ok(());
-    }
-    match tests.first().filter(|_| lost_tests > 0) {
-        Some(test) => {
-            hidden(format!("it deletes the test `{}`, and keeps the use", one_line(test)))
+    let subject = study.change.subject_of(target);
+    match study.pairs().filter(is_own).map(|it| it.new.end).max_by_key(|&end| end != End::Cut) {
+        Some(End::Cut) => Err(Rejection(format!("when `{subject}` is null it loops for ever"))),
+        Some(_) => Err(Rejection(format!("`{subject}` is still used when it is null"))),
+        None if study.comparisons.iter().any(|it| it.holds(&target.location) && tests_more(it)) => {
+            Ok(vec![format!(
+                "no path was found on which `{subject}` is null, to see what the patch does then"
+            )])
         }
-        None if drops_nullable_mark(change) => {
-            hidden("it deletes the annotation that told of it".into())
-        }
-        None => Ok(()),
+        None => Err(Rejection(format!("nothing in it keeps `{subject}` from being null"))),
     }
 }
 
-fn asserts_not_null(semantics: &Semantics, expr: ExprId) -> bool {
-    matches!(semantics.file[expr].kind, ExprKind::Unary { op: UnaryOp::AssertNotNull, .. })
-}
-
-/// Whether `expr` is a `?.`, or a call that refuses or replaces a null.
-fn guards(semantics: &Semantics, expr: ExprId) -> bool {
-    match &semantics.file[expr].kind {
-        ExprKind::Member { conditional, .. } | ExprKind::Index { conditional, .. } => *conditional,
-        ExprKind::Call(call) => {
-            let name = call.name.to_lowercase();
-            call.conditional
-                || semantics.project.library().follows(Convention::Checks, &call.name)
-                || name != "ofnullable" && REPLACING_WORDS.iter().any(|word| name.contains(word))
-        }
-        _ => false,
-    }
-}
-
-/// Whether `expr` takes the value in, and gives out something that the analysis cannot follow.
-fn launders(semantics: &Semantics, expr: ExprId, subjects: &[String]) -> bool {
-    let file = semantics.file;
-    let is_subject = |value: ExprId| is_spelled(file, file.peel(value), subjects);
-    match &file[expr].kind {
-        ExprKind::Array { items, .. } | ExprKind::Tuple(items) => {
-            items.iter().any(|&it| is_subject(it))
-        }
-        ExprKind::Cast { ty, value } => {
-            ["dynamic", "Object", "object"].contains(&ty.name.as_str()) && is_subject(*value)
-        }
-        ExprKind::New(new) => matches!(&*new.args, [only] if is_subject(only.value)),
-        ExprKind::Call(call) => {
-            let opaque = semantics.target(expr) == Target::Unknown;
-            let boxes = ["ofNullable", "asList", "singletonList", "cast", "FromResult"]
-                .contains(&call.name.as_str());
-            (opaque || boxes) && matches!(&*call.args, [only] if is_subject(only.value))
-        }
-        _ => false,
-    }
-}
-
-fn drops_nullable_mark(change: &Change) -> bool {
-    let marks = |file: &File| {
-        let on_methods = file.methods.iter().flat_map(|(_, method)| {
-            method.annotations.iter().chain(method.params.iter().flat_map(|it| &it.annotations))
-        });
-        let all = on_methods.chain(file.fields.iter().flat_map(|(_, field)| &field.annotations));
-        let optional =
-            file.methods.iter().filter(|(_, it)| it.returns.as_ref().is_some_and(|ty| ty.nullable));
-        all.filter(|mark| NULLABLE_MARKS.contains(&mark.name.as_str())).count() + optional.count()
+/// Whether the new path gets past the null that the old one used.
+pub(crate) fn avoids_fault(terms: &Terms, Pair { old, new }: &Pair) -> bool {
+    let Some(fault) = old.fault.map(|it| &old.events[it.event]) else { return false };
+    let repeats = |used: &Event| {
+        let is_same = used.term == fault.term && terms.head(used.term) != Head::Null
+            || used.code.reads_as(&fault.code);
+        is_same && new.condition.is_null(terms, used.term)
     };
-    let mut files = change
-        .patch
-        .fix
-        .files()
-        .filter_map(|path| change.before.file(path).zip(change.after.file(path)));
-    files.any(|(old, new)| marks(new) < marks(old))
+    !new.events_of(fault.kind).any(repeats) && (new.end != End::Cut || old.end == End::Cut)
 }
 
-/// `await x?.Run()` awaits null, which throws just as the call did.
-fn awaits_no_null(change: &Change) -> Result<(), Rejection> {
-    let awaits_null = |semantics: &Semantics, expr: ExprId| {
-        let ExprKind::Await(mut task) = semantics.file[expr].kind else { return false };
-        loop {
-            task = match &semantics.file[task].kind {
-                ExprKind::Call(call) if call.conditional => return true,
-                ExprKind::Member { conditional: true, .. } => return true,
-                ExprKind::Call(call) if call.receiver.is_some() => call.receiver.unwrap_or(task),
-                &ExprKind::Member { object: inner, .. } | &ExprKind::Paren(inner) => inner,
-                _ => return false,
-            };
-        }
-    };
-    match change.added(&awaits_null).first() {
-        Some(code) => {
-            Err(Rejection(format!("`{}` still throws on null, as it awaits it", one_line(code))))
-        }
-        None => Ok(()),
-    }
+fn tests_more(comparison: &Comparison) -> bool {
+    let [old, new] = [&comparison.versions.old, &comparison.versions.new];
+    new.body.blocks.len() > old.body.blocks.len() || !comparison.versions.unequal_calls().is_empty()
 }
 
-/// `if (queue.poll() != null) use(queue.poll())` tests one element and uses the next.
-fn consumes_once(change: &Change, subject: &String) -> Result<(), Rejection> {
-    let consumes = |member: &Semantics, expr: ExprId| {
-        let ExprKind::Call(call) = &member.file[expr].kind else { return false };
-        let name = call.name.to_lowercase();
-        CONSUMING_WORDS.iter().any(|word| name.starts_with(word))
-            && is_spelled(member.file, expr, std::slice::from_ref(subject))
-    };
-    match change.added(&consumes).first() {
-        Some(code) => {
-            Err(Rejection(format!("it repeats `{code}`, which takes another element each time")))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Where the code already says what to do with a null, a patch may not decide otherwise.
-fn keeps_fallbacks(old: &Run, new: &Run, subject: &str) -> Result<(), Rejection> {
-    let throws = unmatched(new, old).iter().any(|effect| effect.action == Action::Throw);
-    match old.fallbacks.iter().find(|fallback| !new.statements.contains(&spelling(fallback))) {
-        Some(fallback) if !throws => Err(Rejection(format!(
-            "the code meant a null `{subject}` to lead to `{}`, and the patch leads it elsewhere",
-            one_line(fallback)
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// Skipping what needs the value is the point of a guard. Skipping the rest may be meant, unless a
-/// narrower guard would have served: no later statement needs the value, or anything made from it.
-fn skips_little(old: &Run, new: &Run, subject: &str) -> Verdict {
-    if let Some(jump) = surplus(new.abandoned_loops.clone(), old.abandoned_loops.clone()).first() {
-        return Err(Rejection(format!(
-            "`{jump}` on one null `{subject}` skips all later elements"
-        )));
-    }
-    let is_skipped = |effect: &Effect| effect.reach == Reach::Skipped;
-    let mut before: Vec<_> =
-        old.effects.iter().filter(|it| is_skipped(it)).map(|it| &it.code).collect();
-    let mut is_new = |effect: &&Effect| {
-        before.iter().position(|it| **it == effect.code).map(|at| before.remove(at)).is_none()
-    };
-    let skipped: Vec<_> =
-        new.effects.iter().filter(|it| is_skipped(it)).filter(&mut is_new).collect();
-
-    let uses = skipped.iter().filter(|effect| effect.action == Action::Use).count();
-    let needless = skipped.iter().rev().take_while(|effect| !effect.related);
-    // Sorting a list that the skipped code would have filled is no loss either.
-    let filled: Vec<_> =
-        skipped.iter().filter(|it| it.related).filter_map(|it| it.object).collect();
-    let follows_up = |effect: &Effect| mentions(&effect.code, &filled);
-    let needless: Vec<_> =
-        needless.filter(|it| it.is_visible() && !is_logging(it) && !follows_up(it)).collect();
-    if uses == 1 && !new.spreads && !needless.is_empty() {
-        let list =
-            listed(needless.iter().rev().map(|it| it.code.as_str()).collect()).unwrap_or_default();
-        return Err(Rejection(format!(
-            "when `{subject}` is null it skips {list}, though a narrower guard would do"
-        )));
-    }
-    let visible = skipped.iter().filter(|effect| effect.is_visible()).map(|it| it.code.as_str());
-    let skips = listed(visible.collect()).map(|list| format!("skips {list}"));
-    let returns = surplus(new.returns.clone(), old.returns.clone()).into_iter();
-    let invented = returns.filter(|it| it != "return;" && !old.fallbacks.contains(it));
-    let outcome = skips.or(invented.map(|code| format!("leaves with `{code}`")).next());
-    Ok(outcome.map(|it| format!("when `{subject}` is null it {it}")).into_iter().collect())
-}
-
-fn is_logging(effect: &Effect) -> bool {
-    let names =
-        [effect.name.as_str(), effect.object.unwrap_or_default().as_str()].map(str::to_lowercase);
-    names
+/// Whether only the new code gives the field of `target` a value.
+pub(crate) fn gains_value(terms: &Terms, comparison: &Comparison, target: &Finding) -> bool {
+    comparison
+        .pairs
         .iter()
-        .any(|name| LOGGING_WORDS.iter().any(|word| name.trim_start_matches('_').starts_with(word)))
+        .any(|it| gives_value(terms, &it.new, target) && !gives_value(terms, &it.old, target))
+}
+
+fn gives_value(terms: &Terms, path: &Path, target: &Finding) -> bool {
+    // `names` is also the field of `getNames()`, and `_names` that of `Names`.
+    let is_named = |field: Name| {
+        target.subject.to_lowercase().contains(&field.trim_start_matches('_').to_lowercase())
+    };
+    let stores = path.effects.iter().map(|it| it.term).filter(|&it| terms.head(it) == Head::Assign);
+    let last = stores.filter(|&it| terms.name(it).is_some_and(is_named)).next_back();
+    last.is_some_and(|it| !path.condition.is_null(terms, terms.args(it)[1]))
+}
+
+/// What the patch does on the faulty paths.
+pub(crate) fn judge(study: &Study) -> Verdict {
+    let (terms, mut notes) = (&study.terms, Vec::new());
+    for comparison in &study.comparisons {
+        let faulty = FaultyPaths::of(study.change, terms, comparison);
+        let is_repeated =
+            comparison.old_paths().any(|it| it.events_of(EventKind::Repeated).next().is_some());
+        // What it moves to a new helper is not followed there.
+        if (faulty.is_certain || is_repeated) && study.added.is_empty() {
+            keeps_code(comparison, faulty.is_inverted)?;
+        }
+        if faulty.is_inverted {
+            adds_no_command(terms, comparison, &[])?;
+        }
+        let mut outcomes = Vec::new();
+        for pairs in comparison.by_old_path() {
+            let Some(fault) = pairs[0].old.fault else { continue };
+            let intent = Intent::of(terms, &pairs[0].old, fault);
+            // A condition that only the new code tests leaves several paths, of which one may be right.
+            let mended = pairs.iter().filter(|it| avoids_fault(terms, it));
+            let verdicts: Vec<_> = mended.map(|it| intent.judge(&it.new)).collect();
+            match verdicts.iter().find(|it| it.is_ok()).or(verdicts.first()) {
+                Some(verdict) => outcomes.extend(verdict.clone()?),
+                None => continue,
+            }
+        }
+        notes.extend(
+            outcomes.into_iter().min_by_key(|it| (!it.contains(" skips "), usize::MAX - it.len())),
+        );
+    }
+    Ok(notes)
+}
+
+/// Where no path gets past the site, nothing shows that the code around it still runs. It must at
+/// least still be there.
+fn keeps_code(comparison: &Comparison, may_drop_queries: bool) -> Result<(), Rejection> {
+    let acts = |routine: &Routine, op: &Op| match op {
+        Op::Store { to, .. } => Some(to.name),
+        Op::Call(call)
+            if !may_drop_queries || routine.analysis.call_effects(call).changes_state =>
+        {
+            Some(call.name)
+        }
+        _ => None,
+    };
+    let (old, new) = (&comparison.versions.old, &comparison.versions.new);
+    let kept: FxHashSet<_> = new.body.instrs().filter_map(|it| acts(new, &it.1.op)).collect();
+    let lost =
+        old.body.instrs().find(|it| acts(old, &it.1.op).is_some_and(|name| !kept.contains(&name)));
+    lost.map_or(Ok(()), |(_, instr)| {
+        Err(Rejection(format!("it drops {}", old.code_of(instr.expr))))
+    })
+}
+
+/// What the old code would have done on a faulty path, had the null been a value.
+struct Intent<'p, 'a> {
+    terms: &'p Terms,
+    old: &'p Path<'a>,
+    fault: Fault,
+    site: &'p Event<'a>,
+}
+
+impl<'p, 'a> Intent<'p, 'a> {
+    fn of(terms: &'p Terms, old: &'p Path<'a>, fault: Fault) -> Self {
+        Self { terms, old, fault, site: &old.events[fault.event] }
+    }
+
+    fn needs_value(&self, term: Term) -> bool {
+        self.terms.mentions(term, self.fault.value)
+    }
+
+    fn later(&self, kind: EventKind) -> impl Iterator<Item = &Event<'a>> {
+        self.old.events[self.fault.event..].iter().filter(move |it| it.kind == kind)
+    }
+
+    fn is_null_test(&self, test: &Event) -> bool {
+        self.terms.head(test.term) == Head::IsNull
+            && self.terms.operand(test.term) == self.fault.value
+    }
+
+    /// Whether the value decides which way the code goes, or what it returns.
+    fn steers(&self) -> bool {
+        self.later(EventKind::Test).any(|it| self.needs_value(it.term) && !self.is_null_test(it))
+            || self.old.result().is_some_and(|it| self.needs_value(it))
+    }
+
+    /// A note on what `new` does in its place, unless that is to throw.
+    fn judge(&self, new: &Path<'a>) -> Result<Option<String>, Rejection> {
+        let (old, subject) = (self.old, self.site.code);
+        let End::Return(result) = new.end else { return Ok(None) };
+        let later = &old.effects[self.site.position..];
+        let related: Vec<_> = later.iter().filter(|it| self.needs_value(it.term)).collect();
+        let has_fallback = self.later(EventKind::Test).any(|it| self.is_null_test(it))
+            && related.is_empty()
+            && !self.steers();
+        if has_fallback
+            && old.result().is_some()
+            && old.result() != result
+            && !old.last.reads_as(&new.last)
+        {
+            let fallback = old.last;
+            return Err(Rejection(format!(
+                "the code meant a null {subject} to lead to {fallback}, and the patch leads it elsewhere"
+            )));
+        }
+        let skipped = self.skipped(new);
+        if matches!(old.end, End::Return(_)) {
+            self.skips_little(new, &skipped, &related)?;
+        }
+        let skips = listed(skipped.iter().map(|it| it.1.code)).map(|list| format!("skips {list}"));
+        let is_invented = result.is_some()
+            && !new.events_of(self.site.kind).any(|it| it.code.reads_as(&subject))
+            && !old.last.reads_as(&new.last)
+            && new.events.iter().all(|it| !new.last.range.contains(it.code.range));
+        let outcome = skips.or(is_invented.then(|| format!("leaves with {}", new.last)));
+        Ok(outcome.map(|it| format!("when {subject} is null it {it}")))
+    }
+
+    /// The commands after the fault that `new` does not give, each with its index.
+    fn skipped(&self, new: &Path<'a>) -> Vec<(usize, &'p Effect<'a>)> {
+        let name = |effect: &Effect| self.terms.name(effect.term);
+        let effects = self.old.effects.iter().enumerate();
+        let (same, mut left): (Vec<_>, Vec<_>) = effects.partition(|it| new.has_effect(it.1.term));
+        let others =
+            new.effects.iter().filter(|it| !same.iter().any(|known| known.1.term == it.term));
+        let mut lost =
+            surplus(left.iter().map(|it| name(it.1)).collect(), others.map(name).collect());
+        left.retain(|(at, effect)| {
+            let found = lost.iter().position(|&it| it == name(effect));
+            *at >= self.site.position
+                && effect.is_command
+                && found.map(|it| lost.remove(it)).is_some()
+        });
+        left
+    }
+
+    /// Skipping what needs the value is the point of a guard. Skipping the rest may be meant, unless
+    /// a narrower guard would have served: one statement needs the value, and nothing comes of it.
+    fn skips_little(
+        &self,
+        new: &Path,
+        skipped: &[(usize, &Effect<'a>)],
+        related: &[&Effect<'a>],
+    ) -> Result<(), Rejection> {
+        let (terms, subject) = (self.terms, self.site.code);
+        let next = self
+            .later(EventKind::Next)
+            .find(|it| !self.needs_value(it.term) && it.code.range.start < subject.range.start);
+        // Sorting a list that the skipped code would have filled is no loss.
+        let filled = related
+            .iter()
+            .filter_map(|it| terms.args(it.term).first())
+            .filter(|&&it| terms.head(it) != Head::This);
+        let filled: Vec<_> = filled.filter_map(|&it| terms.root(it)).collect();
+        let is_needless = |effect: &Effect| {
+            !self.needs_value(effect.term)
+                && !matches!(effect.callee, Callee::Logger | Callee::Console)
+                && terms.head(effect.term) != Head::Close
+        };
+        let leaves_loop =
+            |next: &Event| new.events_of(EventKind::Next).all(|it| it.term != next.term);
+        if next
+            .is_some_and(|next| leaves_loop(next) && skipped.iter().any(|it| it.0 >= next.position))
+        {
+            return Err(Rejection(format!("one null {subject} makes it skip all later elements")));
+        }
+        let follows_up = |effect: &Effect| {
+            terms
+                .args(effect.term)
+                .iter()
+                .any(|&it| terms.root(it).is_some_and(|it| filled.contains(&it)))
+        };
+        let last = skipped.iter().rev().map(|it| it.1).take_while(|it| !self.needs_value(it.term));
+        let needless: Vec<_> = last.filter(|it| is_needless(it) && !follows_up(it)).collect();
+        let spreads = self.later(EventKind::Kept).any(|it| self.needs_value(it.term));
+        let is_one_statement = related.iter().all(|it| it.code.range.overlaps(subject.range));
+        match listed(needless.iter().rev().map(|it| it.code)) {
+            Some(list) if is_one_statement && !spreads && !self.steers() => Err(Rejection(
+                format!("when {subject} is null it skips {list}, though a narrower guard would do"),
+            )),
+            _ => Ok(()),
+        }
+    }
 }

@@ -1,343 +1,471 @@
 //! A patch closes only what the code owns, only once nobody needs it, and no later than before.
 
-use restitch_analysis::{Fact, FieldId, Handover, MethodId, Semantics, Target, Trait};
-use restitch_core::{Kind, TextRange};
-use restitch_ir::{ExprId, ExprKind, File, Literal, StmtId, StmtKind};
+use restitch_analysis::body::{Body, ControlFlow, Definition, Op, Point, Root, Var};
+use restitch_analysis::{Class, MethodId, Semantics};
+use restitch_core::{Finding, Location};
+use restitch_ir::Name;
 
-use super::calls::{classify, operand_of};
-use super::change::{exprs_of, holds};
-use super::closing::{Closing, Manner, closings, is_param, local_of, values_of};
-use super::run::{Action, root_name};
-use super::{Change, Rejection, Verdict, mentions, one_line, surplus};
+use crate::behaviour::Study;
+use crate::nulls::FaultyPaths;
+use crate::pairing::{Comparison, Pair};
+use crate::symbolic::{Code, Effect, End, EventKind, Head, Path, Term, Terms};
+use crate::{Rejection, Verdict};
 
-/// Variables may be given each other's values in a loop.
-const MAX_ALIASES: usize = 8;
+/// What one path does with resources.
+#[derive(Clone, Copy)]
+pub(crate) struct Resources<'p, 'a> {
+    pub(crate) terms: &'p Terms,
+    pub(crate) path: &'p Path<'a>,
+}
 
-pub(super) fn judge(change: &Change) -> Verdict {
-    let (mut warnings, mut closes_more) = (Vec::new(), false);
-    for member in &change.members {
-        let Some(new) = &member.new else { continue };
-        let (before, after) =
-            (member.old.as_ref().map(closings).unwrap_or_default(), closings(new));
-        uses_nothing_closed(member.old.as_ref(), &before, new, &after)?;
-        for closing in only_in(&after, &before) {
-            closes_more = true;
-            let was_closed = before.iter().any(|it| it.name == closing.name);
-            // A helper that exists to close its argument, or a callee that is handed a leaked one, owns it.
-            let holds_target = |old| change.targets.iter().any(|it| holds(old, &it.location));
-            let lends_params = member.old.as_ref().is_some_and(holds_target);
-            let body = new.lent_body(new.class_of(closing.value)).map(|it| new.file.text(it));
-            let lent = borrowed(new, closing.value, lends_params, MAX_ALIASES);
-            if let Some(other) = lent.or(body.map(str::to_owned)).filter(|_| !was_closed) {
-                return Err(Rejection(format!(
-                    "it closes `{}`, which this code does not own",
-                    one_line(&other)
-                )));
+#[derive(Clone, Copy)]
+struct Close<'a> {
+    resource: Term,
+    /// The index of the effect.
+    at: usize,
+    code: Code<'a>,
+}
+
+impl<'p, 'a> Resources<'p, 'a> {
+    pub(crate) fn of_pair(terms: &'p Terms, pair: &'p Pair<'a>) -> [Self; 2] {
+        pair.sides().map(|path| Self { terms, path })
+    }
+
+    /// With those of what the closed wrappers wrap.
+    fn closes(self) -> Vec<Close<'a>> {
+        let effects = self
+            .path
+            .effects
+            .iter()
+            .enumerate()
+            .filter(|it| self.terms.head(it.1.term) == Head::Close);
+        let direct = effects.map(|(at, it)| Close {
+            resource: self.terms.operand(it.term),
+            at,
+            code: it.code,
+        });
+        let (mut all, mut next): (Vec<_>, _) = (direct.collect(), 0);
+        while let Some(&close) = all.get(next) {
+            next += 1;
+            for resource in self.wrapped(close.resource).filter(|&it| it < close.resource) {
+                all.push(Close { resource, ..close });
             }
-            warnings.extend(outlives(change, new, closing)?);
         }
-        if let Some(old) = &member.old {
-            for removed in
-                only_in(&before, &after).into_iter().filter(|it| it.manner == Manner::Plain)
-            {
-                warnings.extend(closes_in_time(old, removed, new, &after)?);
-            }
-        }
+        all
     }
-    if change.targets_kind(Kind::Leak) && !closes_more {
-        hides_nothing(change)?;
+
+    fn wrapped(self, outer: Term) -> impl Iterator<Item = Term> {
+        self.path.events.iter().filter_map(move |event| match event.kind {
+            EventKind::Wraps(inner) if event.term == outer => Some(inner),
+            _ => None,
+        })
     }
-    Ok(warnings)
-}
 
-fn only_in<'a>(side: &'a [Closing], other: &[Closing]) -> Vec<&'a Closing> {
-    let keys = |all: &[Closing]| all.iter().map(|it| (it.manner, it.name.clone())).collect();
-    let extra = surplus(keys(side), keys(other));
-    side.iter().filter(|it| extra.contains(&(it.manner, it.name.clone()))).collect()
-}
-
-fn uses_nothing_closed(
-    old: Option<&Semantics>,
-    before: &[Closing],
-    new: &Semantics,
-    after: &[Closing],
-) -> Result<(), Rejection> {
-    let was_so = |name: &str| {
-        let mut same = before.iter().filter(|closing| closing.name == name);
-        old.is_some_and(|old| same.any(|closing| use_after(old, closing).is_some()))
-    };
-    let mut fresh = after.iter().filter(|closing| !was_so(&closing.name));
-    match fresh.find_map(|closing| Some((&closing.name, use_after(new, closing)?))) {
-        Some((name, used)) => {
-            let code = one_line(new.file.text(used));
-            Err(Rejection(format!("it closes `{name}`, and `{code}` still uses it")))
-        }
-        None => Ok(()),
-    }
-}
-
-/// What belongs to others, and would be closed with `expr`.
-fn borrowed(member: &Semantics, expr: ExprId, lends_params: bool, depth: usize) -> Option<String> {
-    let (file, expr) = (member.file, member.file.peel(expr));
-    let inner = |expr| borrowed(member, expr, lends_params, depth.checked_sub(1)?);
-    let lent = || Some(file.text(expr).to_owned());
-    match (&file[expr].kind, member.target(expr)) {
-        (&ExprKind::Local(local), _)
-            if is_param(file, local) && values_of(member, local).is_empty() =>
-        {
-            lent().filter(|_| lends_params)
-        }
-        (&ExprKind::Local(local), _) => values_of(member, local).into_iter().find_map(inner),
-        (&ExprKind::Cast { value, .. }, _) => inner(value),
-        (ExprKind::Name(_) | ExprKind::Member { .. }, Target::Field(field)) => {
-            lent().filter(|_| !is_own_field(member, field))
-        }
-        (ExprKind::Member { object, .. }, _)
-            if ["System", "Console"].contains(&file.text(*object)) =>
-        {
-            lent()
-        }
-        _ => wrapped(member, expr).and_then(inner),
-    }
-}
-
-/// What closing the result of `expr` also closes.
-fn wrapped(member: &Semantics, expr: ExprId) -> Option<ExprId> {
-    let (file, facts) = (member.file, &member.library_member(expr)?.facts);
-    let is_true =
-        |value: ExprId| matches!(file[value].kind, ExprKind::Literal(Literal::Bool(true)));
-    let by_position = facts.iter().any(|fact| matches!(*fact, Fact::LeaveOpen(it) if operand_of(file, expr, it).is_some_and(is_true)));
-    let by_name = matches!(&file[expr].kind, ExprKind::New(new)
-        if new.args.iter().any(|arg| arg.label.is_some_and(|it| it == "leaveOpen") && is_true(arg.value)));
-    facts.iter().filter(|_| !by_position && !by_name).find_map(|fact| match *fact {
-        Fact::Wraps(operand) => operand_of(file, expr, operand),
-        _ => None,
-    })
-}
-
-/// Whether the field's own class gives it a value that it makes, not one that it is handed.
-fn is_own_field(member: &Semantics, field: FieldId) -> bool {
-    let project = member.project;
-    let name = project[field].name;
-    project.methods_of(project.owner_of_field(field)).any(|method| {
-        let file = project.file(method.file);
-        let exprs = project[method].body.into_iter().flat_map(|body| file.exprs_in(body));
-        let mut values = exprs.filter_map(|expr| match file[expr].kind {
-            ExprKind::Assign { target, value, .. } if root_name(file, target) == Some(name) => {
-                Some(file.peel(value))
-            }
+    /// Whether `value` is `resource`, holds it, or works only while it is open.
+    fn needs(self, value: Term, resource: Term) -> bool {
+        let linked = self.path.events.iter().filter_map(|event| match event.kind {
+            EventKind::Wraps(inner) | EventKind::Needs(inner) if event.term == value => Some(inner),
             _ => None,
         });
-        values.any(|value| match file[value].kind {
-            ExprKind::Local(local) => !is_param(file, local),
-            ExprKind::Binary { left, .. } => {
-                local_of(file, left).is_none_or(|local| !is_param(file, local))
-            }
-            ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Member { .. } => false,
-            _ => true,
-        })
-    })
-}
+        let is_holder =
+            matches!(self.terms.head(value), Head::Sequence | Head::Escaped(..) | Head::Closure(_));
+        let held = self.terms.args(value).iter().copied().filter(|_| is_holder);
+        value == resource
+            || linked.chain(held).any(|inner| inner < value && self.needs(inner, resource))
+    }
 
-/// Refuses a close while the resource, or something that reads from it, is still needed.
-fn outlives(change: &Change, member: &Semantics, closing: &Closing) -> Verdict {
-    let (file, name) = (member.file, &closing.name);
-    // A close in `finally` under a flag is how a resource is kept on success.
-    let is_flagged = |stmt: &StmtId| matches!(file[*stmt].kind, StmtKind::If { condition, .. } if !file.text(condition).contains(name.as_str()) || file.text(condition).contains("&&"));
-    let values = closing.local.map_or(vec![closing.value], |local| values_of(member, local));
-    let is_null = |value: &ExprId| matches!(file[*value].kind, ExprKind::Literal(Literal::Null));
-    let always = match closing.manner {
-        Manner::Scoped => true,
-        Manner::Finally => {
-            !closing.around.iter().any(is_flagged) && !values.iter().skip(1).any(is_null)
-        }
-        Manner::Catch | Manner::Plain => false,
-    };
-    let mut warnings = Vec::new();
-    for &site in values.iter().filter(|value| always && !is_null(value)) {
-        let site = file.peel(site);
-        let index = file.method_at(file.range(site)).unwrap_or(member.member.index);
-        let lifetime = change.after.analysis().lifetime(MethodId { index, ..member.member }, site);
-        for (at, handover) in lifetime.handovers {
-            let code = one_line(file.text(at));
-            let fault = match handover {
-                Handover::Returned => "is returned",
-                Handover::ViewReturned if is_plain_value(member, at) => continue,
-                Handover::ViewReturned => "is returned, and still reads from it",
-                Handover::TaskOutlives => "leaves a task running that uses it",
-                Handover::Kept | Handover::ViewKept if is_stored(member, at) => {
-                    "keeps it for later"
-                }
-                Handover::Kept | Handover::ViewKept | Handover::Captured => {
-                    warnings.push(format!("`{code}` may keep `{name}`, which is now closed"));
-                    continue;
-                }
-            };
-            return Err(Rejection(format!("it closes `{name}`, but `{code}` {fault}")));
+    /// A wrapper of an unknown class is taken to close what it was made of.
+    pub(crate) fn releases(self, resource: Term) -> bool {
+        let is_related = |it: &Close| {
+            self.terms.mentions(it.resource, resource) && self.may_wrap(it.resource, resource)
+                || self.needs(resource, it.resource)
+        };
+        self.closes().iter().any(is_related)
+    }
+
+    fn may_wrap(self, value: Term, resource: Term) -> bool {
+        let is_made = matches!(self.terms.head(value), Head::New(..) | Head::Call(..));
+        let is_given = |&it: &Term| {
+            self.path
+                .events
+                .iter()
+                .any(|event| event.term == it && matches!(event.kind, EventKind::HandedOver { .. }))
+        };
+        value == resource
+            || self.wrapped(value).any(|it| it < value && self.may_wrap(it, resource))
+            || is_made
+                && self
+                    .terms
+                    .args(value)
+                    .iter()
+                    .any(|it| is_given(it) && self.may_wrap(*it, resource))
+    }
+
+    fn hands_on(self, resource: Term) -> bool {
+        let given = self
+            .path
+            .events
+            .iter()
+            .filter(|it| matches!(it.kind, EventKind::HandedOver { .. }))
+            .map(|it| it.term);
+        let mut values = given
+            .chain(self.stores().map(|it| self.terms.args(it.term)[1]))
+            .chain(self.path.result());
+        values.any(|it| self.needs(it, resource) || self.may_wrap(it, resource))
+    }
+
+    /// Those that no later one overwrites.
+    fn stores(self) -> impl Iterator<Item = &'p Effect<'a>> {
+        let (terms, effects) = (self.terms, &self.path.effects);
+        let field = move |it: &Effect| {
+            (terms.head(it.term) == Head::Assign).then(|| terms.operand(it.term))
+        };
+        let is_last = move |&(at, effect): &(usize, &Effect)| {
+            field(effect).is_some() && effects[at + 1..].iter().all(|it| field(it) != field(effect))
+        };
+        effects.iter().enumerate().filter(is_last).map(|it| it.1)
+    }
+
+    /// What the code at `place` opens, if this path gets there and it does not fail.
+    pub(crate) fn opened_at(self, place: &Location) -> Option<Term> {
+        let made = self
+            .path
+            .effects
+            .iter()
+            .filter(|it| matches!(self.terms.head(it.term), Head::Call(..) | Head::New(..)));
+        let made =
+            made.map(|it| (it.term, it.code)).chain(self.path.reads().map(|it| (it.term, it.code)));
+        let inside = made.filter(|it| it.1.overlaps(place) && place.range.contains(it.1.range));
+        let resource = inside.min_by_key(|it| place.range.len() - it.1.range.len())?.0;
+        self.has(resource).then_some(resource)
+    }
+
+    fn has(self, resource: Term) -> bool {
+        let (terms, path) = (self.terms, self.path);
+        (path.has_effect(resource) || path.reads().any(|it| it.term == resource))
+            && !path.condition.is_null(terms, resource)
+            && !path.condition.failures(terms).any(|it| it == resource)
+    }
+
+    /// The calls after `close` that still need what it closed.
+    fn late_uses(self, close: Close) -> impl Iterator<Item = (Term, Code<'a>)> {
+        let terms = self.terms;
+        let is_direct = terms.operand(self.path.effects[close.at].term) == close.resource;
+        let is_open =
+            is_direct || self.path.events_of(EventKind::Opens).any(|it| it.term == close.resource);
+        let calls = self.path.effects[close.at..]
+            .iter()
+            .filter(|it| matches!(terms.head(it.term), Head::Call(..) | Head::New(..)));
+        let calls = calls.filter(move |it| {
+            terms.args(it.term).iter().any(|&arg| self.needs(arg, close.resource))
+        });
+        // A query of the resource itself, as `toString`, may work on a closed one. A view does not.
+        let reads = self.path.reads().filter(move |it| {
+            let object = terms.args(it.term).first().filter(|&&it| it != close.resource);
+            it.position > close.at && object.is_some_and(|&it| self.needs(it, close.resource))
+        });
+        let uses = calls.map(|it| (it.term, it.code)).chain(reads.map(|it| (it.term, it.code)));
+        uses.filter(move |_| is_open && terms.head(close.resource) != Head::This)
+    }
+
+    /// How messages call `resource`: by the code that makes or reads it.
+    fn name(self, close: Close<'a>) -> String {
+        let made = self.path.effects.iter().map(|it| (it.term, it.code));
+        let mut all = made.chain(self.path.events.iter().map(|it| (it.term, it.code)));
+        match (self.terms.head(close.resource), all.find(|it| it.0 == close.resource)) {
+            (Head::Input(name), _) => format!("`{name}`"),
+            (_, found) => found.map_or(close.code, |it| it.1).to_string(),
         }
     }
-    Ok(warnings)
 }
 
-/// Whether `expr` has a type that can hold no resource, as the string that a task gives.
-fn is_plain_value(member: &Semantics, expr: ExprId) -> bool {
-    let class = member.class_of(expr);
-    [Trait::Value, Trait::Immutable].into_iter().any(|it| member.project.has_trait(class, it))
+/// Rejects the patch unless it closes the resource of `target`, or does without it.
+pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
+    let (terms, subject) = (&study.terms, study.change.subject_of(target));
+    let closes_more = study.pairs().any(|pair| new_closes(terms, pair).next().is_some())
+        || study.added.iter().any(|(_, path)| !Resources { terms, path }.closes().is_empty());
+    let (mut is_opened, mut is_kept, mut is_closed, mut is_handed_on) =
+        (false, false, false, false);
+    for pair in study.pairs() {
+        let [old, new] = Resources::of_pair(terms, pair);
+        let Some(resource) = old.opened_at(&target.location) else { continue };
+        is_opened = true;
+        if !new.has(resource) {
+            continue;
+        }
+        is_kept = true;
+        let defers = |it: Resources| it.path.events_of(EventKind::ClosesLater).count();
+        is_closed |= new.releases(resource) && !old.releases(resource) || defers(new) > defers(old);
+        is_handed_on |= new.hands_on(resource);
+        let is_left = matches!(pair.new.end, End::Return(_))
+            && !new.releases(resource)
+            && !new.hands_on(resource);
+        if let Some(test) = pair.new_tests(terms).next().filter(|_| is_left) {
+            return Err(Rejection(format!(
+                "depending on {}, it leaves `{subject}` open",
+                test.code
+            )));
+        }
+    }
+    let is_complete = study.comparisons.iter().all(|it| it.is_complete);
+    match is_closed
+        || is_opened && !is_kept
+        || closes_more && (is_handed_on || !is_opened || !is_complete)
+    {
+        true => Ok(Vec::new()),
+        false => Err(Rejection(format!(
+            "it does not close `{subject}`, and only hides it from the analysis"
+        ))),
+    }
 }
 
-/// Whether `expr` is, or is the value of, an assignment to a field, an element or a parameter.
-fn is_stored(member: &Semantics, expr: ExprId) -> bool {
-    exprs_of(member).into_iter().any(|it| match member.file[it].kind {
-        ExprKind::Assign { target, value, .. } => {
-            let is_outside =
-                local_of(member.file, target).is_none_or(|it| is_param(member.file, it));
-            [it, target, value].contains(&expr) && is_outside
-        }
-        _ => false,
-    })
+fn new_closes<'a>(terms: &Terms, pair: &Pair<'a>) -> impl Iterator<Item = Close<'a>> {
+    let [old, new] = Resources::of_pair(terms, pair).map(Resources::closes);
+    new.into_iter().filter(move |close| old.iter().all(|it| it.resource != close.resource))
 }
 
-/// The first use of the resource that surely comes after its close.
-fn use_after(member: &Semantics, closing: &Closing) -> Option<ExprId> {
-    let (file, local) = (member.file, closing.local?);
-    let exprs = exprs_of(member);
-    let mut names = vec![local];
-    names.extend(exprs.iter().filter_map(|&expr| match file[expr].kind {
-        ExprKind::Assign { target, value, .. } if local_of(file, value) == Some(local) => {
-            local_of(file, target)
-        }
-        _ => None,
-    }));
-    let is_named = |expr: ExprId| local_of(file, expr).is_some_and(|it| names.contains(&it));
-    let following = following(file, closing)?;
-    let mut later = exprs.into_iter().filter(|&expr| following.contains(file.range(expr)));
-    let returned = file.stmts.iter().find_map(|(_, stmt)| match stmt.kind {
-        StmtKind::Return(Some(value)) if following.contains(stmt.range) && is_named(value) => {
-            Some(value)
-        }
-        _ => None,
-    });
-    let first = later.find(|&expr| match &file[expr].kind {
-        ExprKind::Assign { target, .. } => is_named(*target),
-        ExprKind::Call(call) => {
-            let acts =
-                classify(member, expr, false).is_some_and(|(action, _)| action == Action::Call);
-            let reads_state =
-                ["toString", "toByteArray", "ToArray", "ToString"].contains(&call.name.as_str());
-            acts && !reads_state && call.receiver.is_some_and(is_named)
-        }
-        _ => false,
-    });
-    first.or(returned).filter(|&expr| !matches!(file[expr].kind, ExprKind::Assign { .. }))
-}
-
-/// The code that runs straight after a close, up to the end of a block that jumps away.
-fn following(file: &File, closing: &Closing) -> Option<TextRange> {
-    let mut end = closing.range.end;
-    for &stmt in closing.around.iter().rev().filter(|_| closing.manner != Manner::Catch) {
-        match &file[stmt].kind {
-            StmtKind::Block(stmts) => {
-                end = file[stmt].range.end;
-                let last = &file[*stmts.last()?].kind;
-                if matches!(
-                    last,
-                    StmtKind::Return(_)
-                        | StmtKind::Throw(_)
-                        | StmtKind::Break(_)
-                        | StmtKind::Continue(_)
-                ) {
-                    break;
+pub(crate) fn judge(study: &Study) -> Verdict {
+    let (terms, mut notes) = (&study.terms, Vec::new());
+    for comparison in &study.comparisons {
+        let closed = comparison.old_paths().flat_map(|path| Resources { terms, path }.closes());
+        let mut owned: Vec<_> = closed.map(|it| it.resource).collect();
+        let sites = comparison
+            .old_paths()
+            .flat_map(|path| study.change.targets.iter().map(move |it| (path, it)));
+        owned
+            .extend(sites.filter_map(|(path, target)| {
+                Resources { terms, path }.opened_at(&target.location)
+            }));
+        let faulty = FaultyPaths::of(study.change, terms, comparison);
+        for pair in comparison.pairs.iter().filter(|it| !faulty.contains(it)) {
+            let [old, new] = Resources::of_pair(terms, pair);
+            for close in new_closes(terms, pair) {
+                if !owned.contains(&close.resource) {
+                    owns(study, comparison, new, close)?;
+                    owned.push(close.resource);
                 }
+                notes.extend(outlives(new, close)?);
             }
-            StmtKind::If { otherwise: Some(_), .. } | StmtKind::Switch(_) => break,
-            // A close under a test is not sure to run; a scope that it opens is sure to end.
-            StmtKind::If { .. } if closing.manner != Manner::Scoped => break,
+            uses_nothing_closed(old, new)?;
+            notes.extend(closes_in_time(old, new)?);
+        }
+    }
+    for (_, path) in &study.added {
+        let new = Resources { terms, path };
+        let borrowed = new.closes().into_iter().find(|it| {
+            study.change.new_side().any(|member| is_lent_field(terms, member, it.resource))
+        });
+        borrowed.map_or(Ok(()), |close| Err(not_owned(&new.name(close))))?;
+    }
+    notes.sort();
+    notes.dedup();
+    Ok(notes)
+}
+
+fn not_owned(name: &str) -> Rejection {
+    Rejection(format!("it closes {name}, which this code does not own"))
+}
+
+fn owns<'a>(
+    study: &Study,
+    comparison: &Comparison,
+    new: Resources<'_, 'a>,
+    close: Close<'a>,
+) -> Result<(), Rejection> {
+    let (terms, member) = (new.terms, &comparison.versions.new.semantics);
+    let made = new.path.effects.iter().find(|it| it.term == close.resource);
+    let class = made
+        .filter(|it| std::ptr::eq(it.code.file, member.file))
+        .and_then(|it| member.file.expr_at(it.code.range));
+    if let Some(body) = class.and_then(|it| member.lent_body(member.class_of(it))) {
+        return Err(not_owned(&format!("`{}`", member.file.text(body))));
+    }
+    let resource = match terms.head(close.resource) {
+        Head::After(_) => terms.operand(close.resource),
+        _ => close.resource,
+    };
+    let is_lent = match (terms.head(resource), terms.args(resource)) {
+        // A helper that exists to close its argument, or a callee that is handed a leaked one, owns it.
+        (Head::Input(_), _) => study.change.targets.iter().any(|it| comparison.holds(&it.location)),
+        (Head::Query(_), []) => true,
+        (Head::Query(_), &[object]) => terms.head(object) == Head::This,
+        _ => is_lent_field(terms, member, resource),
+    };
+    if is_lent { Err(not_owned(&new.name(close))) } else { Ok(()) }
+}
+
+/// Whether `value` is a field to which the class of `member` gives nothing that it makes itself.
+fn is_lent_field(terms: &Terms, member: &Semantics, value: Term) -> bool {
+    let (Head::Field(name), project) = (terms.head(value), member.project) else { return false };
+    let types = project.lineage(Class::Project(member.owner)).iter();
+    let mut types =
+        types.filter_map(|it| if let Class::Project(id) = it { Some(*id) } else { None });
+    let Some(owner) = types.find(|&it| project.field_named(it, name).is_some()) else {
+        return false;
+    };
+    let mentions = |&method: &MethodId| {
+        project.file(method.file).source.slice(project[method].range).contains(name.as_str())
+    };
+    let bodies = project.methods_of(owner).filter(mentions).filter_map(|it| Body::of(project, it));
+    !bodies.into_iter().any(|body| makes_value_of(&body, name))
+}
+
+fn makes_value_of(body: &Body, field: Name) -> bool {
+    let flow = ControlFlow::of(body);
+    let is_made = |var: Var, at: Point| {
+        let path = flow.access_path(var, at);
+        let is_call = |at| matches!(body.instr(at).map(|it| &it.op), Some(Op::Call(_)));
+        let is_lent = |it: &Definition| match *it {
+            Definition::At(at) => {
+                let mut is_entry = false;
+                body.instr(at).into_iter().for_each(|it| {
+                    it.op.for_each_read(|var| {
+                        is_entry |= !is_call(at)
+                            && matches!(flow.access_path(var, at).root, Root::Entry(_));
+                    })
+                });
+                is_entry
+            }
+            Definition::Entry => true,
+        };
+        path.fields.is_empty()
+            && match path.root {
+                Root::Result(at) => is_call(at),
+                Root::Either(_, definitions) => !definitions.iter().any(is_lent),
+                Root::Entry(_) | Root::Static => false,
+            }
+    };
+    body.instrs().any(|(at, instr)| matches!(instr.op, Op::Store { to, value } if to.name == field && is_made(value, at)))
+}
+
+/// Refuses a close while the resource, or something that reads from it, lives on.
+fn outlives<'a>(new: Resources<'_, 'a>, close: Close<'a>) -> Result<Option<String>, Rejection> {
+    let (terms, path, resource) = (new.terms, new.path, close.resource);
+    let End::Return(result) = path.end else { return Ok(None) };
+    let is_in_memory = terms.operand(path.effects[close.at].term) != resource
+        && path.events_of(EventKind::Opens).all(|it| it.term != resource);
+    if is_in_memory {
+        return Ok(None);
+    }
+    let fault = |code: Code, what: &str| {
+        Err(Rejection(format!("it closes {}, but {code} {what}", new.name(close))))
+    };
+    match result.filter(|&it| new.needs(it, resource)) {
+        Some(value) if value == resource => return fault(path.last, "returns it"),
+        Some(_) => return fault(path.last, "returns something that still uses it"),
+        None => {}
+    }
+    if let Some(store) = new.stores().find(|it| new.needs(terms.args(it.term)[1], resource)) {
+        return fault(store.code, "keeps it for later");
+    }
+    let running = path.effects.iter().filter(|it| {
+        it.is_command && path.events_of(EventKind::Running).any(|task| task.term == it.term)
+    });
+    if let Some(task) = running.into_iter().find(|it| new.needs(it.term, resource)) {
+        return fault(task.code, "leaves a task running that uses it");
+    }
+    let kept = path
+        .events_of(EventKind::HandedOver { is_known: true })
+        .find(|it| new.needs(it.term, resource));
+    Ok(kept.map(|it| format!("{} may keep {}, which is now closed", it.code, new.name(close))))
+}
+
+fn uses_nothing_closed<'a>(
+    old: Resources<'_, 'a>,
+    new: Resources<'_, 'a>,
+) -> Result<(), Rejection> {
+    let known: Vec<_> =
+        old.closes().into_iter().flat_map(|it| old.late_uses(it)).map(|it| it.0).collect();
+    for close in new.closes() {
+        if let Some((_, code)) = new.late_uses(close).find(|it| !known.contains(&it.0)) {
+            return Err(Rejection(format!(
+                "it closes {}, and {code} still uses it",
+                new.name(close)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// What came after a close may rely on it: on the flushed file, or the released lock.
+fn closes_in_time<'a>(
+    old: Resources<'_, 'a>,
+    new: Resources<'_, 'a>,
+) -> Result<Option<String>, Rejection> {
+    let (terms, now) = (old.terms, new.closes());
+    if new.path.condition.failures(terms).any(|it| terms.head(it) == Head::Close)
+        || new.path.end == End::Cut
+    {
+        return Ok(None);
+    }
+    let mut note = None;
+    for close in old.closes() {
+        let name = old.name(close);
+        let Some(later) = now.iter().find(|it| it.resource == close.resource) else {
+            let is_made = matches!(terms.head(close.resource), Head::New(..) | Head::Call(..));
+            if (new.has(close.resource) || !is_made)
+                && !new.path.condition.is_null(terms, close.resource)
+                && !new.releases(close.resource)
+            {
+                return Err(Rejection(format!("it no longer closes {name}")));
+            }
+            continue;
+        };
+        let acts = |it: &&Effect| terms.head(it.term) != Head::Close && !it.is_allocation;
+        let effects = old.path.effects[close.at..].iter().filter(acts);
+        let effects = effects
+            .filter(|it| new.path.effects[..later.at].iter().any(|other| other.term == it.term));
+        let is_early = |term| {
+            new.path.reads().any(|it| it.term == term)
+                && new.path.reads().all(|it| it.term != term || it.position <= later.at)
+        };
+        let reads = old.path.reads().filter(|it| {
+            it.position > close.at
+                && matches!(terms.head(it.term), Head::Query(_))
+                && is_early(it.term)
+        });
+        let moved: Vec<_> = effects
+            .map(|it| (it.term, it.code))
+            .chain(reads.map(|it| (it.term, it.code)))
+            .collect();
+
+        let is_object = |it: &Term| {
+            matches!(
+                terms.head(*it),
+                Head::Input(_) | Head::Field(_) | Head::New(..) | Head::Call(..)
+            )
+        };
+        let sources: Vec<_> = terms
+            .parts(terms.args(close.resource).iter().copied())
+            .into_iter()
+            .filter(is_object)
+            .collect();
+        let shares = moved
+            .iter()
+            .find(|it| sources.iter().any(|&source| reaches(terms, it.0, source, close.resource)));
+        let flushes = old.path.events_of(EventKind::Buffers).any(|it| it.term == close.resource);
+        match (shares, moved.first().filter(|_| flushes)) {
+            (Some((_, code)), Some(_)) => {
+                return Err(Rejection(format!(
+                    "{code} now runs before {name} is closed and flushed"
+                )));
+            }
+            (Some((_, code)), _) | (_, Some((_, code))) => {
+                _ = note.get_or_insert(format!("{code} now runs before {name} is closed"))
+            }
             _ => {}
         }
     }
-    Some(TextRange::new(closing.range.end, end.max(closing.range.end)))
+    Ok(note)
 }
 
-/// What came after an explicit close may rely on it: on the flushed file, or the released lock.
-fn closes_in_time(
-    old: &Semantics,
-    removed: &Closing,
-    new: &Semantics,
-    after: &[Closing],
-) -> Verdict {
-    let Some(scope) = after.iter().find(|it| {
-        it.name == removed.name && matches!(it.manner, Manner::Scoped | Manner::Finally)
-    }) else {
-        return Ok(Vec::new());
-    };
-    let acts = |side: &Semantics, range: TextRange| -> Vec<String> {
-        let is_act = |&expr: &ExprId| match &side.file[expr].kind {
-            ExprKind::New(_) => !is_thrown(side.file, expr),
-            _ => classify(side, expr, false).is_some_and(|(action, _)| action != Action::Close),
-        };
-        let inside =
-            exprs_of(side).into_iter().filter(|&expr| range.contains(side.file.range(expr)));
-        inside.filter(is_act).map(|expr| one_line(side.file.text(expr))).collect()
-    };
-    let later = following(old.file, removed).map(|range| acts(old, range)).unwrap_or_default();
-    let whole = new.file[new.member.index].range;
-    let kept = after.iter().filter(|it| it.name == removed.name && it.manner == Manner::Plain);
-    let still_later = kept.filter_map(|it| following(new.file, it));
-    let still_later = still_later.chain([TextRange::new(scope.range.end, whole.end)]);
-    let moved = surplus(later, still_later.flat_map(|range| acts(new, range)).collect());
-
-    let values = removed.local.map(|local| values_of(old, local)).unwrap_or_default();
-    let sources = values.iter().flat_map(|&value| old.file.exprs_in(value));
-    let names: Vec<_> =
-        sources.filter_map(|it| local_of(old.file, it)).map(|it| old.file[it].name).collect();
-    let shares_source = |code: &&String| mentions(code, &names);
-    let class = old.project.class_name(old.class_of(removed.value)).unwrap_or_default();
-    let writes = ["Writer", "Output", "FileStream", "ZipStream", "PrintStream", "Archive"]
-        .iter()
-        .any(|word| class.contains(word));
-    let name = &removed.name;
-    match (
-        moved.iter().find(shares_source).filter(|_| writes),
-        moved.iter().find(shares_source).or(moved.first().filter(|_| writes)),
-    ) {
-        (Some(code), _) => {
-            Err(Rejection(format!("`{code}` now runs before `{name}` is closed and flushed")))
+/// Whether `value` is made of `source` by another way than through `resource`.
+fn reaches(terms: &Terms, value: Term, source: Term, resource: Term) -> bool {
+    let (mut pending, mut seen) = (vec![value], rustc_hash::FxHashSet::from_iter([resource]));
+    while let Some(term) = pending.pop() {
+        if seen.insert(term) {
+            pending.extend(terms.args(term));
         }
-        (_, Some(code)) => Ok(vec![format!("`{code}` now runs before `{name}` is closed")]),
-        _ => Ok(Vec::new()),
     }
-}
-
-/// Making an exception cannot tell whether something is closed.
-fn is_thrown(file: &File, expr: ExprId) -> bool {
-    file.stmts
-        .iter()
-        .any(|(_, it)| matches!(it.kind, StmtKind::Throw(Some(value)) if value == expr))
-}
-
-/// A leak that went quiet, though nothing more is closed, may only have been handed out of sight.
-fn hides_nothing(change: &Change) -> Result<(), Rejection> {
-    let hands_over = |member: &Semantics, expr: ExprId| {
-        let is_resource = |value: ExprId| member.project.needs_closing(member.class_of(value));
-        match &member.file[expr].kind {
-            ExprKind::Assign { target, value, .. } => {
-                local_of(member.file, *target).is_none() && is_resource(*value)
-            }
-            ExprKind::Array { items, .. } => items.iter().any(|&item| is_resource(item)),
-            ExprKind::Call(call) => {
-                let closes = member
-                    .library_member(expr)
-                    .is_some_and(|it| it.facts.iter().any(|fact| matches!(fact, Fact::Closes(_))));
-                let followed = matches!(member.target(expr), Target::Method(_));
-                !closes && !followed && call.args.iter().any(|arg| is_resource(arg.value))
-            }
-            _ => false,
-        }
-    };
-    match change.added(&hands_over).first().filter(|_| change.removed(&hands_over).is_empty()) {
-        Some(code) => Err(Rejection(format!(
-            "it closes nothing: `{code}` only hides the resource from the analysis"
-        ))),
-        None => Ok(()),
-    }
+    seen.contains(&source)
 }

@@ -9,13 +9,9 @@ use restitch_rules::is_test;
 use restitch_syntax::{TokenKind, tokens};
 
 use super::change::holds;
-use super::{Change, Member, Rejection, Verdict};
+use super::{Change, Member, Rejection};
 
-pub(super) fn judge(change: &Change) -> Verdict {
-    // The caller reports a patch that mends nothing.
-    if change.targets.is_empty() {
-        return Ok(Vec::new());
-    }
+pub(super) fn judge(change: &Change) -> Result<(), Rejection> {
     for path in change.patch.fix.files() {
         let holds_target = change.targets.iter().any(|target| target.location.file == path);
         let sides = [change.before.file(path), change.after.file(path)];
@@ -26,7 +22,7 @@ pub(super) fn judge(change: &Change) -> Verdict {
     let related = related_words(change);
     let Some(stray) = change.members.iter().find_map(|member| strays(change, member, &related))
     else {
-        return Ok(Vec::new());
+        return Ok(());
     };
     let method = &stray.file[stray.member.index];
     let (name, path) = (stray.file.scope_name(method.range), stray.file.path());

@@ -5,7 +5,7 @@ use restitch_core::{Finding, Kind, TextRange};
 use restitch_ir::{ExprKind, File, Name};
 use restitch_syntax::{TokenKind, tokens};
 
-use super::{Patch, mentions};
+use super::Patch;
 use restitch_engine::{Engine, Step};
 
 /// Whether `new` lies further on in the method of the null `target`, and is about values that
@@ -46,7 +46,7 @@ fn whole_lines(file: &File, range: TextRange) -> TextRange {
 }
 
 /// Whether the tokens of `old` all stand in `new`, in their order.
-fn only_adds(file: &File, old: &str, new: &str) -> bool {
+pub(crate) fn only_adds(file: &File, old: &str, new: &str) -> bool {
     let words = |code: &'_ str| -> Vec<String> {
         let all = tokens(file.language(), code).into_iter();
         let all = all.filter(|token| token.kind != TokenKind::Comment);
@@ -54,6 +54,11 @@ fn only_adds(file: &File, old: &str, new: &str) -> bool {
     };
     let mut rest = words(new).into_iter();
     words(old).into_iter().all(|word| rest.any(|other| other == word))
+}
+
+fn mentions(code: &str, names: &[Name]) -> bool {
+    let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.any(|word| names.iter().any(|name| name == word))
 }
 
 /// The variables and fields that a finding's site names, and the variable that it initialises.

@@ -1,6 +1,6 @@
 //! What the gates make of a patch that lets a path go further, or moves a close.
 
-use crate::gates::judge;
+use crate::verdicts::judge;
 
 #[test]
 fn a_finding_that_the_old_one_hid_is_not_the_fault_of_the_patch() {

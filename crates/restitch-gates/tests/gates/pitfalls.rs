@@ -1,6 +1,6 @@
 //! Patches of the kinds that other repair tools have shipped. `tests/pitfalls.md` has the list.
 
-use crate::gates::judge;
+use crate::verdicts::judge;
 
 #[test]
 fn a_deliberate_reset_to_null_is_not_removed() {

@@ -1,6 +1,6 @@
 //! What the gates say to patches of a race, and races across snapshots.
 
-use crate::gates::judge;
+use crate::verdicts::judge;
 use crate::{engine, findings, source};
 
 #[test]

@@ -1,10 +1,10 @@
 //! From a finding that is gone to the edit that mended it, if one did.
 
-use restitch_analysis::{MethodId, Semantics};
+use restitch_analysis::MethodId;
 use restitch_core::diff::changes;
 use restitch_core::{Finding, Kind, Location, TextRange, TraceStep};
 use restitch_engine::Engine;
-use restitch_gates::adds_remedy;
+use restitch_gates::{Version, adds_remedy};
 use restitch_ir::{File, MethodIdx};
 use restitch_knowledge::{FullEntry, Step, code_words};
 
@@ -52,10 +52,10 @@ impl<'a> Edit<'a> {
 
     fn in_method(&self, finding: &Finding, place: &Location) -> Option<Fix<'a>> {
         let pair = self.pair_at(place)?;
-        let old = semantics(self.base, pair.before, pair.old)?;
-        let new = semantics(self.head, pair.after, pair.new)?;
+        let old = version(self.base, pair.before, pair.old)?;
+        let new = version(self.head, pair.after, pair.new)?;
         let mended = (finding.kind, pair.before.path(), pair.before[pair.old].range);
-        (is_focused(&pair) && adds_remedy(&old, &new, finding.kind, place.range))
+        (is_focused(&pair) && adds_remedy(old, new, finding.kind, place))
             .then(|| Fix { full: self.entry(&pair, finding, place), mended })
     }
 
@@ -107,9 +107,9 @@ impl<'a> Edit<'a> {
     }
 }
 
-fn semantics<'e>(engine: &'e Engine, file: &File, index: MethodIdx) -> Option<Semantics<'e>> {
-    let project = engine.analysis().project();
-    Some(Semantics::of(project, MethodId { file: project.file_id(file.path())?, index }))
+fn version<'e>(engine: &'e Engine, file: &File, index: MethodIdx) -> Option<Version<'e>> {
+    let analysis = engine.analysis();
+    Some((analysis, MethodId { file: analysis.project().file_id(file.path())?, index }))
 }
 
 /// A remedy inside a rewrite of its method shows a reader nothing.

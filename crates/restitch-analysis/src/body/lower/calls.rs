@@ -59,11 +59,14 @@ impl Builder<'_> {
 
     pub(super) fn await_task(&mut self, task: ExprId) -> Var {
         let (file, task) = (self.file, self.file.peel(task));
+        let is_delegate = matches!(self.semantics.target(task), Target::Field(_));
         match &file[task].kind {
             ExprKind::Call(call) if call.name == "ConfigureAwait" && call.receiver.is_some() => {
                 call.receiver.map_or(Var::THIS, |inner| self.await_task(inner))
             }
-            ExprKind::Call(call) if !call.conditional => self.call(task, call, true),
+            ExprKind::Call(call) if !call.conditional && !is_delegate => {
+                self.call(task, call, true)
+            }
             _ => {
                 let pending = self.dereferenced(task);
                 let callee = Callee::new(
