@@ -56,6 +56,13 @@ impl Patch<'_> {
         self.spell_top_level(qualified, 0)
     }
 
+    /// The same in full, unless it is in view: a new `using` can make other names ambiguous.
+    pub(crate) fn spell_without_import(&mut self, qualified: &str) -> String {
+        let before = self.imports.len();
+        let name = self.spell_named(qualified);
+        if self.imports.drain(before..).count() == 0 { name } else { qualified.to_owned() }
+    }
+
     /// Makes the extension methods of a C# namespace, such as `System.Linq`, visible.
     pub(crate) fn import_namespace(&mut self, namespace: &str) {
         if !self.sees_namespace(namespace) {
