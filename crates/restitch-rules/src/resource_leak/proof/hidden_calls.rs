@@ -1,6 +1,6 @@
-//! C# code that runs where no call is written.
+//! Code that runs where no call is written.
 
-use restitch_analysis::{Class, MethodId};
+use restitch_analysis::{Class, Fact, MethodId};
 use restitch_core::Language;
 use restitch_ir::{ExprId, ExprKind, File, MethodKind, Modifiers, StmtKind};
 
@@ -10,21 +10,38 @@ use crate::resource_leak::resource::Resource;
 
 pub(super) fn check(resource: &Resource, placement: &Placement) -> Checked {
     let (project, label) = (resource.site.project, resource.label());
-    match resource.site.file.language() {
-        Language::Java => return Ok(()),
-        Language::CSharp => {}
-    }
-    let class = resource.ty.class;
-    let can_take = |&method: &MethodId| {
-        let mut params = (0..project[method].params.len()).map(|at| project.param_type(method, at));
-        project[method].kind == MethodKind::Operator
-            && params.any(|param| project.is_subclass(class, param.class))
+    let (class, language) = (resource.ty.class, resource.site.file.language());
+    let is_hook = |method: MethodId| match language {
+        // Serialisation calls a private `readObject` with the stream that it reads.
+        Language::Java => {
+            project[method].modifiers.has(Modifiers::PRIVATE)
+                && project[method].params.len() == 1
+                && project.param_type(method, 0).class == class
+                && project
+                    .described_members(class)
+                    .any(|it| it.name == project[method].name && it.has(Fact::Eager))
+        }
+        Language::CSharp => {
+            let mut params =
+                (0..project[method].params.len()).map(|at| project.param_type(method, at));
+            project[method].kind == MethodKind::Operator
+                && params.any(|param| project.is_subclass(class, param.class))
+        }
     };
-    if let Some(operator) = project.type_ids().flat_map(|id| project.methods_of(id)).find(can_take)
+    if let Some(hook) =
+        project.type_ids().flat_map(|id| project.methods_of(id)).find(|&it| is_hook(it))
     {
-        let owner = project[project.owner_of(operator)].name;
-        return Err(doubt(format!("an operator of `{owner}` may be given {label}, and keep it")));
+        let (owner, name) = (project[project.owner_of(hook)].name, project[hook].name);
+        return Err(doubt(format!("`{owner}.{name}` may be given {label}, and keep it")));
     }
+    match language {
+        Language::Java => Ok(()),
+        Language::CSharp => check_disposal(resource, placement),
+    }
+}
+
+fn check_disposal(resource: &Resource, placement: &Placement) -> Checked {
+    let (project, class, label) = (resource.site.project, resource.ty.class, resource.label());
     let is_hidden = |&method: &MethodId| {
         project[method].params.is_empty() && !project[method].modifiers.has(Modifiers::PUBLIC)
     };

@@ -102,12 +102,15 @@ fn establish(resource: &Resource, placement: &Placement) -> Checked {
     };
     let is_ours = origin.add_values(resource, &values);
     let closings = resource.closings();
+    let flushes_itself =
+        values.iter().all(|&it| is_null(site, it) || timing::flushes_itself(site, it));
     let watch = Watch {
         acquisitions: values.iter().flat_map(|&value| alternatives(site, value)).collect(),
         layers: origin.layers.clone(),
         fields: origin.fields.clone(),
         holder: Some(resource.holder),
-        starts_unflushed: origin.is_written,
+        starts_unflushed: origin.is_written && !flushes_itself,
+        flushes_itself,
         plan: plan(resource, placement, range, &closings),
     };
     let reach = follow(site, &resource.map.body, &watch);

@@ -192,9 +192,14 @@ impl Origin {
                     self.trace(frame, inner.ok_or_else(|| not_ours(text))?)?;
                 }
                 Fact::Options(Operand::Arg(first)) => {
-                    let mut options = args.iter().skip(first.into()).map(|arg| arg.value);
-                    if let Some(option) = options.find(|&it| !is_harmless_option(site, it)) {
-                        let option = quote(site.file.text(option));
+                    // Facts select an overload by position, which a named constant may not have.
+                    let is_harmless = |arg: &&Arg| match arg.label {
+                        Some(_) => is_data(site.project, site.semantics.type_of(arg.value)),
+                        None => is_harmless_option(site, arg.value),
+                    };
+                    if let Some(option) = args.iter().skip(first.into()).find(|it| !is_harmless(it))
+                    {
+                        let option = quote(site.file.text(option.value));
                         return Err(doubt(format!("{option} may change what closing it does")));
                     }
                 }

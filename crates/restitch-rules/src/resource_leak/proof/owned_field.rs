@@ -20,7 +20,7 @@ pub(super) fn establish(resource: &Resource, field: FieldId) -> Checked {
     let assignments = assignments_to(project, field);
     let assignments = assignments.filter(|_| project[field].modifiers.has(Modifiers::PRIVATE));
     let shared = || doubt(format!("code outside its class can reach {label}"));
-    let (mut is_buffered, mut fields) = (false, vec![field]);
+    let (mut is_buffered, mut always_flushes, mut fields) = (false, true, vec![field]);
     for (method, value) in assignments.ok_or_else(shared)? {
         let (there, mut origin) =
             (Site::at(site.analysis, method.file, value, site.level)?, Origin::default());
@@ -33,14 +33,18 @@ pub(super) fn establish(resource: &Resource, field: FieldId) -> Checked {
             return Err(unflushed(&label, there.file.text(value)));
         }
         check_is_inline(&there, value, &origin.layers)?;
-        is_buffered |=
-            origin.is_buffered && !is_null(&there, value) && !flushes_itself(&there, value);
+        is_buffered |= origin.is_buffered;
+        always_flushes &= is_null(&there, value) || flushes_itself(&there, value);
     }
     let mut callees = Callees::new(project, &fields);
     if let Some((why, _)) = callees.escape_from_object(class, true) {
         return Err(still_needed(&label, &why, false));
     }
-    let watch = Watch { holder: Some(Holder::Field(resource.expr, field)), ..Watch::default() };
+    let watch = Watch {
+        holder: Some(Holder::Field(resource.expr, field)),
+        flushes_itself: always_flushes,
+        ..Watch::default()
+    };
     for method in project
         .methods_of(class)
         .filter(|&it| !is_closer(project, it) && !project[it].modifiers.has(Modifiers::STATIC))

@@ -106,10 +106,8 @@ pub(super) fn check_effect(resource: &Resource, origin: &Origin, reach: &Reach) 
     if origin.is_held && !only_makes_file && reach.new_closes.iter().any(|close| !close.is_idle) {
         return Err(ends_hold(&label));
     }
-    let has_no_buffer = flushes_itself(site, resource.expr)
-        && origin.layers.iter().all(|&layer| site.contains(resource.expr, layer));
     let writing = reach.new_closes.iter().filter_map(|it| Some((it.after_failure, it.unflushed?)));
-    match writing.min().filter(|_| origin.is_buffered && !has_no_buffer) {
+    match writing.min().filter(|_| origin.is_buffered) {
         Some((false, write)) => Err(unflushed(&label, site.file.text(write))),
         Some((true, _)) if !origin.keeps_contents && failure_ends_run(site).is_ok() => Ok(()),
         Some((true, write)) => {
@@ -148,13 +146,8 @@ pub(super) fn flushes_itself(site: &Site, value: ExprId) -> bool {
     let ExprKind::New(new) = &site.file[site.file.peel(value)].kind else { return false };
     let switches = site.project.described_members(site.semantics.class_of(value));
     let switches: Vec<_> = switches.filter(|it| it.has(Fact::Flushes)).map(|it| it.name).collect();
-    let is_switch = |expr: ExprId| match site.file[expr].kind {
-        ExprKind::Member { name, .. } => switches.contains(&name),
-        _ => false,
-    };
-    !site.file.exprs.iter().any(|(expr, _)| is_switch(expr))
-        && new.initializers.iter().any(|entry| {
-            entry.member.is_some_and(|name| switches.contains(&name))
-                && matches!(site.file[entry.value].kind, ExprKind::Literal(Literal::Bool(true)))
-        })
+    new.initializers.iter().any(|entry| {
+        entry.member.is_some_and(|name| switches.contains(&name))
+            && matches!(site.file[entry.value].kind, ExprKind::Literal(Literal::Bool(true)))
+    })
 }

@@ -140,12 +140,14 @@ impl Walker<'_, '_> {
                     && !matches!(self.file[expr].kind, ExprKind::Index { .. })
             }
         };
+        let is_initial =
+            call.receiver.is_some_and(|it| matches!(self.file[it.expr].kind, ExprKind::New(_)));
         match call.form {
             CallForm::Property if may_be_method => {
                 let tie = self.bound_method(expr, class, call.name, receiver, state);
                 return Outcome { tie, is_pending: false };
             }
-            CallForm::Setter if may_be_method => {
+            CallForm::Setter if may_be_method || member.has(Fact::Flushes) && !is_initial => {
                 self.may_escape(expr, receiver, "is set, which may change what it does")
             }
             CallForm::Chained => self.may_escape(
@@ -162,7 +164,8 @@ impl Walker<'_, '_> {
         {
             self.may_escape(expr, Tie::Possible, &format!("may run the code of `{name}` instead"));
         }
-        if receiver > Tie::Feed && member.has(Fact::Each) {
+        let can_copy = project.has_trait(class, Trait::Container) && !member.has(Fact::Pure);
+        if receiver > Tie::Feed && (member.has(Fact::Each) || can_copy) {
             self.pass_elements(call, state);
         }
         let (mut viewed, mut borrowed) = (Tie::None, Tie::None);
@@ -194,7 +197,8 @@ impl Walker<'_, '_> {
             self.reach.closes |= has(Fact::Closes);
             let leaves_buffer = [Fact::Wraps, Fact::Closes, Fact::Reads].into_iter().any(has)
                 || [Fact::Pure, Fact::Flushes].into_iter().any(|fact| member.has(fact));
-            if !leaves_buffer && tie != Tie::Feed {
+            let is_flushed = self.watch.flushes_itself && self.is_holder(input.expr);
+            if !leaves_buffer && !is_flushed && tie != Tie::Feed {
                 self.note_write(expr, state);
             }
         }

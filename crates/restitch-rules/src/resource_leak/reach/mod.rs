@@ -42,6 +42,8 @@ pub(super) struct Watch {
     pub(super) holder: Option<Holder>,
     /// The code that makes it may leave data in its buffer.
     pub(super) starts_unflushed: bool,
+    /// What is written straight to the holder does not stay in its buffer.
+    pub(super) flushes_itself: bool,
     pub(super) plan: Plan,
 }
 

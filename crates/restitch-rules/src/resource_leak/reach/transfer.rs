@@ -1,8 +1,7 @@
 //! How each instruction but a call passes a tie on.
 
-use restitch_analysis::body::{self, Body, Closure, Composite, Instr, Op, Place, Var};
+use restitch_analysis::body::{self, Body, Closure, Instr, Op, Place, Var};
 use restitch_analysis::{Class, Fact, MethodId, Operand, Trait};
-use restitch_core::Language;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, MethodIdx, MethodKind, Name};
 
 use super::state::{State, Value};
@@ -34,7 +33,7 @@ impl Walker<'_, '_> {
                 }
                 state.tie(of)
             }
-            Op::Compose { kind, ref parts, .. } if kind != Composite::Text => {
+            Op::Compose { ref parts, .. } => {
                 self.lose(expr, parts.iter().map(|&part| state.tie(part)).max().unwrap_or_default())
             }
             Op::Set { value: body::Value::Opaque, .. } => self.lose(expr, state.tie(Var::THIS)),
@@ -70,17 +69,18 @@ impl Walker<'_, '_> {
             // Any name that is not understood is read from `this`, a type's name too.
             (None, true) if self.names_method(place.name) => tie,
             (None, true) => Tie::None,
-            (None, false) => match (self.file.language(), &self.file[expr].kind) {
-                (Language::CSharp, &ExprKind::Member { object, .. })
-                    if !self.is_subscribed(expr) =>
-                {
-                    self.bound_method(expr, self.semantics.class_of(object), place.name, tie, state)
+            (None, false) => {
+                // A pattern reads a member too, with no expression of its own.
+                let class = match self.file[expr].kind {
+                    ExprKind::Member { object, .. } => self.semantics.class_of(object),
+                    _ => Class::Unknown,
+                };
+                match self.is_subscribed(expr) {
+                    true => Tie::Possible,
+                    false => self.bound_method(expr, class, place.name, tie, state),
                 }
-                (Language::Java | Language::CSharp, _) => {
-                    tie.by_type(project, self.semantics.type_of(expr))
-                }
-            },
-            (Some(_), false) => tie.by_type(project, self.semantics.type_of(expr)),
+            }
+            (Some(field), false) => tie.of_part(project, &project.field_type(field)),
         }
     }
 
