@@ -131,7 +131,7 @@ fn interlock(scene: &Scene) -> Attempt {
         )));
     }
     let mut patch = Patch::new(site);
-    let class = patch.spell_without_import("System.Threading.Interlocked");
+    let class = patch.spell_named("System.Threading.Interlocked");
     for &(access, change) in &changes {
         let name = patch.code(access.expr);
         match change {
@@ -163,7 +163,7 @@ fn interlock(scene: &Scene) -> Attempt {
         let reader = if counter == basics.long {
             class
         } else {
-            patch.spell_without_import("System.Threading.Volatile")
+            patch.spell_named("System.Threading.Volatile")
         };
         for read in reads(scene).into_iter().filter(|&read| !is_consumed(scene, &changes, read)) {
             surround(&mut patch, file.range(read), &format!("{reader}.Read(ref "), ")");

@@ -116,7 +116,8 @@ impl<'a> Patch<'a> {
     }
 
     pub(crate) fn finish(self, title: impl Into<String>, safety: Safety) -> Result<Fix, Declined> {
-        Ok(Fix::new(title, safety, Generator::Rewrite, self.edits()?)?)
+        let imports = self.check_imports();
+        Ok(Fix::new(title, safety, Generator::Rewrite, self.edits()?)?.requiring(imports))
     }
 
     /// For a fix that joins patches to several files or members.

@@ -1,11 +1,27 @@
 //! Fresh names, and the spelling of types.
 
 use restitch_analysis::{Class, Type};
-use restitch_core::{Language, TextRange};
+use restitch_core::{Language, TextRange, Unproven};
 use restitch_ir::{Import, ImportKind, Name};
 use restitch_syntax::{TokenKind, tokens};
 
 use super::{Patch, Role};
+
+/// No two of these C# namespaces have a type of the same name.
+const DISJOINT_NAMESPACES: [&str; 12] = [
+    "System",
+    "System.Collections",
+    "System.Collections.Concurrent",
+    "System.Collections.Generic",
+    "System.Globalization",
+    "System.IO",
+    "System.Linq",
+    "System.Net.Http",
+    "System.Text",
+    "System.Text.RegularExpressions",
+    "System.Threading",
+    "System.Threading.Tasks",
+];
 
 impl Patch<'_> {
     /// The first of `wanted` that is no keyword and that the member does not use for a variable or
@@ -54,13 +70,6 @@ impl Patch<'_> {
     /// The same for a top-level library type, such as `java.util.Objects`, described or not.
     pub(crate) fn spell_named(&mut self, qualified: &str) -> String {
         self.spell_top_level(qualified, 0)
-    }
-
-    /// The same in full, unless it is in view: a new `using` can make other names ambiguous.
-    pub(crate) fn spell_without_import(&mut self, qualified: &str) -> String {
-        let before = self.imports.len();
-        let name = self.spell_named(qualified);
-        if self.imports.drain(before..).count() == 0 { name } else { qualified.to_owned() }
     }
 
     /// Makes the extension methods of a C# namespace, such as `System.Linq`, visible.
@@ -119,9 +128,41 @@ impl Patch<'_> {
             return qualified.to_owned();
         }
         if imported.is_none() && !self.sees_namespace(namespace) {
-            self.imports.push(self.site.pick(qualified, namespace).to_owned());
+            let import = self.site.pick(qualified, namespace);
+            if !self.keeps_meanings(import) {
+                return qualified.to_owned();
+            }
+            self.imports.push(import.to_owned());
         }
         name.to_owned()
+    }
+
+    /// The patch's new imports neither capture a name of the file nor make one ambiguous.
+    pub(super) fn check_imports(&self) -> Result<(), Unproven> {
+        self.imports.iter().find(|it| !self.keeps_meanings(it)).map_or(Ok(()), |import| {
+            Err(Unproven::because(format!("importing `{import}` may make another name ambiguous")))
+        })
+    }
+
+    fn keeps_meanings(&self, import: &str) -> bool {
+        let (project, file) = (self.site.project, self.site.file);
+        if self.site.is_java() {
+            return !self.is_word_of_file(import.rsplit('.').next().unwrap_or(import));
+        }
+        let is_disjoint = |it: &Import| match it.kind {
+            ImportKind::Namespace => DISJOINT_NAMESPACES.contains(&it.path.as_str()),
+            ImportKind::Type(_) => true,
+            ImportKind::StaticMember(_) | ImportKind::StaticAll => false,
+        };
+        // A `using` inside a namespace hides the types of the namespaces around it.
+        let is_nested = file
+            .imports
+            .last()
+            .is_some_and(|it| self.source.text()[..it.range.start as usize].contains("namespace "));
+        let global = project.file_ids().flat_map(|id| &project.file(id).imports);
+        DISJOINT_NAMESPACES.contains(&import)
+            && !is_nested
+            && file.imports.iter().chain(global.filter(|it| it.global)).all(is_disjoint)
     }
 
     fn sees_namespace(&self, namespace: &str) -> bool {
