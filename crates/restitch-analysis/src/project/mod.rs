@@ -172,7 +172,7 @@ impl Project {
     }
 
     /// The extension methods of this name, of whatever type.
-    pub fn extensions(&self, name: Name) -> &[MethodId] {
+    pub(crate) fn extensions(&self, name: Name) -> &[MethodId] {
         self.extensions.get(&name).map_or(&[], |methods| methods)
     }
 

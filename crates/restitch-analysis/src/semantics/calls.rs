@@ -47,7 +47,13 @@ impl Semantics<'_> {
         self.read_plain_args(&call.args);
         let (holder, target) = match receiver {
             Some(ty) => {
-                let target = self.find_method(&ty, call.name, &call.args);
+                let target = match self.find_method(&ty, call.name, &call.args) {
+                    // Facts seldom list a member's overloads, so the arguments may fit none of them.
+                    Some(Target::Library(_)) if self.has_rival_extension(ty.class, call) => {
+                        Some(Target::Unknown)
+                    }
+                    found => found,
+                };
                 let target = target.or_else(|| self.find_extension(&ty, call));
                 let of_object =
                     || self.find_method(&self.basics.object.into(), call.name, &call.args);
@@ -251,6 +257,21 @@ impl Semantics<'_> {
         let twin =
             self.project.library().find(self.file.language(), self.project[owner].qualified)?;
         self.select_library(twin, name, args).map(Target::Library)
+    }
+
+    fn has_rival_extension(&self, receiver: Class, call: &Call) -> bool {
+        let is_static = call.receiver.is_some_and(|it| self.target(it) == Target::Type);
+        let takes_call = |&method: &MethodId| {
+            let extended = self.project.param_type(method, 0).class;
+            let takes_receiver = match extended {
+                Class::Library(_) | Class::Project(_) => {
+                    extended == self.basics.object || self.project.is_subclass(receiver, extended)
+                }
+                Class::Unknown | Class::Variable(_) | Class::Foreign(_) => true,
+            };
+            takes_receiver && self.fit(method, &call.args, 1).is_some()
+        };
+        !is_static && self.project.extensions(call.name).iter().any(takes_call)
     }
 
     fn find_extension(&self, receiver: &Type, call: &Call) -> Option<Target> {

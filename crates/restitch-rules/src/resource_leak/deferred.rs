@@ -50,7 +50,7 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
         ),
     };
     let title = format!("Close {} {how}", resource.label());
-    Draft::new(patch, title, Placement::WithResult(change), Ok(()))
+    Draft::new(resource.site, patch, title, Placement::WithResult(change), Ok(()))
 }
 
 /// Java's `Stream.onClose`.

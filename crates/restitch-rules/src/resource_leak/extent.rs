@@ -1,8 +1,8 @@
 //! How far a resource's scope reaches, and the variables that must outlive it.
 
-use restitch_analysis::{Class, Fact, Trait};
+use restitch_analysis::{Class, Fact, Target, Trait};
 use restitch_core::{Declined, Language, TextRange};
-use restitch_ir::{ExprId, ExprKind, LocalId, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, LocalId, StmtId, StmtKind, TypeKind};
 
 use super::closing::Closing;
 use super::reach::is_data;
@@ -10,7 +10,7 @@ use super::release::Access;
 use super::resource::Resource;
 use super::values::{is_null, mentions};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Proof, Site, prove};
 
 /// Past this, declaring a variable earlier is a smaller change than indenting all its uses.
 const MAX_ADDED_LINES: u32 = 12;
@@ -290,7 +290,15 @@ fn split(
     let name = file.source.slice(file[local].name_range);
     let is_special =
         ["const ", "ref ", "scoped "].iter().any(|word| file.text(stmt).starts_with(word));
+    // Without its initialiser, a `final` variable is no constant to a `switch` or a conversion.
+    let runs_code = |it: ExprId| {
+        matches!(
+            file[it].kind,
+            ExprKind::Call(_) | ExprKind::New(_) | ExprKind::Array { .. } | ExprKind::Index { .. }
+        )
+    };
     if is_special
+        || file[local].is_final && !file.exprs_in(value).into_iter().any(runs_code)
         || file.text(value).starts_with(['{'])
         || file.text(value).starts_with("stackalloc")
         || patch.has_comment(head)
@@ -311,6 +319,44 @@ fn split(
     };
     patch.replace_range(head, name);
     Some(declaration + ";")
+}
+
+/// Each variable that `patch` parts from its initialiser surely keeps its type.
+pub(super) fn check_splits(patch: &Patch, site: &Site) -> Proof {
+    let (file, project) = (site.file, site.project);
+    site.declared_in(site.body()).into_iter().try_for_each(|local| {
+        let Some((_, Some(value))) = site.declaration_of(local) else { return Ok(()) };
+        let ty = site.semantics.local_type(local);
+        if !patch.is_edited(file[local].name_range)
+            || is_constant(site, value)
+            || project.needs_closing(ty.class)
+        {
+            return Ok(());
+        }
+        // What a span or another `ref struct` may point to is settled by its initialiser.
+        let may_point = match ty.class {
+            Class::Project(id) => project.type_decl(id).kind == TypeKind::Struct,
+            class => project.has_trait(class, Trait::Value) && !ty.args().is_empty(),
+        };
+        let is_evident = match (&file[value].kind, site.semantics.target(value)) {
+            (ExprKind::New(new), _) => new.body.is_none() && ty.args().is_empty(),
+            (ExprKind::Cast { .. } | ExprKind::Interpolated(_), _) => ty.args().is_empty(),
+            (ExprKind::Call(_), Target::Method(method)) => {
+                ty.args().is_empty() && project.return_type(method) == ty
+            }
+            (ExprKind::Call(_) | ExprKind::Member { .. }, Target::Library(id)) => {
+                is_data(project, &ty)
+                    && !project.has_trait(ty.class, Trait::Container)
+                    && project.library().member(id).result_class() == ty.class
+            }
+            _ => false,
+        };
+        let reason = format!(
+            "`{}` is now declared apart from its value, which may change its type",
+            file[local].name
+        );
+        prove(!may_point && (file[local].ty.is_some() || is_evident), reason)
+    })
 }
 
 /// A literal, a new array or an empty collection: the same wherever it is evaluated.

@@ -40,7 +40,13 @@ pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
         guard(&mut patch, resource, &extent, prelude, name)?;
     }
     let title = format!("Close {} unless it is handed on", resource.label());
-    Draft::new(patch, title, Placement::UnlessHandedOn(extent.range(resource)), caveat)
+    Draft::new(
+        resource.site,
+        patch,
+        title,
+        Placement::UnlessHandedOn(extent.range(resource)),
+        caveat,
+    )
 }
 
 /// Closes the resource if a statement of `extent` throws.

@@ -69,7 +69,7 @@ pub(super) fn rewrite(
             return Err(resource.declined("is closed in a `finally` block, but a path avoids it"));
         }
     }
-    Draft::new(patch, title, Placement::Scope(up_to(resource, stmt)), caveat)
+    Draft::new(resource.site, patch, title, Placement::Scope(up_to(resource, stmt)), caveat)
 }
 
 /// From the acquisition to the end of `stmt`.
@@ -156,7 +156,14 @@ fn move_outwards(
         true => patch.replace_range(clause, ""),
         false => patch.delete(closing.stmt),
     }
-    Draft::new(patch, title.to_owned(), Placement::Scope(whole.range(resource)), caveat).ok()
+    Draft::new(
+        resource.site,
+        patch,
+        title.to_owned(),
+        Placement::Scope(whole.range(resource)),
+        caveat,
+    )
+    .ok()
 }
 
 /// A variable that a `finally` block closes, and that could be declared in the header instead.
@@ -244,7 +251,7 @@ fn move_to_header(
         false => Err(Unproven::because("the resources are now closed in another order")),
     };
     let title = format!("Close {} {}", resource.label(), scope::by_header(site));
-    Some(Draft::new(patch, title, Placement::Scope(up_to(resource, stmt)), caveat))
+    Some(Draft::new(resource.site, patch, title, Placement::Scope(up_to(resource, stmt)), caveat))
 }
 
 fn candidate(

@@ -51,6 +51,7 @@ pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Draft, Decl
     let mut patch = Patch::new(&site);
     let caveat = add_close(&mut patch, &site, resource, (field, is_always_set), closer, body)?;
     Draft::new(
+        &site,
         patch,
         format!("Close `{}` with its owner", decl.name),
         Placement::WithOwner(field),

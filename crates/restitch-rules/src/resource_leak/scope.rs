@@ -19,7 +19,13 @@ use crate::site::{Proof, Site};
 pub(super) fn rewrite(resource: &Resource) -> Result<Draft, Declined> {
     let mut patch = Patch::new(resource.site);
     let Enclosure { how, range, caveat } = enclose(&mut patch, resource, false)?;
-    Draft::new(patch, format!("Close {} {how}", resource.label()), Placement::Scope(range), caveat)
+    Draft::new(
+        resource.site,
+        patch,
+        format!("Close {} {how}", resource.label()),
+        Placement::Scope(range),
+        caveat,
+    )
 }
 
 pub(super) struct Enclosure {

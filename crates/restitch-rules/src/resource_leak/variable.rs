@@ -48,6 +48,7 @@ pub(super) fn rewrite(resource: &Resource, local: LocalId) -> Result<Draft, Decl
         }
     };
     Draft::new(
+        resource.site,
         patch,
         format!("Close {} {how}", resource.label()),
         Placement::EachValue(range, overwrites.iter().map(|write| write.stmt).collect()),

@@ -16,6 +16,7 @@ use restitch_ir::{ExprId, LocalId, StmtId};
 
 pub(super) use self::origin::Origin;
 use super::closing::Closing;
+use super::extent::check_splits;
 use super::leave_open;
 use super::reach::{Escape, Plan, Reach, Route, Watch, follow};
 use super::resource::Resource;
@@ -56,11 +57,13 @@ type Checked = Result<(), Objection>;
 impl Draft {
     /// `caveat` is what the rewrite itself could not show of the code that it wrote.
     pub(super) fn new(
+        site: &Site,
         patch: Patch,
         title: String,
         placement: Placement,
         caveat: Proof,
     ) -> Result<Self, Declined> {
+        let caveat = caveat.and_then(|()| check_splits(&patch, site));
         Ok(Self { fix: patch.finish(title, Safety::Safe)?.requiring(caveat), placement })
     }
 

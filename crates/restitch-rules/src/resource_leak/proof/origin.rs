@@ -16,7 +16,7 @@ use crate::fault_text::quote;
 use crate::resource_leak::closer::Closer;
 use crate::resource_leak::leave_open;
 use crate::resource_leak::reach::{
-    Callees, Reach, Watch, extender, follow, is_data, known_bodies, overrider,
+    Callees, Reach, Watch, follow, is_data, known_bodies, overrider,
 };
 use crate::resource_leak::resource::Resource;
 use crate::resource_leak::values::{
@@ -171,10 +171,7 @@ impl Origin {
         let class = receiver.map_or(Class::Unknown, |it| site.semantics.class_of(it));
         let is_traced = member.has(Fact::Wraps(Operand::This));
         let args = arguments(site, expr);
-        let overrider = overrider(site.project, class, member).filter(|_| !is_traced);
-        if let Some(name) =
-            overrider.or_else(|| extender(site.project, class, member.name, args.len()))
-        {
+        if let Some(name) = overrider(site.project, class, member).filter(|_| !is_traced) {
             return Err(doubt(format!("{} may run the code of `{name}` instead", quote(text))));
         }
         let is_left_open = frame.depth == 0 && self.left_open == Some(expr)

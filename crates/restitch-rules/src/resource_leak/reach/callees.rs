@@ -6,7 +6,7 @@ use restitch_analysis::body::{Body, CallForm, Var};
 use restitch_analysis::{
     Class, FieldId, LibraryMember, MethodId, Project, Semantics, Trait, TypeId,
 };
-use restitch_ir::{MethodKind, Modifiers, Name, Param, ParamMode, TypeKind};
+use restitch_ir::{MethodKind, Modifiers, Name, TypeKind};
 
 use super::state::State;
 use super::walker::Walker;
@@ -51,24 +51,6 @@ pub(in crate::resource_leak) fn overrider(
     let found = *project.subclasses(receiver).iter().find(overrides)?;
     let around = std::iter::successors(Some(found), |&id| project[id].outer);
     around.map(|id| project[id].name).find(|name| !name.is_empty())
-}
-
-/// The same for an extension method that takes `count` arguments: facts seldom tell overloads apart.
-pub(in crate::resource_leak) fn extender(
-    project: &Project,
-    receiver: Class,
-    name: Name,
-    count: usize,
-) -> Option<Name> {
-    let fits = |&&method: &&MethodId| {
-        let (params, extended) =
-            (&project[method].params[1..], project.param_type(method, 0).class);
-        let is_required =
-            |param: &&Param| param.default.is_none() && param.mode != ParamMode::Variadic;
-        params.iter().filter(is_required).count() <= count
-            && (matches!(extended, Class::Variable(_)) || project.is_subclass(receiver, extended))
-    };
-    project.extensions(name).iter().find(fits).map(|&method| project[project.owner_of(method)].name)
 }
 
 impl<'a> Callees<'a> {

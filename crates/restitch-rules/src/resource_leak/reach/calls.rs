@@ -6,7 +6,7 @@ use restitch_analysis::{Callee, Class, Fact, LibraryMember, MethodId, Operand, T
 use restitch_core::Language;
 use restitch_ir::{ArgMode, ExprId, ExprKind, MethodKind, Modifiers};
 
-use super::callees::{extender, known_bodies, overrider};
+use super::callees::{known_bodies, overrider};
 use super::state::{State, Value};
 use super::walker::{Walker, add};
 use super::{Escape, Route, Tie};
@@ -158,10 +158,7 @@ impl Walker<'_, '_> {
             _ => {}
         }
         // The class of the resource is known, and the code of its holders has been read.
-        let overrider = overrider(project, class, member).filter(|_| receiver == Tie::None);
-        if let Some(name) =
-            overrider.or_else(|| extender(project, class, call.name, call.args.len()))
-        {
+        if let Some(name) = overrider(project, class, member).filter(|_| receiver == Tie::None) {
             self.may_escape(expr, Tie::Possible, &format!("may run the code of `{name}` instead"));
         }
         let can_copy = project.has_trait(class, Trait::Container) && !member.has(Fact::Pure);

@@ -14,7 +14,7 @@ use restitch_analysis::{Class, FieldId, Project, Trait, Type};
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, LocalId, TypeKind};
 
-pub(super) use self::callees::{Callees, extender, known_bodies, overrider};
+pub(super) use self::callees::{Callees, known_bodies, overrider};
 use self::state::State;
 use self::walker::Walker;
 use super::resource::Holder;
