@@ -42,6 +42,7 @@ struct Entry {
     #[serde(default)]
     traits: Vec<Trait>,
     alias: Option<String>,
+    statics: Option<Vec<String>>,
     #[serde(rename = "close-throws")]
     close_throws: Option<String>,
     #[serde(flatten)]
@@ -91,6 +92,7 @@ impl Library {
             namespace: namespace.into(),
             alias: alias.map(Name::from),
             close_throws: None,
+            statics: None,
             params: params.into_iter().map(Name::from).collect(),
             supertypes: Vec::new(),
             lineage: Vec::new(),
@@ -114,6 +116,9 @@ impl Library {
         let ty = &mut self.types[id.0 as usize];
         ty.supertypes.extend(supertypes);
         ty.close_throws = entry.close_throws.as_deref().map(Name::from).or(ty.close_throws);
+        if let Some(names) = &entry.statics {
+            ty.statics.get_or_insert_default().extend(names.iter().map(|name| Name::from(name)));
+        }
         ty.traits = entry.traits.iter().fold(ty.traits, |traits, &added| traits.with(added));
         for (patterns, description) in &entry.members {
             let (returns, facts) = description.split_once(':').unwrap_or((description, ""));

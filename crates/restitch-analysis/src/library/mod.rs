@@ -46,6 +46,8 @@ pub struct LibraryType {
     pub alias: Option<Name>,
     /// The qualified name of the checked exception that its `close` declares; empty for none.
     pub close_throws: Option<Name>,
+    /// The static methods that a Java variable of this type can call, if all of them are known.
+    pub statics: Option<Vec<Name>>,
     pub(crate) params: Vec<Name>,
     pub(crate) supertypes: Vec<Type>,
     pub(crate) lineage: Vec<Class>,

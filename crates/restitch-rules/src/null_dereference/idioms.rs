@@ -200,6 +200,10 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
     if !is_statement(site, awaited.unwrap_or(call)) {
         return Err(Declined::because(format!("the result of {name} is used, and has no default")));
     }
+    let is_read_later = |local| site.uses_of(local).into_iter().any(|it| !site.contains(call, it));
+    if site.declared_in(call).into_iter().any(is_read_later) {
+        return Err(Declined::because(format!("an argument of {name} declares a variable")));
+    }
     let mut patch = Patch::new(site);
     let keeps_order = keep_effect_of_arguments(suspect, call, &mut patch).ok_or_else(|| {
         Declined::because(format!("skipping {name} would skip an effect of its arguments"))

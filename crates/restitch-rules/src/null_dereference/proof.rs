@@ -21,7 +21,7 @@ pub(super) fn choice(behaviour: &str) -> Proof {
     Err(Unproven(format!("it picks a behaviour for null: {behaviour}")))
 }
 
-/// The use of `mention` throws if that is null. An extension method may well accept it.
+/// The use of `mention` throws if that is null. A static or extension method may accept it.
 pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
     let (site, semantics) = (suspect.site, &suspect.site.semantics);
     let is_instance = |modifiers: Modifiers| !modifiers.has(Modifiers::STATIC);
@@ -30,7 +30,7 @@ pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
             (Target::Method(method), _) => is_instance(site.project[method].modifiers),
             (Target::Field(field), _) => is_instance(site.project[field].modifiers),
             (Target::Extension(_) | Target::Type, _) => false,
-            (Target::Library(_) | Target::Unknown, Language::Java) => true,
+            (Target::Library(_) | Target::Unknown, Language::Java) => needs_instance(site, user),
             (Target::Library(_), Language::CSharp) => {
                 suspect.cause.is_some()
                     || semantics.class_of(mention) != semantics.basics().nullable
@@ -48,6 +48,31 @@ pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
     require(fails && !site.may_skip(mention), || {
         format!("the code that uses {} may accept null", quote(site.file.text(mention)))
     })
+}
+
+/// Whether `user` takes from a library's type what is not static, as `thread.interrupted()` is.
+fn needs_instance(site: &Site, user: ExprId) -> bool {
+    let Some((receiver, _)) = link(site.file, user) else { return false };
+    let class = site.semantics.class_of(receiver);
+    let ExprKind::Call(call) = &site.file[user].kind else {
+        return class == site.semantics.basics().array;
+    };
+    let lacks_static = |class: &Class| match *class {
+        Class::Library(ty) => {
+            let statics = site.project.library().ty(ty).statics.as_ref();
+            statics.is_some_and(|names| !names.contains(&call.name))
+        }
+        Class::Project(ty) => site.project.methods_named(ty, call.name).is_empty(),
+        // The package holds only interfaces, whose static methods no variable can call.
+        Class::Foreign(name) => {
+            site.file.imports.iter().any(|it| it.path == format!("java.util.function.{name}"))
+        }
+        Class::Unknown | Class::Variable(_) => false,
+    };
+    match class {
+        Class::Project(_) => site.project.lineage(class).iter().all(lacks_static),
+        _ => lacks_static(&class),
+    }
 }
 
 /// Every evaluation of `around` fails if the value is null.
