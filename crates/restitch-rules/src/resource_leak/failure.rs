@@ -81,6 +81,7 @@ pub(super) fn guard(
             return guard_with_flag(patch, resource, extent, &(hoisted + prelude), name);
         }
         Language::Java => {
+            let any = patch.spell_named("java.lang.Throwable");
             let failure = patch.fresh_name(&["e", "t", "failure"]);
             let close = if release.throws_checked() {
                 let second = patch.fresh_name(&["suppressed"]);
@@ -97,7 +98,7 @@ pub(super) fn guard(
             let handler = format!("{}\nthrow {failure};", guarded(patch, name, may_be_null, close));
             patch
                 .layout
-                .clause(&patch.layout.header("catch", &format!("Throwable {failure}")), &handler)
+                .clause(&patch.layout.header("catch", &format!("{any} {failure}")), &handler)
         }
         Language::CSharp => patch
             .layout

@@ -1,11 +1,13 @@
 //! The declaration of a resource, written anew for one that has no variable.
 
+use restitch_analysis::{Class, Target};
 use restitch_core::{Declined, Language, TextRange};
-use restitch_ir::{ExprKind, StmtKind};
+use restitch_ir::{ExprKind, Modifiers, StmtKind};
 
 use super::leave_open::LeaveOpen;
-use super::resource::Resource;
+use super::resource::{Holder, Resource};
 use crate::edit::Patch;
+use crate::site::{Proof, prove};
 
 pub(super) struct Variable {
     pub(super) name: String,
@@ -66,6 +68,22 @@ pub(super) fn introduce(
     };
     patch.shorten(resource.expr, &name);
     Ok(Variable { declaration: format!("{ty} {name} = {code}"), name })
+}
+
+/// The type that a new variable would be given is the value's own, and may be named here. A wildcard
+/// is known only by its bound.
+pub(super) fn check_type(resource: &Resource) -> Proof {
+    let (site, ty) = (resource.site, &resource.ty);
+    let is_declared =
+        matches!(site.semantics.target(site.expr), Target::Method(_) | Target::Extension(_))
+            && matches!(site.file[site.expr].kind, ExprKind::Call(_));
+    let is_private = matches!(ty.class, Class::Project(id) if site.project.type_decl(id).modifiers.has(Modifiers::PRIVATE));
+    let is_evident =
+        resource.holder != Holder::Unnamed || !is_declared || ty.args().is_empty() && !is_private;
+    prove(
+        is_evident,
+        format!("the type of {} may not be one that can be written here", resource.label()),
+    )
 }
 
 fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {

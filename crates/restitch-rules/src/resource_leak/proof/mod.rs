@@ -17,10 +17,10 @@ use restitch_ir::{ExprId, LocalId, StmtId};
 pub(super) use self::origin::Origin;
 use super::closing::Closing;
 use super::extent::check_splits;
-use super::leave_open;
 use super::reach::{Escape, Plan, Reach, Route, Watch, follow};
 use super::resource::Resource;
 use super::values::{alternatives, is_null, mentions, values_of};
+use super::{leave_open, naming};
 use crate::edit::Patch;
 use crate::fault_text::quote;
 use crate::site::{Proof, Site};
@@ -136,6 +136,7 @@ fn establish(resource: &Resource, placement: &Placement) -> Checked {
         let code = quote(site.file.text(joint.call));
         return Err(doubt(format!("{code} closes more than {label}")));
     }
+    naming::check_type(resource)?;
     timing::check_order(resource, &origin, range)?;
     timing::check_effect(resource, &origin, &reach)?;
     hidden_calls::check(resource, placement)
