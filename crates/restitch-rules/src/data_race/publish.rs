@@ -45,7 +45,10 @@ pub(super) fn drop_first_test(scene: &Scene) -> Attempt {
         && let Some(&[second]) = under_lock(locked).as_deref()
         && matches!(file[second].kind, StmtKind::If { condition: again, otherwise: None, .. } if is_same(condition.into(), again.into()))
     {
-        patch.replace(first, &patch.code(locked));
+        let (whole, kept) = (file.range(first), file.range(locked));
+        let comments = file.comments.iter().filter(|&&it| whole.contains(it) && !kept.contains(it));
+        let lines: Vec<_> = comments.chain([&kept]).map(|&it| patch.code_at(it)).collect();
+        patch.replace(first, &lines.join("\n"));
     } else if is_same(first.into(), (*under_lock(next?)?.first()?).into()) && !site.completes(then)
     {
         patch.delete(first);
