@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 use restitch_core::{
-    Edit, EditError, Finding, Fix, Generator, Location, Origin, Safety, TextRange,
+    Edit, EditError, Finding, Fix, Generator, Kind, Location, Origin, Safety, TextRange,
 };
 
 use crate::ledger::{Shift, edits_to};
@@ -55,6 +55,15 @@ impl Step {
             introduced
                 .extend(unpaired(new, &pairs).into_iter().filter(|it| it.is_likely()).cloned());
             for (candidate, pair) in old.iter().zip(pairs) {
+                // A method has one candidate for each field that races, so its mildest access takes
+                // the place of the one that was mended.
+                let is_other_access = |new: &Finding| {
+                    new.kind == Kind::Race
+                        && candidate.is_likely()
+                        && !new.is_likely()
+                        && new.location.range.start != moved(candidate.location.range.start)
+                };
+                let pair = pair.filter(|&at| !is_other_access(&new[at]));
                 removed
                     .extend((pair.is_none() && candidate.is_likely()).then(|| candidate.clone()));
                 successors.insert(candidate.fingerprint.clone(), pair.map(|at| new[at].clone()));

@@ -51,6 +51,7 @@ class Builder : StringBuilder
     Builder(object start) { text = start ?? ""; }
     [Amortized] object Append(object more) { text = Core.text(text, more); return this; }
     [Amortized] object AppendLine(object more) => this.Append(Core.text(more, Environment.NewLine));
+    object AppendLine() => this.Append(Environment.NewLine);
     object Clear() { text = ""; return this; }
     object Insert(int at, object more) { text = at == 0 ? Core.text(more, text) : Core.inserted(text, at, more); return this; }
     int Length => Core.length(text);
@@ -102,7 +103,7 @@ class Elements : ICollection<object>, IReadOnlyCollection<object>
 class Positions : IList<object>, IReadOnlyList<object>
 {
     object items;
-    object this[int index] => Core.element(Core.items(this), index);
+    object this[object index] => Core.element(Core.items(this), index);
     int Length => Core.length(Core.items(this));
     void Add(object item) { items = Core.chain(items, Core.list(item)); }
     int IndexOf(object wanted)
@@ -145,6 +146,12 @@ class Members : HashSet<object>, ISet<object>
     {
         if (this.Contains(item)) return false;
         items = Core.chain(items, Core.list(item));
+        return true;
+    }
+    bool Remove(object item)
+    {
+        if (!this.Contains(item)) return false;
+        items = Core.without(items, item);
         return true;
     }
 }

@@ -150,6 +150,11 @@ class Members implements Set {
         items = Core.chain(items, Core.list(item));
         return true;
     }
+    boolean remove(Object item) {
+        if (!this.contains(item)) return false;
+        items = Core.without(items, item);
+        return true;
+    }
 }
 
 class OrderedSet extends LinkedHashSet {

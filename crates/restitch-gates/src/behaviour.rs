@@ -1,7 +1,7 @@
 //! Off the faulty path, a patch leaves the effects, their arguments, their order and the result as
 //! they were.
 
-use restitch_analysis::{MethodId, Semantics};
+use restitch_analysis::{Semantics, Target};
 use restitch_core::{Finding, Kind, Safety};
 use restitch_ir::{MethodKind, Modifiers, Name};
 
@@ -11,7 +11,7 @@ use crate::fields::Redeclarations;
 use crate::nulls::FaultyPaths;
 use crate::pairing::{Comparison, Pair, Pairing, Versions};
 use crate::substitution::{Substitution, adds_no_command, drops_no_command};
-use crate::symbolic::{Depth, End, Path, Terms};
+use crate::symbolic::{Depth, End, EventKind, Path, Terms};
 use crate::{Change, Rejection, Verdict};
 
 /// The paths of all that a patch changes.
@@ -70,6 +70,21 @@ impl<'a> Study<'a> {
             );
         }
         Self { change, terms: pairing.machine.terms, comparisons, added, fields, latitude }
+    }
+
+    pub(crate) fn involves_locks(&self) -> bool {
+        let locks =
+            |path: &Path| path.events.iter().any(|it| matches!(it.kind, EventKind::Lock(_)));
+        let calls_more = |it: &Comparison| {
+            let [old, new] = [&it.versions.old, &it.versions.new].map(|it| {
+                it.body.calls().filter(|it| matches!(it.1.target, Target::Method(_))).count()
+            });
+            new > old || !it.is_complete
+        };
+        self.change.targets_kind(Kind::Race)
+            || self.change.targets_kind(Kind::Other)
+            || self.comparisons.iter().any(calls_more)
+            || self.pairs().flat_map(Pair::sides).any(locks)
     }
 
     pub(crate) fn pairs(&self) -> impl Iterator<Item = &Pair<'a>> {
@@ -147,11 +162,9 @@ fn keeps_members(change: &Change) -> Result<(), Rejection> {
 /// The note, if the two could not be shown to be the same.
 fn compare(study: &Study, comparison: &Comparison) -> Result<Option<String>, Rejection> {
     let (change, terms) = (study.change, &study.terms);
-    let finishes = |mut paths: Box<dyn Iterator<Item = &Path> + '_>| {
-        paths.any(|it| matches!(it.end, End::Return(_)) && it.fault.is_none())
-    };
+    let finishes = |path: &Path| matches!(path.end, End::Return(_)) && path.fault.is_none();
     let is_endless = comparison.new_paths().all(|it| it.end == End::Cut);
-    if is_endless && comparison.is_complete && finishes(Box::new(comparison.old_paths())) {
+    if is_endless && comparison.is_complete && comparison.old_paths().any(finishes) {
         return Err(Rejection(format!(
             "`{}` no longer ends",
             scope(&comparison.versions.old.semantics)
@@ -231,8 +244,7 @@ fn describe(
 }
 
 fn scope(member: &Semantics) -> String {
-    let MethodId { index, .. } = member.member;
-    member.file.scope_name(member.file[index].range)
+    member.file.scope_name(member.project[member.member].range)
 }
 
 impl Versions<'_> {

@@ -7,6 +7,8 @@ mod change;
 mod credit;
 mod difference;
 mod fields;
+mod intent;
+mod lifetimes;
 mod locks;
 mod nulls;
 mod pairing;
@@ -66,8 +68,8 @@ impl<'a> Trial<'a> {
 /// Judges patches of which no two clash, in one re-analysis where all pass. The step holds
 /// exactly those that pass.
 pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) {
-    let mut verdicts: Vec<_> =
-        trials.par_iter().map(|it| text::judge(engine, &it.patch.fix)).collect();
+    let mut verdicts =
+        text::judge_all(engine, &trials.iter().map(|it| &it.patch.fix).collect::<Vec<_>>());
     loop {
         let live: Vec<_> = (0..trials.len()).filter(|&at| verdicts[at].is_ok()).collect();
         let batch: Vec<_> = live.iter().map(|&at| trials[at]).collect();
@@ -196,7 +198,9 @@ fn run_comparisons<'a>(change: &Change<'a>) -> Result<Compared<'a>, Rejection> {
         return Ok(Compared::default());
     }
     scope::judge(change)?;
-    let (mut notes, study) = (locks::judge(change)?, Study::of(change));
+    let study = Study::of(change);
+    // That gate reads whole classes, which is wasted on a patch that is nowhere near a lock.
+    let mut notes = if study.involves_locks() { locks::judge(change)? } else { Vec::new() };
     for gate in COMPARISONS {
         notes.extend(gate(&study)?);
     }

@@ -8,9 +8,9 @@ use restitch_core::{Kind, Location};
 use restitch_ir::Name;
 use rustc_hash::FxHashSet;
 
+use crate::lifetimes::Resources;
 use crate::nulls::avoids_fault;
 use crate::pairing::{Comparison, Pairing};
-use crate::resources::Resources;
 use crate::symbolic::{Depth, EventKind, Head, Path, Term, Terms};
 
 /// A member, and the analysis of its snapshot.

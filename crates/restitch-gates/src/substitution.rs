@@ -29,6 +29,21 @@ impl Substitution {
         let (old, old_own) = names(&mut comparison.old_paths());
         let (new, new_own) = names(&mut comparison.new_paths());
         let (lost, mut gained) = (&old_own - &new, &new_own - &old);
+        // An overload with one more argument, as `split` with a limit, is another call.
+        let overloads = |paths: &mut dyn Iterator<Item = &Path>| {
+            let calls = paths
+                .flat_map(|path| path.reads())
+                .filter(|it| matches!(terms.head(it.term), Head::Query(_)));
+            calls
+                .filter_map(|it| Some((terms.name(it.term)?, terms.args(it.term).len())))
+                .collect::<FxHashSet<_>>()
+        };
+        let (before, after) =
+            (overloads(&mut comparison.old_paths()), overloads(&mut comparison.new_paths()));
+        let is_longer = |it: &&(Name, usize)| {
+            !before.contains(it) && before.contains(&(it.0, it.1.saturating_sub(1)))
+        };
+        gained.extend(after.iter().filter(is_longer).map(|it| it.0));
         gained.extend(redeclared.iter().filter(|it| new.contains(it)));
         Self { lost, gained }
     }
@@ -129,7 +144,18 @@ pub(crate) fn adds_no_command(
 ) -> Result<(), Rejection> {
     let old: Vec<_> = comparison.old_paths().flat_map(|path| &path.effects).collect();
     let new: Vec<_> = comparison.new_paths().flat_map(|path| &path.effects).collect();
-    let changed = old.iter().filter(|it| it.is_command && terms.head(it.term) != Head::Close);
+    let acts = |effect: &Effect| match (terms.head(effect.term), terms.args(effect.term).first()) {
+        (Head::Close, _) => false,
+        // `queue.remove(0)` changes it though its result is used. A static method's name has a dot.
+        (Head::Call(name, _), Some(&object))
+            if !name.contains('.')
+                && matches!(terms.head(object), Head::Input(_) | Head::Field(_)) =>
+        {
+            true
+        }
+        _ => effect.is_command,
+    };
+    let changed = old.iter().filter(|it| acts(it));
     let changed: FxHashSet<_> = changed.filter_map(|it| subject(terms, it)).collect();
     let is_added = |effect: &Effect| match (effect.callee, subject(terms, effect)) {
         (Callee::Project(_) | Callee::Console, _) => true,

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use restitch_core::{Fix, Generator, TextRange};
+use rayon::prelude::*;
+use restitch_core::{Fix, Generator, Safety, TextRange};
 use restitch_ir::File;
 use restitch_suppress::Suppression;
-use restitch_suppress::{is_generated, is_generated_at};
+use restitch_suppress::{is_generated, marked_ranges};
 
 use super::{Rejection, Verdict, abridged, surplus};
 use restitch_engine::Engine;
@@ -14,6 +15,18 @@ use restitch_engine::lower;
 /// Comments and annotations that silence other analyzers, in lower case.
 const MUTING_WORDS: [&str; 6] =
     ["nosonar", "nopmd", "nosemgrep", "@infer-ignore", "noinspection", "resharper disable"];
+
+/// The verdict on each of `fixes`, of which no two clash. Rewrites seldom fail, so they are first
+/// tried all at once, which parses each file once and not once for each.
+pub(super) fn judge_all(engine: &Engine, fixes: &[&Fix]) -> Vec<Verdict> {
+    let is_rewrite = |fix: &Fix| fix.generator == Generator::Rewrite;
+    let edits = fixes.iter().filter(|it| is_rewrite(it)).flat_map(|it| it.edits()).cloned();
+    let all = Fix::new("", Safety::Review, Generator::Rewrite, edits.collect());
+    let all_pass = all.is_ok_and(|all| judge(engine, &all).is_ok());
+    let verdict =
+        |fix: &&Fix| if all_pass && is_rewrite(fix) { Ok(Vec::new()) } else { judge(engine, fix) };
+    fixes.par_iter().map(verdict).collect()
+}
 
 pub(super) fn judge(engine: &Engine, fix: &Fix) -> Verdict {
     let mut warnings = Vec::new();
@@ -70,7 +83,7 @@ fn mutings(file: &File) -> Vec<String> {
             MUTING_WORDS.into_iter().filter(|word| comment.contains(word)).map(String::from),
         );
     }
-    if is_generated(file) || file.methods.iter().any(|(_, it)| is_generated_at(file, it.range)) {
+    if is_generated(file) || marked_ranges(file).next().is_some() {
         found.push("generated".to_owned());
     }
     found

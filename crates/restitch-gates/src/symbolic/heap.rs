@@ -11,6 +11,9 @@ use super::{Callee, Code, Depth, Effect, EventKind, Head, Path, Term};
 /// The field in which the models keep the elements of any collection.
 const ITEMS: &str = "items";
 
+/// The calls that store an entry of a map, each with the query that reads it back.
+const ENTRIES: [(&str, &str); 2] = [("put", "get"), ("this[]=", "this[]")];
+
 /// Which effects can change a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Changes {
@@ -155,6 +158,18 @@ impl<'a> Frame<'_, '_, 'a> {
         }
     }
 
+    /// All that a query can tell of `value`: a copy of a collection is as good as the collection.
+    pub(super) fn contents(&mut self, value: Term, path: &mut Path<'a>) -> Term {
+        let cell = self.terms().find(Head::Field(ITEMS.into()), &[path.current(value)]);
+        match path.cells.iter().find(|it| Some(it.0) == cell).map(|it| it.1) {
+            Some(items) if self.head(items) == Head::Field(ITEMS.into()) => {
+                self.terms().operand(items)
+            }
+            Some(items) => path.escape(self.terms(), items),
+            None => self.printed(value, path),
+        }
+    }
+
     pub(super) fn element(&mut self, items: Term, index: Term, path: &mut Path<'a>) -> Term {
         if self.loops() > 1 {
             path.note(EventKind::Cost(self.loops()), items, self.code);
@@ -221,11 +236,21 @@ impl<'a> Frame<'_, '_, 'a> {
         let object = objects.copied().next();
         let field: Option<Name> =
             if let Head::Field(name) = terms.head(cell) { Some(name) } else { None };
+        let is_entry = |put: Name| {
+            ENTRIES.iter().any(|it| put == it.0 && terms.head(cell) == Head::Query(it.1.into()))
+        };
         for effect in path.effects.iter().rev() {
             let args = terms.args(effect.term);
             let is_given = object.is_some_and(|it| args.contains(&it));
             let is_changed = match (terms.head(effect.term), changes, effect.callee) {
                 (Head::Assign, ..) if args[0] == cell => return path.current(args[1]),
+                (Head::Call(put, _), ..)
+                    if is_entry(put)
+                        && args.starts_with(terms.args(cell))
+                        && args.len() == terms.args(cell).len() + 1 =>
+                {
+                    return args[args.len() - 1];
+                }
                 (Head::Assign, Changes::Effects, _) => {
                     field.is_none() && terms.args(args[0]).first().copied() == object
                 }

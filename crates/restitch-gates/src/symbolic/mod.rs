@@ -1,10 +1,12 @@
 //! Symbolic execution, as a domain of the solver. It follows a body path by path, over terms that
 //! the bodies before and after a patch share.
 
+mod callees;
 mod calls;
 mod condition;
 mod frame;
 mod heap;
+mod holding;
 mod inline;
 mod models;
 mod path;

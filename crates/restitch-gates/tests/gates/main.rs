@@ -53,9 +53,12 @@ fn sections(folder: &str) -> Vec<Section> {
                     is_fenced = !is_fenced;
                     blocks.extend(is_fenced.then(|| (words.to_owned(), String::new())));
                 }
-                (None, Some(section)) if is_fenced => {
-                    section.blocks.last_mut().unwrap().1.extend([line, "\n"])
-                }
+                (None, Some(section)) if is_fenced => section
+                    .blocks
+                    .last_mut()
+                    .unwrap()
+                    .1
+                    .extend([line.split("// expect:").next().unwrap_or(line), "\n"]),
                 _ if line.starts_with('#') => {
                     all.push(Section { title: format!("{name} {line}"), blocks: Vec::new() })
                 }

@@ -1,15 +1,17 @@
 //! What holds for every case of the rules.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
-use restitch_core::{Edit, Finding, Language, LanguageLevel, Safety, TextRange};
+use restitch_core::{Edit, Finding, Language, LanguageLevel, Origin, Safety, TextRange};
 use restitch_engine::Engine;
 use restitch_gates::{Patch, Trial, judge};
-use restitch_ir::{ExprKind, Parents, StmtKind};
+use restitch_ir::{ExprKind, File, Parents, StmtKind};
 
 use crate::{findings, sections, verdict};
 
 /// Rewrites that need review and do change what happens off the faulty path, by case and method.
-const CHANGING_REWRITES: [(&str, &str); 10] = [
+const CHANGING_REWRITES: [(&str, &str); 11] = [
     // A stale entry is no longer replaced.
     ("Java: one call for a lookup and a store", "Nodes.fresh"),
     ("C#: one call for a lookup and a store", "Rooms.Open"),
@@ -23,6 +25,8 @@ const CHANGING_REWRITES: [(&str, &str); 10] = [
     ("Java: code that runs while the field is still unset", "Registry.get"),
     // The right side of the `&` has an effect.
     ("A use that null does not always reach", "Case.eager"),
+    // It counts before a constructor that is given the list.
+    ("Aliases in C#", "Case.Constructed"),
     // It can deadlock.
     ("Java: what the holders of a lock run", "Compares.count"),
     // A closed stream is read.
@@ -38,10 +42,21 @@ fn for_each_finding(problems: impl Fn(&str, &Engine, &Finding) -> Vec<String> + 
             let told = |problem| format!("{}, in {}: {problem}", case.title, it.scope);
             problems(&case.title, &engine, it).into_iter().map(told).collect::<Vec<_>>()
         };
-        findings(&engine).iter().map(told).collect::<Vec<_>>()
+        findings(&engine).iter().chain(&hot_lines(&engine)).map(told).collect::<Vec<_>>()
     };
     let all: Vec<_> = cases.par_iter().flat_map_iter(of_case).collect();
     assert!(!all.is_empty() && all.concat().is_empty(), "\n{}", all.concat().join("\n"));
+}
+
+/// The lines that a case marks as hot.
+fn hot_lines(engine: &Engine) -> Vec<Finding> {
+    let of_file = |file: &Arc<File>| {
+        let lines = (1..).zip(file.source.text().lines()).filter(|it| it.1.contains("// hot"));
+        lines
+            .filter_map(|it| restitch_placement::hot_line(engine, file.path(), it.0).ok())
+            .collect::<Vec<_>>()
+    };
+    engine.files().flat_map(of_file).collect()
 }
 
 #[test]
@@ -50,12 +65,10 @@ fn every_rewrite_passes_that_keeps_the_behaviour() {
         let is_changing =
             CHANGING_REWRITES.iter().any(|it| title.ends_with(it.0) && finding.scope == it.1);
         let fixes = restitch_rules::rewrites(engine.analysis(), finding, LanguageLevel::default());
+        let witness = Some(finding).filter(|it| it.origin == Origin::Builtin);
         let rejection = |fix: &restitch_core::Fix| {
             let patch = Patch::new(engine, fix).unwrap();
-            let verdict =
-                judge(engine, &[Trial { patch: &patch, finding, witness: Some(finding) }])
-                    .0
-                    .remove(0);
+            let verdict = judge(engine, &[Trial { patch: &patch, finding, witness }]).0.remove(0);
             match verdict {
                 Err(_) if is_changing && fix.safety == Safety::Review => None,
                 Ok(_) if is_changing => {
