@@ -23,6 +23,7 @@ impl Operand {
 pub enum Fact {
     Pure,
     Total,
+    AcceptsNull,
     Fresh,
     Fallible,
     NeverReturns,
@@ -102,12 +103,14 @@ impl Fact {
         [Requires, IsNull, IsNotNull, TrueIfNull, FalseIfNull]
             .iter()
             .any(|fact| fact(operand) == self)
+            || (self, operand) == (AcceptsNull, Operand::This)
     }
 
     pub(super) fn parse(text: &str) -> Option<Self> {
         let Some((word, operand)) = text.strip_suffix(')').and_then(|t| t.split_once('(')) else {
             return Some(match text {
                 "pure" => Self::Pure,
+                "accepts-null" => Self::AcceptsNull,
                 "total" => Self::Total,
                 "fresh" => Self::Fresh,
                 "fallible" => Self::Fallible,

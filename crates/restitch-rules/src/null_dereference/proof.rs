@@ -1,7 +1,7 @@
 //! The preconditions of a safe null patch. Such a patch changes only runs that failed, so it must
 //! be established that null did fail them, and that other values see no difference.
 
-use restitch_analysis::{Class, Conflict, Effects, Location, Target, Trait};
+use restitch_analysis::{Class, Conflict, Effects, Fact, Location, Target, Trait};
 use restitch_core::{Language, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Node, ParamMode, StmtId, TypeKind};
 
@@ -25,23 +25,29 @@ pub(super) fn choice(behaviour: &str) -> Proof {
 pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
     let (site, semantics) = (suspect.site, &suspect.site.semantics);
     let is_instance = |modifiers: Modifiers| !modifiers.has(Modifiers::STATIC);
+    let class = semantics.class_of(mention);
     let fails = match usage(site, mention) {
         Some(Usage::Receiver(user)) => match (semantics.target(user), site.file.language()) {
             (Target::Method(method), _) => is_instance(site.project[method].modifiers),
             (Target::Field(field), _) => is_instance(site.project[field].modifiers),
             (Target::Extension(_) | Target::Type, _) => false,
             (Target::Library(_) | Target::Unknown, Language::Java) => needs_instance(site, user),
-            (Target::Library(_), Language::CSharp) => {
-                suspect.cause.is_some()
-                    || semantics.class_of(mention) != semantics.basics().nullable
+            (Target::Library(id), Language::CSharp) => {
+                !site.project.library().member(id).has(Fact::AcceptsNull)
+                    && (suspect.cause.is_some() || class != semantics.basics().nullable)
             }
-            (Target::Unknown, Language::CSharp) => {
-                !matches!(site.file[user].kind, ExprKind::Call(_))
-            }
+            // A member that nothing describes may be an extension, a property too.
+            (Target::Unknown, Language::CSharp) => match site.file[user].kind {
+                ExprKind::Invoke { .. } => true,
+                ExprKind::Index { .. } => class == semantics.basics().array,
+                _ => false,
+            },
         },
         Some(Usage::Argument) => (site.parent_expr(with_casts(site, mention)))
             .is_some_and(|call| semantics.library_member(call).is_some()),
-        Some(Usage::Iteration | Usage::Other) => true,
+        Some(Usage::Iteration | Usage::Other) => !["GetEnumerator", "GetAwaiter"]
+            .iter()
+            .any(|&name| site.project.extends(class, name.into())),
         None => false,
     };
     // `a?.b.c` does not fail when `a` is null, though `a?.b` is then null too.

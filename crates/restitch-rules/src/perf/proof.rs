@@ -1,8 +1,8 @@
 //! The preconditions that the families share. Each is established, or says what stands against it.
 
-use restitch_analysis::{Class, Effects, Location, Target};
-use restitch_core::{Declined, Fix, Safety, Unproven};
-use restitch_ir::{ExprId, Node, StmtKind};
+use restitch_analysis::{Class, Effects, Fact, Location, Target};
+use restitch_core::{Declined, Fix, Safety, TextRange, Unproven};
+use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 
 use super::spot::Spot;
 use crate::edit::Patch;
@@ -80,20 +80,16 @@ impl Spot<'_> {
             "its method has a `goto`",
         )?;
         for call in file.exprs_in(self.body()) {
-            let (Target::Method(callee) | Target::Extension(callee)) = self.semantics.target(call)
-            else {
-                continue;
-            };
-            let reads_source = project[callee]
-                .params
-                .iter()
-                .flat_map(|it| &it.annotations)
-                .any(|it| it.name == "CallerArgumentExpression");
-            let is_edited = || fix.edits().iter().any(|edit| file.range(call).contains(edit.range));
-            prove(
-                !reads_source || !is_edited(),
-                format!("`{}` is told how its argument is spelt", project[callee].name),
-            )?;
+            let ExprKind::Call(parts) = &file[call].kind else { continue };
+            let arguments = TextRange::new(parts.name_range.end, file.range(call).end);
+            if self.may_read_source(call)
+                && fix.edits().iter().any(|edit| arguments.contains(edit.range))
+            {
+                return Err(Unproven(format!(
+                    "`{}` may be told how its argument is spelt",
+                    parts.name
+                )));
+            }
         }
         let Class::Library(sequence) = self.semantics.basics().iterable else { return Ok(()) };
         let chain = std::iter::successors(Some(self.expr), |&it| self.parent_expr(it))
@@ -112,6 +108,23 @@ impl Spot<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Whether the callee may have a parameter with C#'s `CallerArgumentExpression`, as guards do.
+    fn may_read_source(&self, call: ExprId) -> bool {
+        let is_guard =
+            |fact: &Fact| matches!(fact, Fact::Requires(_) | Fact::Asserts(_) | Fact::Denies(_));
+        let may_have_it = match self.semantics.target(call) {
+            Target::Method(callee) | Target::Extension(callee) => {
+                let mut annotations =
+                    self.project[callee].params.iter().flat_map(|it| &it.annotations);
+                annotations.any(|it| it.name == "CallerArgumentExpression")
+            }
+            Target::Library(id) => self.project.library().member(id).facts.iter().any(is_guard),
+            Target::Unknown => true,
+            Target::Field(_) | Target::Type => false,
+        };
+        self.pick(false, may_have_it)
     }
 
     /// Whether the method goes on in a `catch` or `finally` after an exception from `node`.

@@ -1,8 +1,9 @@
 //! Turns a string variable into a `StringBuilder`, use by use.
 
+use restitch_analysis::body::{Mark, Visit};
 use restitch_analysis::{Class, Effects};
 use restitch_core::{Declined, Fix, Language, TextRange};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
 
 use super::growth;
 use crate::edit::Patch;
@@ -18,6 +19,8 @@ struct Builder<'a> {
     /// The appends that a loop repeats.
     steps: &'a [ExprId],
     proof: Proof,
+    /// The reads that now make a string each.
+    copies: Vec<ExprId>,
 }
 
 pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<Fix, Declined> {
@@ -33,7 +36,8 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
         patch.replace_range(ty.range, &class);
     }
     let name = spot.file.source.slice(spot.file[local].name_range);
-    let mut builder = Builder { spot, patch, local, name, class, steps, proof: Ok(()) };
+    let mut builder =
+        Builder { spot, patch, local, name, class, steps, proof: Ok(()), copies: Vec::new() };
     builder.start_from(start)?;
     let mut absorbed = Vec::new();
     for mention in spot.uses_of(local) {
@@ -42,6 +46,9 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
             None if absorbed.last().is_some_and(|it| it.contains(spot.file.range(mention))) => {}
             None => builder.read(mention)?,
         }
+    }
+    if spot.is_for_fix() {
+        builder.require(builder.is_handed_on_once());
     }
     let doubt = "this file compares strings by `==`, and each read would give a new one";
     builder.require(prove(!(spot.is_for_fix() && compares_by_identity(spot)), doubt));
@@ -70,6 +77,50 @@ fn compares_by_identity(spot: &Spot) -> bool {
 impl Builder<'_> {
     fn require(&mut self, proof: Proof) {
         self.proof = self.proof.clone().and(proof);
+    }
+
+    /// No text is handed on twice, as what was one object would then be two.
+    fn is_handed_on_once(&self) -> Proof {
+        let (spot, file) = (self.spot, self.spot.file);
+        let is_only_read = |mention: ExprId| {
+            spot.parent_expr(mention).is_some_and(|user| {
+                match (&file[user].kind, spot.semantics.library_member(user)) {
+                    (ExprKind::Interpolated(_), _) => true,
+                    (ExprKind::Binary { op, left, right }, _) => {
+                        *op == BinaryOp::Add
+                            || *op != BinaryOp::Coalesce
+                                && spot.is_plain(*left)
+                                && spot.is_plain(*right)
+                    }
+                    (_, Some(member)) => {
+                        let owner = Class::Library(member.owner);
+                        spot.is_one_of(
+                            owner,
+                            &["String", "StringBuilder", "Console", "PrintStream"],
+                        )
+                    }
+                    _ => false,
+                }
+            })
+        };
+        let kept: Vec<_> = self.copies.iter().copied().filter(|&it| !is_only_read(it)).collect();
+        let start = spot.declaration_of(self.local).map(|(stmt, _)| Mark::Leaves(stmt.into()));
+        let judge = |mark| match mark {
+            Mark::Leaves(Node::Expr(it)) if kept.contains(&it) => Visit::Stop,
+            Mark::Leaves(Node::Expr(it))
+                if shapes::written(file, it).and_then(|it| spot.local_of(it))
+                    == Some(self.local) =>
+            {
+                Visit::Turn
+            }
+            _ if Some(mark) == start => Visit::Turn,
+            _ => Visit::GoOn,
+        };
+        let doubt = format!(
+            "`{}` is handed on more than once, and would be another object each time",
+            self.name
+        );
+        prove(kept.iter().all(|&it| spot.is_established(it, &judge)), doubt)
     }
 
     fn start_from(&mut self, value: ExprId) -> Result<(), Declined> {
@@ -217,6 +268,12 @@ impl Builder<'_> {
             !spot.dialect().compares_strings_by_identity || !is_identity,
             "it is compared by identity",
         )?;
+        let before =
+            file.source.text()[..file.range(spot.with_parens(mention)).start as usize].trim_end();
+        let is_by_reference =
+            before.strip_suffix("in").is_some_and(|it| !it.ends_with(char::is_alphanumeric));
+        require(parent.is_none() || !is_by_reference, "it is passed by reference")?;
+        self.copies.push(mention);
         let is_named_by_it = parent.is_some_and(|it| spot.names_its_parts(it));
         require(!is_named_by_it, "its name becomes that of a member")?;
         require(!self.is_read_each_round(mention), "the loop reads the whole text each time")?;
