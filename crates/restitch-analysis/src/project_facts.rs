@@ -35,12 +35,10 @@ impl ProjectFacts {
         let results = || files.clone().flat_map(|file| bodies.results_in(file));
         let mut members: FxHashMap<MemberName, Usage> = FxHashMap::default();
         for (method, result) in results() {
-            for &(member, test) in
-                result.members.tested.iter().filter(|it| is_telling(project, method, result, it.0))
-            {
+            for &(member, test) in &result.members.tested {
                 let (usage, range) =
                     (members.entry(member).or_default(), project.file(method.file)[test].range);
-                usage.testing += 1;
+                usage.testing += u32::from(is_telling(project, method, result, member));
                 usage.first_test.get_or_insert(Step {
                     file: method.file,
                     range,
@@ -62,7 +60,7 @@ impl ProjectFacts {
                     .for_each(|it| it.stored = it.stored.max(Some(stored)));
             }
         }
-        for (&member, usage) in members.iter_mut().filter(|(_, usage)| usage.testing > 0) {
+        for (&member, usage) in members.iter_mut().filter(|(_, usage)| usage.first_test.is_some()) {
             usage.declared = declared_evidence(project, member, usage.stored);
         }
         Self { members }

@@ -86,7 +86,10 @@ impl Flow<'_> {
         let mut parts = [key.object, key.member].into_iter().chain(key.args.into_iter().flatten());
         let is_written =
             || key.args.is_none() && symbols.term(value) != Term::Field(key.object, key.member);
-        parts.all(|part| marks.reaches(symbols, part))
+        // Callers can reach it though this body no longer does.
+        let is_for_callers =
+            |part| self.is_small && is_written() && symbols.is_known_on_entry(part, MAX_DEPTH);
+        parts.all(|part| marks.reaches(symbols, part) || is_for_callers(part))
             && symbols.member_name(key.member).is_none_or(|member| {
                 member.is_captured()
                     || self.last_reads().is_read_from(block, member.name)

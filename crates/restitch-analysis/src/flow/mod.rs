@@ -163,7 +163,7 @@ impl<'a> Flow<'a> {
             watch,
             exits: Vec::new(),
             raised: None,
-            raises_anyhow: false,
+            raises_anyhow: !is_small,
             effects: Effects::default(),
             ownership: Ownership::default(),
             throws: Throws::Never,

@@ -20,6 +20,8 @@ use crate::{Class, FieldId, FileId, Library, MemberName, MethodId, Type, TypeId}
 /// A call is compared with each of this many overloads; more are looked up.
 const MAX_SCANNED_OVERLOADS: usize = 16;
 
+type Signature = (TypeId, Name, SmallVec<[Class; 2]>);
+
 pub struct Project {
     library: Arc<Library>,
     /// Indexed by id; a path that is gone leaves a gap.
@@ -33,7 +35,7 @@ pub struct Project {
     /// Constructors stand under `new`.
     methods: FxHashMap<(TypeId, Name), SmallVec<[MethodId; 1]>>,
     /// The members of large overload sets, by the classes of their parameters.
-    signatures: FxHashMap<(TypeId, Name, SmallVec<[Class; 2]>), Option<MethodId>>,
+    signatures: FxHashMap<Signature, Option<MethodId>>,
     extensions: FxHashMap<Name, Vec<MethodId>>,
     overriders: FxHashMap<MethodId, Vec<MethodId>>,
     global_imports: Vec<restitch_ir::Import>,

@@ -1,4 +1,5 @@
 mod cases;
+mod neutral_edits;
 mod order;
 mod pitfalls;
 mod races;

@@ -147,16 +147,17 @@ impl Flow<'_> {
             Throws::Conceivably => is_guarded,
             Throws::Expectedly => is_guarded || !state.open.is_empty(),
         };
-        if !matters {
-            if how != Throws::Never {
-                self.throw_from(state);
-            }
+        // Otherwise it only adds to the conditions under which this method throws.
+        if !matters && (how == Throws::Never || self.raises_anyhow) {
             return;
         }
         let mut state = state.clone();
         state.exception = Sym::NONE;
         if !prepare(self, &mut state) {
             return;
+        }
+        if !matters {
+            return self.throw_from(&state);
         }
         let speculative = how != Throws::Expectedly;
         state.open.iter_mut().for_each(|open| open.tentative |= speculative);

@@ -60,6 +60,11 @@ impl Flow<'_> {
             }
             usual => usual,
         };
+        // A private helper's `throw` is as much the method's own as the code it was cut from.
+        self.refuses |= summary.refuses
+            && !cannot_throw
+            && decl.modifiers.has(Modifiers::PRIVATE)
+            && self.body[self.at.block].handler.is_none();
         let is_remote = gets_resource && summary.fails_only_remotely();
         self.fork_exception(&state, site, throws, |flow, state| {
             state.open.iter_mut().for_each(|open| open.tentative |= is_remote);

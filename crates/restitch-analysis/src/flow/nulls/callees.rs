@@ -7,10 +7,10 @@ use crate::fault::signs;
 use crate::flow::Flow;
 use crate::flow::calls::Site;
 use crate::flow::knowledge::{Knowledge, Range};
-use crate::flow::state::State;
+use crate::flow::state::{Key, State};
 use crate::flow::summary::{Case, Instance, Latent, MAX_DEPTH, Summary};
 use crate::flow::symbols::{Sym, Term};
-use crate::{Convention, Event, MemberName, NullCause, NullSign, NullUse, Step, Target, Trait};
+use crate::{Convention, Event, MemberName, NullCause, NullSign, NullUse, Target, Trait};
 
 /// For one body, and of those, for fields and captured values.
 const MAX_LATENT: usize = 12;
@@ -24,15 +24,10 @@ pub(in crate::flow) struct Blame {
 }
 
 impl Flow<'_> {
-    /// `value` is dereferenced at `place` with no test, which callers must know if it is theirs.
-    pub(super) fn add_latent(
-        &mut self,
-        state: &mut State,
-        value: Sym,
-        place: Step,
-        mut evidence: EnumSet<NullSign>,
-        is_inevitable: bool,
-    ) {
+    /// Notes a dereference with no test, which callers must know of if the value is theirs. The
+    /// conditions of this path are added to those that `new` has.
+    pub(super) fn add_latent(&mut self, state: &mut State, mut new: Latent, is_inevitable: bool) {
+        let Latent { value, place, .. } = new;
         let symbols = &self.symbols;
         let is_parameter = symbols.is_parameter(value);
         if !is_parameter && (symbols.field(value).is_none() || !symbols.is_known_on_entry(value, 2))
@@ -47,7 +42,9 @@ impl Flow<'_> {
         let fields = || latent.iter().filter(|it| !symbols.is_parameter(it.value)).count();
         let position = match position {
             Some(position) if latent[position].place == place => {
-                latent[position].conditions.retain(|condition| state.facts.contains(condition));
+                let holds =
+                    |it: &(Sym, Knowledge)| state.facts.contains(it) || new.conditions.contains(it);
+                latent[position].conditions.retain(holds);
                 position
             }
             Some(position) => position,
@@ -55,10 +52,10 @@ impl Flow<'_> {
                 let perhaps_tested = symbols
                     .root(value)
                     .is_some_and(|it| is_parameter && self.nulls.perhaps_tested.has(it.into()));
-                evidence |= signs([(perhaps_tested, NullSign::TestedByUnknown)]);
-                let conditions = state.facts.iter().filter(is_condition).copied().collect();
-                let is_exact = is_inevitable && self.is_small && !self.nulls.has_opaque_branch;
-                latent.push(Latent { value, conditions, is_exact, evidence, place });
+                new.evidence |= signs([(perhaps_tested, NullSign::TestedByUnknown)]);
+                new.conditions.extend(state.facts.iter().filter(is_condition));
+                new.is_exact &= self.is_small && !self.nulls.has_opaque_branch;
+                latent.push(new);
                 latent.len() - 1
             }
             None => return,
@@ -76,7 +73,7 @@ impl Flow<'_> {
         cases: &[&Case],
     ) -> bool {
         for (bit, latent) in instance.summary.latent.iter().enumerate() {
-            let Some(value) = self.peek(state, instance, latent.value) else { continue };
+            let Some(value) = self.latent_value(state, instance, latent) else { continue };
             let (usage, expr) = match instance.summary.term(latent.value) {
                 Term::Input(input) => match site.call.input(input.into()) {
                     Some(argument) => (NullUse::Argument, argument.expr),
@@ -104,7 +101,8 @@ impl Flow<'_> {
             known.evidence |= guarded;
             self.arrive(known, expr, usage, Some(latent.place));
             if was_null.is_none() {
-                self.add_latent(state, value, latent.place, latent.evidence, is_inevitable);
+                let inherited = self.inherit(state, instance, latent, value, is_inevitable);
+                self.add_latent(state, inherited, is_inevitable);
             }
             match (is_inevitable, was_null) {
                 (true, Some(_)) => return false,
@@ -113,6 +111,59 @@ impl Flow<'_> {
             }
         }
         true
+    }
+
+    /// A field of this object that the path has not read is read now, so that callers inherit it.
+    fn latent_value(
+        &mut self,
+        state: &mut State,
+        instance: &Instance<'_>,
+        latent: &Latent,
+    ) -> Option<Sym> {
+        self.peek(state, instance, latent.value).or_else(|| {
+            let Term::Field(object, member) = instance.summary.term(latent.value) else {
+                return None;
+            };
+            let has_room = self.is_small && self.nulls.latent.len() < MAX_LATENT_FIELDS;
+            let object =
+                self.peek(state, instance, object).filter(|&it| has_room && it == Sym::THIS)?;
+            let member = self.peek(state, instance, member)?;
+            Some(self.load_key(state, Key::field(object, member)))
+        })
+    }
+
+    /// `latent` in the terms of this body, with those of its conditions that are still open.
+    fn inherit(
+        &mut self,
+        state: &State,
+        instance: &Instance<'_>,
+        latent: &Latent,
+        value: Sym,
+        is_inevitable: bool,
+    ) -> Latent {
+        let mut new = Latent {
+            value,
+            conditions: Vec::new(),
+            is_exact: is_inevitable || latent.is_exact,
+            ..*latent
+        };
+        for &(sym, wanted) in latent.conditions.iter().filter(|_| !is_inevitable) {
+            if self.decide_condition(state, instance, (sym, wanted)).is_some() {
+                continue;
+            }
+            let (subject, equals) =
+                (self.peek(state, instance, sym), self.peek(state, instance, wanted.equals));
+            match subject.zip(equals).filter(|it| self.symbols.is_known_on_entry(it.0, MAX_DEPTH)) {
+                Some((subject, equals)) => {
+                    new.conditions.push((
+                        subject,
+                        Knowledge { equals, tested: wanted.null.is_some(), ..wanted },
+                    ));
+                }
+                None => new.is_exact = false,
+            }
+        }
+        new
     }
 
     /// Gives a null that is returned its step in the trace, and what the path says of it.

@@ -150,7 +150,14 @@ impl Flow<'_> {
         self.arrive(known, site, usage, None);
         if known.null.is_none() {
             let place = self.step(site, Event::Dereferenced);
-            self.add_latent(state, value, place, EnumSet::new(), true);
+            let latent = Latent {
+                value,
+                conditions: Vec::new(),
+                is_exact: true,
+                evidence: EnumSet::new(),
+                place,
+            };
+            self.add_latent(state, latent, true);
             self.note_trust(state, value, known, site);
             let is_own = usage != NullUse::Argument && known.source.is_none();
             self.survive(state, value, is_own.then_some(site));

@@ -57,7 +57,7 @@ impl Flow<'_> {
         };
         let tells_nothing =
             || state.exception == Sym::NONE && !state.facts.iter().any(is_condition);
-        self.raises_anyhow = self.raises_anyhow || !self.is_small || tells_nothing();
+        self.raises_anyhow = self.raises_anyhow || tells_nothing();
         if !self.raises_anyhow {
             let exit = self.seen_by_callers(state.clone(), vec![state.exception]);
             let either = self.raised.take().map(|it| merge::either(&it, &exit, &mut self.symbols));
