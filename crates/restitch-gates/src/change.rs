@@ -117,12 +117,15 @@ fn edited_members(before: &Engine, step: &Step, patch: &Patch, path: &str) -> Ve
     let edited = parts().filter_map(|part| part.member.as_deref());
     let mut pairs: Vec<_> =
         edited.map(|key| (old.get(key).copied(), new.get(key).copied())).collect();
-    if parts().all(|part| part.member.is_some()) && pairs.iter().all(|it| it.1.is_some()) {
-        return pairs;
-    }
     let mut added: Vec<_> =
         new.iter().filter(|it| !old.contains_key(it.0)).map(|it| *it.1).collect();
     added.sort();
+    // An edit inside a member can split it in two. Other new members are then another patch's.
+    if parts().all(|part| part.member.is_some()) && pairs.iter().all(|it| it.1.is_some()) {
+        let places: Vec<_> =
+            pairs.iter().filter_map(|it| Some(step.moved(path, old_file[it.0?].range))).collect();
+        added.retain(|&it| places.iter().any(|place| new_file[it].range.overlaps(*place)));
+    }
     // A member with another name or signature is the one that stands in its place.
     for (old, new) in pairs.iter_mut().filter(|it| it.1.is_none()) {
         let place = old.map(|it| step.moved(path, old_file[it].range));

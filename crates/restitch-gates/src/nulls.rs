@@ -121,7 +121,9 @@ pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
     match study.pairs().filter(is_own).map(|it| it.new.end).max_by_key(|&end| end != End::Cut) {
         Some(End::Cut) => Err(Rejection(format!("when `{subject}` is null it loops for ever"))),
         Some(_) => Err(Rejection(format!("`{subject}` is still used when it is null"))),
-        None if study.comparisons.iter().any(|it| it.holds(&target.location) && tests_more(it)) => {
+        None if study.added.is_empty()
+            && study.comparisons.iter().any(|it| it.holds(&target.location) && tests_more(it)) =>
+        {
             Ok(vec![format!(
                 "no path was found on which `{subject}` is null, to see what the patch does then"
             )])
@@ -132,7 +134,14 @@ pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
 
 /// Whether the new path gets past the null that the old one used.
 pub(crate) fn avoids_fault(terms: &Terms, Pair { old, new }: &Pair) -> bool {
-    let Some(fault) = old.fault.map(|it| &old.events[it.event]) else { return false };
+    let Some(before) = old.fault.map(|it| &old.events[..=it.event]) else { return false };
+    let fault = &before[before.len() - 1];
+    // In a helper it has another text, but comes after as many tests and dereferences.
+    let is_as_far =
+        |kind| new.events_of(kind).count() == before.iter().filter(|it| it.kind == kind).count();
+    if new.end == End::Null && is_as_far(EventKind::Test) && is_as_far(EventKind::Use(None)) {
+        return false;
+    }
     let repeats = |used: &Event| {
         let is_same = used.term == fault.term && terms.head(used.term) != Head::Null
             || used.code.reads_as(&fault.code);
