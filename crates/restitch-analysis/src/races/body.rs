@@ -94,7 +94,7 @@ pub struct Start {
     pub(super) captured: TextRange,
     /// If each thread has a `this` of its own, the classes of what they were all given.
     pub(super) given: Option<Vec<Name>>,
-    /// On their way from another class, its threads passed what may be a lock.
+    /// Its threads come from another class through what may be a lock, or to a method that is not public.
     pub(super) may_be_locked: bool,
 }
 

@@ -1,11 +1,12 @@
 //! The pairs of accesses that no lock keeps apart. Names, comments and visibility play no part.
 
 use restitch_core::Language;
-use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers, Node, StmtKind, TypeKind};
+use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers, Node, TypeKind};
 
 use super::RaceKind;
 use super::case::{Case, Nature, Suspect, stored_literal};
 use crate::Class;
+use crate::body::ControlFlow;
 use crate::library::Role;
 use crate::races::body::Source;
 use crate::races::phase::claims_thread_safety;
@@ -159,17 +160,15 @@ impl<'a> Case<'a> {
     fn is_filled_after(&self, store: &Use) -> bool {
         let (body, file, own) =
             (store.body, self.file(store), self.file(store).range(store.access.action));
-        let is_around = |node: &Node| matches!(*node, Node::Stmt(it) if matches!(file[it].kind, StmtKind::Block(_)) && file.range(it).contains(own));
-        let block = self
-            .nodes(store)
-            .into_iter()
-            .rfind(is_around)
-            .map(|it| file.range(it))
-            .unwrap_or_default();
-        let follows = |expr, held: &[Held]| {
-            block.contains(file.range(expr))
-                && file.range(expr).start >= own.end
+        let Some(graph) = crate::body::Body::of(self.project, body.method) else { return false };
+        let flow = ControlFlow::of(&graph);
+        let stored = flow.points_in(file, own);
+        let follows = |expr, held: &[Held], tests: &[Source]| {
+            let is_reached = |&to: &_| stored.iter().any(|&from| flow.can_reach(from, to));
+            file.range(expr).start >= own.end
                 && held == store.access.held
+                && store.access.tests.iter().all(|it| tests.contains(it))
+                && flow.points_in(file, file.range(expr)).iter().any(is_reached)
         };
         let is_read_unlocked = |it: &Access| {
             self.unit
@@ -181,9 +180,11 @@ impl<'a> Case<'a> {
             true => it.is_write() && it.state != self.state && is_read_unlocked(it),
             false => it.is_write() && it.state == self.state && it.contents,
         };
-        let mut calls =
-            body.edges.iter().filter(|it| it.is_own_call() && follows(it.expr, &it.held));
-        body.accesses.iter().any(|it| follows(it.expr, &it.held) && fills(it))
+        let mut calls = body
+            .edges
+            .iter()
+            .filter(|it| it.is_own_call() && follows(it.expr, &it.held, &it.tests));
+        body.accesses.iter().any(|it| follows(it.expr, &it.held, &it.tests) && fills(it))
             || calls.any(|call| {
                 body.reads(&call.inputs).any(|it| it.state == self.state)
                     || self.unit.body(call.callee).is_some_and(|it| it.accesses.iter().any(fills))

@@ -12,7 +12,7 @@ mod state;
 mod threads;
 
 use restitch_core::TextRange;
-use restitch_ir::{ExprId, ExprKind, File};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File};
 
 use self::loops::Loops;
 use self::reader::Member;
@@ -114,6 +114,11 @@ impl<'a> Locks<'a> {
             Op::IsNull { value, .. } => {
                 path[value].made_by().into_iter().for_each(|load| self.record.mark_null_test(load));
                 Value::computed(path[value].sources)
+            }
+            Op::Compare { op: op @ (BinaryOp::Eq | BinaryOp::Ne), left, right, .. } => {
+                let sides = path[left].truth.zip(path[right].truth);
+                let truth = sides.map(|(a, b)| (a == b) == (op == BinaryOp::Eq));
+                Value { truth, ..Value::computed(self.operands(&instr.op, path)) }
             }
             Op::Unary { .. } | Op::Binary { .. } | Op::Compare { .. } | Op::IsType { .. } => {
                 Value::computed(self.operands(&instr.op, path))

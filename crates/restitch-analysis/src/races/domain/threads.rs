@@ -63,6 +63,16 @@ impl Locks<'_> {
         {
             return Sources::NONE;
         }
+        let around = summary.and_then(|it| {
+            it.calls_back
+                .iter()
+                .find(|(var, held)| *var == Var::param(position) && !held.is_empty())
+        });
+        if let (Some((_, held)), Origin::Input(var)) = (around, path[arg.var].origin) {
+            let inner = held.iter().map(|&hold| self.seen_by_caller(hold, call, path));
+            let held: Vec<_> = path.held.iter().copied().chain(inner).collect();
+            self.calls_back(var, &held);
+        }
         let starts = self.has(expr, Fact::Spawns) || self.has(expr, Fact::Parallel);
         if function.is_none() && !starts {
             return Sources::NONE;
@@ -75,11 +85,6 @@ impl Locks<'_> {
             return Sources::NONE;
         };
         let mut inside = path.clone();
-        let around = summary.and_then(|it| {
-            it.calls_back
-                .iter()
-                .find(|(var, held)| *var == Var::param(position) && !held.is_empty())
-        });
         let timing = match (around, timing) {
             (Some((_, held)), Timing::Later) => {
                 inside.held.extend(held.iter().map(|&hold| self.seen_by_caller(hold, call, path)));
@@ -111,8 +116,12 @@ impl Locks<'_> {
     /// A parameter that is called under a lock, as in `withLock(action)`.
     pub(super) fn note_callback(&mut self, call: &Call, path: &Path) {
         let Some(Origin::Input(var)) = call.receiver.map(|it| path[it.var].origin) else { return };
+        self.calls_back(var, &path.held);
+    }
+
+    fn calls_back(&mut self, var: Var, held: &[Hold]) {
         let known = &mut self.record.body.calls_back;
-        let held = path.held.iter().map(|&it| Hold { scope: None, ..it });
+        let held = held.iter().map(|&it| Hold { scope: None, ..it });
         match known.iter_mut().find(|(other, _)| *other == var) {
             Some((_, always)) => always.retain(|it| held.clone().any(|hold| hold == *it)),
             None => known.push((var, held.collect())),
@@ -387,13 +396,16 @@ impl Locks<'_> {
         let (project, timing) =
             (self.project, self.started(self.file.range(expr), Cause::Declared, 0));
         let is_open = |&it: &MethodId| {
-            project[it].modifiers.has(Modifiers::PUBLIC)
+            !project[it].modifiers.has(Modifiers::PRIVATE)
                 && project[it].kind != MethodKind::Constructor
         };
-        project
-            .methods_of(service)
-            .filter(is_open)
-            .for_each(|callee| self.start(at, callee, expr, &timing, path));
+        for callee in project.methods_of(service).filter(is_open) {
+            let mut timing = timing.clone();
+            if let Timing::Started(start) = &mut timing {
+                start.may_be_locked = !project[callee].modifiers.has(Modifiers::PUBLIC);
+            }
+            self.start(at, callee, expr, &timing, path);
+        }
     }
 
     fn start(&mut self, at: Point, callee: MethodId, expr: ExprId, timing: &Timing, path: &Path) {
