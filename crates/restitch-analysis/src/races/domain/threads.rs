@@ -63,11 +63,8 @@ impl Locks<'_> {
         {
             return Sources::NONE;
         }
-        let around = summary.and_then(|it| {
-            it.calls_back
-                .iter()
-                .find(|(var, held)| *var == Var::param(position) && !held.is_empty())
-        });
+        let around =
+            summary.and_then(|it| it.calls_back.iter().find(|it| it.0 == Var::param(position)));
         if let (Some((_, held)), Origin::Input(var)) = (around, path[arg.var].origin) {
             let inner = held.iter().map(|&hold| self.seen_by_caller(hold, call, path));
             let held: Vec<_> = path.held.iter().copied().chain(inner).collect();
@@ -86,7 +83,7 @@ impl Locks<'_> {
         };
         let mut inside = path.clone();
         let timing = match (around, timing) {
-            (Some((_, held)), Timing::Later) => {
+            (Some((_, held)), Timing::Later) if !held.is_empty() => {
                 inside.held.extend(held.iter().map(|&hold| self.seen_by_caller(hold, call, path)));
                 Timing::Now
             }
@@ -397,7 +394,11 @@ impl Locks<'_> {
             (self.project, self.started(self.file.range(expr), Cause::Declared, 0));
         let is_open = |&it: &MethodId| {
             !project[it].modifiers.has(Modifiers::PRIVATE)
-                && project[it].kind != MethodKind::Constructor
+                && project[it].parent.is_none()
+                && !matches!(
+                    project[it].kind,
+                    MethodKind::Constructor | MethodKind::Initializer | MethodKind::Finalizer
+                )
         };
         for callee in project.methods_of(service).filter(is_open) {
             let mut timing = timing.clone();
