@@ -168,8 +168,9 @@ fn gives_value(terms: &Terms, path: &Path, target: &Finding) -> bool {
     let is_named = |field: Name| {
         target.subject.to_lowercase().contains(&field.trim_start_matches('_').to_lowercase())
     };
-    let stores = path.effects.iter().map(|it| it.term).filter(|&it| terms.head(it) == Head::Assign);
-    let last = stores.filter(|&it| terms.name(it).is_some_and(is_named)).next_back();
+    let mut stores =
+        path.effects.iter().map(|it| it.term).filter(|&it| terms.head(it) == Head::Assign);
+    let last = stores.rfind(|&it| terms.name(it).is_some_and(is_named));
     last.is_some_and(|it| !path.condition.is_null(terms, terms.args(it)[1]))
 }
 

@@ -103,7 +103,8 @@ impl<'f, 'r, 'a> Frame<'f, 'r, 'a> {
         let is_first = run.forked.insert((self.code.range, self.routine.body.method, self.at));
         if !is_first && run.forks > MAX_FORKS {
             run.machine.is_complete = false;
-            let holds = terms.head(test) != Head::Throws && run.forks.count_ones() % 2 == 0;
+            let holds =
+                terms.head(test) != Head::Throws && run.forks.count_ones().is_multiple_of(2);
             path.condition.assume(terms, test, holds);
             return smallvec![(holds, path)];
         }
