@@ -146,7 +146,7 @@ fn dropping_public() {
 }
 
 /// Known faults, by words of their failure.
-const KNOWN: &[&str] = &["gains data-race Meter.twice", "data-race/guards.md/293/Case.java: pass"];
+const KNOWN: &[&str] = &["gains data-race Meter.twice"];
 
 static SEEDS: LazyLock<Vec<(Seed, Engine)>> = LazyLock::new(|| {
     let wanted = std::env::var("CASE").unwrap_or_default();
