@@ -8,6 +8,9 @@ use super::spot::Spot;
 use crate::edit::Patch;
 pub(super) use crate::site::{Proof, prove};
 
+/// The types for which a builder has an overload that prints as `+` does, in Java and in C#.
+const PRINTED_ALIKE: &[&str] = &["String", "char", "int", "long", "boolean", "bool"];
+
 /// The patch, which is safe if `proof` holds.
 pub(super) fn finish(
     patch: Patch,
@@ -58,6 +61,20 @@ impl Spot<'_> {
         if replaced.name == "ToArray" {
             patch.import_namespace("System.Linq");
         }
+    }
+
+    /// A builder prints `part` as `+` does. The arms of a choice take their type from the overload,
+    /// unless all are strings.
+    pub(super) fn appended_alike(&self, part: ExprId) -> Proof {
+        let is_alike = match self.file[self.file.peel(part)].kind {
+            ExprKind::Conditional { then, otherwise, .. } => [then, otherwise]
+                .iter()
+                .all(|&arm| self.is_string(arm) && self.appended_alike(arm).is_ok()),
+            ExprKind::Switch(_) => false,
+            _ => self.is_plain(part) && self.has_type(part, PRINTED_ALIKE),
+        };
+        let doubt = "otherwise, by another overload or a conversion";
+        prove(is_alike, format!("a builder may print {} {doubt}", self.quote(part)))
     }
 
     /// For a patch that throws another exception where `expr` is null.

@@ -204,6 +204,9 @@ impl Search<'_> {
             "FirstOrDefault" if is_list => ("Find", spot.null_goes_unseen(source)),
             "Any" if is_list => ("Exists", spot.null_goes_unseen(source)),
             _ if !may_be_fast => return None,
+            "First" => {
+                ("First", prove(false, "`First` would fail in other words if nothing matches"))
+            }
             name => {
                 let is_faster = (is_list || self.is_array()) && spot.level.runtime.is_some();
                 (

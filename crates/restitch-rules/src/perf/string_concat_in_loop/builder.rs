@@ -2,10 +2,10 @@
 
 use restitch_analysis::body::{Mark, Visit};
 use restitch_analysis::{Class, Effects};
-use restitch_core::{Declined, Fix, Language, TextRange};
+use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
 
-use super::growth;
+use super::{growth, identity};
 use crate::edit::Patch;
 use crate::perf::proof::{Proof, finish, prove};
 use crate::perf::{Spot, require, shapes};
@@ -49,29 +49,9 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
     }
     if spot.is_for_fix() {
         builder.require(builder.is_handed_on_once());
+        builder.require(identity::is_never_compared(spot));
     }
-    let doubt = "this file compares strings by `==`, and each read would give a new one";
-    builder.require(prove(!(spot.is_for_fix() && compares_by_identity(spot)), doubt));
     finish(builder.patch, format!("Build `{name}` in a `StringBuilder`"), builder.proof)
-}
-
-fn compares_by_identity(spot: &Spot) -> bool {
-    let file = spot.file;
-    let is_text = |it: ExprId| match file[file.peel(it)].kind {
-        ExprKind::Literal(literal) => literal == Literal::String,
-        ExprKind::Local(local) => {
-            file[local].ty.as_ref().is_some_and(|ty| ty.name == "String" && ty.array_depth == 0)
-        }
-        _ => false,
-    };
-    spot.dialect().compares_strings_by_identity
-        && file.exprs.iter().any(|(_, expr)| match expr.kind {
-            ExprKind::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right } => {
-                [left, right].iter().any(|&it| is_text(it))
-                    && ![left, right].iter().any(|&it| shapes::is_literal(file, it, Literal::Null))
-            }
-            _ => false,
-        })
 }
 
 impl Builder<'_> {
@@ -223,13 +203,7 @@ impl Builder<'_> {
             let is_array = spot.class(part) == spot.semantics.basics().array;
             let is_null = shapes::is_literal(file, part, Literal::Null);
             require(!is_array && !is_null, "a builder prints an array or `null` otherwise")?;
-            self.require(prove(
-                self.is_printed_alike(part),
-                format!(
-                    "a builder may print {} otherwise, by another overload or a conversion",
-                    spot.quote(part)
-                ),
-            ));
+            self.require(spot.appended_alike(part));
             match at {
                 0 => self.patch.replace_range(head, &format!("{}{call}", self.name)),
                 _ => self
@@ -332,28 +306,6 @@ impl Builder<'_> {
             .exprs_in(expr)
             .into_iter()
             .any(|it| self.spot.local_of(it) == Some(self.local))
-    }
-
-    /// Whether `append` gets a plain value, or takes `part` as a mere object.
-    fn is_printed_alike(&self, part: ExprId) -> bool {
-        let (spot, project, class) = (self.spot, self.spot.project, self.spot.class(part));
-        let is_chosen = matches!(
-            spot.file[spot.file.peel(part)].kind,
-            ExprKind::Conditional { .. } | ExprKind::Binary { .. }
-        );
-        let is_object = match (class, spot.file.language()) {
-            _ if class == spot.semantics.basics().object => true,
-            (Class::Project(_), Language::Java) => project.is_fully_known(class),
-            (Class::Project(_), Language::CSharp) => {
-                spot.semantics.has_builtin_operators(part)
-                    && !project.has_conversion(spot.semantics.type_of(part), "implicit")
-            }
-            _ => {
-                spot.has_type(part, &["StringBuilder"])
-                    || spot.is_a(part, "java.util.Collection") && matches!(class, Class::Library(_))
-            }
-        };
-        spot.is_plain(part) || is_object && !is_chosen
     }
 
     fn is_empty_text(&self, expr: ExprId) -> bool {

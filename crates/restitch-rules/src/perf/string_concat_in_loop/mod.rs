@@ -1,6 +1,7 @@
 //! A string grows in a loop, and is copied whole at each step.
 
 mod builder;
+mod identity;
 
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
