@@ -138,8 +138,9 @@ printf %s '[{"bug_type": "PULSE_RESOURCE_LEAK", "file": "C:\\ci\\Cart.cs", "line
         let guarded = "return item != null ? item.size : 0;";
         for (code, verdict) in [
             (guarded.to_owned(), "passed\n"),
+            // A right patch that the stand-in does not understand, so only Infer can refuse it.
             (
-                "return (item).size;".to_owned(),
+                "return item == null ? 0 : item.size;".to_owned(),
                 "not passed: Infer still reports NULLPTR_DEREFERENCE",
             ),
             (format!("{guarded} // racy"), "not passed: Infer now reports THREAD_SAFETY_VIOLATION"),

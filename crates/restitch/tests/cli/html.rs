@@ -90,7 +90,7 @@ fn the_page_shows_traces_patches_and_evidence_and_filters_them() {
         "byWords": ["leak"],
         "byNothing": [],
         "count": "0 of 2",
-        "all": ["leak", "null"],
+        "all": ["null", "leak"],
         "foreign": 0,
         "title": "restitch: 2 findings",
         "foldedHasPatch": false,
