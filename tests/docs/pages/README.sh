@@ -13,5 +13,5 @@ mkdir infer-out && echo "[$(infer_record)]" >infer-out/report.json
 restitch fix --kind leak >theirs.diff
 # The later commands need the bugs that `--apply` mends.
 block 'restitch check' 'restitch fix --apply ' 'restitch fix --apply; git checkout -q . '
-printed 'Wrote the patches for 3 findings'
+printed 'Wrote the patches for 2 findings'
 printed 'Model requests'

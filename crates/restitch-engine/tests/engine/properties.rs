@@ -128,8 +128,14 @@ fn renamed(file: &File, prefix: &str) -> String {
         _ => None,
     }));
     let all = all_tokens(file);
+    let has_lombok = all.iter().any(|token| text(token.range) == "lombok");
+    let is_getter = |word: &str, field: &str| {
+        has_lombok && word.strip_prefix("get").is_some_and(|it| it.eq_ignore_ascii_case(field))
+    };
     let is_elsewhere = |name: &str| {
         all.iter().any(|token| match token.kind {
+            // Lombok names a getter after its field.
+            TokenKind::Identifier if is_getter(text(token.range), name) => true,
             TokenKind::Identifier => text(token.range) == name && !ends.contains(&token.range.end),
             // As in `@GuardedBy("lock")`.
             _ => text(token.range).trim_matches('"').trim_start_matches("this.") == name,

@@ -24,7 +24,7 @@ block 'guard.diff'
 in_checkout
 inferredbugs FOLDER
 printf 'id\tkind\tfocused\njava/shop/1\tnull\t1\n' >labels.tsv
-block verify_gates '--kinds null,leak' '--kinds leak --validate analysis' '[--whole-file]' --whole-file
+block verify_gates 'acceptance --validate' 'acceptance --kinds leak --validate' '[--whole-file]' --whole-file
 printed 'developer: 1 of 1 pass'
 
 in_project
