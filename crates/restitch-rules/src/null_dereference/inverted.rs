@@ -3,6 +3,7 @@
 use restitch_core::{Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtKind};
 
+use super::binding::stays_assigned;
 use super::predicate;
 use super::proof;
 use super::suspect::Suspect;
@@ -63,6 +64,7 @@ pub(super) fn eager_operator(suspect: &Suspect) -> Option<Fix> {
     if is_in_eager || !run.operands[..run.at].iter().any(decides) || !(all_harmless || is_exact) {
         return None;
     }
+    stays_assigned(site, run.whole, !is_or, &run.operands[1..]).then_some(())?;
     suspect
         .value
         .later_uses(Some((run.whole, is_or)))
@@ -101,6 +103,7 @@ pub(super) fn late_operand(suspect: &Suspect) -> Option<Fix> {
         if value.changes_between(range.start, range.end) || patch.has_comment(removed) {
             return None;
         }
+        stays_assigned(site, run.whole, !is_or, &run.operands[run.at..at]).then_some(())?;
         let is_covered = |&later: &ExprId| site.contains(run.whole, later);
         value.later_uses(None).iter().all(is_covered).then_some(())?;
         patch.insert(range.start, &(patch.code(test) + joint));

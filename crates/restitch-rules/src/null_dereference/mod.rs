@@ -1,3 +1,4 @@
+mod binding;
 mod callers;
 mod check;
 mod declared;

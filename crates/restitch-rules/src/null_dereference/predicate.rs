@@ -6,6 +6,7 @@ use restitch_ir::{
     BinaryOp, ExprId, ExprKind, FieldKind, Literal, Modifiers, Node, StmtKind, UnaryOp,
 };
 
+use super::binding::stays_assigned;
 use super::late::is_harmless_after;
 use super::naming::{hold, stands_alone};
 use super::proof;
@@ -97,6 +98,7 @@ pub(super) fn answer_for_null(suspect: &Suspect) -> Option<Fix> {
         patch.replace(site.expr, &format!("Boolean.TRUE.equals({})", patch.code(site.expr)));
         return suspect.finish(patch, &title, proof::choice("it counts as false")).ok();
     }
+    stays_assigned(site, asked.expr, !asked.for_null, &[asked.expr]).then_some(())?;
     let (op, joint) = if asked.for_null { (BinaryOp::Or, "||") } else { (BinaryOp::And, "&&") };
     let is_bare = stands_alone(site, asked.expr)
         || matches!(site.parents.of(asked.expr), Some(Node::Expr(outer)) if match file[outer].kind {
