@@ -121,6 +121,9 @@ impl Semantics<'_> {
         let class = match literal {
             Literal::Null | Literal::Default => Class::Unknown,
             Literal::Bool(_) => self.basics.boolean,
+            // C#'s `2u` and `3000000000` are unsigned.
+            Literal::Int(_) if self.file.text(expr).contains(['u', 'U']) => Class::Unknown,
+            Literal::Int(value) if value > 1 << 31 && suffix() != Some(b'l') => Class::Unknown,
             Literal::Int(_) if suffix() == Some(b'l') => self.basics.long,
             Literal::Int(_) => self.basics.int,
             Literal::Number => match suffix() {

@@ -1,7 +1,7 @@
 //! Counters and flags that change in one step.
 
-use restitch_analysis::{Access, Class, Fact, Nature, RaceKind, State, Trait};
-use restitch_core::{Declined, Fix, TextRange};
+use restitch_analysis::{Access, Class, Fact, Nature, RaceKind, State, Target, Trait};
+use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, FieldDecl, FieldKind, Literal, MethodIdx, MethodKind, Modifiers,
     Node, StmtKind, TypeKind, UnaryOp,
@@ -429,11 +429,27 @@ fn call_with(
     );
     let (open, close) = match (negated, is_compound) {
         (false, _) => ("", ")"),
+        // C# refuses to negate a constant that is the least of its type.
+        (true, _) if is_worked_out_constant(scene, argument) => ("unchecked(-(", ")))"),
         (true, false) => ("-", ")"),
         (true, true) => ("-(", "))"),
     };
     patch.replace_range(TextRange::new(whole.start, kept.start), &format!("{start}{open}"));
     patch.replace_range(TextRange::new(kept.end, whole.end), close);
+}
+
+/// A C# constant expression whose value does not show, as a literal's does.
+fn is_worked_out_constant(scene: &Scene, amount: ExprId) -> bool {
+    let (site, file) = (&scene.site, scene.site.file);
+    let is_constant = |it: ExprId| match (&file[it].kind, site.semantics.target(it)) {
+        (ExprKind::Local(local), _) => file[*local].is_final,
+        (ExprKind::Call(_) | ExprKind::Index { .. }, _) => false,
+        (_, Target::Field(field)) => site.project[field].modifiers.has(Modifiers::CONST),
+        _ => true,
+    };
+    file.language() == Language::CSharp
+        && !matches!(file[file.peel(amount)].kind, ExprKind::Literal(_))
+        && file.exprs_in(amount).into_iter().all(is_constant)
 }
 
 fn surround(patch: &mut Patch, range: TextRange, before: &str, after: &str) {

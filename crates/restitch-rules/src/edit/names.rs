@@ -69,7 +69,22 @@ impl Patch<'_> {
 
     /// The same for a top-level library type, such as `java.util.Objects`, described or not.
     pub(crate) fn spell_named(&mut self, qualified: &str) -> String {
-        self.spell_top_level(qualified, 0)
+        let name = qualified.rsplit('.').next().unwrap_or(qualified);
+        if self.is_variable(name) {
+            qualified.to_owned()
+        } else {
+            self.spell_top_level(qualified, 0)
+        }
+    }
+
+    /// In `Pattern.compile(...)`, a variable named `Pattern` is meant before the type.
+    fn is_variable(&self, name: &str) -> bool {
+        let (project, file) = (self.site.project, self.site.file);
+        let owner = Class::Project(self.site.semantics.owner);
+        let declares = |class: &Class| matches!(*class, Class::Project(id) if project.field_named(id, name.into()).is_some());
+        project.lineage(owner).iter().any(declares)
+            || file.fields.iter().any(|(_, field)| field.name == name)
+            || file.locals.iter().any(|(_, local)| local.name == name)
     }
 
     /// Makes the extension methods of a C# namespace, such as `System.Linq`, visible.

@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Fact, Trait};
 use restitch_core::{Fix, Safety, TextRange, Unproven};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, LocalId, MethodKind, Node, StmtId, StmtKind};
 
 use super::nullable::Value;
 use super::proof;
@@ -77,6 +77,22 @@ fn can_overtake(
         (!value.mentions_in(*stmt).is_empty() || locals.any(is_set_above))
             && site.statements_in(*stmt).len() == 1
     };
+    // A local function can be called above its declaration, and reads what it captures.
+    let is_in_function = |it: ExprId| {
+        let mut functions = file.methods.iter().map(|(_, method)| method);
+        functions.any(|function| {
+            function.kind == MethodKind::LocalFunction
+                && function.range.contains(file.range(it))
+                && !function.range.contains(range)
+        })
+    };
+    let named = passed.iter().flat_map(|&stmt| file.exprs_in(stmt));
+    let set = named.filter_map(|expr| site.local_of(expr)).chain(site.declared_within(range));
+    let mut uses = set.filter(|&local| is_set_above(local)).flat_map(|local| site.uses_of(local));
+    let calls = |&it: &ExprId| matches!(file[it].kind, ExprKind::Call(_) | ExprKind::Name(_));
+    if file.exprs_in(moved).iter().any(calls) && uses.any(is_in_function) {
+        return None;
+    }
     if !passed.iter().all(|stmt| is_inert(stmt) || (only_for_null && needs_value(stmt)))
         || file.exprs_in(moved).into_iter().filter_map(|expr| site.local_of(expr)).any(is_set_above)
         || value.changes_between(range.start, range.end)

@@ -2,7 +2,9 @@
 
 use restitch_analysis::{Class, Fact, MethodId, Operand, Target, Trait};
 use restitch_core::{Declined, Fix};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, LocalId, Node, StmtKind, TypeRef, UnaryOp};
+use restitch_ir::{
+    BinaryOp, ExprId, ExprKind, File, LocalId, MethodKind, Node, StmtKind, TypeRef, UnaryOp,
+};
 
 use super::proof::{finish, prove};
 use super::{Family, Reported, Spot, Waste, require, rule, shapes};
@@ -165,6 +167,10 @@ fn use_of(spot: &Spot, value: ExprId) -> Option<Use> {
         Node::Expr(parent) => parent,
         Node::Stmt(stmt) => {
             return match &file[stmt].kind {
+                // What a lambda returns picks among the overloads that take it.
+                StmtKind::Return(_) if file[spot.method_of(stmt)?].kind == MethodKind::Lambda => {
+                    None
+                }
                 StmtKind::Return(_) => Some(as_type(spot.project.return_type(spot.method).class)),
                 StmtKind::Declare { variables, .. } => {
                     let local = variables.iter().find(|it| it.value == Some(whole))?.local;
