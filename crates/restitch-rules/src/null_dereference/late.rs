@@ -24,7 +24,10 @@ pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
     let moved = TextRange::new(patch.end_of(list[at - 1]), patch.end_of(test));
     let start = moved.end - file.source.slice(moved).trim_start().len() as u32;
     patch.insert_above(site.stmt, &patch.code_at(TextRange::new(start, moved.end))).ok()?;
-    patch.replace_range(moved, "");
+    // Code that follows on the line must not end up in a comment of the line above.
+    let rest = file.source.text()[moved.end as usize..].lines().next().unwrap_or_default();
+    let removed = if rest.trim().is_empty() { moved } else { TextRange::new(start, moved.end) };
+    patch.replace_range(removed, "");
     let title = format!("Test {} for null before using it", suspect.quoted());
     let passed = &list[first..at];
     let proof = match file[test].kind {
