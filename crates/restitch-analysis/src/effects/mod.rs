@@ -97,25 +97,24 @@ impl Effects {
 
     /// Of drawing the elements of `sequence`, with all that a lazy one has put off until then.
     pub fn of_drawing(code: &Semantics, sequence: ExprId) -> Self {
-        let mut reader = Reader::new(code);
-        reader.at = code.file.range(sequence);
-        reader.draw(sequence);
-        reader.found
+        Self::read_at(code, sequence, |reader| reader.draw(sequence))
     }
 
     /// Of calling a lambda or a method reference.
     pub fn of_calling(code: &Semantics, function: ExprId) -> Self {
-        let mut reader = Reader::new(code);
-        reader.at = code.file.range(function);
-        reader.call_function(code.file.peel(function));
-        reader.found
+        Self::read_at(code, function, |reader| reader.call_function(code.file.peel(function)))
     }
 
     /// Of printing `value`, as a concatenation does.
     pub fn of_printing(code: &Semantics, value: ExprId) -> Self {
+        Self::read_at(code, value, |reader| reader.print(value))
+    }
+
+    /// What `read` finds, placed at `expr`.
+    fn read_at(code: &Semantics, expr: ExprId, read: impl FnOnce(&mut Reader)) -> Self {
         let mut reader = Reader::new(code);
-        reader.at = code.file.range(value);
-        reader.print(value);
+        reader.at = code.file.range(expr);
+        read(&mut reader);
         reader.found
     }
 
