@@ -7,7 +7,7 @@ use restitch_reports::{PathIndex, Place, Report, Reported, RuleKinds, Subject};
 
 use crate::Placed;
 use crate::code::{Member, compact, line_code, members};
-use crate::site::Search;
+use crate::site::{Search, Suspects};
 use crate::user_code::runs;
 
 /// Infer's traces follow every branch from the method's start; the fault is at their end.
@@ -31,7 +31,8 @@ pub fn place(
     let groups = spots.par_chunk_by(|a, b| member_of(a).is_some() && member_of(a) == member_of(b));
     let place_all = |group: &[(usize, Result<Spot, String>)]| {
         let project = engine.analysis().project();
-        let member = guarded(|| member_of(&group[0]).map(|method| Member::new(project, method)));
+        let read = |method| (Member::new(project, method), null_suspects(engine, method));
+        let member = guarded(|| member_of(&group[0]).map(read));
         let place = |index: usize, spot: &Result<Spot, String>| {
             let (spot, member) = (spot.as_ref()?, member.as_ref()?);
             guarded(|| placer.findings(live[index], spot, member.as_ref()))
@@ -94,16 +95,23 @@ impl<'a> Placer<'a> {
             place,
             member: id.zip(member).map(|(file, index)| MethodId { file, index }),
             lines: reported.filter(inside).map(|range| whole_lines(file, range)),
-            region: reported.filter(|_| place.end_column.is_some() || place.line.is_none()),
+            region: reported.filter(|_| place.has_end()),
             fallback,
         })
     }
 
-    fn findings(&self, result: &Reported, spot: &Spot, member: Option<&Member>) -> Vec<Finding> {
+    fn findings(
+        &self,
+        result: &Reported,
+        spot: &Spot,
+        member: Option<&(Member, Suspects)>,
+    ) -> Vec<Finding> {
         let &Spot { file, place, lines, region, fallback, .. } = spot;
         let (kind, trace) = (self.kinds.kind_of(result), self.trace(result));
         let finding = |subject: &Subject| {
-            let site = member.and_then(|it| Search::new(it, subject, lines, region).site(kind));
+            let site = member.and_then(|(member, suspects)| {
+                Search::new(member, suspects, subject, lines, region).site(kind)
+            });
             let is_exact = site.is_some();
             let (range, name) = site.unwrap_or_else(|| {
                 (fallback, subject.name.clone().unwrap_or_else(|| compact(file, fallback)))
@@ -169,10 +177,18 @@ impl<'a> Placer<'a> {
     }
 }
 
+pub(crate) fn null_suspects(engine: &Engine, member: MethodId) -> Suspects {
+    let file = engine.analysis().project().file(member.file);
+    let within = file[member.index].range;
+    let nulls = (engine.candidates_in(file.path()).iter())
+        .filter(|it| it.kind == Kind::Null && within.contains(it.location.range));
+    nulls.filter_map(|it| Some((file.expr_at(it.location.range)?, it.confidence))).collect()
+}
+
 /// The text that a place selects, or its line's code where it marks only a start.
 fn code_at(file: &File, place: &Place) -> Option<TextRange> {
     let range = place.range(&file.source)?;
-    let Some(line) = place.line.filter(|_| place.end_column.is_none() || range.is_empty()) else {
+    let Some(line) = place.line.filter(|_| !place.has_end() || range.is_empty()) else {
         return Some(range);
     };
     let first = line_code(file, line).unwrap_or(range);

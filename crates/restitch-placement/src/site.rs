@@ -2,6 +2,7 @@
 //! guess would send a rewrite to guard or close the wrong thing.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use restitch_analysis::{Fact, Target, Trait};
 use restitch_core::{Kind, TextRange};
@@ -16,9 +17,16 @@ const NEAR: u32 = 1;
 /// In a member with more expressions, those on the reported lines are tried alone first.
 const LARGE_MEMBER: usize = 400;
 
+/// Of several suspects on a line, one is taken if it is this many times as likely as the next.
+const CLEAR_LEAD: f64 = 2.0;
+
+/// The values in a member that our own analysis holds may be null, each with its confidence.
+pub(crate) type Suspects = HashMap<ExprId, f64>;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
     member: &'a Member<'a>,
+    suspects: &'a Suspects,
     subject: &'a Subject,
     lines: Option<TextRange>,
     region: Option<TextRange>,
@@ -29,11 +37,12 @@ pub(crate) struct Search<'a> {
 impl<'a> Search<'a> {
     pub(crate) fn new(
         member: &'a Member<'a>,
+        suspects: &'a Suspects,
         subject: &'a Subject,
         lines: Option<TextRange>,
         region: Option<TextRange>,
     ) -> Self {
-        Self { member, subject, lines, region, among: &member.exprs }
+        Self { member, suspects, subject, lines, region, among: &member.exprs }
     }
 
     /// The site, and the finding's subject.
@@ -66,7 +75,7 @@ impl<'a> Search<'a> {
         let file = self.member.file;
         let exact = self.region.and_then(|region| file.expr_at(region));
         let expr = match kind {
-            Kind::Null => exact.map(|expr| file.peel(expr)).or_else(|| self.null_value()),
+            Kind::Null => self.marked_value(exact).or_else(|| self.null_value()),
             Kind::Leak => exact.filter(|&it| self.is_creation(it)).or_else(|| self.resource()),
             Kind::Race => exact.or_else(|| self.access()),
             Kind::Perf => exact.or_else(|| self.slow_call()),
@@ -79,6 +88,33 @@ impl<'a> Search<'a> {
             _ => None,
         };
         Some((file[expr].range, name.unwrap_or_else(|| compact(file, file[expr].range))))
+    }
+
+    /// Most tools mark the value itself. Sonar may mark its whole use, `value.size()`, and Qodana
+    /// the name in that.
+    fn marked_value(&self, exact: Option<ExprId>) -> Option<ExprId> {
+        let file = self.member.file;
+        let receiver = |expr: ExprId| match &file[expr].kind {
+            ExprKind::Call(call) => call.receiver,
+            ExprKind::Member { object, .. } | ExprKind::Index { object, .. } => Some(*object),
+            _ => None,
+        };
+        let Some(marked) = exact.map(|expr| file.peel(expr)) else {
+            let is_named = |&expr: &ExprId| matches!(&file[expr].kind, ExprKind::Call(call) if Some(call.name_range) == self.region);
+            return receiver(self.exprs().find(is_named)?).map(|value| file.peel(value));
+        };
+        let is_value = self.suspects.contains_key(&marked) || self.is_dereferenced(marked);
+        let used = receiver(marked).map(|value| file.peel(value));
+        used.filter(|value| !is_value && self.suspects.contains_key(value)).or(Some(marked))
+    }
+
+    /// For a report that names only a line: the value there that is clearly likeliest to be null.
+    fn likeliest_suspect(&self) -> Option<ExprId> {
+        let mut near: Vec<_> =
+            self.near(self.exprs().filter(|expr| self.suspects.contains_key(expr))).collect();
+        near.sort_by(|a, b| self.suspects[b].total_cmp(&self.suspects[a]));
+        let best = self.suspects[near.first()?];
+        self.only(near.into_iter().filter(|expr| self.suspects[expr] * CLEAR_LEAD >= best))
     }
 
     fn null_value(&self) -> Option<ExprId> {
@@ -104,7 +140,8 @@ impl<'a> Search<'a> {
         };
         let literal =
             || self.near(used().filter(is_null)).next().filter(|_| self.subject.name.is_none());
-        on_the_line.or_else(read).or_else(literal).or_else(unnamed).or(nearest)
+        let suspect = || self.likeliest_suspect().filter(|_| self.subject.name.is_none());
+        on_the_line.or_else(read).or_else(literal).or_else(unnamed).or(nearest).or_else(suspect)
     }
 
     /// Tells whether an expression is the value that the report speaks of.

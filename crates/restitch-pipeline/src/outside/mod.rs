@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use analyzer::Driver;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use restitch_core::{Finding, Origin};
+use restitch_core::{Finding, Origin, count};
 use restitch_engine::Skipped;
 use restitch_placement::{self as placement, Placed};
 use restitch_reports::{Report, RuleKinds};
@@ -119,6 +119,14 @@ fn read_report(session: &Session, path: &Path, kinds: &RuleKinds) -> Result<Plac
     let file = File::open(path)?;
     ensure!(file.metadata()?.len() <= Report::MAX_BYTES, restitch_reports::ReportError::TooLarge);
     let (engine, report) = (&session.engine, Report::read(file)?);
+    if report.on_other_pages > 0 {
+        let (path, others) = (path.display(), count(report.on_other_pages, "more result"));
+        let advice = "each page needs a --report of its own";
+        session
+            .setup
+            .observer
+            .warn(&format!("{path} is one page, and there are {others}; {advice}"));
+    }
     let paths = placement::path_index(engine, &[session.setup.layout.root()]);
     Ok(placement::place(engine, &paths, &report, kinds, |tool| Origin::Report { tool }))
 }

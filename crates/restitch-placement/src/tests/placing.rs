@@ -1,9 +1,12 @@
-use restitch_core::{Finding, Origin};
+use restitch_core::{Finding, Kind, Origin};
 use restitch_engine::Engine;
 use restitch_reports::{Report, RuleKinds};
 use serde_json::{Value, json};
 
 use super::engine;
+use crate::code::Member;
+use crate::report::null_suspects;
+use crate::site::Search;
 use crate::{Placed, merge_duplicates, path_index, place};
 
 const JAVA: &str = "import java.io.*;
@@ -256,4 +259,51 @@ fn one_fault_reported_twice_is_one_finding() {
         sites(&engine, &merge_duplicates(placed(&engine, &report).findings)),
         "6: key | 6: item"
     );
+}
+
+#[test]
+fn our_candidates_tell_which_value_a_line_or_a_use_means() {
+    let java = "class Shop {
+        int size(java.io.File folder, String key) {
+            return key.length() + folder.getParent().length();
+        }
+        int twin(java.io.File a, java.io.File b) {
+            return a.getParent().length() + b.getParent().length();
+        }
+    }";
+    let csharp = "class Shop {
+        int Size(System.IO.TextReader folder, string key) {
+            return key.Length + folder.ReadLine().Trim().Length;
+        }
+        int Twin(System.IO.TextReader a, System.IO.TextReader b) {
+            return a.ReadLine().Length + b.ReadLine().Length;
+        }
+    }";
+    for (path, code, value, usage, name) in [
+        ("Shop.java", java, "folder.getParent()", "folder.getParent().length()", "length"),
+        ("Shop.cs", csharp, "folder.ReadLine()", "folder.ReadLine()", "Trim"),
+    ] {
+        let engine = engine(path, code);
+        let site = |region: Value| {
+            let place = json!({"artifactLocation": {"uri": path}, "region": region});
+            let result = json!({"ruleId": "S2259", "locations": [{"physicalLocation": place}]});
+            let log = json!({"version": "2.1.0", "runs": [{"results": [result]}]});
+            sites(&engine, &placed(&engine, &log).findings)
+        };
+        let marking = |text: &str| {
+            let column = code.lines().nth(2).unwrap().rfind(text).unwrap() + 1;
+            json!({"startLine": 3, "startColumn": column, "charOffset": 0, "charLength": text.len()})
+        };
+        for region in [json!({"startLine": 3}), marking(value), marking(usage), marking(name)] {
+            assert_eq!(site(region.clone()), format!("3: {value}"), "{region}");
+        }
+        let file = engine.file(path).unwrap();
+        let (member, subject) = (file.methods.iter().last().unwrap().0, Default::default());
+        let project = engine.analysis().project();
+        let id =
+            restitch_analysis::MethodId { file: project.file_id(path).unwrap(), index: member };
+        let (member, suspects) = (Member::new(project, id), null_suspects(&engine, id));
+        let search = Search::new(&member, &suspects, &subject, file.source.line_range(6), None);
+        assert_eq!(search.site(Kind::Null), None, "two are as likely");
+    }
 }

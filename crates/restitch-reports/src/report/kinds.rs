@@ -28,7 +28,7 @@ impl RuleKinds {
 
     pub fn kind_of(&self, result: &Reported) -> Kind {
         let listed = self.tables.iter().rev().find_map(|table| {
-            let matching = table.iter().filter(|(pattern, _)| matches(pattern, &result.rule));
+            let matching = table.iter().filter(|(pattern, _)| describes(pattern, result));
             matching.max_by_key(|(pattern, _)| pattern.replace('*', "").len())
         });
         let is_performance = |category: &String| category.eq_ignore_ascii_case("performance");
@@ -38,6 +38,13 @@ impl RuleKinds {
             None => Kind::Other,
         }
     }
+}
+
+fn describes(pattern: &str, result: &Reported) -> bool {
+    let unqualified = result.rule.rsplit(':').next().unwrap_or_default();
+    let is_id = |pattern| matches(pattern, &result.rule) || matches(pattern, unqualified);
+    let with_message = |(id, message)| is_id(id) && matches(message, &result.message);
+    is_id(pattern) || pattern.split_once(' ').is_some_and(with_message)
 }
 
 fn matches(pattern: &str, id: &str) -> bool {
@@ -73,11 +80,26 @@ mod tests {
             ("DM_GC", "PERFORMANCE", Kind::Perf),
             ("CA1816", "Usage", Kind::Other),
             ("NP_BOOLEAN_RETURN_NULL", "BAD_PRACTICE", Kind::Other),
+            ("java:S2095", "", Kind::Leak),
+            ("S2259", "", Kind::Null),
+            ("findbugs:OS_OPEN_STREAM", "", Kind::Leak),
+            ("java:S22590", "", Kind::Other),
+            ("java/unsafe-double-checked-locking-init-order", "", Kind::Race),
             ("DEADLOCK", "", Kind::Other),
             ("MEMORY_LEAK", "", Kind::Other),
         ] {
             assert_eq!(kind(&kinds, rule, category), expected, "{rule}");
         }
+    }
+
+    #[test]
+    fn a_rule_of_many_faults_is_told_by_its_message() {
+        let kind = |message: &str| {
+            let (rule, message) = ("DataFlowIssue".to_owned(), message.to_owned());
+            RuleKinds::builtin().kind_of(&Reported { rule, message, ..Reported::default() })
+        };
+        assert_eq!(kind("Unboxing of 'n' may produce 'NullPointerException'"), Kind::Null);
+        assert_eq!(kind("Casting 'n' to 'String' will produce 'ClassCastException'"), Kind::Other);
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod kinds;
 mod place;
 mod sarif;
 mod sarif_v1;
+mod sonar;
 mod spotbugs;
 mod uri;
 
@@ -27,7 +28,9 @@ pub enum ReportError {
     Empty,
     #[error("it is over the limit of {} MiB; split it by module", Report::MAX_BYTES >> 20)]
     TooLarge,
-    #[error("it is not a report; expected Infer's report.json, SARIF or SpotBugs XML")]
+    #[error(
+        "it is not a report; expected Infer's report.json, SARIF, Sonar's issues or SpotBugs XML"
+    )]
     UnknownFormat,
     #[error("it is cut off ({0}); check that the analyzer finished")]
     CutOff(String),
@@ -48,6 +51,8 @@ pub struct Report {
     pub source_folders: Vec<String>,
     /// The files that the tool looked at, where the format tells.
     pub analysed_files: Option<Vec<String>>,
+    /// How many results the tool has beside these, where the report is one page of a list.
+    pub on_other_pages: usize,
 }
 
 /// One result, in the tool's own terms.
@@ -120,6 +125,7 @@ fn read_object(text: &str) -> Result<Report, ReportError> {
         version: Option<serde_json::Value>,
         runs: Option<IgnoredAny>,
         bug_type: Option<IgnoredAny>,
+        issues: Option<IgnoredAny>,
     }
 
     let outline: Outline = parse_json("JSON", text)?;
@@ -127,6 +133,7 @@ fn read_object(text: &str) -> Result<Report, ReportError> {
     match (version, outline.runs) {
         _ if outline.bug_type.is_some() => infer::read_one(text),
         (Some("2.1.0"), None) => Err(ReportError::NoAnalysis),
+        (_, None) if outline.issues.is_some() => sonar::read(text),
         (_, None) => Err(ReportError::UnknownFormat),
         (Some("1.0.0"), _) => sarif_v1::read(text),
         (Some(other), _) if !other.starts_with("2.1") => {

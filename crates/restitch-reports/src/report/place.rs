@@ -10,7 +10,7 @@ pub struct Place {
     pub end_line: Option<u32>,
     pub end_column: Option<u32>,
     pub columns: Columns,
-    /// An offset and a length, which count only where there is no line.
+    /// An offset and a length, which count only for what lines and columns leave open.
     pub characters: Option<(u32, u32)>,
     pub bytes: Option<(u32, u32)>,
 }
@@ -27,8 +27,20 @@ impl Place {
         let first = source.line_range(line)?;
         let last = self.end_line.and_then(|line| source.line_range(line)).unwrap_or(first);
         let start = offset(first, self.column.unwrap_or(1));
-        let end = self.end_column.map_or(last.end, |column| offset(last, column));
-        Some(TextRange::new(start, end.max(start)))
+        let rest = TextRange::new(start, source.text().len() as u32);
+        let by_length = || source.offset_in(rest, self.length()?, self.columns);
+        let end = self.end_column.map(|column| offset(last, column)).or_else(by_length);
+        Some(TextRange::new(start, end.unwrap_or(last.end).max(start)))
+    }
+
+    /// Whether it selects some text, and not just a start or whole lines.
+    pub fn has_end(&self) -> bool {
+        self.end_column.is_some() || self.line.is_none() || self.length().is_some()
+    }
+
+    /// Qodana gives a column and a length, but no end.
+    fn length(&self) -> Option<u32> {
+        self.column.and(self.characters).map(|(_, length)| length).filter(|&length| length > 0)
     }
 
     fn range_by_offsets(&self, source: &SourceFile) -> Option<TextRange> {

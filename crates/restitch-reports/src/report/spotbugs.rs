@@ -46,6 +46,7 @@ pub(super) fn read(text: &str) -> Result<Report, ReportError> {
         results: bugs.map(convert).collect(),
         source_folders: folders.filter_map(|folder| folder.text()).map(str::to_owned).collect(),
         analysed_files: Some(analysed).filter(|files| !files.is_empty()),
+        ..Report::default()
     })
 }
 

@@ -45,7 +45,7 @@ pub(crate) struct FindingArgs {
 #[derive(Args, Debug, Clone, Default)]
 #[command(next_help_heading = "Sources of findings (default: the built-in analysis)")]
 struct SourceArgs {
-    /// Read an analyzer's report: Infer's JSON, SARIF or SpotBugs XML
+    /// Read an analyzer's report: Infer's JSON, SARIF, Sonar's issues or SpotBugs XML
     #[arg(long, value_name = "FILE")]
     report: Vec<PathBuf>,
     /// Run this analyzer, and again to confirm each patch

@@ -42,14 +42,20 @@ pub(crate) fn serve(
     let ((calls, queue), pending) = (mpsc::channel(), Pending::default());
     let listener = Listener { console: console.clone(), calls, pending: pending.clone() };
     let listening = std::thread::spawn(move || listener.listen(input));
-    for call in queue.iter().filter(|call| pending.with(|ids| ids.contains(&call["id"]))) {
-        let answer = tools.call(&call["params"]).map(tool_result);
+    for message in queue {
+        let mut answer = |message: &Value| match is_call(message) {
+            true => call(message, &pending, tools),
+            false => answer_at_once(message, &pending),
+        };
+        let response = match message.as_array() {
+            Some(batch) => {
+                let responses: Vec<_> = batch.iter().filter_map(answer).collect();
+                (!responses.is_empty()).then(|| responses.into())
+            }
+            None => answer(&message),
+        };
         ensure!(!restitch_validate::process::interrupted(), "interrupted");
-        if pending.remove(&call["id"]) {
-            let unknown =
-                || (INVALID_PARAMS, format!("there is no tool {}", call["params"]["name"]));
-            respond(console, &call["id"], answer.ok_or_else(unknown))?;
-        }
+        send(console, response)?;
     }
     listening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
@@ -59,7 +65,9 @@ impl Listener {
         loop {
             let mut line = Vec::new();
             let read = input.by_ref().take(LONGEST_MESSAGE).read_until(b'\n', &mut line);
-            let refuse = |code, message| respond(&self.console, &Value::Null, Err((code, message)));
+            let refuse = |code, message| {
+                send(&self.console, Some(response(&Value::Null, Err((code, message)))))
+            };
             match read.context("cannot read standard input")? as u64 {
                 0 => return Ok(()),
                 LONGEST_MESSAGE if !line.ends_with(b"\n") => {
@@ -78,26 +86,50 @@ impl Listener {
         }
     }
 
+    /// Tool calls wait their turn, and so does a batch, whose responses go out together.
     fn receive(&self, message: Value) -> Result<()> {
-        let (id, params) = (&message["id"], &message["params"]);
-        let answer = match message["method"].as_str() {
-            None => Err((INVALID_REQUEST, "a request is one object with a method".to_owned())),
-            Some("notifications/cancelled") => {
-                self.pending.remove(&params["requestId"]);
-                return Ok(());
-            }
-            Some(_) if id.is_null() => return Ok(()),
-            Some("initialize") => Ok(greeting(params)),
-            Some("ping") => Ok(json!({})),
-            Some("tools/list") => Ok(json!({"tools": tools::descriptions()})),
-            Some("tools/call") => {
-                self.pending.with(|ids| ids.push(id.clone()));
-                return Ok(self.calls.send(message)?);
-            }
-            Some(method) => Err((METHOD_NOT_FOUND, format!("there is no method {method}"))),
+        let messages = match message.as_array() {
+            Some(batch) if !batch.is_empty() => &batch[..],
+            _ if is_call(&message) => std::slice::from_ref(&message),
+            _ => return send(&self.console, answer_at_once(&message, &self.pending)),
         };
-        respond(&self.console, id, answer)
+        let calls = messages.iter().filter(|message| is_call(message));
+        self.pending.with(|ids| ids.extend(calls.map(|call| call["id"].clone())));
+        Ok(self.calls.send(message)?)
     }
+}
+
+fn is_call(message: &Value) -> bool {
+    message["method"] == "tools/call" && !message["id"].is_null()
+}
+
+/// `None` if it was cancelled.
+fn call(message: &Value, pending: &Pending, tools: &mut Tools) -> Option<Value> {
+    let (id, params) = (&message["id"], &message["params"]);
+    if !pending.with(|ids| ids.contains(id)) || restitch_validate::process::interrupted() {
+        return None;
+    }
+    let answer = tools.call(params).map(tool_result);
+    let unknown = || (INVALID_PARAMS, format!("there is no tool {}", params["name"]));
+    pending.remove(id).then(|| response(id, answer.ok_or_else(unknown)))
+}
+
+/// The response to any message but a tool call. A notification gets none.
+fn answer_at_once(message: &Value, pending: &Pending) -> Option<Value> {
+    let (id, params) = (&message["id"], &message["params"]);
+    let answer = match message["method"].as_str() {
+        None => Err((INVALID_REQUEST, "a request is an object with a method".to_owned())),
+        Some("notifications/cancelled") => {
+            pending.remove(&params["requestId"]);
+            return None;
+        }
+        Some(_) if id.is_null() => return None,
+        Some("initialize") => Ok(greeting(params)),
+        Some("ping") => Ok(json!({})),
+        Some("tools/list") => Ok(json!({"tools": tools::descriptions()})),
+        Some(method) => Err((METHOD_NOT_FOUND, format!("there is no method {method}"))),
+    };
+    Some(response(id, answer))
 }
 
 impl Pending {
@@ -134,12 +166,15 @@ fn tool_result(answer: Result<Value>) -> Value {
     }
 }
 
-fn respond(console: &Console, id: &Value, answer: Result<Value, (i32, String)>) -> Result<()> {
-    let response = match answer {
+fn response(id: &Value, answer: Result<Value, (i32, String)>) -> Value {
+    match answer {
         Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
         Err((code, message)) => {
             json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
         }
-    };
-    console.print(format!("{response}\n"))
+    }
+}
+
+fn send(console: &Console, response: Option<Value>) -> Result<()> {
+    response.map_or(Ok(()), |response| console.print(format!("{response}\n")))
 }

@@ -103,7 +103,7 @@ fn result<'a>(
     result
 }
 
-/// `[words](target)` would be read as a link, so its brackets are escaped.
+/// `[words](target)` would be read as a link, and `{0}` as a placeholder, so both are escaped.
 fn message(text: &str) -> Value {
     let text = match text.trim() {
         "" => "(no message)".to_owned(),
@@ -112,7 +112,7 @@ fn message(text: &str) -> Value {
         }
         text => text.to_owned(),
     };
-    json!({"text": text})
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
 fn notifications(report: &Report) -> Vec<Value> {

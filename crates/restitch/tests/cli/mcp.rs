@@ -187,3 +187,19 @@ fn bad_messages_get_errors_and_the_server_carries_on() {
     let old = r#"{"id": 3, "method": "initialize", "params": {"protocolVersion": "2024-11-05"}}"#;
     assert_eq!(server.ask(old)["result"]["protocolVersion"], "2024-11-05");
 }
+
+#[test]
+fn a_batch_gets_one_response_for_each_request_in_it() {
+    let project = Project::new(&[("A.java", LEAK)]);
+    let batch = json!([
+        {"id": 1, "method": "ping"},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "list_findings"}},
+        7,
+    ]);
+    let responses = Server::start(&project, &[]).ask(&batch.to_string());
+    let [ping, listed, refused] = &responses.as_array().unwrap()[..] else { panic!("{responses}") };
+    assert_eq!((&ping["id"], &ping["result"]), (&json!(1), &json!({})));
+    assert_eq!(listed["result"]["structuredContent"]["total"], 1);
+    assert_eq!(refused["error"]["code"], -32600);
+}

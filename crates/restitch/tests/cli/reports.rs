@@ -102,3 +102,61 @@ fn a_bad_report_costs_itself_but_never_passes_for_clean() {
         .exits(2)
         .says("nothing in it fits this project");
 }
+
+/// The cases of `tests/faults/projects`.
+pub(crate) fn in_fault_project(name: &str, args: &str) -> Run {
+    let projects = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/faults/projects");
+    Run::of(restitch(&projects.join(name)).args(args.split(' ')))
+}
+
+#[test]
+fn qodanas_and_sonars_findings_get_our_rewrites() {
+    for (name, report, tool) in [
+        ("qodana-sarif", "qodana.sarif.json", "Qodana"),
+        ("sonar-issues-json", "sonar-issues.json", "Sonar"),
+    ] {
+        let args = format!("fix --validate analysis --format json --report {report}");
+        let run = in_fault_project(name, &args);
+        let expected = ["leak 10 30", "null 15 16", "perf 21 13"];
+        let fields = ["kind", "line", "column", "source", "fix/evidence/analysis"];
+        assert_eq!(listed(&run, &fields), expected.map(|it| format!("{it} {tool} passed")));
+    }
+}
+
+#[test]
+fn sonars_closed_and_accepted_issues_are_left_out_and_further_pages_named() {
+    let issue = |line: u32, state: &str, value: &str| json!({"rule": "java:S1", "component": "k:Cart.java", "line": line, state: value});
+    let issues = [
+        issue(1, "status", "CLOSED"),
+        issue(2, "resolution", "FALSE-POSITIVE"),
+        issue(3, "issueStatus", "ACCEPTED"),
+        issue(4, "issueStatus", "CONFIRMED"),
+    ];
+    let page = json!({"issues": issues, "paging": {"total": 9}}).to_string();
+    let project = Project::new(&[("Cart.java", CART), ("sonar.json", &page)]);
+    let run = project.run(&["check", "--report", "sonar.json", "--format", "json"]);
+    assert_eq!(listed(&run.says("there are 5 more results"), &["line"]), ["4"]);
+}
+
+#[test]
+fn the_ids_of_sonar_and_codeql_have_kinds_and_a_failed_run_is_an_error() {
+    for (rule, kind) in [
+        ("S2930", "leak"),
+        ("cs/member-not-disposed", "leak"),
+        ("java/dereferenced-expr-may-be-null", "null"),
+        ("java/not-threadsafe", "race"),
+        ("java/lazy-initialization", "race"),
+        ("java/string-concatenation-in-loop", "perf"),
+    ] {
+        let args = format!("check Leak.java --format json --report rule-ids.sarif --rule {rule}");
+        assert_eq!(listed(&in_fault_project("formats", &args), &["kind"]), [kind]);
+    }
+    in_fault_project("formats", "check --report failed-run.sarif").exits(2).says("failed");
+}
+
+#[test]
+fn braces_in_our_sarif_are_doubled() {
+    let log = in_fault_project("formats", "check braces --format sarif").json();
+    let message = log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+    assert!(message.contains("{{0}}.txt"), "{message}");
+}

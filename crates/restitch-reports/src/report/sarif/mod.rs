@@ -34,6 +34,7 @@ pub(super) fn tool_name(recorded: &str) -> String {
     match recorded {
         "" => "SARIF",
         name if name.contains("Visual C# Compiler") => "Roslyn",
+        "QDJVM" | "QDJVMC" | "QDAND" | "QDANDC" | "QDNET" | "QDNETC" => "Qodana",
         name => name,
     }
     .to_owned()
@@ -62,7 +63,10 @@ impl Run {
         let stated_id = outcome.rule_id.as_ref().or(outcome.rule.id.as_ref());
         let rule = item(&component.rules, outcome.rule.index)
             .or_else(|| item(&component.rules, outcome.rule_index))
-            .or_else(|| component.rules.iter().find(|rule| Some(&rule.id) == stated_id));
+            .or_else(|| {
+                let components = [component].into_iter().chain(&self.tool.extensions);
+                components.flat_map(|it| &it.rules).find(|rule| Some(&rule.id) == stated_id)
+            });
         let id = stated_id.or(rule.map(|rule| &rule.id)).map_or("unknown-rule", String::as_str);
         let render = |message: &Message| render(message, rule, component);
         let message = render(&outcome.message).unwrap_or_else(|| id.to_owned());
@@ -86,7 +90,7 @@ impl Run {
         Reported {
             tool: tool_name(&self.tool.driver.name),
             rule: id.to_owned(),
-            categories: rule.map(|rule| rule.properties.categories()).unwrap_or_default(),
+            categories: rule.map(Rule::categories).unwrap_or_default(),
             message,
             place: location.and_then(|location| self.place(location)),
             method: logical(&["function"]).map(infer_message::method),

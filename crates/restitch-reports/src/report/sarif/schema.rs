@@ -35,7 +35,13 @@ objects! {
     Notification { level: String, message: Message }
     Tool { driver: Component, extensions: Vec<Component> }
     Component { name: String, rules: Vec<Rule>, global_message_strings: FxHashMap<String, Message> }
-    Rule { id: String, message_strings: FxHashMap<String, Message>, properties: Properties }
+    Rule {
+        id: String,
+        message_strings: FxHashMap<String, Message>,
+        properties: Properties,
+        relationships: Vec<Relationship>,
+    }
+    Relationship { target: RuleReference }
     Properties { category: Value, ruleset: Value, tags: Value }
     Outcome {
         rule_id: Option<String>,
@@ -83,6 +89,15 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+impl Rule {
+    /// Qodana files a rule under a taxon such as `Java/Performance`.
+    pub(super) fn categories(&self) -> Vec<String> {
+        let taxa = self.relationships.iter().filter_map(|it| it.target.id.as_deref());
+        let names = taxa.flat_map(|taxon| taxon.split('/')).map(str::to_owned);
+        self.properties.categories().into_iter().chain(names).collect()
+    }
 }
 
 impl Properties {
