@@ -25,6 +25,8 @@ pub enum Role {
     Shallow,
     /// A member of a collection whose result goes on reading it.
     LiveView,
+    /// A collection whose iterator fails once an element has been added.
+    FailsFast,
     /// An annotation or interface that brings no code, state or serial form.
     Transparent,
     /// An interface without code, which lets the platform copy or store an object.

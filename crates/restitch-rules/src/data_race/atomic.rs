@@ -7,9 +7,10 @@ use restitch_ir::{
     Node, StmtKind, TypeKind, UnaryOp,
 };
 
-use super::proof::{self, Proof, declarations, require, steps};
+use super::proof::{self, declarations, steps};
 use super::{Attempt, Scene, declaration};
 use crate::edit::Patch;
+use crate::site::{Proof, prove};
 
 /// What an assignment or increment does to a counter.
 #[derive(Clone, Copy)]
@@ -105,7 +106,11 @@ fn to_atomic(scene: &Scene, field: &FieldDecl) -> Attempt {
     let State::Field(id) = scene.race.state else { return None };
     let is_hidden =
         declarations::may_redeclare(scene, id, field.modifiers.has(Modifiers::STATIC), &[]);
-    Some(finish(scene, patch, site.project.field_type(id).class, &changes, is_hidden))
+    Some(
+        is_hidden.and_then(|proof| {
+            finish(scene, patch, site.project.field_type(id).class, &changes, proof)
+        }),
+    )
 }
 
 fn interlock(scene: &Scene) -> Attempt {
@@ -171,7 +176,7 @@ fn interlock(scene: &Scene) -> Attempt {
     }
     let is_hidden = !is_field || scene.race.state.has(site.project, Modifiers::PRIVATE);
     let proof =
-        require(is_hidden, format!("code outside the class can change `{}` too", scene.name()));
+        prove(is_hidden, format!("code outside the class can change `{}` too", scene.name()));
     let mut old_values =
         changes.iter().filter(|it| matches!(it.1, Change::Step { gives_old: true, .. }));
     let is_undecided = old_values.any(|it| {
@@ -193,17 +198,17 @@ fn interlock(scene: &Scene) -> Attempt {
             .is_some_and(|it| file[it].kind == MethodKind::Lambda && file[it].expression_bodied)
     };
     let is_rewritten = |read: &&ExprId| is_field && !is_consumed(scene, &changes, **read);
-    let proof = proof.and(require(
+    let proof = proof.and(prove(
         !reads(scene).iter().filter(is_rewritten).any(is_quoted),
         "a lambda that reads it may be an expression tree",
     ));
     let is_in_class = scene.field().is_none_or(|it| file[it.owner].kind == TypeKind::Class);
-    let proof = proof.and(require(
+    let proof = proof.and(prove(
         is_in_class && !reads(scene).iter().any(is_referred_to),
         format!("other code may hold a reference to `{}`, or a copy", scene.name()),
     ));
     let proof =
-        proof.and(require(!is_undecided, "it is not known whether the old value is returned"));
+        proof.and(prove(!is_undecided, "it is not known whether the old value is returned"));
     Some(finish(scene, patch, counter, &changes, proof))
 }
 
@@ -231,7 +236,7 @@ fn add_and_get(scene: &Scene) -> Attempt {
     let start = format!("{}.addAndGet(", patch.code(call.receiver?));
     call_with(scene, &mut patch, action, &start, right, op == BinaryOp::Sub);
     let proof = steps::may_add(scene, site.semantics.class_of(read), right, op == BinaryOp::Sub)
-        .and(require(lambda_of(scene, action).is_none(), "the lambda would now have a result"));
+        .and(prove(lambda_of(scene, action).is_none(), "the lambda would now have a result"));
     Some(proof::finish(patch, format!("Add to `{}` in one step", scene.name()), proof))
 }
 

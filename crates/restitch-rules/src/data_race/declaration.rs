@@ -5,9 +5,10 @@ use restitch_core::{Declined, TextRange};
 use restitch_ir::{FieldDecl, FieldKind, MethodDecl, Modifiers, TypeKind};
 use restitch_syntax::tokens;
 
-use super::proof::{self, Proof, declarations};
+use super::proof::{self, declarations};
 use super::{Attempt, Scene};
 use crate::edit::Patch;
+use crate::site::Proof;
 
 /// The structs that C# lets be volatile.
 const SMALL_VALUES: [&str; 9] =
@@ -79,15 +80,7 @@ pub(super) fn add_volatile(scene: &Scene, patch: &mut Patch) -> Result<Proof, De
         return Ok(Ok(()));
     }
     patch.insert(field.ty.range.start, "volatile ");
-    // The serial form leaves such fields out.
-    let is_left_out = field.modifiers.has(Modifiers::PRIVATE)
-        && (field.modifiers.has(Modifiers::STATIC)
-            || modifier(scene, field, "transient").is_some());
-    Ok(if is_left_out {
-        Ok(())
-    } else {
-        declarations::may_change_modifiers(project, project.owner_of_field(id))
-    })
+    Ok(declarations::may_be_volatile(scene, id))
 }
 
 fn is_wide_enum(scene: &Scene, class: Class) -> bool {

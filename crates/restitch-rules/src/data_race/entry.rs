@@ -3,10 +3,10 @@
 use restitch_analysis::Class;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, StmtId, StmtKind, UnaryOp};
 
-use super::proof::{self, entries, require};
+use super::proof::{self, entries};
 use super::{Attempt, Scene};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Site, prove};
 
 /// `map.put(key, value);`, `map[key] = value;` or `set.add(key);`, and the lookup before it.
 pub(super) struct Store {
@@ -19,6 +19,11 @@ pub(super) struct Store {
 }
 
 pub(super) fn in_one_step(scene: &Scene) -> Attempt {
+    let store = store_of(scene)?;
+    [merge, compute_if_absent, claim].iter().find_map(|rewrite| rewrite(scene, &store))
+}
+
+fn store_of(scene: &Scene) -> Option<Store> {
     let (site, file) = (&scene.site, scene.site.file);
     let (action, map) = (scene.action_of(scene.race.access)?, scene.race.access.expr);
     let (key, value) = match &file[action].kind {
@@ -42,10 +47,7 @@ pub(super) fn in_one_step(scene: &Scene) -> Attempt {
     {
         return None;
     }
-    let store = Store { stmt, action, map, key, value, lookup };
-    [merge, compute_if_absent, claim, adopt_winner]
-        .iter()
-        .find_map(|rewrite| rewrite(scene, &store))
+    Some(Store { stmt, action, map, key, value, lookup })
 }
 
 /// `map.put(key, map.getOrDefault(key, 0) + n)`
@@ -90,12 +92,9 @@ fn merge(scene: &Scene, store: &Store) -> Attempt {
     let overwrites =
         !matches!(&file[store.action].kind, ExprKind::Call(call) if call.name != "put");
     let proof = entries::is_same_entry(scene, store)
-        .and(require(is_whole, "the entries are not known to be whole numbers"))
-        .and(require(
-            !is_reference(site, right),
-            "a lambda cannot use an amount that is a reference",
-        ))
-        .and(require(overwrites, "the store may be meant to keep an existing entry"));
+        .and(prove(is_whole, "the entries are not known to be whole numbers"))
+        .and(prove(!is_reference(site, right), "a lambda cannot use an amount that is a reference"))
+        .and(prove(overwrites, "the store may be meant to keep an existing entry"));
     Some(proof::finish(patch, format!("Update the entry of `{}` in one step", scene.name()), proof))
 }
 
@@ -213,7 +212,8 @@ fn claim(scene: &Scene, store: &Store) -> Attempt {
 }
 
 /// Whoever loses the race goes on with the winner's value.
-fn adopt_winner(scene: &Scene, store: &Store) -> Attempt {
+pub(super) fn adopt_winner(scene: &Scene) -> Attempt {
+    let store = &store_of(scene)?;
     let (site, file) = (&scene.site, scene.site.file);
     let local =
         site.local_of(store.value?).filter(|&it| !file[it].is_final && !site.is_captured(it))?;
@@ -260,8 +260,8 @@ fn adopt_winner(scene: &Scene, store: &Store) -> Attempt {
     }
     let title = format!("Keep the entry of `{}` that was stored first", scene.name());
     let is_fresh =
-        require(at <= 1, "the thread that loses the race drops the value that it has set up");
-    Some(proof::finish(patch, title, entries::is_still_absent(scene, store).and(is_fresh)))
+        prove(at <= 1, "the thread that loses the race drops the value that it has set up");
+    Some(proof::finish(patch, title, entries::is_first_to_store(scene, store).and(is_fresh)))
 }
 
 /// Whether `expr` is a variable that is declared with `ref`, `in` or `out`.

@@ -30,7 +30,7 @@ pub(super) fn take(scene: &Scene) -> Attempt {
             lock.label(scene.site.project),
             scene.name()
         );
-        let proof = locks::may_take(scene, lock, &[region.entry(scene)]);
+        let proof = locks::may_take(scene, lock, &[region.entry(scene)])?;
         proof::finish(patch, title, proof.and_then(|()| locks::is_oversight(scene, &region, lock)))
     }))
 }
@@ -127,9 +127,9 @@ pub(super) fn swap_monitor(scene: &Scene) -> Attempt {
         hoisted: Vec::new(),
         at: site.file.range(monitor),
     };
-    let proof =
-        locks::may_take(scene, guard, &[entry]).and_then(|()| locks::may_drop(scene, wrong, guard));
-    Some(proof::finish(patch, title, proof))
+    Some(locks::may_take(scene, guard, &[entry]).and_then(|proof| {
+        proof::finish(patch, title, proof.and_then(|()| locks::may_drop(scene, wrong, guard)))
+    }))
 }
 
 pub(super) fn take_write_lock(scene: &Scene) -> Attempt {
@@ -177,7 +177,7 @@ fn upgrade(scene: &Scene, body: &Body, lock: Lock) -> Result<Fix, Declined> {
         at: file.range(taking),
     };
     let title = format!("Take the write lock to change `{}`", scene.name());
-    proof::finish(patch, title, locks::may_take(scene, lock, &[entry]))
+    proof::finish(patch, title, locks::may_take(scene, lock, &[entry])?)
 }
 
 fn switch_side(scene: &Scene, patch: &mut Patch, expr: ExprId, lock: Lock) -> Result<(), Declined> {

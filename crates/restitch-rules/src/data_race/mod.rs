@@ -12,7 +12,7 @@ mod spelling;
 
 pub(crate) use check::check;
 use restitch_analysis::{Analysis, Body, Point, Race, RaceKind, State, Unit};
-use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, TraceStep};
+use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, Safety, TraceStep};
 use restitch_ir::{ExprId, FieldDecl};
 
 use crate::Rule;
@@ -51,8 +51,10 @@ pub(crate) fn rewrites(
         RaceKind::EarlyPublication => {
             &[publish::publish_last, publish::drop_first_test, guard::take]
         }
-        RaceKind::CheckThenAct if has_guard => &[entry::in_one_step, guard::take],
-        RaceKind::CheckThenAct => &[entry::in_one_step, new_lock::add],
+        RaceKind::CheckThenAct if has_guard => {
+            &[entry::in_one_step, entry::adopt_winner, guard::take]
+        }
+        RaceKind::CheckThenAct => &[entry::in_one_step, entry::adopt_winner, new_lock::add],
         RaceKind::CompoundUpdate if has_guard => &[atomic::in_one_step, guard::take],
         RaceKind::CompoundUpdate => &[atomic::in_one_step, atomic::convert, new_lock::add],
         _ if has_guard => &[
@@ -71,6 +73,7 @@ pub(crate) fn rewrites(
             Err(declined) => reason = reason.or(Some(declined)),
         }
     }
+    fixes.sort_by_key(|fix| fix.safety != Safety::Safe);
     match fixes.is_empty() {
         true => Err(reason.unwrap_or_else(|| Declined::because("no rewrite fits this race"))),
         false => Ok(fixes),

@@ -1,14 +1,15 @@
 //! Gives state a lock where the class has none that will do.
 
 use restitch_analysis::{Body, Holder, Lock, Nature, Op, RaceKind, State, Style};
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Unproven};
 use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, TypeKind};
 
-use super::proof::{self, Proof, declarations, locks, unproven};
+use super::proof::{self, declarations, locks};
 use super::region::Region;
 use super::spelling::Spelling;
 use super::{Attempt, Scene, declaration, guard};
 use crate::edit::Patch;
+use crate::site::Proof;
 
 const SIGNALS: [&str; 6] = ["wait", "notify", "notifyAll", "Wait", "Pulse", "PulseAll"];
 
@@ -46,8 +47,8 @@ pub(super) fn make_static(scene: &Scene) -> Attempt {
         }
         let entries: Vec<_> = regions.iter().map(|it| it.entry(scene)).collect();
         let users: Vec<_> = regions.iter().map(|it| it.method).collect();
-        let proof = locks::may_take(scene, lock, &entries)
-            .and_then(|()| declarations::may_redeclare(scene, id, true, &users))
+        let proof = locks::may_take(scene, lock, &entries)?
+            .and(declarations::may_redeclare(scene, id, true, &users)?)
             .and_then(|()| declarations::may_share(scene, id));
         let title = format!("Make the lock `{}` static, as `{}` is", field.name, scene.name());
         proof::finish(patch, title, proof)
@@ -140,7 +141,7 @@ fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
 }
 
 fn is_a_choice(scene: &Scene) -> Proof {
-    Err(unproven(format!(
+    Err(Unproven::because(format!(
         "the code does not show which lock should guard `{}`, or for how long",
         scene.name()
     )))

@@ -1,7 +1,7 @@
 //! Finishes a double-checked initialisation before the first check can pass.
 
 use restitch_analysis::{Body, Semantics};
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Unproven};
 use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind};
 
 use super::proof::{self, steps};
@@ -56,7 +56,7 @@ pub(super) fn drop_first_test(scene: &Scene) -> Attempt {
         return None;
     }
     let title = format!("Test `{}` only under the lock", scene.name());
-    Some(proof::finish(patch, title, Err(proof::unproven("every call now waits for the lock"))))
+    Some(proof::finish(patch, title, Err(Unproven::because("every call now waits for the lock"))))
 }
 
 fn delay(

@@ -1,14 +1,15 @@
 //! Reads under the lock, and leaves the code that uses the result outside it.
 
 use restitch_analysis::{Fact, Mode, Nature, Type};
-use restitch_core::{Declined, Fix};
+use restitch_core::{Declined, Fix, Unproven};
 use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
 
 use super::proof::locks::{self, Entry};
-use super::proof::{self, Proof, unproven};
+use super::proof::{self, steps};
 use super::spelling::Spelling;
 use super::{Attempt, Scene};
 use crate::edit::Patch;
+use crate::site::Proof;
 
 /// A loop over a guarded collection runs over a copy.
 pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
@@ -53,8 +54,7 @@ pub(super) fn copy_for_loop(scene: &Scene) -> Attempt {
     let inferred = if site.is_java() { "" } else { &args };
     let value = format!("new {}<{inferred}>({})", patch.spell_named(created), patch.code(copied));
     let name = patch.fresh_name(&["snapshot", "copy"]);
-    let proof =
-        Err(unproven("the loop will no longer see, or fail on, a change that its own body makes"));
+    let proof = steps::may_loop_over_copy(scene, whole).and_then(|()| locks::has_no_remark(scene));
     let title = format!("Copy `{}` under its lock, and run the loop outside", scene.name());
     Some(read_into(scene, patch, copied, [&declared, &name, &value], title, proof))
 }
@@ -94,7 +94,7 @@ pub(super) fn read_first(scene: &Scene) -> Attempt {
     };
     let (name, value) = (patch.fresh_name(&["current", "seen"]), patch.code(read));
     let title = format!("Read `{}` under its lock, and use the value outside", scene.name());
-    let proof = Err(unproven("the value may be stale by the time that it is used"));
+    let proof = Err(Unproven::because("the value may be stale by the time that it is used"));
     Some(read_into(scene, patch, read, [&ty, &name, &value], title, proof))
 }
 
@@ -119,7 +119,7 @@ fn read_into(
         hoisted: Vec::new(),
         at: site.file.range(replaced),
     };
-    proof::finish(patch, title, locks::may_take(scene, lock, &[entry]).and(proof))
+    proof::finish(patch, title, locks::may_take(scene, lock, &[entry])?.and(proof))
 }
 
 /// The site, if it is all that its method does with the state outside the lock, and only reads.

@@ -3,7 +3,7 @@
 use restitch_analysis::{
     Class, FieldId, FileId, MethodId, Project, Role, Semantics, Target, Trait, TypeId,
 };
-use restitch_core::{Declined, Language, TextRange};
+use restitch_core::{Declined, Language, TextRange, Unproven};
 use restitch_ir::{
     Annotation, ExprId, ExprKind, FieldKind, Literal, MethodKind, Modifiers, Name, Node, StmtKind,
     TypeKind,
@@ -11,10 +11,9 @@ use restitch_ir::{
 
 use super::footprint::{Footprint, project_types};
 use super::values::{is_live_view, is_plain, origins, semantics_at};
-use super::{Doubt, Proof, require, unproven};
-use crate::data_race::Scene;
+use crate::data_race::{Scene, declaration};
 use crate::fault_text::quote;
-use crate::site::Site;
+use crate::site::{Proof, Site, prove};
 
 /// A field that is named more often is not followed.
 const MAX_MENTIONS: usize = 200;
@@ -31,7 +30,7 @@ pub(in crate::data_race) fn may_change_modifiers(project: &Project, owner: TypeI
         Language::CSharp => false,
     };
     match foreign_supertype(project, owner).filter(|_| is_derived) {
-        Some(above) => Err(unproven(format!(
+        Some(above) => Err(Unproven::because(format!(
             "as a `{above}`, `{}` may be serialised, and a new modifier changes its `serialVersionUID`",
             project[owner].name
         ))),
@@ -45,38 +44,78 @@ pub(in crate::data_race) fn may_redeclare(
     field: FieldId,
     is_static: bool,
     users: &[MethodId],
-) -> Proof {
+) -> Result<Proof, Declined> {
     let project = scene.site.project;
     let (name, owner) = (project[field].name, project.owner_of_field(field));
     let family = project
         .type_ids()
         .filter(|&it| project.is_subclass(Class::Project(it), Class::Project(owner)));
     let family: Vec<_> = family.collect();
-    let breaks = |reason| Err(Doubt::Breaks(Declined::because(reason)));
-    for &ty in family.iter().filter(|_| !project[field].modifiers.has(Modifiers::STATIC)) {
-        match foreign_supertype(project, ty) {
-            Some(above) if above == "Cloneable" => {
-                return breaks(format!("a clone would share `{name}` with its original"));
-            }
-            Some(above) => {
-                return Err(unproven(format!(
-                    "as a `{above}`, `{}` may be copied or serialised with `{name}`",
-                    project[ty].name
-                )));
-            }
-            None => {}
+    let mut instances = family.iter().filter(|_| !project[field].modifiers.has(Modifiers::STATIC));
+    match instances.find_map(|&ty| Some((ty, foreign_supertype(project, ty)?))) {
+        Some((_, above)) if above == "Cloneable" => {
+            Err(Declined::because(format!("a clone would share `{name}` with its original")))
         }
+        Some((ty, above)) => Ok(Err(Unproven::because(format!(
+            "as a `{above}`, `{}` may be copied or serialised with `{name}`",
+            project[ty].name
+        )))),
+        None => Ok(is_hidden(project, field, &family)
+            .and_then(|()| is_set_before_use(scene, field, is_static, users))),
     }
+}
+
+fn is_hidden(project: &Project, field: FieldId, family: &[TypeId]) -> Proof {
+    let (name, owner) = (project[field].name, project.owner_of_field(field));
     may_change_modifiers(project, owner)?;
     has_no_annotation(
         project,
         owner,
         &format!("may generate code that uses `{name}`, or read it"),
     )?;
-    require(!project.type_decl(owner).is_record, format!("a record compares and prints `{name}`"))?;
+    prove(!project.type_decl(owner).is_record, format!("a record compares and prints `{name}`"))?;
     is_private(project, field)?;
-    is_not_reflected(project, &family, name)?;
-    is_set_before_use(scene, field, is_static, users)
+    is_not_reflected(project, family, name)
+}
+
+/// Java's `volatile` is no part of a field's signature, so only the serial form can tell. In C# it
+/// is.
+pub(in crate::data_race) fn may_be_volatile(scene: &Scene, field: FieldId) -> Proof {
+    let (project, decl) = (scene.site.project, &scene.site.project[field]);
+    match project.file(field.file).language() {
+        Language::Java => {
+            let is_left_out = decl.modifiers.has(Modifiers::PRIVATE)
+                && (decl.modifiers.has(Modifiers::STATIC)
+                    || declaration::modifier(scene, decl, "transient").is_some());
+            match is_left_out {
+                true => Ok(()),
+                false => may_change_modifiers(project, project.owner_of_field(field)),
+            }
+        }
+        Language::CSharp => prove(
+            !decl.modifiers.has(Modifiers::PUBLIC | Modifiers::PROTECTED),
+            format!("assemblies that use `{}` have to be compiled again", decl.name),
+        ),
+    }
+}
+
+/// All that the project does with the private collection in `field`, none of which hands it out.
+pub(super) fn uses_of_collection<'a>(
+    scene: &Scene<'a>,
+    field: FieldId,
+) -> Result<Vec<Site<'a>>, Unproven> {
+    is_private(scene.site.project, field)?;
+    let uses = mentions(scene, field)?;
+    let is_at_fault =
+        |it: &Site| (it.method.file, it.expr) == (scene.site.method.file, scene.site.expr);
+    match uses.iter().find(|it| !is_at_fault(it) && !stays_inside(it)) {
+        Some(it) => Err(Unproven::because(format!(
+            "{} lets other code change `{}`",
+            quote(it.file.text(it.stmt)),
+            scene.name()
+        ))),
+        None => Ok(uses),
+    }
 }
 
 /// The field is only a lock, and is not reached through an object, which C# forbids for a static one.
@@ -84,45 +123,45 @@ pub(in crate::data_race) fn may_share(scene: &Scene, field: FieldId) -> Proof {
     let (project, decl) = (scene.site.project, &scene.site.project[field]);
     let made =
         decl.initializer.and_then(|it| Some(semantics_at(project, field.file, it)?.class_of(it)));
-    require(
+    prove(
         !made.is_some_and(|it| project.has_trait(it, Trait::Unsynchronized)),
         format!("`{}` also holds data of each instance", decl.name),
     )?;
     let is_bare =
         mentions(scene, field)?.iter().all(|it| matches!(it.file[it.expr].kind, ExprKind::Name(_)));
-    require(is_bare, format!("`{}` is used through an object", scene.site.project[field].name))
+    prove(is_bare, format!("`{}` is used through an object", scene.site.project[field].name))
 }
 
 /// All that names the field is code that has been read.
 pub(super) fn is_private(project: &Project, field: FieldId) -> Proof {
     let (decl, owner) = (&project[field], project.owner_of_field(field));
     let name = decl.name;
-    require(
+    prove(
         decl.modifiers.has(Modifiers::PRIVATE) && decl.kind == FieldKind::Field,
         format!("code outside the class can use `{name}`"),
     )?;
     if let Some(annotation) = foreign_annotation(project, field.file, &decl.annotations) {
-        return Err(unproven(format!("`@{annotation}` lets other code use `{name}`")));
+        return Err(Unproven::because(format!("`@{annotation}` lets other code use `{name}`")));
     }
     for &(id, _) in &project[owner].parts {
         let file = project.file(id);
         let is_hidden = !file.syntax_errors.is_empty()
             || file.inactive.iter().any(|&it| file.source.slice(it).contains(name.as_str()));
-        require(!is_hidden, format!("code that was not read may use `{name}`"))?;
+        prove(!is_hidden, format!("code that was not read may use `{name}`"))?;
         let mut annotations = file.methods.iter().flat_map(|(_, it)| &it.annotations);
         let names_it = |it: &&Annotation| {
             file.source.slice(it.arguments).contains(&format!("\"{name}\""))
                 && !project.library().lists_annotation(file.language(), Role::Transparent, it)
         };
         if let Some(annotation) = annotations.find(names_it) {
-            return Err(unproven(format!("`@{}` uses `{name}`", annotation.name)));
+            return Err(Unproven::because(format!("`@{}` uses `{name}`", annotation.name)));
         }
     }
     Ok(())
 }
 
 /// Each place that names the private `field`, but for its own initialiser.
-pub(super) fn mentions<'a>(scene: &Scene<'a>, field: FieldId) -> Result<Vec<Site<'a>>, Doubt> {
+pub(super) fn mentions<'a>(scene: &Scene<'a>, field: FieldId) -> Result<Vec<Site<'a>>, Unproven> {
     let (site, decl) = (&scene.site, &scene.site.project[field]);
     let mut found = Vec::new();
     let mut files: Vec<_> =
@@ -134,12 +173,13 @@ pub(super) fn mentions<'a>(scene: &Scene<'a>, field: FieldId) -> Result<Vec<Site
             if !is_named || id == field.file && it.range == decl.name_range {
                 continue;
             }
-            require(
+            prove(
                 found.len() < MAX_MENTIONS,
                 format!("`{}` is used in more than {MAX_MENTIONS} places", decl.name),
             )?;
-            let mention = Site::at(site.analysis, id, expr, site.level)
-                .map_err(|_| unproven(format!("a use of `{}` cannot be read", decl.name)))?;
+            let mention = Site::at(site.analysis, id, expr, site.level).map_err(|_| {
+                Unproven::because(format!("a use of `{}` cannot be read", decl.name))
+            })?;
             if [Target::Field(field), Target::Unknown].contains(&mention.semantics.target(expr)) {
                 found.push(mention);
             }
@@ -184,11 +224,11 @@ pub(super) fn is_set_before_use(
     let (name, kind, language) =
         (decl.name, project.type_decl(owner).kind, language_of(project, owner));
     let early = format!("code may run before `{name}` is set");
-    require(kind == TypeKind::Class || kind == TypeKind::Enum && !is_static, early.as_str())?;
+    prove(kind == TypeKind::Class || kind == TypeKind::Enum && !is_static, early.as_str())?;
     if !is_static {
         let head = TextRange::new(decl.range.start, decl.ty.range.start);
         let is_transient = project.file(field.file).source.slice(head).contains("transient");
-        require(!is_transient, format!("`{name}` is null in a deserialised object"))?;
+        prove(!is_transient, format!("`{name}` is null in a deserialised object"))?;
         match language {
             // Its initialisers cannot use `this`, and run before those of a base class.
             Language::CSharp => {
@@ -200,7 +240,7 @@ pub(super) fn is_set_before_use(
             }
             Language::Java => {
                 let above = foreign_base(project, owner);
-                require(
+                prove(
                     above.is_none(),
                     format!("{early}, from the constructor of `{}`", above.unwrap_or_default()),
                 )?;
@@ -230,7 +270,7 @@ pub(super) fn is_set_before_use(
                 .is_known(&format!("before `{name}` is set, an initialiser or constructor"))?;
             let is_used = footprint.fields.contains(&field)
                 || footprint.reached.iter().any(|it| users.contains(&it.0));
-            require(
+            prove(
                 !is_used,
                 format!("an initialiser or constructor would use `{name}` before it is set"),
             )?;
@@ -281,7 +321,7 @@ fn has_no_annotation(project: &Project, ty: TypeId, effect: &str) -> Proof {
         foreign_annotation(project, file, &project.file(file)[part].annotations)
     });
     found.map_or(Ok(()), |name| {
-        Err(unproven(format!("`@{name}` on `{}` {effect}", project[ty].name)))
+        Err(Unproven::because(format!("`@{name}` on `{}` {effect}", project[ty].name)))
     })
 }
 
@@ -316,7 +356,7 @@ fn is_not_reflected(project: &Project, family: &[TypeId], name: Name) -> Proof {
                 _ => false,
             };
             if may_reflect {
-                return Err(unproven(format!(
+                return Err(Unproven::because(format!(
                     "{} may reach `{name}` by reflection",
                     quote(file.text(Node::Expr(expr)))
                 )));

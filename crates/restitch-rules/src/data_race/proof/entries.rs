@@ -1,17 +1,18 @@
 //! One call on a concurrent collection does what a lookup and a store did.
 
-use restitch_analysis::{Class, State, Trait};
+use restitch_analysis::{Class, Fact, LibraryMember, State, Trait};
+use restitch_core::{TextRange, Unproven};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, StmtId, StmtKind, UnaryOp,
 };
 
 use super::footprint::Footprint;
 use super::values::{is_plain, origins};
-use super::{Proof, require, unproven};
+use super::{callbacks, declarations};
 use crate::data_race::Scene;
 use crate::data_race::entry::Store;
 use crate::fault_text::quote;
-use crate::site::Site;
+use crate::site::{Proof, Site, prove};
 
 /// The collection is the library's own, and both steps name the same entry by a plain key.
 pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof {
@@ -25,7 +26,7 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
     };
     let is_known = origins(&site.semantics, store.map)
         .is_some_and(|classes| classes.iter().all(is_concurrent));
-    require(
+    prove(
         is_known,
         format!(
             "`{name}` may be a collection with other rules for null, order or overridden methods"
@@ -35,9 +36,9 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
         .semantics
         .library_member(store.lookup)
         .is_some_and(|it| !project.has_extension(it.name));
-    require(is_libraries, "the lookup may be an extension method of the project")?;
+    prove(is_libraries, "the lookup may be an extension method of the project")?;
     let keys = site.semantics.type_of(store.map).arg(0);
-    require(
+    prove(
         is_plain(&site.semantics, &keys),
         format!("the keys of `{name}` are hashed and compared by their own code"),
     )?;
@@ -57,7 +58,7 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
         .into_iter()
         .all(|it| !matches!(file[it].kind, ExprKind::Index { .. }))
         && footprint.reached.is_empty();
-    require(
+    prove(
         is_steady
             && first_argument(site, store.lookup).is_some_and(|it| site.same_value(it, store.key)),
         "the key may change between the lookup and the store",
@@ -67,10 +68,7 @@ pub(in crate::data_race) fn is_same_entry(scene: &Scene, store: &Store) -> Proof
 /// The store runs exactly when the lookup found nothing, and nothing in between touches the map.
 pub(in crate::data_race) fn is_still_absent(scene: &Scene, store: &Store) -> Proof {
     let site = &scene.site;
-    is_same_entry(scene, store)?;
-    let replaces =
-        || unproven(format!("the store may be meant to replace an entry of `{}`", scene.name()));
-    let (test, between) = test_before(site, store).ok_or_else(replaces)?;
+    let (test, between) = follows_miss(scene, store)?;
     let excepted = [store.lookup, store.action, target_of(site, store.action)];
     let footprint = Footprint::except(
         &site.semantics,
@@ -79,12 +77,48 @@ pub(in crate::data_race) fn is_still_absent(scene: &Scene, store: &Store) -> Pro
     );
     footprint.is_closed("between the lookup and the store, the code")?;
     let throws = footprint.reached.iter().any(|it| !site.project[it.0].throws.is_empty());
-    require(!throws, "the code between the lookup and the store may throw a checked exception")?;
+    prove(!throws, "the code between the lookup and the store may throw a checked exception")?;
     let uses = footprint.fields.iter().filter(|&&it| scene.race.state == State::Field(it));
-    require(
+    prove(
         scene.race.state.has(site.project, Modifiers::FINAL) || uses.count() <= 2,
         format!("the code between the lookup and the store uses `{}`", scene.name()),
     )
+}
+
+/// The same for a patch that leaves the code in between where it is, so that it may be unknown.
+/// Only this store adds entries, and the project does not come back to it. If other code does, the
+/// key gets two values today, which is the fault itself.
+pub(in crate::data_race) fn is_first_to_store(scene: &Scene, store: &Store) -> Proof {
+    let (site, Err(doubt)) = (&scene.site, is_still_absent(scene, store)) else { return Ok(()) };
+    let (State::Field(field), true) =
+        (scene.race.state, scene.race.state.has(site.project, Modifiers::FINAL))
+    else {
+        return Err(doubt);
+    };
+    follows_miss(scene, store)?;
+    let only_takes = |used: &Site| {
+        let member = used.parent_expr(used.expr).and_then(|it| used.semantics.library_member(it));
+        let is_taken = |it: &LibraryMember| it.has(Fact::RemovesKey) || it.has(Fact::Clears);
+        let is_stored = used.parent_expr(used.expr).is_some_and(|it| used.is_written(it));
+        (used.method.file, used.expr) == (site.method.file, site.expr)
+            || !is_stored && member.is_some_and(|it| it.has(Fact::Pure) || is_taken(it))
+    };
+    let uses = declarations::uses_of_collection(scene, field).map_err(|_| doubt.clone())?;
+    prove(uses.iter().all(only_takes), doubt.0)?;
+    let between =
+        TextRange::new(site.file.range(store.lookup).end, site.file.range(store.stmt).start);
+    callbacks::is_not_run_by(scene, site, between)
+}
+
+/// The test that shows the entry to be missing, and the statements from there to the store.
+fn follows_miss(scene: &Scene, store: &Store) -> Result<(ExprId, Vec<StmtId>), Unproven> {
+    is_same_entry(scene, store)?;
+    test_before(&scene.site, store).ok_or_else(|| {
+        Unproven::because(format!(
+            "the store may be meant to replace an entry of `{}`",
+            scene.name()
+        ))
+    })
 }
 
 /// `value` can be computed, and offered to the map, although the entry is there.
@@ -92,7 +126,7 @@ pub(in crate::data_race) fn may_compute_early(scene: &Scene, value: ExprId) -> P
     let (site, code) = (&scene.site, quote(scene.site.file.text(value)));
     let kind = &site.file[site.file.peel(value)].kind;
     let is_at_hand = matches!(kind, ExprKind::Literal(_) | ExprKind::Local(_) | ExprKind::This(_));
-    require(is_at_hand, format!("{code} will be computed even if the entry exists"))?;
+    prove(is_at_hand, format!("{code} will be computed even if the entry exists"))?;
     is_accepted(scene, value)
 }
 
@@ -104,7 +138,7 @@ pub(in crate::data_race) fn is_accepted(scene: &Scene, value: ExprId) -> Proof {
         ExprKind::This(_) | ExprKind::New(_) => true,
         _ => site.project.has_trait(site.semantics.class_of(value), Trait::Value),
     };
-    require(
+    prove(
         is_never_null || !site.is_java(),
         format!(
             "{} may be null, which the new call treats differently",

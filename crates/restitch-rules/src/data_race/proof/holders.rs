@@ -4,16 +4,15 @@ use restitch_analysis::{
     Class, Fact, FieldId, Held, Holder, Lock, MethodId, Operand, Project, Semantics, Style, Target,
     Trait, TypeId,
 };
-use restitch_core::Language;
+use restitch_core::{Language, Unproven};
 use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtId, StmtKind};
 
 use super::declarations::{self, mentions};
 use super::footprint::{is_on_this, project_types};
 use super::values::semantics_at;
-use super::{Proof, require, unproven};
 use crate::data_race::Scene;
 use crate::fault_text::quote;
-use crate::site::Site;
+use crate::site::{Proof, Site, prove};
 
 pub(super) struct Section {
     pub method: MethodId,
@@ -28,7 +27,7 @@ pub(super) fn find(scene: &Scene, lock: Lock, found: &mut Vec<Section>) -> Proof
         Holder::Field(field) => of_field(scene, field, lock, found),
         Holder::This(_) | Holder::Class(_) => of_public_monitor(scene.site.project, lock, found),
         Holder::Captured(..) | Holder::Unshared | Holder::Unknown => {
-            Err(unproven("it is not known who else takes the lock"))
+            Err(Unproven::because("it is not known who else takes the lock"))
         }
     }
 }
@@ -63,11 +62,12 @@ fn of_field(scene: &Scene, field: FieldId, lock: Lock, found: &mut Vec<Section>)
                     paired.push((site.method.file, release));
                     found.push(section(code));
                 }
+
                 _ if lock.style == Style::Monitor && declarations::stays_inside(&site) => {}
                 _ => {
                     let (name, code) =
                         (site.project[current].name, quote(site.file.text(site.stmt)));
-                    proof = proof.and(Err(unproven(format!(
+                    proof = proof.and(Err(Unproven::because(format!(
                         "{code} uses the lock `{name}` in a way that is not followed"
                     ))));
                 }
@@ -77,7 +77,7 @@ fn of_field(scene: &Scene, field: FieldId, lock: Lock, found: &mut Vec<Section>)
     released.sort_unstable();
     paired.sort_unstable();
     let name = scene.site.project[field].name;
-    proof.and(require(
+    proof.and(prove(
         released == paired,
         format!("`{name}` is not always released where it was taken"),
     ))
@@ -102,7 +102,7 @@ fn is_made_here(project: &Project, field: FieldId, lock: Lock) -> Proof {
         });
         is_library && new.body.is_none() && new.args.len() <= most && new.args.iter().all(|it| matches!(file[it.value].kind, ExprKind::Literal(_)))
     });
-    require(
+    prove(
         is_plain,
         format!(
             "`{}` is not a plain lock made where it is declared, so other code may hold it",
@@ -152,7 +152,7 @@ fn of_public_monitor(project: &Project, lock: Lock, found: &mut Vec<Section>) ->
     let mut proof = Ok(());
     for &ty in &family {
         if let Some(above) = declarations::foreign_base(project, ty) {
-            proof = proof.and(Err(unproven(format!(
+            proof = proof.and(Err(Unproven::because(format!(
                 "`{}` inherits from `{above}`, whose code may lock it too",
                 project[ty].name
             ))));
@@ -163,7 +163,7 @@ fn of_public_monitor(project: &Project, lock: Lock, found: &mut Vec<Section>) ->
         for (index, decl) in file.methods.iter() {
             let method = MethodId { file: id, index };
             if Held::of_method(project, method).is_some_and(|held| held.lock == lock) {
-                proof = proof.and(require(
+                proof = proof.and(prove(
                     decl.body.is_some() && !decl.has_errors,
                     format!("the code of `{}` is not known", decl.name),
                 ));
@@ -190,7 +190,7 @@ fn of_public_monitor(project: &Project, lock: Lock, found: &mut Vec<Section>) ->
                 }
                 Node::Expr(call) if Held::taken_by(&semantics, call).is_none() => {}
                 Node::Expr(call) => {
-                    proof = proof.and(Err(unproven(format!(
+                    proof = proof.and(Err(Unproven::because(format!(
                         "{} may take the same lock, for a time that is not followed",
                         quote(file.text(call))
                     ))));

@@ -3,15 +3,16 @@
 //! whatever else they hold.
 
 use restitch_analysis::{Holder, Lock, MethodId, Mode, Role, Semantics, Style, Trait};
-use restitch_core::{Declined, Language, TextRange};
+use restitch_core::{Declined, Language, TextRange, Unproven};
 use restitch_ir::{Local, LocalId, Modifiers, Node, StmtKind};
 
+use super::declarations;
 use super::footprint::Footprint;
 use super::holders::{self, Section};
 use super::values::semantics_at;
-use super::{Doubt, Proof, declarations, require, unproven};
 use crate::data_race::Scene;
 use crate::data_race::region::Region;
+use crate::site::{Proof, prove};
 
 /// Code that a patch puts under a lock, or under another side of it.
 pub(in crate::data_race) struct Entry {
@@ -24,7 +25,11 @@ pub(in crate::data_race) struct Entry {
     pub at: TextRange,
 }
 
-pub(in crate::data_race) fn may_take(scene: &Scene, lock: Lock, entries: &[Entry]) -> Proof {
+pub(in crate::data_race) fn may_take(
+    scene: &Scene,
+    lock: Lock,
+    entries: &[Entry],
+) -> Result<Proof, Declined> {
     let project = scene.site.project;
     let (mut sections, label) = (Vec::new(), lock.label(project));
     let mut proof = holders::find(scene, lock, &mut sections);
@@ -41,7 +46,7 @@ pub(in crate::data_race) fn may_take(scene: &Scene, lock: Lock, entries: &[Entry
         blocks_itself |= comes_back && *is_own && !lock.is_reentrant();
         let who = format!("while it holds {label}, `{}`", name_of(scene, *method));
         proof = proof.and_then(|()| {
-            require(!comes_back || can_nest(scene, lock), format!("{who} comes to take it again"))?;
+            prove(!comes_back || can_nest(scene, lock), format!("{who} comes to take it again"))?;
             is_leaf(scene, lock, entries, &footprint, *is_own, &who)
         });
     }
@@ -54,7 +59,7 @@ pub(in crate::data_race) fn may_take(scene: &Scene, lock: Lock, entries: &[Entry
         let who = format!("under the lock on {label}, the patch");
         proof = is_leaf(scene, lock, entries, &footprint, true, &who).and(proof);
         proof =
-            proof.and(require(!retakes || can_nest(scene, lock), format!("{who} takes it again")));
+            proof.and(prove(!retakes || can_nest(scene, lock), format!("{who} takes it again")));
         let is_upgrade = entry.mode == Mode::Write
             && scene
                 .unit
@@ -65,12 +70,20 @@ pub(in crate::data_race) fn may_take(scene: &Scene, lock: Lock, entries: &[Entry
                 && scene.unit.held_by_callers(entry.method).any(|it| it.lock == lock);
     }
     if blocks_itself {
-        return Err(Doubt::Breaks(Declined::because(
+        return Err(Declined::because(
             "the thread may already hold the lock, and cannot take it again",
-        )));
+        ));
     }
-    entries.iter().try_for_each(|it| is_not_called_back(scene, it.method, &holders_proof))?;
-    proof?;
+    let is_not_callback = entries.iter().try_for_each(|it| is_not_called_back(scene, it.method));
+    if let (Err(Unproven(reason)), Err(Unproven(cause))) = (&is_not_callback, holders_proof) {
+        return Err(Declined::because(format!("{reason}, and {cause}")));
+    }
+    Ok(is_not_callback.and(proof).and_then(|()| is_at_hand(scene, lock, entries)))
+}
+
+/// The lock exists, and can be taken, wherever the patch takes it.
+fn is_at_hand(scene: &Scene, lock: Lock, entries: &[Entry]) -> Proof {
+    let project = scene.site.project;
     entries.iter().try_for_each(|it| fits_there(scene, lock, it))?;
     if !can_nest(scene, lock) {
         filters_stay_out(scene, entries)?;
@@ -94,27 +107,24 @@ pub(in crate::data_race) fn is_oversight(scene: &Scene, region: &Region, lock: L
     let (file, range, label) =
         (scene.site.file, region.range(scene), lock.label(scene.site.project));
     let is_dictated = scene.unit.uses_of(scene.race.state).iter().any(|it| it.holds(lock));
-    require(
-        is_dictated,
-        format!("only an annotation says that {label} guards `{}`", scene.name()),
-    )?;
+    prove(is_dictated, format!("only an annotation says that {label} guards `{}`", scene.name()))?;
     let takings = scene.body().into_iter().flat_map(|body| &body.takings);
     let mut own = takings.filter(|it| it.held.lock == lock).filter_map(|it| it.expr);
-    require(
+    prove(
         !own.any(|it| range.contains(file.range(it))),
         "the code takes the lock further in, and so avoids it where it can",
     )?;
     let others = scene.race.locks.iter().filter(|it| it.0 != lock);
     let theirs: Vec<_> = others.flat_map(|it| scene.unit.guarded_by(it.0)).collect();
     let touches = scene.body().map(|body| scene.unit.touches(body, &theirs)).unwrap_or_default();
-    require(
+    prove(
         !touches.iter().any(|it| range.contains(file.range(it.0))),
         "the code also uses state that another lock guards",
     )?;
     has_no_remark(scene)
 }
 
-fn has_no_remark(scene: &Scene) -> Proof {
+pub(in crate::data_race) fn has_no_remark(scene: &Scene) -> Proof {
     let (file, method) = (scene.site.file, scene.site.project[scene.site.method].range);
     let library = scene.site.project.library();
     let has_remark =
@@ -123,23 +133,23 @@ fn has_no_remark(scene: &Scene) -> Proof {
             let mut words = text.split(|letter: char| !letter.is_alphabetic());
             words.any(|word| library.suggests(file.language(), Role::LockRemark, word))
         });
-    require(!has_remark, "a comment in the method speaks of locking")
+    prove(!has_remark, "a comment in the method speaks of locking")
 }
 
 /// Nothing is lost when `wrong`, which the class takes in one place, gives way to `guard`.
 pub(in crate::data_race) fn may_drop(scene: &Scene, wrong: Lock, guard: Lock) -> Proof {
     let (project, label) = (scene.site.project, wrong.label(scene.site.project));
-    require(
+    prove(
         matches!(wrong.holder, Holder::Field(_)),
         format!("other code may rely on the lock on {label}"),
     )?;
-    require(
+    prove(
         guard.is_static(project) || !wrong.is_static(project),
         format!("{label} also keeps other instances out"),
     )?;
     let mut sections = Vec::new();
     holders::find(scene, wrong, &mut sections)?;
-    require(sections.len() == 1, format!("other code relies on the lock on {label}"))
+    prove(sections.len() == 1, format!("other code relies on the lock on {label}"))
 }
 
 fn is_leaf(
@@ -154,7 +164,7 @@ fn is_leaf(
     footprint.is_known(who)?;
     let is_same = |on_this: bool| lock.is_static(project) || is_own && on_this;
     if let Some(other) = footprint.takings.iter().find(|&&it| it != lock || !is_same(true)) {
-        return Err(unproven(format!("{who} also locks {}", other.label(project))));
+        return Err(Unproven::because(format!("{who} also locks {}", other.label(project))));
     }
     // The patches of other races are applied together with this one.
     for &(method, on_this) in &footprint.reached {
@@ -167,7 +177,7 @@ fn is_leaf(
             || races.any(|it| {
                 !is_ours || it.guard.map(|held| held.lock) != Some(lock) || !can_nest(scene, lock)
             });
-        require(
+        prove(
             !may_nest,
             format!("{who} calls `{}`, which needs a lock too", name_of(scene, method)),
         )?;
@@ -179,11 +189,11 @@ fn is_leaf(
 fn fits_there(scene: &Scene, lock: Lock, entry: &Entry) -> Proof {
     let (file, decl) = (scene.site.file, &scene.site.project[entry.method]);
     let is_async = decl.modifiers.has(Modifiers::ASYNC);
-    require(
+    prove(
         !(is_async && decl.expression_bodied),
         "it is not known whether the expression's value is returned",
     )?;
-    require(!(is_async && lock.style == Style::Semaphore), "the method gains an `await`")?;
+    prove(!(is_async && lock.style == Style::Semaphore), "the method gains an `await`")?;
     let is_plain = |&local: &LocalId| {
         let Local { ty, is_final, name_range, .. } = &file[local];
         ty.is_some()
@@ -192,7 +202,10 @@ fn fits_there(scene: &Scene, lock: Lock, entry: &Entry) -> Proof {
     };
     let moved = entry.hoisted.iter().find(|it| !is_plain(it));
     moved.map_or(Ok(()), |&it| {
-        Err(unproven(format!("`{}` is declared anew, and may change its type", file[it].name)))
+        Err(Unproven::because(format!(
+            "`{}` is declared anew, and may change its type",
+            file[it].name
+        )))
     })
 }
 
@@ -207,16 +220,12 @@ fn can_nest(scene: &Scene, lock: Lock) -> bool {
 }
 
 /// A sorted or hashed collection calls these methods from wherever it is used.
-fn is_not_called_back(scene: &Scene, method: MethodId, holders: &Proof) -> Proof {
+fn is_not_called_back(scene: &Scene, method: MethodId) -> Proof {
     let (project, name) = (scene.site.project, name_of(scene, method));
-    let is_callback = project.library().lists(scene.site.file.language(), Role::CalledBack, name);
-    let reason = format!("collections call `{name}` while their users hold other locks");
-    match holders {
-        Err(Doubt::Unproven(cause)) if is_callback => {
-            Err(Doubt::Breaks(Declined::because(format!("{reason}, and {cause}"))))
-        }
-        _ => require(!is_callback, reason),
-    }
+    prove(
+        !project.library().lists(scene.site.file.language(), Role::CalledBack, name),
+        format!("collections call `{name}` while their users hold other locks"),
+    )
 }
 
 /// C# runs a caller's exception filter before the `finally` that releases the lock.
@@ -234,7 +243,7 @@ fn filters_stay_out(scene: &Scene, entries: &[Entry]) -> Proof {
                     .reached
                     .iter()
                     .any(|it| entries.iter().any(|entry| entry.method == it.0));
-                require(!comes_back && footprint.takings.is_empty(), format!("{who} may take it"))?;
+                prove(!comes_back && footprint.takings.is_empty(), format!("{who} may take it"))?;
             }
         }
     }

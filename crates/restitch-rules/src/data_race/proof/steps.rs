@@ -1,13 +1,15 @@
 //! Steps that a patch joins or reorders give what they gave before.
 
-use restitch_analysis::{Class, Fact, Operand, Semantics, State, Target};
+use restitch_analysis::{Class, Fact, Operand, Role, Semantics, State, Target};
+use restitch_core::{Language, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Node, StmtId, StmtKind};
 
 use super::footprint::{Footprint, is_on_this};
-use super::values::semantics_at;
-use super::{Proof, require, unproven};
+use super::values::{origins, semantics_at};
+use super::{callbacks, declarations};
 use crate::data_race::Scene;
 use crate::fault_text::quote;
+use crate::site::{Proof, Site, prove};
 
 /// An atomic addition reads the counter after `amount` is computed, in the counter's own type.
 pub(in crate::data_race) fn may_add(
@@ -18,9 +20,10 @@ pub(in crate::data_race) fn may_add(
 ) -> Proof {
     let (site, code) = (&scene.site, quote(scene.site.file.text(amount)));
     let semantics = semantics_at(site.project, site.method.file, amount)
-        .ok_or_else(|| unproven("the amount cannot be read"))?;
+        .ok_or_else(|| Unproven::because("the amount cannot be read"))?;
     Footprint::of(&semantics, [amount])
-        .is_inert("the amount, which will be computed before the counter is read,")?;
+        .is_inert("the amount, which will be computed before the counter is read,")
+        .or_else(|doubt| cannot_change_counter(scene, amount).map_err(|_| doubt))?;
     let (class, basics) = (whole_class(&semantics, amount), semantics.basics());
     // The least `int` has no opposite.
     let is_small = matches!(site.file[amount].kind, ExprKind::Literal(Literal::Int(it)) if i32::try_from(it).is_ok_and(|it| it >= 0));
@@ -31,11 +34,68 @@ pub(in crate::data_race) fn may_add(
         && !negated
         && matches!(semantics.class_of(amount), Class::Library(_) | Class::Unknown)
         && !site.project.file_ids().any(has_operator);
-    require(
+    prove(
         [basics.int, basics.long].contains(&counter)
             && (class == counter || is_widened || converts),
         format!("{code} is not known to have the type of the counter"),
     )
+}
+
+/// Nothing in the project changes the counter while `amount` is computed. A change that code from
+/// outside makes then is lost today, which is the fault itself.
+fn cannot_change_counter(scene: &Scene, amount: ExprId) -> Proof {
+    let (file, State::Field(field)) = (scene.site.file, scene.race.state) else {
+        return prove(false, "the counter is a variable");
+    };
+    declarations::is_private(scene.site.project, field)?;
+    let waits =
+        file.exprs_in(amount).into_iter().any(|it| matches!(file[it].kind, ExprKind::Await(_)));
+    prove(!waits, "other tasks run meanwhile")?;
+    let is_changed_by_call = |site: &Site| {
+        let reads = |name: &str| site.project.library().lists(file.language(), Role::Reads, name);
+        let outer = site.parent_expr(site.expr).map(|it| &site.file[it].kind);
+        match outer {
+            Some(ExprKind::Call(call)) => Some(!reads(&call.name)),
+            _ => None,
+        }
+    };
+    let mut writes = declarations::mentions(scene, field)?;
+    writes.retain(|it| is_changed_by_call(it).unwrap_or_else(|| it.is_written(it.expr)));
+    writes.iter().try_for_each(|it| callbacks::is_not_run_by(scene, it, file.range(amount)))
+}
+
+/// A loop over a copy of `collection` visits what the loop over the collection did, unless that failed.
+pub(in crate::data_race) fn may_loop_over_copy(scene: &Scene, collection: ExprId) -> Proof {
+    let (site, language) = (&scene.site, scene.site.file.language());
+    let (project, library) = (site.project, site.project.library());
+    let doubt = "the loop will no longer see a change that its own body makes";
+    let State::Field(field) = scene.race.state else { return prove(false, doubt) };
+    let fails_fast = |&class: &Class| {
+        project.class_name(class).is_some_and(|it| library.lists(language, Role::FailsFast, &it))
+    };
+    let is_whole = collection == site.expr && site.siblings(site.stmt).is_some();
+    let classes = origins(&site.semantics, collection).filter(|_| is_whole);
+    prove(classes.is_some_and(|it| it.iter().all(fails_fast)), doubt)?;
+    match language {
+        Language::CSharp => Ok(()),
+        // Its iterators miss a `set`, and a `remove` just before their end.
+        Language::Java => {
+            let adds_at_most = |used: &Site| match used.parent_expr(used.expr) {
+                Some(outer) if used.stmt != site.stmt || used.expr != site.expr => {
+                    let member = used.semantics.library_member(outer);
+                    match &used.file[outer].kind {
+                        ExprKind::Call(call) => {
+                            library.lists(language, Role::Adds, &call.name)
+                                || member.is_some_and(|it| it.has(Fact::Pure))
+                        }
+                        _ => true,
+                    }
+                }
+                _ => true,
+            };
+            prove(declarations::uses_of_collection(scene, field)?.iter().all(adds_at_most), doubt)
+        }
+    }
 }
 
 /// `int` or `long`, if every operand of `expr` is one of them.
@@ -125,7 +185,7 @@ pub(in crate::data_race) fn may_publish_after(
         }
     };
     match rest.iter().find(|&&it| !cannot_fail(it)) {
-        Some(&stmt) => Err(unproven(format!(
+        Some(&stmt) => Err(Unproven::because(format!(
             "if {} fails, `{name}` now stays unset and the next call starts again",
             quote(file.text(stmt))
         ))),

@@ -125,9 +125,10 @@ fn of_field(project: &Project, field: FieldId, aliases: u8) -> Option<Vec<Class>
             .is_none();
     is_closed.then_some(())?;
     let mut classes = Vec::new();
-    for &(id, _) in &project[project.owner_of_field(field)].parts {
+    for &(id, part) in &project[project.owner_of_field(field)].parts {
         let file = project.file(id);
-        let is_field = |it: ExprId| matches!(file[it].kind, ExprKind::Name(name) | ExprKind::Member { name, .. } if name == decl.name);
+        let top = std::iter::successors(Some(part), |&it| file[it].outer).last().unwrap_or(part);
+        let is_field = |it: ExprId| matches!(file[it].kind, ExprKind::Name(name) | ExprKind::Member { name, .. } if name == decl.name && file[top].range.contains(file.range(it)));
         for value in assigned(file, &is_field)? {
             classes.extend(trace(&semantics_at(project, id, value)?, value, aliases)?);
         }

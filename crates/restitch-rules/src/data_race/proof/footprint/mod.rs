@@ -5,14 +5,15 @@ mod members;
 use restitch_analysis::{
     Class, FieldId, Held, Lock, MethodId, Project, Semantics, Target, Trait, Type, TypeId,
 };
-use restitch_core::Language;
+use restitch_core::{Language, Unproven};
 use restitch_ir::{
     BinaryOp, ExprId, ExprKind, For, MethodKind, Node, Pattern, StmtId, StmtKind, UnaryOp,
 };
 
+use super::declarations;
 use super::values::{is_plain, is_plain_value};
-use super::{Proof, declarations, unproven};
 use crate::fault_text::quote;
+use crate::site::Proof;
 
 /// Code that reaches more methods counts as unknown.
 const MAX_METHODS: usize = 64;
@@ -73,14 +74,16 @@ impl<'a> Footprint<'a> {
 
     /// It ends by itself, and all of it is known. `who` starts the reason.
     pub(super) fn is_known(&self, who: &str) -> Proof {
-        self.obstacle.as_ref().map_or(Ok(()), |obstacle| Err(unproven(format!("{who} {obstacle}"))))
+        self.obstacle
+            .as_ref()
+            .map_or(Ok(()), |obstacle| Err(Unproven::because(format!("{who} {obstacle}"))))
     }
 
     /// It also takes no lock.
     pub(super) fn is_closed(&self, who: &str) -> Proof {
         self.is_known(who)?;
         let taken = self.takings.first().map(|lock| lock.label(self.project));
-        taken.map_or(Ok(()), |lock| Err(unproven(format!("{who} locks {lock}"))))
+        taken.map_or(Ok(()), |lock| Err(Unproven::because(format!("{who} locks {lock}"))))
     }
 
     /// It also changes nothing.
@@ -88,7 +91,7 @@ impl<'a> Footprint<'a> {
         self.is_closed(who)?;
         self.change
             .as_ref()
-            .map_or(Ok(()), |code| Err(unproven(format!("{who} has an effect in {code}"))))
+            .map_or(Ok(()), |code| Err(Unproven::because(format!("{who} has an effect in {code}"))))
     }
 
     fn read(&mut self, frame: Frame, root: Node) {
