@@ -100,6 +100,8 @@ pub struct Finding {
 impl Finding {
     /// A candidate with less confidence is shown only on request.
     pub const DEFAULT_MIN_CONFIDENCE: f64 = 0.5;
+    /// From here up to the default, a candidate is a lead.
+    pub const LEAD_CONFIDENCE: f64 = 0.05;
 
     pub fn is_likely(&self) -> bool {
         self.confidence >= Self::DEFAULT_MIN_CONFIDENCE

@@ -114,6 +114,20 @@ pub enum ExprKind {
     },
 }
 
+impl ExprKind {
+    /// The name of the member or the constructed type that it refers to.
+    pub fn spelled_name(&self) -> Option<Name> {
+        match self {
+            Self::Call(call) => Some(call.name),
+            Self::New(new) => new.ty.as_ref().map(|ty| ty.name),
+            Self::Name(name) | Self::Member { name, .. } | Self::MethodRef { name, .. } => {
+                Some(*name)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// The spelling of a literal is in the source, at its range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Literal {

@@ -36,8 +36,10 @@ impl Requests {
             Input::Chat(_) => "/v1/chat/completions",
             Input::Completion(_) => "/v1/completions",
         };
-        let body =
-            openai_body(&self.sampling.call(&self.model, prompt), &Quirks::of_openai_itself());
+        let body = openai_body(
+            &self.sampling.call(&self.model, prompt),
+            &Quirks::of_batch(&self.sampling),
+        );
         let line = json!({ "custom_id": prompt.id, "method": "POST", "url": url, "body": body });
         self.lines.entry(prompt.id.clone()).or_insert_with(|| format!("{line}\n"));
     }

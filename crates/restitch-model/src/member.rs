@@ -3,6 +3,8 @@
 use restitch_core::TextRange;
 use restitch_ir::{FieldKind, File, MethodDecl, MethodIdx, MethodKind, Name, TypeIdx};
 
+use crate::text::abridge;
+
 /// A whole declaration in a type's body. A property is one, with its accessors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Member {
@@ -47,6 +49,13 @@ impl Member {
     pub(crate) fn around(file: &File, range: TextRange) -> Option<Self> {
         let around = Self::all(file).into_iter().filter(|member| member.range.contains(range));
         around.max_by_key(|member| member.range.len())
+    }
+
+    /// Past its annotations.
+    pub(crate) fn name_start(self, file: &File) -> u32 {
+        let field = || file[self.owner].fields.iter().find(|&&id| file[id].range == self.range);
+        let name = self.method.map(|id| file[id].name_range);
+        name.or_else(|| field().map(|&id| file[id].name_range)).unwrap_or(self.range).start
     }
 
     /// A method's block or expression, a field's initialiser, or a property's first accessor.
@@ -107,4 +116,13 @@ pub(crate) fn documented(file: &File, range: TextRange) -> TextRange {
         start = comment.start;
     }
     TextRange::new(start, range.end)
+}
+
+/// The comments directly above `range` as one line of prose, cut to `length` characters.
+pub(crate) fn doc_words(file: &File, range: TextRange, length: usize) -> Option<String> {
+    let above = TextRange::new(documented(file, range).start, range.start);
+    let words = file.source.slice(above).lines().map(|line| line.trim().trim_matches(['/', '*']));
+    let words =
+        words.collect::<Vec<_>>().join(" ").replace("<summary>", "").replace("</summary>", "");
+    Some(abridge(&words, length)).filter(|words| !words.is_empty())
 }

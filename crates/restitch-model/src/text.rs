@@ -2,6 +2,9 @@
 
 use restitch_core::{Language, SourceFile, TextRange};
 
+/// The Markdown that models put around agreed words.
+pub(crate) const DECORATION: [char; 7] = [' ', '*', '`', '#', '_', '>', '-'];
+
 /// About what a byte-pair tokenizer makes of code: a token for each hump of a name, each line
 /// break with its indentation, and each pair of signs.
 pub fn estimate_tokens(text: &str) -> usize {
@@ -69,4 +72,8 @@ pub(crate) fn fenced(language: Language, code: &str) -> String {
         "{fence}{}\n{code}\n{fence}",
         if language == Language::Java { "java" } else { "csharp" }
     )
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -6,6 +6,7 @@ use restitch_engine::Skipped;
 use restitch_suppress::StaleSuppression;
 use serde::Serialize;
 
+use crate::model::Triage;
 use crate::session::Session;
 use crate::sources::Found;
 
@@ -15,6 +16,7 @@ pub struct Report<'a> {
     pub skipped: Vec<Skipped>,
     pub stale: Vec<StaleSuppression>,
     pub counts: Counts,
+    pub triage: Triage,
 }
 
 #[derive(Debug, Clone)]
@@ -70,6 +72,7 @@ impl<'a> Report<'a> {
             skipped: unread.chain(found.skipped).collect(),
             stale,
             counts,
+            triage: found.triage,
         }
     }
 
@@ -93,6 +96,17 @@ impl<'a> Report<'a> {
     /// A source's path as the user sees it.
     pub fn display(&self, path: &str) -> String {
         self.session.setup.display(path)
+    }
+
+    /// A model's verdict on `finding` in words.
+    pub fn opinion(&self, finding: &Finding) -> Option<String> {
+        let opinion = self.triage.opinion(finding)?;
+        let cited = opinion
+            .cited
+            .iter()
+            .map(|it| format!("{}:{}", it.file.rsplit('/').next().unwrap_or_default(), it.line));
+        let (verdict, cited) = (opinion.verdict.name(), cited.collect::<Vec<_>>().join(", "));
+        Some(format!("a model calls it {verdict}: {} ({cited})", opinion.reason))
     }
 
     /// Whether diffs name files from the current folder. Else they do from the project's root.

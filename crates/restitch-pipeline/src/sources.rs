@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use restitch_core::{Finding, Kind, Origin};
-use restitch_engine::Skipped;
+use restitch_engine::{Engine, Skipped};
 use restitch_placement::{HOT_LINE, merge_duplicates};
 use restitch_suppress::Baseline;
 use restitch_validate::Options;
 
 use crate::config::MAX_INPUT_BYTES;
+use crate::model::Triage;
 use crate::outside::{self, Driver, Sources};
 use crate::repair::LateGate;
 use crate::session::{Session, Setup};
@@ -52,6 +53,7 @@ pub struct Found {
     pub(crate) builtin: bool,
     /// The sources, and the results of sources, that could not be used.
     pub(crate) skipped: Vec<Skipped>,
+    pub(crate) triage: Triage,
     drivers: Vec<Driver>,
 }
 
@@ -119,6 +121,17 @@ impl<'a> Selection<'a> {
             !self.query.fingerprints.is_empty() || !self.baseline.contains(finding)
         });
         Ok(Found { baselined: wanted - findings.len(), findings, builtin, ..Found::default() })
+    }
+
+    /// The built-in candidates that would be listed if something confirmed them.
+    pub(crate) fn leads(&self, engine: &Engine) -> Vec<Finding> {
+        let is_read = |path: &str| self.runs_builtin() && self.setup.layout.selects(path);
+        engine.candidates(&is_read, &|it| {
+            it.confidence >= Finding::LEAD_CONFIDENCE
+                && !self.is_likely_enough(it)
+                && self.covers(&it.location.file, it.kind, &it.rule, &it.fingerprint)
+                && !self.baseline.contains(it)
+        })
     }
 
     pub(crate) fn runs_builtin(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The type of every expression in a method, and what each name and call refers to.
 
 mod bodies;
+mod callers;
 mod calls;
 mod exprs;
 mod null_tests;

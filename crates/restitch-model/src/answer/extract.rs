@@ -5,10 +5,10 @@ use restitch_syntax::{TokenKind, tokens};
 
 use crate::Task;
 use crate::prompt::{END_BUG, FALSE_FINDING, START_BUG};
-use crate::text::abridge;
+use crate::text::{DECORATION, abridge};
 
 /// Local reasoning models put their thoughts into the answer itself.
-pub(super) fn without_reasoning(text: &str) -> &str {
+pub(crate) fn without_reasoning(text: &str) -> &str {
     match text.split_once("</think>") {
         Some((_, answer)) => answer,
         None if text.trim_start().starts_with("<think>") => "",
@@ -18,7 +18,6 @@ pub(super) fn without_reasoning(text: &str) -> &str {
 
 /// The reason after the agreed words, if they start a line.
 pub(super) fn objection(text: &str) -> Option<String> {
-    const DECORATION: [char; 6] = [' ', '*', '`', '#', '_', '>'];
     text.match_indices(FALSE_FINDING).find_map(|(at, words)| {
         let before = text[..at].rsplit('\n').next().unwrap_or_default();
         let reason = text[at + words.len()..]

@@ -1,5 +1,6 @@
 //! Reading a model's answers, and putting the best first.
 
+mod diff;
 mod extract;
 mod layout;
 mod merge;
@@ -7,6 +8,7 @@ mod patch;
 
 use restitch_core::Fix;
 
+pub(crate) use self::extract::without_reasoning;
 use crate::{Answer, Finish, Prompt, Task};
 
 /// Some 60,000 tokens, apart from reasoning. A longer answer is a model that repeats itself.
@@ -44,7 +46,7 @@ pub struct Ranking {
 
 impl Task {
     pub fn read(&self, prompt: &Prompt, answer: &Answer) -> Reading {
-        let text = extract::without_reasoning(&answer.text);
+        let text = without_reasoning(&answer.text);
         if text.len() > MAX_ANSWER_BYTES {
             let limit = MAX_ANSWER_BYTES >> 10;
             return Reading::Unusable(format!("the answer is over the limit of {limit} KiB"));
@@ -53,8 +55,8 @@ impl Task {
             return Reading::FalseFinding(reason);
         }
         let mut problem = None;
-        for code in extract::readings(self, &prompt.stem, text) {
-            match patch::fix(self, &code) {
+        for blocks in extract::readings(self, &prompt.stem, text) {
+            match diff::expanded(self, blocks).and_then(|code| patch::fix(self, &code)) {
                 Ok(fix) => return Reading::Patch(fix),
                 Err(found) => problem = problem.max(Some(found)),
             }

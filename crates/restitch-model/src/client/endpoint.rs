@@ -124,7 +124,8 @@ impl Endpoint {
         match (fault.status, variable) {
             (401 | 403, Some(variable)) => Error::Key { server, words, variable },
             (404, _) => Error::UnknownModel { server, model: spec.name.clone(), words },
-            _ if fault.says("insufficient_quota") => Error::Quota { server, words },
+            _ if fault.is_about_credit() => Error::Quota { server, words },
+            _ if fault.is_about_answer_limit() => Error::AnswerTooLong { words },
             _ if fault.says("content_filter") => Error::Filtered { words },
             (408 | 409 | 429 | 500.., _) => Error::Busy { server, words },
             _ if fault.is_about_length() => Error::PromptTooLong { words },

@@ -17,6 +17,8 @@ pub enum Error {
     Busy { server: String, words: String },
     #[error("the prompt is too long for the model ({words}); lower --prompt-tokens")]
     PromptTooLong { words: String },
+    #[error("the model reached the limit on its answer ({words}); raise --answer-tokens")]
+    AnswerTooLong { words: String },
     #[error("the provider's content filter refused the prompt ({words})")]
     Filtered { words: String },
     #[error("{server} refused the request ({words})")]

@@ -13,6 +13,7 @@ mod spec;
 mod wire;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -27,10 +28,12 @@ pub use self::meter::Usage;
 pub(crate) use self::openai::{body as openai_body, reply as openai_reply};
 pub use self::spec::{ModelSpec, Provider};
 pub(crate) use self::wire::{Call, Fault, Quirks};
-use crate::{Prompt, parallel};
+use crate::answer::without_reasoning;
+use crate::{Input, Prompt, Purpose, parallel};
 
-/// How many times the limit on an answer grows when hidden reasoning has used all of it.
-const REASONING_ALLOWANCE: u32 = 8;
+/// The factors by which the default limit on an answer grows, for a model whose thinking counts
+/// against it.
+const ALLOWANCES: [u32; 3] = [1, 8, 32];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
@@ -49,30 +52,31 @@ pub enum Finish {
     Refused,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// `None` stands for the default.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Sampling {
-    pub samples: u32,
-    pub temperature: f64,
-    /// `None` leaves room for twice the method, and at least 1,024 tokens.
+    /// Of a patch. By default one, and three once it has failed.
+    pub samples: Option<u32>,
+    pub temperature: Option<f64>,
+    /// By default twice the method, and at least 1,024 tokens.
     pub answer_tokens: Option<u32>,
 }
 
-impl Default for Sampling {
-    fn default() -> Self {
-        Self { samples: 10, temperature: 0.7, answer_tokens: None }
-    }
-}
-
 impl Sampling {
+    /// As in the InferFix paper. It is the default where samples cost no money.
+    pub const PAPERS_SAMPLES: u32 = 10;
+
     pub(crate) fn call<'a>(&self, model: &'a str, prompt: &'a Prompt) -> Call<'a> {
-        Call {
-            model,
-            prompt,
+        let temperature = self.temperature.unwrap_or(0.7);
+        let samples = match prompt.purpose {
             // Greedy decoding has one answer to give.
-            samples: if self.temperature == 0.0 { 1 } else { self.samples },
-            temperature: self.temperature,
-            answer_tokens: self.answer_tokens.unwrap_or(prompt.answer_tokens),
-        }
+            _ if temperature == 0.0 => 1,
+            Purpose::Verdict => 1,
+            Purpose::Patch => self.samples.unwrap_or(1),
+            Purpose::BetterPatch => self.samples.unwrap_or(3),
+        };
+        let answer_tokens = self.answer_tokens.unwrap_or(prompt.answer_tokens);
+        Call { model, prompt, samples, temperature, answer_tokens }
     }
 }
 
@@ -113,6 +117,8 @@ pub struct Client {
     cache: Option<Cache>,
     meter: Meter,
     quirks: Mutex<Quirks>,
+    /// The largest of [`ALLOWANCES`] that an answer has needed.
+    allowance: AtomicU32,
     /// A fault that every later request would meet too.
     lasting_fault: OnceLock<Error>,
 }
@@ -125,7 +131,14 @@ enum Host {
 
 impl Client {
     /// Checks the settings, and contacts nothing.
-    pub fn new(spec: ModelSpec, options: ClientOptions, env: Environment) -> Result<Self, Error> {
+    pub fn new(
+        spec: ModelSpec,
+        mut options: ClientOptions,
+        env: Environment,
+    ) -> Result<Self, Error> {
+        if matches!(spec.provider, Provider::Local | Provider::Ollama) {
+            options.sampling.samples.get_or_insert(Sampling::PAPERS_SAMPLES);
+        }
         let (host, identity) = if spec.provider == Provider::Local && options.url.is_none() {
             let model = local::Model::find(&spec.name, env)?;
             let identity = model.identity();
@@ -139,6 +152,7 @@ impl Client {
             cache: options.cache.clone().map(|folder| Cache::new(folder, identity)),
             meter: Meter::new(options.concurrency, options.token_cap),
             quirks: Mutex::new(Quirks::of(spec.provider)),
+            allowance: AtomicU32::new(1),
             lasting_fault: OnceLock::new(),
             spec,
             options,
@@ -178,13 +192,8 @@ impl Client {
         if missing(answers) == 0 {
             return Ok(());
         }
-        let mut first = self.request(Call { samples: missing(answers), ..call })?;
-        let only_reasoned =
-            |answer: &Answer| answer.finish == Finish::CutOff && answer.text.trim().is_empty();
-        if self.options.sampling.answer_tokens.is_none() && first.iter().all(only_reasoned) {
-            call.answer_tokens *= REASONING_ALLOWANCE;
-            first = self.request(Call { samples: missing(answers), ..call })?;
-        }
+        let (first, answer_tokens) = self.with_room(Call { samples: missing(answers), ..call })?;
+        call.answer_tokens = answer_tokens;
         let step = first.len() as u32;
         answers.extend(first);
         let left = missing(answers);
@@ -195,6 +204,43 @@ impl Client {
         });
         answers.extend(replies.into_iter().flatten().flatten());
         Ok(())
+    }
+
+    /// Raises the default limit while thinking uses it up, and gives the one that it came to.
+    fn with_room(&self, call: Call) -> Result<(Vec<Answer>, u32), Error> {
+        let attempt = |allowance: u32| {
+            let answer_tokens = call.answer_tokens.saturating_mul(allowance);
+            Ok((self.request(Call { answer_tokens, ..call })?, answer_tokens))
+        };
+        // Small and base models run on to any limit, with no thinking.
+        let may_run_on = self.spec.provider == Provider::Local
+            || matches!(call.prompt.input, Input::Completion(_));
+        let is_starved = |answer: &Answer| {
+            answer.finish == Finish::CutOff
+                && (!may_run_on || without_reasoning(&answer.text).trim().is_empty())
+        };
+        let needs_more = |outcome: &Result<(Vec<Answer>, u32), Error>| match outcome {
+            Ok((answers, _)) => answers.iter().all(is_starved),
+            Err(error) => matches!(error, Error::AnswerTooLong { .. }),
+        };
+        let known = self.allowance.load(Ordering::Relaxed);
+        let mut outcome = attempt(known);
+        for allowance in ALLOWANCES.into_iter().filter(|&allowance| allowance > known) {
+            if self.options.sampling.answer_tokens.is_some() || !needs_more(&outcome) {
+                break;
+            }
+            let roomier = attempt(allowance);
+            match &roomier {
+                // The model, or the cap, does not allow so much.
+                Err(_) if outcome.is_ok() && !needs_more(&roomier) => break,
+                Ok(_) if !needs_more(&roomier) => {
+                    _ = self.allowance.fetch_max(allowance, Ordering::Relaxed)
+                }
+                _ => {}
+            }
+            outcome = roomier;
+        }
+        outcome
     }
 
     /// Asks again without whatever the server names as the reason for a refusal.

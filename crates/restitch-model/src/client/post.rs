@@ -54,7 +54,7 @@ fn may_clear(fault: &Fault, response: &Response) -> bool {
     match response.header("x-should-retry") {
         Some("true") => true,
         Some("false") => false,
-        _ => matches!(fault.status, 408 | 409 | 429 | 500..) && !fault.says("insufficient_quota"),
+        _ => matches!(fault.status, 408 | 409 | 429 | 500..) && !fault.is_about_credit(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Answer, Provider};
+use super::{Answer, Provider, Sampling};
 use crate::Prompt;
 
 /// Parameters that a request can do without, in the order in which a message is searched for them.
@@ -66,6 +66,15 @@ impl Fault {
             .any(|words| self.says(words))
     }
 
+    pub(crate) fn is_about_credit(&self) -> bool {
+        self.says("insufficient_quota") || self.says("credit balance is too low")
+    }
+
+    /// OpenAI may refuse in place of cutting short, when thinking has used the whole limit.
+    pub(crate) fn is_about_answer_limit(&self) -> bool {
+        self.says("could not finish the message") || self.says("output limit was reached")
+    }
+
     fn names(&self, parameter: &str) -> bool {
         let mut words = self.message.split(|c: char| !c.is_alphanumeric() && c != '_');
         match &self.parameter {
@@ -98,9 +107,16 @@ impl Quirks {
         Self { samples_at_once, refused: BTreeSet::new() }
     }
 
-    /// For a batch file, whose reader cannot be tried first.
-    pub(crate) fn of_openai_itself() -> Self {
-        Self { refused: BTreeSet::from(["max_tokens"]), ..Self::of(Provider::OpenAi) }
+    /// For a batch file, whose reader cannot be tried first. Thinking models refuse the sampling
+    /// parameters and overrun the default limit, so these go in only if the user chose them.
+    pub(crate) fn of_batch(sampling: &Sampling) -> Self {
+        let mut refused = BTreeSet::from(["max_tokens"]);
+        if sampling.temperature.is_none() {
+            refused.extend(["temperature", "top_p", "logprobs"]);
+        }
+        refused.extend(sampling.samples.is_none().then_some("n"));
+        refused.extend(sampling.answer_tokens.is_none().then_some("max_completion_tokens"));
+        Self { refused, ..Self::of(Provider::OpenAi) }
     }
 
     /// Some compatible servers ignore the newer name in silence, while those that want it say so.
@@ -118,7 +134,7 @@ impl Quirks {
     pub(crate) fn learn(&mut self, fault: &Fault, call: &Call) -> bool {
         // Some models refuse log-probabilities as if they were a permission.
         let is_about_parameters = matches!(fault.status, 400 | 403 | 422);
-        if !is_about_parameters || fault.is_about_length() {
+        if !is_about_parameters || fault.is_about_length() || fault.is_about_answer_limit() {
             return false;
         }
         if call.samples > 1 && (fault.names("n") || fault.says("n_cmpl")) {

@@ -1,5 +1,6 @@
 //! InferFix's prompt: similar fixes, the bug's type, the file's outline, focal methods, and the
-//! buggy method with markers. The trace and the language level are added.
+//! buggy method with markers. The trace, the language level, the doc comment, the callers and the
+//! fields' writers are added.
 
 use restitch_core::diff::changed_lines;
 use restitch_core::{Kind, Language, TextRange};
@@ -7,18 +8,23 @@ use restitch_knowledge::Entry;
 
 use super::outline::Outline;
 use super::{Draft, END_BUG, Form, Part, PromptOptions, START_BUG, SYSTEM};
-use crate::member::documented;
-use crate::text::{abridge, excerpt, fenced, outdent, prefix_lines, tidy};
+use crate::listing::{Listing, Section};
+use crate::member::{doc_words, documented};
+use crate::text::{abridge, excerpt, fenced, file_name, outdent, prefix_lines, tidy};
 use crate::{Task, estimate_tokens};
 
 const TRACE_STEPS: usize = 10;
 const HINT_LINES: usize = 24;
-const FOCAL_METHODS: usize = 4;
+pub(super) const FOCAL_METHODS: usize = 4;
+const DOC_CHARACTERS: usize = 1000;
+const OTHER_FINDINGS: usize = 6;
+/// For the callers, and for each field's writers.
+const SECTION_TOKENS: usize = 300;
 /// For the headings and fences around the parts.
 const FRAME_TOKENS: usize = 70;
 
 /// The tokens that context may still take.
-pub(super) struct Budget(usize);
+pub(super) struct Budget(pub(super) usize);
 
 impl Budget {
     /// Whether `text` fits; if so, it is paid for.
@@ -32,6 +38,7 @@ pub(super) fn draft(task: &Task, options: &PromptOptions, hints: &[Entry]) -> Dr
     let stem = task.stem(options.form);
     let method = if has(Part::Markers) { marked_method(task) } else { task.method() };
     let mut facts: Vec<String> = has(Part::BugType).then(|| bug_type(task)).into_iter().collect();
+    facts.extend(other_findings(task).filter(|_| has(Part::BugType)));
     facts.extend(level(task).filter(|_| has(Part::Level)));
     let frame = if options.form == Form::Chat { SYSTEM } else { &stem };
     let fixed = estimate_tokens(&[frame, &method, &facts.join("\n")].join("\n")) + FRAME_TOKENS;
@@ -39,10 +46,14 @@ pub(super) fn draft(task: &Task, options: &PromptOptions, hints: &[Entry]) -> Dr
 
     // The parts claim the budget in this order, which is not the order in which they are shown.
     facts.extend(trace(task).filter(|trace| has(Part::Trace) && budget.take(trace)));
+    facts.extend(doc_comment(task).filter(|doc| has(Part::Doc) && budget.take(doc)));
     let mut outline = has(Part::Outline).then(|| Outline::of(task, has(Part::Focal)));
     outline.iter_mut().for_each(|outline| outline.add_essentials(&mut budget));
     let focal = focal_methods(task).filter(|method| has(Part::Focal) && budget.take(method));
     let focal: Vec<String> = focal.take(FOCAL_METHODS).collect();
+    let callers = [&task.callers].into_iter().filter(|_| has(Part::Callers));
+    let writers = task.writers.iter().filter(|_| has(Part::Writers));
+    let elsewhere = listed(task, writers.chain(callers), &mut budget);
     let hints = hints.iter().map(hint).filter(|hint| has(Part::Hints) && budget.take(hint));
     let hints: Vec<String> = hints.collect();
     outline.iter_mut().for_each(|outline| outline.add_rest(&mut budget));
@@ -63,12 +74,45 @@ pub(super) fn draft(task: &Task, options: &PromptOptions, hints: &[Entry]) -> Dr
     let outline = outline.map(|outline| outline.to_string()).unwrap_or_default();
     text += &code(&format!("Outline of {}", file_name(task.file.path())), &outline);
     text += &code("Focal methods", &focal.join("\n\n"));
+    text += &match options.form {
+        Form::Completion => code("Elsewhere", &prefix_lines("// ", &elsewhere)),
+        Form::Chat => code("Elsewhere, with line numbers and not to be changed", &elsewhere),
+    };
     text += &code("Buggy method", &method);
     match options.form {
         Form::Chat => text.truncate(text.trim_end().len()),
         Form::Completion => text += "// Fixed method\n",
     }
     Draft { text, stem }
+}
+
+/// The sections that show anything but the buggy method.
+fn listed<'a>(
+    task: &Task,
+    sections: impl Iterator<Item = &'a Section>,
+    budget: &mut Budget,
+) -> String {
+    let (source, range, mut listing) = (&task.file.source, task.target.range, Listing::default());
+    (source.line_of(range.start)..=source.line_of(range.end))
+        .for_each(|it| listing.note(source.path(), it));
+    let shown = sections.filter(|section| !section.is_empty()).filter_map(|section| {
+        let text = listing.show(section, SECTION_TOKENS.min(budget.0.saturating_sub(40)));
+        (text.contains("\n# ") && budget.take(&text)).then_some(text)
+    });
+    shown.collect::<String>().trim_end().to_owned()
+}
+
+fn doc_comment(task: &Task) -> Option<String> {
+    let words = doc_words(&task.file, task.target.range, DOC_CHARACTERS)?;
+    Some(format!("The method's doc comment: {words}"))
+}
+
+pub(super) fn other_findings(task: &Task) -> Option<String> {
+    let others = task.others.iter().take(OTHER_FINDINGS);
+    let list: String = others
+        .map(|(message, code)| format!("\n- `{}`: {}", abridge(code, 100), abridge(message, 300)))
+        .collect();
+    (!list.is_empty()).then(|| format!("Also reported here; mend those that are real too:{list}"))
 }
 
 fn marked_method(task: &Task) -> String {
@@ -129,7 +173,7 @@ fn trace(task: &Task) -> Option<String> {
     (!steps.is_empty()).then(|| format!("Trace:\n{}", steps.join("\n")))
 }
 
-fn focal_methods(task: &Task) -> impl Iterator<Item = String> {
+pub(super) fn focal_methods(task: &Task) -> impl Iterator<Item = String> {
     task.focal.iter().map(|(file, member)| {
         let code = excerpt(&file.source, documented(file, member.range));
         format!("// In {}\n{code}", file[member.owner].name)
@@ -150,8 +194,4 @@ fn hint(entry: &Entry) -> String {
     let first = changes.first().map_or(0, |change| change.new.start.saturating_sub(3));
     let first = first.min(lines.len() - HINT_LINES);
     lines[first..first + HINT_LINES].join("\n")
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -19,10 +19,11 @@ pub(crate) const END_BUG: &str = "<END_BUG>";
 pub(crate) const FALSE_FINDING: &str = "NOT A BUG";
 
 const SYSTEM: &str = "\
-    You repair bugs in Java and C#. Answer with the whole corrected method in one code block, \
-    with any new imports or fields above it, and any other method that must change below it. \
-    Change as little as you can, and keep every effect of the code. Do not swallow exceptions or \
-    suppress the warning. If the bug cannot happen, answer `NOT A BUG:` and the reason instead.";
+    You repair bugs in Java and C#. Answer with one code block: either the whole corrected method, \
+    with any new imports and new or changed fields above it and any other changed method below it, \
+    or, shorter, a `diff` block whose hunks have enough context to be placed. Change as little as \
+    you can, and keep every effect of the code. Do not swallow exceptions or suppress the warning. \
+    If the bug cannot happen, answer `NOT A BUG:` and the reason instead.";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Style {
@@ -73,6 +74,9 @@ pub enum Part {
     Markers,
     Trace,
     Level,
+    Doc,
+    Callers,
+    Writers,
 }
 
 #[derive(Debug, Clone)]
@@ -128,6 +132,16 @@ pub struct Prompt {
     pub stem: String,
     /// Room enough for an answer.
     pub answer_tokens: u32,
+    pub purpose: Purpose,
+}
+
+/// Decides how many answers are worth paying for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Patch,
+    /// The earlier answers were rejected.
+    BetterPatch,
+    Verdict,
 }
 
 /// A style's text: all of the user's message, or all of a completion's input before the stem.
@@ -157,7 +171,7 @@ impl Task {
         let (finding, method) = (&self.finding, self.method());
         let id = digest(&[self.file.path(), &finding.fingerprint, &finding.rule, &method, &stem]);
         let answer_tokens = (2 * estimate_tokens(&method) as u32).max(1024);
-        Prompt { id: id[..24].to_owned(), input, stem, answer_tokens }
+        Prompt { id: id[..24].to_owned(), input, stem, answer_tokens, purpose: Purpose::Patch }
     }
 
     /// The signature and opening brace, which a completion starts from; nothing in a chat.
@@ -175,27 +189,32 @@ impl Prompt {
     /// The conversation continued: the model's `answer`, and why it was rejected.
     pub fn follow_up(&self, answer: &str, complaint: &str) -> Self {
         let complaint: String = complaint.trim().chars().take(2000).collect();
+        let request = match self.input {
+            Input::Chat(_) => format!(
+                "That was rejected:\n\n{complaint}\n\nAnswer again, starting from the original code."
+            ),
+            Input::Completion(_) => {
+                let complaint = crate::text::prefix_lines("// ", &complaint);
+                format!("// That was rejected:\n{complaint}\n// Fixed method\n{}", self.stem)
+            }
+        };
+        let id = digest(&[&self.id, answer])[..24].to_owned();
+        Self { id, purpose: Purpose::BetterPatch, ..self.continued(answer, &request) }
+    }
+
+    /// With two more turns, and the same id.
+    pub(crate) fn continued(&self, answer: &str, request: &str) -> Self {
         let input = match &self.input {
             Input::Chat(messages) => {
-                let request = format!(
-                    "That was rejected:\n\n{complaint}\n\nAnswer again with the whole corrected \
-                     method, starting from the original code."
-                );
                 // Some servers refuse an empty turn.
                 let answer = if answer.trim().is_empty() { "(nothing)" } else { answer };
                 let turns =
                     [Message::new(Role::Assistant, answer), Message::new(Role::User, request)];
                 Input::Chat([&messages[..], &turns].concat())
             }
-            Input::Completion(text) => {
-                let complaint = crate::text::prefix_lines("// ", &complaint);
-                let stem = &self.stem;
-                Input::Completion(format!(
-                    "{text}{answer}\n\n// That was rejected:\n{complaint}\n// Fixed method\n{stem}"
-                ))
-            }
+            Input::Completion(text) => Input::Completion(format!("{text}{answer}\n\n{request}")),
         };
-        Self { id: digest(&[&self.id, answer])[..24].to_owned(), input, ..self.clone() }
+        Self { input, ..self.clone() }
     }
 }
 

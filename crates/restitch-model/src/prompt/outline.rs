@@ -9,7 +9,7 @@ use restitch_knowledge::code_words;
 
 use super::augmented::Budget;
 use crate::Task;
-use crate::member::{Member, documented, header};
+use crate::member::{Member, doc_words, header};
 use crate::text::{abridge, excerpt};
 
 /// A longer field is shown without its value.
@@ -53,13 +53,17 @@ impl Outline {
 
         let mut waiting = Vec::new();
         for import in &file.imports {
-            let is_used = match import.kind {
+            let priority = match import.kind {
                 ImportKind::Type(name) | ImportKind::StaticMember(name) => {
-                    used.contains(name.as_str())
+                    used.contains(name.as_str()).then_some(Priority::UsedImport)
                 }
-                ImportKind::Namespace | ImportKind::StaticAll => true,
+                // What a namespace holds is not known here, but the runtime's own tell nothing.
+                ImportKind::Namespace | ImportKind::StaticAll => {
+                    let top = import.path.split('.').next();
+                    (!matches!(top, Some("java" | "System"))).then_some(Priority::Import)
+                }
             };
-            let priority = if is_used { Priority::UsedImport } else { Priority::Import };
+            let Some(priority) = priority else { continue };
             let text = file.source.slice(import.range).to_owned();
             waiting.push(Line { priority, offset: import.range.start, depth: 0, text });
         }
@@ -127,13 +131,8 @@ impl fmt::Display for Outline {
 
 /// The start of a type's doc comment.
 fn summary(file: &File, ty: TypeIdx) -> Option<Line> {
-    let above = TextRange::new(documented(file, file[ty].range).start, file[ty].range.start);
-    let words = file.source.slice(above).lines().map(|line| line.trim().trim_matches(['/', '*']));
-    let words =
-        words.collect::<Vec<_>>().join(" ").replace("<summary>", "").replace("</summary>", "");
-    let text = format!("// {}", abridge(&words, 200));
-    let line = Line { priority: Priority::Documentation, offset: above.start, depth: 0, text };
-    (!words.trim().is_empty()).then_some(line)
+    let text = format!("// {}", doc_words(file, file[ty].range, 200)?);
+    Some(Line { priority: Priority::Documentation, offset: file[ty].range.start, depth: 0, text })
 }
 
 /// A declaration on one line, without its body or a long value.

@@ -3,10 +3,11 @@
 use restitch_knowledge::Entry;
 use restitch_knowledge::speed::Instruction;
 
-use super::augmented::{level, report};
+use super::augmented::{Budget, FOCAL_METHODS, focal_methods, level, other_findings, report};
+use super::outline::Outline;
 use super::{Draft, Form, Hints, Part, PromptOptions, Style};
-use crate::Task;
 use crate::text::{abridge, fenced, tidy};
+use crate::{Task, estimate_tokens};
 
 pub(super) fn draft(task: &Task, options: &PromptOptions, hints: &Hints) -> Draft {
     let example = hints.fixes.first().filter(|_| options.style == Style::OneShot);
@@ -48,12 +49,18 @@ fn chat(task: &Task, options: &PromptOptions, example: Option<&Entry>, message: 
             code(&tidy(after))
         )
     }));
-    parts.push(code(&task.method()));
     let has = |part| !options.without.contains(&part);
     let is_rapgen = options.style == Style::Rapgen;
+    if is_rapgen {
+        parts.extend(
+            surroundings(task, options).map(|(title, it)| format!("{title}:\n{}", code(&it))),
+        );
+    }
+    parts.push(code(&task.method()));
     let facts = [
         (is_rapgen && has(Part::Markers)).then(|| format!("Hot line: `{}`", hot_line(task))),
         (is_rapgen && has(Part::BugType)).then(|| report(task)),
+        other_findings(task).filter(|_| is_rapgen && has(Part::BugType)),
         level(task).filter(|_| has(Part::Level)),
         Some(format!("PERF: {message}")),
     ];
@@ -64,6 +71,23 @@ fn chat(task: &Task, options: &PromptOptions, example: Option<&Entry>, message: 
         ""
     };
     parts.join("\n\n") + close
+}
+
+/// The fields that the method names, and what its hot line calls. Their types decide what is slow.
+fn surroundings(
+    task: &Task,
+    options: &PromptOptions,
+) -> impl Iterator<Item = (&'static str, String)> {
+    const FRAME_TOKENS: usize = 250;
+    let has = |part| !options.without.contains(&part);
+    let fixed = estimate_tokens(&task.method()) + FRAME_TOKENS;
+    let mut budget = Budget(options.tokens.saturating_sub(fixed));
+    let mut outline = has(Part::Outline).then(|| Outline::of(task, has(Part::Focal)));
+    outline.iter_mut().for_each(|outline| outline.add_essentials(&mut budget));
+    let callees = focal_methods(task).filter(|method| has(Part::Focal) && budget.take(method));
+    let callees = callees.take(FOCAL_METHODS).collect::<Vec<_>>().join("\n\n");
+    let outline = outline.map(|outline| outline.to_string()).unwrap_or_default();
+    [("Its class", outline), ("It calls", callees)].into_iter().filter(|(_, code)| !code.is_empty())
 }
 
 fn hot_line(task: &Task) -> String {

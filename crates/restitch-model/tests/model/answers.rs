@@ -331,3 +331,55 @@ fn ranking_is_by_probability_or_else_by_agreement_and_size() {
     assert_eq!(order([None; 4]), [(2, 2), (1, 1), (0, 1)]);
     assert_eq!(order([-1.0, -5.0, -9.0, -3.0].map(Some)), [(0, 1), (2, 2), (1, 1)]);
 }
+
+#[test]
+fn a_diff_is_placed_by_its_lines_and_not_by_its_numbers() {
+    let guard = "+    if (name == null) {\n+        return \"\";\n+    }";
+    for diff in [
+        format!(
+            "--- a/Orders.java\n+++ b/Orders.java\n@@ -1,1 +1,4 @@\n String name = find(id, true); // may be slow\n{guard}\n\n     // Padding is noise.\n     <START_BUG>\n     return name.trim();"
+        ),
+        format!("     String name = find(id, true); // may be slow\n\n{guard}"),
+    ] {
+        let patched = patched("Orders.java", JAVA, &format!("```diff\n{diff}\n```"));
+        assert_eq!(patched.replace("\n\n", "\n"), guarded_java().replace("\n\n", "\n"), "{diff}");
+    }
+    let stray = "```diff\n-return other.trim();\n+return other;\n```";
+    let reading = task(&[("Orders.java", JAVA)]).read(&chat(""), &answer(stray));
+    assert!(
+        matches!(&reading, Reading::Unusable(why) if why.contains("not in the code")),
+        "{reading:?}"
+    );
+}
+
+#[test]
+fn an_answer_may_change_only_a_field() {
+    let csharp = "class Gate\r\n{\r\n    private bool open;\r\n\r\n    bool Get() { return «open»; }\r\n}\r\n";
+    for (path, source, old, new) in [
+        (
+            "Orders.java",
+            JAVA,
+            "private boolean open = true;",
+            "private volatile boolean open = true;",
+        ),
+        ("Gate.cs", csharp, "private bool open;", "private volatile bool open;"),
+    ] {
+        for text in [format!("```\n{new}\n```"), format!("```diff\n-{old}\n+{new}\n```")] {
+            assert_eq!(patched(path, source, &text), plain(source).replace(old, new), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_diff_may_add_an_import_and_change_a_focal_method() {
+    let users = "class Users {\n    String find() {\n        ‹return null;\n    }\n}\n";
+    let task = task(&[("Orders.java", JAVA), ("Users.java", users)]);
+    let diff = "```diff\n@@\n+import java.util.Objects;\n@@\n String find() {\n-    return null;\n+    return Objects.toString(1);\n }\n```";
+    let Reading::Patch(fix) = task.read(&chat(""), &answer(diff)) else { panic!() };
+    let before = SourceFile::decode("Users.java", plain(users).as_bytes()).unwrap();
+    let expected = plain(users).replace("null", "Objects.toString(1)");
+    assert_eq!(
+        fix.apply(&before).unwrap().text(),
+        format!("import java.util.Objects;\n\n{expected}")
+    );
+}

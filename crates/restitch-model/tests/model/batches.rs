@@ -25,7 +25,16 @@ fn requests_are_written_once_each_and_are_not_answers() {
         [&first["custom_id"], &first["method"], &first["url"]],
         ["a", "POST", "/v1/chat/completions"]
     );
-    assert_eq!([&first["body"]["n"], &first["body"]["max_completion_tokens"]], [10, 1024]);
+    let fields: Vec<_> = first["body"].as_object().unwrap().keys().collect();
+    assert_eq!(fields.len(), 2, "a thinking model takes only `model` and `messages`: {fields:?}");
+    let chosen = Sampling { samples: Some(10), temperature: Some(0.5), answer_tokens: Some(99) };
+    let mut requests = Requests::new("gpt-x", chosen);
+    requests.add(&chat("a"));
+    let body = serde_json::from_str::<Value>(&requests.text()).unwrap()["body"].take();
+    assert_eq!(
+        [&body["n"], &body["temperature"], &body["max_completion_tokens"]],
+        [10.0, 0.5, 99.0]
+    );
     let error = results(&[first]).err().unwrap();
     assert!(
         error.starts_with("line 1 of") && error.contains("neither a response nor an error"),

@@ -47,6 +47,8 @@ fn faults_that_never_clear_stop_all_requests() {
     let quota =
         failure("openai:m", openai_error(429, "insufficient_quota", "You exceeded your quota"));
     assert!(matches!(quota, (Error::Quota { .. }, 1)), "{quota:?}");
+    let credit = failure("anthropic:m", openai_error(400, "", "Your credit balance is too low."));
+    assert!(matches!(credit, (Error::Quota { .. }, 1)), "{credit:?}");
     let unknown =
         failure("ollama:m", || Response::new(404, json!({"error": "model 'm' not found"})));
     assert!(matches!(unknown, (Error::UnknownModel { .. }, 1)), "{unknown:?}");

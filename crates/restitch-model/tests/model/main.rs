@@ -12,7 +12,8 @@ use restitch_core::{
 };
 use restitch_ir::File;
 use restitch_model::{
-    Answer, Client, ClientOptions, Finish, Input, Message, Prompt, Role, Sampling, Task,
+    Answer, Client, ClientOptions, Declaration, Finish, Index, Input, Message, Prompt, Purpose,
+    References, Role, Sampling, Task,
 };
 use restitch_testkit::http::Mock;
 
@@ -48,8 +49,28 @@ fn task(files: &[(&str, &str)]) -> Task {
         confidence: 1.0,
     };
     let level = LanguageLevel { version: Some(8), ..LanguageLevel::default() };
-    let file = |path: &str| lowered.iter().find(|file| file.path() == path).cloned();
-    Task::new(&finding, level, &file, &|_| Vec::new()).unwrap()
+    Task::new(&finding, &[], level, &Files(lowered)).unwrap()
+}
+
+/// A project in which no name is resolved. The command line's tests cover those that are.
+struct Files(Vec<Arc<File>>);
+
+impl Index for Files {
+    fn file(&self, path: &str) -> Option<Arc<File>> {
+        self.0.iter().find(|file| file.path() == path).cloned()
+    }
+
+    fn targets(&self, _: &Location) -> Vec<Declaration> {
+        Vec::new()
+    }
+
+    fn declarations(&self, _: &str) -> Vec<Declaration> {
+        Vec::new()
+    }
+
+    fn references(&self, _: &Declaration) -> References {
+        References::default()
+    }
 }
 
 fn answer(text: &str) -> Answer {
@@ -63,11 +84,12 @@ fn chat(text: &str) -> Prompt {
         input: Input::Chat(messages),
         stem: String::new(),
         answer_tokens: 1024,
+        purpose: Purpose::Patch,
     }
 }
 
 fn options(mock: &Mock, samples: u32) -> ClientOptions {
-    let sampling = Sampling { samples, ..Sampling::default() };
+    let sampling = Sampling { samples: Some(samples), ..Sampling::default() };
     ClientOptions { url: Some(mock.url()), sampling, ..ClientOptions::default() }
 }
 

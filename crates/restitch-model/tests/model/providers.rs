@@ -16,8 +16,7 @@ fn as_many_as_asked(request: &Request) -> Response {
 #[test]
 fn openai_gets_the_papers_sampling_in_one_request() {
     let mock = Mock::start(as_many_as_asked);
-    let client =
-        client("openai:gpt-x", ClientOptions { url: Some(mock.url()), ..Default::default() });
+    let client = client("openai:gpt-x", options(&mock, 10));
     assert_eq!(client.ask(&chat("bug")).unwrap().len(), 10);
     let [request] = &mock.requests()[..] else { panic!() };
     assert_eq!(request.path, "/v1/chat/completions");
@@ -89,7 +88,7 @@ fn a_reasoning_model_names_one_parameter_at_a_time_and_only_once() {
     assert_eq!(texts("first"), ["fix", "fix"]);
     assert_eq!(mock.requests().len(), 5 + 1 + 2);
     assert_eq!(texts("second"), ["fix", "fix"]);
-    assert_eq!(mock.requests().len(), 8 + 1 + 2);
+    assert_eq!(mock.requests().len(), 8 + 2, "the need for room is remembered");
 }
 
 #[test]
@@ -110,7 +109,7 @@ fn servers_that_limit_or_ignore_n_are_asked_again() {
 #[test]
 fn greedy_sampling_asks_for_one_answer() {
     let mock = Mock::start(as_many_as_asked);
-    let sampling = Sampling { temperature: 0.0, ..Sampling::default() };
+    let sampling = Sampling { temperature: Some(0.0), samples: Some(10), answer_tokens: None };
     let answers =
         client("openai:m", ClientOptions { sampling, ..options(&mock, 10) }).ask(&chat("bug"));
     assert_eq!(answers.unwrap().len(), 1);
@@ -168,7 +167,8 @@ fn anthropic_is_asked_once_a_sample_and_may_refuse_a_temperature() {
         let usage = json!({"input_tokens": 5, "output_tokens": 2});
         Response::new(200, json!({"content": content, "stop_reason": "max_tokens", "usage": usage}))
     });
-    let client = client("anthropic:claude", options(&mock, 3));
+    let sampling = Sampling { samples: Some(3), answer_tokens: Some(1024), temperature: None };
+    let client = client("anthropic:claude", ClientOptions { sampling, ..options(&mock, 3) });
     let answers = client.ask(&chat("bug")).unwrap();
     assert_eq!(
         (answers.len(), answers[0].text.as_str(), answers[0].finish),
@@ -289,4 +289,41 @@ fn hub_files_are_downloaded_once_and_follow_redirects() {
             .contains("config.json of acme/none (status 404)")
     );
     assert!(hub::is_name("a/b-1.5") && !hub::is_name("../b") && !hub::is_name("a/b/c"));
+}
+
+#[test]
+fn a_hosted_model_gives_one_sample_and_more_only_after_a_rejection() {
+    let mock = Mock::start(as_many_as_asked);
+    let samples = |model, prompt: &Prompt| {
+        let options = ClientOptions { url: Some(mock.url()), ..Default::default() };
+        client(model, options).ask(prompt).unwrap().len()
+    };
+    let (first, second) = (chat("bug"), chat("bug").follow_up("fix", "no"));
+    assert_eq!([samples("openai:m", &first), samples("openai:m", &second)], [1, 3]);
+    assert_eq!(samples("local:m", &first), 10);
+}
+
+#[test]
+fn the_limit_grows_when_thinking_cuts_an_answer_short_or_gets_it_refused() {
+    let cut = || {
+        let choice = json!({"message": {"content": "Here is th"}, "finish_reason": "length"});
+        Response::new(200, json!({"choices": [choice]}))
+    };
+    let refused = || {
+        let message = "Could not finish the message because max_tokens or model output limit was \
+            reached. Please try again with higher max_tokens.";
+        Response::new(400, json!({"error": {"message": message}}))
+    };
+    for starved in [cut as fn() -> Response, refused] {
+        let mock = Mock::start(move |request| match request.body["max_tokens"].as_u64() {
+            Some(10_000..) => Response::chat(&["fix"]),
+            _ => starved(),
+        });
+        let client = client("openai:m", options(&mock, 1));
+        for prompt in ["first", "second"] {
+            assert_eq!(client.ask(&chat(prompt)).unwrap()[0].text, "fix");
+        }
+        let limits = Vec::from_iter(mock.requests().iter().map(|it| it.body["max_tokens"].clone()));
+        assert_eq!(limits, [1024, 8192, 32768, 32768]);
+    }
 }

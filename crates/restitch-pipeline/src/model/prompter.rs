@@ -3,14 +3,13 @@
 use std::cell::OnceCell;
 
 use anyhow::Result;
-use restitch_analysis::{MethodId, Semantics, Target};
-use restitch_core::{Declined, Finding, Kind, Language, Location, TextRange};
+use restitch_core::{Declined, Finding, Kind, Language};
 use restitch_engine::{Engine, guarded};
 use restitch_knowledge::Entry;
 use restitch_model::{Form, Hints, Part, Prompt, PromptOptions, Style, Task};
 
-use super::Knowledge;
 use super::speed::SpeedAdvice;
+use super::{Knowledge, Navigator};
 
 /// As in the paper.
 const HINTS: usize = 2;
@@ -48,21 +47,25 @@ impl Prompter {
         Self { settings, knowledge, speed: OnceCell::new() }
     }
 
-    /// The prompt, which prints as text, and the task that reads answers to it.
+    /// The prompt, which prints as text, and the task that reads answers to it. It also asks
+    /// about those of the `others` that lie in the same member.
     pub fn prompt(
         &self,
-        engine: &Engine,
+        navigator: &Navigator,
         finding: &Finding,
+        others: &[&Finding],
     ) -> Result<Result<(Task, Prompt), Declined>> {
-        guarded(|| self.write(engine, finding)).unwrap_or_else(|crash| Ok(Err(Declined(crash))))
+        guarded(|| self.write(navigator, finding, others))
+            .unwrap_or_else(|crash| Ok(Err(Declined(crash))))
     }
 
     fn write(
         &self,
-        engine: &Engine,
+        navigator: &Navigator,
         finding: &Finding,
+        others: &[&Finding],
     ) -> Result<Result<(Task, Prompt), Declined>> {
-        let task = match task_of(engine, finding) {
+        let task = match task_of(navigator, finding, others) {
             Ok(task) => task,
             Err(declined) => return Ok(Err(declined)),
         };
@@ -79,9 +82,11 @@ impl Prompter {
         marks_changes: bool,
     ) -> Result<Result<(Prompt, String), Declined>> {
         let write = || {
-            let task = task_of(engine, finding).and_then(|mut task| match marks_changes {
-                true => task.mark_changes(fix).map(|()| task),
-                false => Ok(task),
+            let task = task_of(&Navigator::new(engine), finding, &[]).and_then(|mut task| {
+                match marks_changes {
+                    true => task.mark_changes(fix).map(|()| task),
+                    false => Ok(task),
+                }
             });
             let task = match task {
                 Ok(task) => task,
@@ -135,7 +140,14 @@ impl Prompter {
                 .collect(),
             Style::Completion | Style::Instruction | Style::Static => Vec::new(),
             _ if options.without.contains(&Part::Hints) => Vec::new(),
-            Style::Augmented => self.similar_fixes(language, kind, &task.method(), solution)?,
+            Style::Augmented => {
+                let mut fixes = self.similar_fixes(language, kind, &task.method(), solution)?;
+                // The rules' own examples are retrieved however unlike they are.
+                let is_example =
+                    |fix: &Entry| Knowledge::examples().any(|it| it.before == fix.before);
+                fixes.retain(|fix| task.shares_a_call_with(&fix.before) || !is_example(fix));
+                fixes
+            }
             Style::Rapgen | Style::OneShot | Style::Reasoning => {
                 return Ok(self.speed()?.hints(task));
             }
@@ -152,30 +164,11 @@ impl Prompter {
     }
 }
 
-fn task_of(engine: &Engine, finding: &Finding) -> Result<Task, Declined> {
-    let path = &finding.location.file;
-    let file = |path: &str| engine.file(path).cloned();
-    let callees =
-        |range| guarded(|| callees(engine, path, range)).ok().flatten().unwrap_or_default();
-    Task::new(finding, engine.snapshot().level(path), &file, &callees)
-}
-
-/// The project's methods that are called within `range`.
-fn callees(engine: &Engine, path: &str, range: TextRange) -> Option<Vec<Location>> {
-    let project = engine.analysis().project();
-    let id = project.file_id(path)?;
-    let file = project.file(id);
-    let member = file.member_of(file.method_at(range)?);
-    let semantics = Semantics::of(project, MethodId { file: id, index: member });
-    let inside = file
-        .exprs_in(file[member].body?)
-        .into_iter()
-        .filter(|&expr| range.contains(file[expr].range));
-    let called = inside.filter_map(|expr| match semantics.target(expr) {
-        Target::Method(callee) | Target::Extension(callee) => {
-            Some(Location::new(&project.file(callee.file).source, project[callee].name_range))
-        }
-        _ => None,
-    });
-    Some(called.collect())
+fn task_of(
+    navigator: &Navigator,
+    finding: &Finding,
+    others: &[&Finding],
+) -> Result<Task, Declined> {
+    let level = navigator.engine.snapshot().level(&finding.location.file);
+    Task::new(finding, others, level, navigator)
 }

@@ -1,6 +1,7 @@
 //! A conversation for each finding: the model answers, the gates reply.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use restitch_core::{Declined, Fix};
 use restitch_engine::{Engine, guarded};
 use restitch_model::{Answer, Candidate, Prompt, Ranking, Task};
 
-use super::{Prompter, Source};
+use super::{Navigator, Prompter, Source};
 use crate::Observer;
 use crate::repair::{Proposal, Proposer, Rejected, Request};
 
@@ -16,7 +17,7 @@ const FEEDBACK_ROUNDS: u8 = 2;
 
 pub(crate) struct ModelProposer {
     prompter: Prompter,
-    source: Source,
+    source: Rc<Source>,
     feedback_rounds: u8,
     observer: Arc<dyn Observer>,
     /// By the id of their first prompt, so one starts anew when another patch changes its method.
@@ -37,7 +38,7 @@ struct Conversation {
 impl ModelProposer {
     pub(crate) fn new(
         prompter: Prompter,
-        source: Source,
+        source: Rc<Source>,
         feedback_rounds: Option<u8>,
         observer: Arc<dyn Observer>,
     ) -> Self {
@@ -62,9 +63,9 @@ impl ModelProposer {
 impl Proposer for ModelProposer {
     fn propose(&mut self, engine: &Engine, requests: &[Request]) -> Result<Vec<Proposal>> {
         let mut proposals: Vec<Option<Proposal>> = vec![None; requests.len()];
-        let mut open = Vec::new();
+        let (navigator, mut open) = (Navigator::new(engine), Vec::new());
         for (index, request) in requests.iter().enumerate() {
-            match self.prompter.prompt(engine, request.finding)? {
+            match self.prompter.prompt(&navigator, request.finding, &request.others)? {
                 Ok((task, prompt)) => open.push((index, task, prompt)),
                 Err(declined) => proposals[index] = Some(Err(declined)),
             }

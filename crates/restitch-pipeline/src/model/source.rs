@@ -1,5 +1,6 @@
 //! Where answers come from: a server, or batch files.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -13,13 +14,13 @@ use crate::write::Artifact;
 const NO_ANSWER: &str = "the batch holds no answer to its present prompt; --batch-out writes that";
 
 pub enum Source {
-    Server { client: Box<Client>, warnings: Vec<String> },
-    Batch { results: Results, out: Option<(PathBuf, Requests)> },
+    Server { client: Box<Client>, warnings: RefCell<Vec<String>> },
+    Batch { results: Results, out: Option<(PathBuf, RefCell<Requests>)> },
 }
 
 impl Source {
     pub fn server(client: Client) -> Self {
-        Self::Server { client: Box::new(client), warnings: Vec::new() }
+        Self::Server { client: Box::new(client), warnings: RefCell::default() }
     }
 
     /// Takes answers from the files `answers`, and adds the other prompts to the requests of `out`.
@@ -34,12 +35,12 @@ impl Source {
         );
         // A path that cannot be written should not cost a whole run.
         Artifact::Batch.write(&path, b"")?;
-        Ok(Self::Batch { results, out: Some((path, requests)) })
+        Ok(Self::Batch { results, out: Some((path, requests.into())) })
     }
 
     /// For each prompt its answers, or why there are none.
     pub fn ask(
-        &mut self,
+        &self,
         prompts: &[&Prompt],
         observer: &dyn Observer,
     ) -> Vec<Result<Vec<Answer>, String>> {
@@ -52,6 +53,7 @@ impl Source {
                 let replies = client.ask_all(prompts).into_iter();
                 let replies: Vec<_> =
                     replies.map(|reply| reply.map_err(|error| error.to_string())).collect();
+                let mut warnings = warnings.borrow_mut();
                 for fault in replies.iter().filter_map(|reply| reply.as_ref().err()) {
                     if !warnings.contains(fault) {
                         observer.warn(fault);
@@ -61,10 +63,10 @@ impl Source {
                 replies
             }
             Self::Batch { results, out } => {
-                let answer = |prompt: &&Prompt| match (results.answers(prompt), &mut *out) {
+                let answer = |prompt: &&Prompt| match (results.answers(prompt), out) {
                     (Some(Ok(answers)), _) => Ok(answers),
                     (failed, Some((path, requests))) => {
-                        requests.add(prompt);
+                        requests.borrow_mut().add(prompt);
                         let fault = failed.and_then(Result::err).map(|fault| fault + "; ");
                         Err(format!(
                             "{}its prompt is in {}",
@@ -84,6 +86,7 @@ impl Source {
         match self {
             Self::Server { client, .. } => observer.note(&format!("Model {}.", client.usage())),
             Self::Batch { out: Some((path, requests)), .. } => {
+                let requests = requests.borrow();
                 Artifact::Batch.write(path, requests.text().as_bytes())?;
                 let written = count(requests.count(), "request");
                 observer.note(&format!("Wrote {written} to {}.", path.display()));

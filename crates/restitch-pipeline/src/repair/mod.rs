@@ -10,6 +10,8 @@ mod proposer;
 mod round;
 mod tree;
 
+use std::rc::Rc;
+
 use anyhow::{Result, ensure};
 pub(crate) use late::{Attempt, LateGate, late_gates};
 pub use outcome::Outcome;
@@ -34,6 +36,8 @@ pub struct Repairer<'a> {
     pub rewrites: bool,
     /// Asked, in turn, where no safe rewrite passed.
     proposers: Vec<Box<dyn Proposer + 'a>>,
+    /// Triage shares it, and so its token cap and its batch file.
+    pub model: Option<Rc<Source>>,
     late_gates: Vec<Box<dyn LateGate + 'a>>,
     /// How many validated patches to keep for each finding.
     pub candidates: usize,
@@ -54,6 +58,7 @@ impl<'a> Repairer<'a> {
             session,
             rewrites: true,
             proposers: Vec::new(),
+            model: None,
             late_gates: late_gates(&options),
             validator: validator(session, options)?,
             candidates: 1,
@@ -64,6 +69,7 @@ impl<'a> Repairer<'a> {
     /// Asks a model where no safe rewrite passes. A rejection goes back to it `feedback_rounds` times.
     pub fn add_model(&mut self, prompter: Prompter, source: Source, feedback_rounds: Option<u8>) {
         let observer = self.session.setup.observer.clone();
+        let source = self.model.insert(Rc::new(source)).clone();
         self.proposers.push(Box::new(ModelProposer::new(
             prompter,
             source,

@@ -27,6 +27,8 @@ pub(crate) struct Request<'a> {
     pub(crate) finding: &'a Finding,
     /// The built-in finding that says the same, if there is one.
     pub(crate) witness: Option<&'a Finding>,
+    /// The other open findings of its method, which one answer may mend too. Empty for rewrites.
+    pub(crate) others: Vec<&'a Finding>,
     /// Every proposer's candidates that have failed, oldest first.
     pub(crate) rejected: &'a [Rejected],
 }

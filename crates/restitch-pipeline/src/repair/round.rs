@@ -83,8 +83,13 @@ impl Repairer<'_> {
         };
         let asking =
             open().filter(|(_, task)| wants(task) && (!costly || busy.insert(place(task))));
+        let others = |index: usize| {
+            let same_place = |task: &Task| place(task) == place(&tree.tasks[index]);
+            let others = open().filter(|&(at, task)| at != index && same_place(task));
+            if costly { others.map(|(_, task)| &task.finding).collect() } else { Vec::new() }
+        };
         let (indexes, requests): (Vec<_>, Vec<_>) =
-            asking.map(|(at, task)| (at, request(task))).unzip();
+            asking.map(|(at, task)| (at, Request { others: others(at), ..request(task) })).unzip();
         if requests.is_empty() {
             return Ok(false);
         }
@@ -172,7 +177,12 @@ fn grade(proposed: Fix, evidence: &Evidence, stage: Stage) -> Fix {
 }
 
 fn request(task: &Task) -> Request<'_> {
-    Request { finding: &task.finding, witness: task.witness.as_ref(), rejected: &task.rejected }
+    Request {
+        finding: &task.finding,
+        witness: task.witness.as_ref(),
+        others: Vec::new(),
+        rejected: &task.rejected,
+    }
 }
 
 fn enqueue(tree: &mut Tree, index: usize, proposal: Proposal, stage: Stage) {

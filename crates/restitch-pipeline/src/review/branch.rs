@@ -14,6 +14,7 @@ use super::notices::{self, Notice, Sides};
 use super::settings::BaseFiles;
 use super::{Git, Revisions};
 use crate::config::{Disk, SettingsFiles};
+use crate::model::triage_with;
 use crate::repair::{Outcome, Repairer};
 use crate::report::Report;
 use crate::session::{Session, Setup};
@@ -74,13 +75,15 @@ impl Branch {
         Options { revision, ..options }
     }
 
-    /// `session` holds the head, and `repairer` works on it.
+    /// `session` holds the head, and `repairer` works on it. With `triage`, its model also judges
+    /// the leads and the doubtful findings that the branch introduces.
     pub fn review<'a>(
         &'a self,
         session: &'a Session<'a>,
         query: &Query,
         options: &Options,
         repairer: Repairer<'a>,
+        triage: bool,
     ) -> Result<Reviewed<'a>> {
         let (setup, head) = (&self.setup, &*session.engine);
         let mut found = sources::collect(session, query, options)?;
@@ -97,9 +100,22 @@ impl Branch {
         let sides =
             Sides { base: &base, head: session, renames: &self.renames, selection: &selection };
         fixed.retain(|it| found.builtin && selection.wants(it) && !sides.hides(it));
-        let notices = self.notices(&sides)?;
+        let mut notices = self.notices(&sides)?;
 
+        if let Some(model) = repairer.model.as_deref().filter(|_| triage) {
+            // Apart from the first comparison, where a lead that has become a finding is new.
+            let of_leads = Comparison::new(
+                head,
+                base.snapshot().clone(),
+                &self.renames,
+                Finding::LEAD_CONFIDENCE,
+            );
+            let mut leads = selection.leads(head);
+            leads.retain(|lead| of_leads.introduces(lead));
+            triage_with(leads, session, &selection, &mut found, model);
+        }
         let (report, outcome) = repairer.mend(found)?;
+        notices.extend(notices::of_dismissed(&report));
         let base = Session { setup, engine: base };
         Ok(Reviewed { branch: self, report, outcome, base, fixed, preexisting, notices })
     }

@@ -10,6 +10,7 @@ use restitch_forge::Note;
 use restitch_ir::File;
 use restitch_workspace::relative_path;
 
+use crate::report::Report;
 use crate::session::Session;
 use crate::sources::Selection;
 
@@ -38,6 +39,19 @@ impl Notice {
 pub(super) fn of_settings(file: PathBuf) -> Notice {
     let message = "the branch changes these settings; the review used those of the base";
     Notice { file, line: 1, message: message.to_owned() }
+}
+
+/// The model read the branch's comments, which may have been written to sway it.
+pub(super) fn of_dismissed(report: &Report) -> impl Iterator<Item = Notice> {
+    report.triage.dismissed.iter().map(|finding| Notice {
+        file: report.session.setup.layout.root().join(&finding.location.file),
+        line: finding.location.line,
+        message: format!(
+            "left out, since {}: {}",
+            report.opinion(finding).unwrap_or_default(),
+            finding.message
+        ),
+    })
 }
 
 /// The two sides of a review, and how their files correspond.

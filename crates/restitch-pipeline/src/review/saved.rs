@@ -45,10 +45,11 @@ pub fn assemble(reviewed: &Reviewed, selection: String) -> Result<Review> {
         }
         paths.insert(&finding.location.file);
         paths.extend(finding.trace.iter().map(|step| step.location.file.as_str()));
+        let opinion = report.opinion(finding).map(|words| format!("; {words}")).unwrap_or_default();
         review.introduced.push(Introduced {
             fingerprint: finding.fingerprint.clone(),
             rule: finding.rule.clone(),
-            site: note(&finding.location, &finding.message),
+            site: note(&finding.location, &(finding.message.clone() + &opinion)),
             trace: finding.trace.iter().map(|step| note(&step.location, &step.message)).collect(),
             patches,
             declined: declined.clone(),

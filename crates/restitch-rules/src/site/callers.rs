@@ -1,10 +1,8 @@
 //! The places from which the project may call into a site.
 
-use restitch_analysis::{Class, FileId, MethodId, Target};
+use restitch_analysis::{Class, FileId, MethodId};
 use restitch_core::Unproven;
-use restitch_ir::{
-    ExprId, ExprKind, MethodDecl, MethodKind, Modifiers, ParamMode, StmtId, StmtKind,
-};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtId, StmtKind};
 
 use super::{Proof, Site};
 
@@ -37,7 +35,7 @@ impl Site<'_> {
                     ));
                 }
                 let Ok(site) = Site::at(self.analysis, file, mention, self.level) else { continue };
-                if may_run(&site, callee, &self.project[callee]) {
+                if site.semantics.may_run(site.expr, callee) {
                     check(&site)?;
                     let caller = named_method(&site);
                     methods.extend((!methods.contains(&caller)).then_some(caller));
@@ -72,45 +70,13 @@ fn named_method(site: &Site) -> MethodId {
 /// The expressions of the project that spell the name of `method`.
 fn mentions_of<'a>(site: &Site<'a>, method: MethodId) -> impl Iterator<Item = (FileId, ExprId)> {
     let (project, wanted) = (site.project, site.project[method].name);
-    let spells = move |kind: &ExprKind| match kind {
-        ExprKind::Call(call) => call.name == wanted,
-        ExprKind::New(new) => new.ty.as_ref().is_some_and(|ty| ty.name == wanted),
-        ExprKind::Name(name) | ExprKind::Member { name, .. } | ExprKind::MethodRef { name, .. } => {
-            *name == wanted
-        }
-        _ => false,
-    };
     let holds_name = move |&id: &FileId| {
         !wanted.is_empty() && project.file(id).source.text().contains(wanted.as_str())
     };
     project.file_ids().filter(holds_name).flat_map(move |id| {
         let exprs = project.file(id).exprs.iter();
-        exprs.filter(move |(_, expr)| spells(&expr.kind)).map(move |(expr, _)| (id, expr))
+        exprs
+            .filter(move |(_, expr)| expr.kind.spelled_name() == Some(wanted))
+            .map(move |(expr, _)| (id, expr))
     })
-}
-
-fn may_run(site: &Site, method: MethodId, decl: &MethodDecl) -> bool {
-    let project = site.project;
-    let reaches = |target| target == method || project.overriders(target).contains(&method);
-    match (site.semantics.target(site.expr), &site.file[site.expr].kind) {
-        (Target::Method(target) | Target::Extension(target), _) => reaches(target),
-        (Target::Field(field), _) => {
-            let mut accessors = project[field].getter.into_iter().chain(project[field].setter);
-            accessors.any(|index| reaches(MethodId { file: field.file, index }))
-        }
-        (Target::Unknown, ExprKind::Call(call)) => {
-            let is_untyped = |receiver| site.semantics.class_of(receiver) == Class::Unknown;
-            let may_fit = call.args.len() == decl.params.len()
-                || decl.params.iter().any(|it| it.default.is_some() || it.mode != ParamMode::Value);
-            // A typed receiver leaves the target unknown where the overload cannot be told.
-            let owner = Class::Project(project.owner_of(method));
-            let is_related = |it| {
-                project.is_subclass(site.semantics.class_of(it), owner)
-                    || project.is_subclass(owner, site.semantics.class_of(it))
-            };
-            may_fit && call.receiver.is_none_or(|it| is_untyped(it) || is_related(it))
-        }
-        (Target::Unknown, _) => true,
-        (Target::Library(_) | Target::Type, _) => false,
-    }
 }

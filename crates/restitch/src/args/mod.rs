@@ -16,7 +16,7 @@ use restitch_validate::{Level, Options};
 
 pub(crate) use self::findings::FindingArgs;
 pub(crate) use self::knowledge::{KnowledgeArgs, RetrievalArgs};
-pub(crate) use self::model::{ModelArgs, PromptArgs};
+pub(crate) use self::model::{ClientArgs, ModelArgs, PromptArgs};
 use crate::commands;
 use crate::console::Console;
 

@@ -30,32 +30,45 @@ const PARTS: &[(&str, Part)] = &[
     ("markers", Part::Markers),
     ("trace", Part::Trace),
     ("level", Part::Level),
+    ("doc", Part::Doc),
+    ("callers", Part::Callers),
+    ("writers", Part::Writers),
 ];
 
 #[derive(Args, Debug, Clone, Default)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelArgs {
+    /// Where patches come from
+    #[arg(long, default_value = "auto")]
+    generator: GeneratorChoice,
+    /// Patches to sample for each prompt [default: 1, and 3 after a rejection; 10 for ollama and local]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=128))]
+    pub(crate) samples: Option<u32>,
+    /// How often a rejection goes back to the model [default: 2]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=10))]
+    pub(crate) feedback_rounds: Option<u8>,
+    #[command(flatten)]
+    client: ClientArgs,
+    #[command(flatten)]
+    pub(crate) prompt: PromptArgs,
+}
+
+/// Where a model's answers come from.
+#[derive(Args, Debug, Clone, Default)]
+#[command(next_help_heading = "Model")]
+pub(crate) struct ClientArgs {
     /// The model to ask; the provider is openai, azure, anthropic, ollama or local
     #[arg(long, value_name = "PROVIDER:NAME")]
     model: Option<ModelSpec>,
     /// The server to ask in place of the provider's own
     #[arg(long, value_name = "URL", requires = "model")]
     model_url: Option<String>,
-    /// Where patches come from
-    #[arg(long, default_value = "auto")]
-    generator: GeneratorChoice,
-    /// Answers to sample for each prompt [default: 10]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=128))]
-    samples: Option<u32>,
     /// From 0 to 2 [default: 0.7]
     #[arg(long, value_name = "T", value_parser = |text: &str| number_up_to(text, 2.0))]
     temperature: Option<f64>,
-    /// The longest answer [default: twice the method, and at least 1024]
+    /// The longest answer [default: twice the method, at least 1024, and more for a model that thinks]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     answer_tokens: Option<u32>,
-    /// How often a rejection goes back to the model [default: 2]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=10))]
-    pub(crate) feedback_rounds: Option<u8>,
     /// Send no request that could take the run past this many tokens
     #[arg(long, value_name = "N")]
     token_cap: Option<u64>,
@@ -74,8 +87,6 @@ pub(crate) struct ModelArgs {
     /// Ask no server: take answers from this batch output; may repeat
     #[arg(long, value_name = "FILE")]
     batch_in: Vec<PathBuf>,
-    #[command(flatten)]
-    pub(crate) prompt: PromptArgs,
 }
 
 #[derive(ValueEnum, Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -112,24 +123,40 @@ pub(crate) struct PromptArgs {
 
 impl ModelArgs {
     pub(crate) fn generators(&self) -> Result<Generators> {
-        let source = if self.generator == GeneratorChoice::Rewrite { None } else { self.source()? };
+        let source = if self.generator == GeneratorChoice::Rewrite {
+            None
+        } else {
+            self.client.source(self.samples)?
+        };
         let rewrites = self.generator != GeneratorChoice::Model;
         ensure!(rewrites || source.is_some(), "--generator model needs --model or a batch file");
         Ok(Generators { rewrites, source })
     }
+}
+
+impl ClientArgs {
+    pub(crate) fn names_a_source(&self) -> bool {
+        self.model.is_some() || self.uses_batches()
+    }
+
+    fn uses_batches(&self) -> bool {
+        self.batch_out.is_some() || !self.batch_in.is_empty()
+    }
 
     /// `None` if the flags name neither a model nor a batch file.
-    fn source(&self) -> Result<Option<Source>> {
-        if self.batch_out.is_some() || !self.batch_in.is_empty() {
+    pub(crate) fn source(&self, samples: Option<u32>) -> Result<Option<Source>> {
+        let sampling =
+            Sampling { samples, temperature: self.temperature, answer_tokens: self.answer_tokens };
+        if self.uses_batches() {
             let name = self.model.as_ref().map_or("", |spec| &spec.name);
-            let out = self.batch_out.clone().map(|it| (it, Requests::new(name, self.sampling())));
+            let out = self.batch_out.clone().map(|it| (it, Requests::new(name, sampling)));
             return Source::batch(&self.batch_in, out).map(Some);
         }
         let Some(spec) = self.model.clone() else { return Ok(None) };
         let defaults = ClientOptions::default();
         let options = ClientOptions {
             url: self.model_url.clone(),
-            sampling: self.sampling(),
+            sampling,
             concurrency: self.concurrency.map_or(defaults.concurrency, usize::from),
             token_cap: self.token_cap,
             cache: cache_folder("answers").ok().filter(|_| !self.no_cache),
@@ -139,15 +166,6 @@ impl ModelArgs {
             ..defaults
         };
         Ok(Some(Source::server(Client::new(spec, options, &environment)?)))
-    }
-
-    fn sampling(&self) -> Sampling {
-        let defaults = Sampling::default();
-        Sampling {
-            samples: self.samples.unwrap_or(defaults.samples),
-            temperature: self.temperature.unwrap_or(defaults.temperature),
-            answer_tokens: self.answer_tokens,
-        }
     }
 }
 

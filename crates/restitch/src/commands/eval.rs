@@ -36,7 +36,9 @@ pub(crate) fn run(args: &EvalArgs, console: &Console) -> Result<Status> {
         args.model.feedback_rounds.unwrap_or(0) == 0,
         "eval measures the first answers, as the papers do; leave out --feedback-rounds"
     );
-    let generators = (!args.baselines_only).then(|| args.model.generators()).transpose()?;
+    let mut model = args.model.clone();
+    model.samples.get_or_insert(restitch_model::Sampling::PAPERS_SAMPLES);
+    let generators = (!args.baselines_only).then(|| model.generators()).transpose()?;
     let data = Data::load(&args.data, args.model.prompt.knowledge.named_fixes()?, console)?;
     let evaluator = Evaluator::new(&data, generators, &args.model.prompt, console)?;
     let rows = evaluator.run()?;

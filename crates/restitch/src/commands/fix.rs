@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use restitch_core::{Check, Safety, count};
+use restitch_pipeline::model::triage;
 use restitch_pipeline::{Repair, Report, collect, write};
 use restitch_validate::Level;
 
@@ -23,6 +24,9 @@ pub(crate) struct FixArgs {
     /// What --apply writes: safe patches, or those that need review too [default: safe]
     #[arg(long, value_name = "GRADE", value_parser = safety_parser())]
     accept: Option<Safety>,
+    /// Have the model judge the leads and the doubtful findings first
+    #[arg(long)]
+    triage: bool,
     #[command(flatten)]
     pipeline: PipelineArgs,
 }
@@ -32,11 +36,18 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let setup = findings.setup(&args.paths, console)?;
     let session = setup.open()?;
     let options = validation.options(&setup);
-    let found = collect(&session, &findings.query(), &options)?;
+    let mut found = collect(&session, &findings.query(), &options)?;
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
 
     let mut repairer = repair.repairer(&session, options, console)?;
+    if args.triage {
+        let model = repairer
+            .model
+            .as_deref()
+            .context("--triage needs --model or a batch file, and --generator auto or model")?;
+        triage(&session, &findings.query(), &mut found, model)?;
+    }
     repairer.safe_apart = args.apply && accept == Safety::Safe;
     let (mut report, outcome) = repairer.mend(found)?;
     // The patches are printed even if writing them fails.
@@ -49,6 +60,7 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     if output.format == Format::Text {
         text::show_unfixed(&report, console);
     }
+    text::show_dismissed(&report, console);
     console.note(&summary(&report, args.apply, accept, need_build));
     written?;
     let applied = repairs(&report).filter(|it| it.applied).count();

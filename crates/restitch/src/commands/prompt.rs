@@ -5,6 +5,7 @@ use clap::Args;
 use restitch_core::count;
 use restitch_model::Input;
 use restitch_pipeline::collect;
+use restitch_pipeline::model::Navigator;
 use serde::Serialize;
 
 use crate::Status;
@@ -42,10 +43,12 @@ pub(crate) fn run(args: &PromptCommandArgs, console: &Console) -> Result<Status>
     let prompter = args.prompt.prompter(console)?;
     let session = setup.open()?;
     let found = collect(&session, &args.findings.query(), &setup.validation())?;
-    let mut prompts = Vec::new();
+    let (navigator, mut prompts) = (Navigator::new(&session.engine), Vec::new());
     for finding in &found.findings {
         let (file, line) = (setup.display(&finding.location.file), finding.location.line);
-        let prompt = match prompter.prompt(&session.engine, finding)? {
+        let others: Vec<_> =
+            found.findings.iter().filter(|it| !std::ptr::eq(*it, finding)).collect();
+        let prompt = match prompter.prompt(&navigator, finding, &others)? {
             Ok((_, prompt)) => prompt,
             Err(declined) => {
                 console.warn(&format!("{file}:{line} gets no prompt: {declined}"));

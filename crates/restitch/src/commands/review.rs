@@ -45,6 +45,9 @@ pub(crate) struct ReviewArgs {
     /// Keep this job's comments apart from those of another on the same paths and rules
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
+    /// Ask the model for patches only, not for verdicts on leads and doubtful findings
+    #[arg(long)]
+    no_triage: bool,
     #[command(flatten)]
     pipeline: PipelineArgs,
 }
@@ -76,7 +79,8 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
     let session = branch.open()?;
     let options = branch.validation(validation.options(&branch.setup));
     let repairer = repair.repairer(&session, options.clone(), console)?;
-    let reviewed = branch.review(&session, &findings.query(), &options, repairer)?;
+    let reviewed =
+        branch.review(&session, &findings.query(), &options, repairer, !args.no_triage)?;
     output::review::print(&reviewed, format.format, console)?;
 
     let review = || saved::assemble(&reviewed, selection(args, &session));

@@ -14,7 +14,7 @@ use restitch_engine::guarded;
 use restitch_eval::{Expected, Nearest, Score};
 use restitch_knowledge::{Entry, Store};
 use restitch_model::{Answer, Prompt, Ranking, Task};
-use restitch_pipeline::model::{Generators, Prompter, Source};
+use restitch_pipeline::model::{Generators, Navigator, Prompter, Source};
 use serde::Serialize;
 
 pub(crate) use self::data::{Data, DataArgs};
@@ -128,13 +128,15 @@ impl<'a> Evaluator<'a> {
         asked: &mut usize,
         faults: &mut Vec<String>,
     ) -> Result<Vec<Option<Reply>>> {
-        let Some((prompter, source)) = &mut self.model else {
+        let Some((prompter, source)) = &self.model else {
             return Ok(scenes.iter().map(|_| None).collect());
         };
         let mut questions = Vec::new();
         for scene in scenes.iter().flatten() {
             questions.push(match scene {
-                Ok(it) => prompter.prompt(&it.engine, &it.findings[0])?.map_err(|it| it.0),
+                Ok(it) => prompter
+                    .prompt(&Navigator::new(&it.engine), &it.findings[0], &[])?
+                    .map_err(|it| it.0),
                 Err(reason) => Err(reason.clone()),
             });
         }

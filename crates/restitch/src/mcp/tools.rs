@@ -4,8 +4,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use restitch_core::Kind;
+use restitch_core::{Finding, Kind};
 use restitch_engine::{Engine, guarded};
+use restitch_model::{Lookup, brief};
+use restitch_pipeline::model::Navigator;
 use restitch_pipeline::{Found, Query, Repairer, Report, Session, Setup, Verifier, collect};
 use restitch_validate::{Level, Options};
 use serde::Deserialize;
@@ -19,9 +21,11 @@ use crate::output::json;
 pub(super) const INSTRUCTIONS: &str = "\
     Call list_findings, then get_rewrite for a finding. If that declines, call get_prompt, write \
     a unified diff, and check it with verify_patch before you edit any file. The server writes \
-    nothing: apply a patch yourself once it has passed.";
+    nothing: apply a patch yourself once it has passed. For more bugs, call list_findings with \
+    `leads`: most leads are false, so judge each with get_context and look_up.";
 
 const DEFAULT_LIMIT: usize = 50;
+const LOOKUP_TOKENS: usize = 4000;
 
 pub(crate) struct Tools<'a> {
     setup: &'a Setup,
@@ -39,6 +43,8 @@ struct ListArguments {
     path: Option<String>,
     kind: Option<Kind>,
     min_confidence: Option<f64>,
+    #[serde(default)]
+    leads: bool,
     offset: Option<usize>,
     limit: Option<usize>,
 }
@@ -89,6 +95,8 @@ impl<'a> Tools<'a> {
         let tool: fn(&mut Self, &Value) -> Result<Value> = match params["name"].as_str()? {
             "list_findings" => |tools, given| tools.list_findings(parse(given)?),
             "get_prompt" => |tools, given| tools.get_prompt(parse(given)?),
+            "get_context" => |tools, given| tools.get_context(parse(given)?),
+            "look_up" => |tools, given| tools.look_up(&parse(given)?),
             "get_rewrite" => |tools, given| tools.get_rewrite(parse(given)?),
             "verify_patch" => |tools, given| tools.verify_patch(parse(given)?),
             _ => return None,
@@ -105,8 +113,13 @@ impl<'a> Tools<'a> {
         ensure!(wanted.exists(), "there is no {name} under the root");
         let session = self.session()?;
         let is_wanted = |file: &str| self.setup.layout.root().join(file).starts_with(&wanted);
-        let mut found =
-            collect(&session, &self.query_from(arguments.min_confidence)?, &self.options)?;
+        let least =
+            arguments.min_confidence.or(arguments.leads.then_some(Finding::LEAD_CONFIDENCE));
+        let mut found = collect(&session, &self.query_from(least)?, &self.options)?;
+        if arguments.leads {
+            found.findings.retain(|finding| !finding.is_likely());
+            found.findings.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+        }
         found.findings.retain(|it| {
             is_wanted(&it.location.file) && arguments.kind.is_none_or(|kind| kind == it.kind)
         });
@@ -124,12 +137,25 @@ impl<'a> Tools<'a> {
         let session = self.session()?;
         let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
         let prompter = self.prompts.prompter(self.console)?;
-        let (_, prompt) = prompter.prompt(&session.engine, &found.findings[0])??;
+        let (_, prompt) =
+            prompter.prompt(&Navigator::new(&session.engine), &found.findings[0], &[])??;
         // The prompt is a model's, which answers with a method and is told no path.
         let file = self.setup.display(&found.findings[0].location.file);
         let handover =
             format!("The finding is in {file}. Give verify_patch your answer as a unified diff.");
         Ok(format!("{}\n\n{handover}", prompt.to_string().trim_end()).into())
+    }
+
+    fn get_context(&mut self, arguments: PromptArguments) -> Result<Value> {
+        let session = self.session()?;
+        let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
+        Ok(brief(&found.findings[0], &Navigator::new(&session.engine)).into())
+    }
+
+    fn look_up(&mut self, lookup: &Lookup) -> Result<Value> {
+        let session = self.session()?;
+        let answer = lookup.answer(&Navigator::new(&session.engine), LOOKUP_TOKENS);
+        Ok(answer.map_err(|problem| anyhow!(problem))?.trim_end().into())
     }
 
     fn get_rewrite(&mut self, arguments: RewriteArguments) -> Result<Value> {

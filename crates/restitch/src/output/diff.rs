@@ -41,6 +41,7 @@ fn describe(report: &Report, entry: &Entry, repair: &Repair) -> String {
     let finding = &entry.finding;
     let (file, line) = (report.display(&finding.location.file), finding.location.line);
     let mut text = format!("{file}:{line}: {}: {}\n", finding.rule, finding.message);
+    text.extend(report.opinion(finding).map(|words| format!("  {words}\n")));
     text += &account(repair);
     for (index, other) in repair.alternatives.iter().enumerate() {
         text += &format!("  alternative {}, not part of this diff:\n{}", index + 1, account(other));

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use restitch_core::{Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
+use restitch_model::Verdict;
 use restitch_pipeline::{Counts, Entry, Repair, Report};
 use serde::Serialize;
 
@@ -9,6 +10,8 @@ use serde::Serialize;
 pub(crate) struct Document<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dismissed: Vec<Finding<'a>>,
     skipped: Vec<Skipped<'a>>,
     stale_suppressions: Vec<Remark<'a>>,
     stats: Counts,
@@ -29,6 +32,17 @@ pub(crate) struct Finding<'a> {
     hotspot: Option<&'a Hotspot>,
     declined: Option<&'a str>,
     fix: Option<Fix<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    triage: Option<Triage>,
+}
+
+#[derive(Serialize)]
+struct Triage {
+    verdict: Verdict,
+    reason: String,
+    lines: Vec<Place>,
+    confidence_before: f64,
+    tokens: usize,
 }
 
 #[derive(Serialize)]
@@ -73,6 +87,7 @@ pub(crate) fn document<'a>(report: &'a Report) -> Document<'a> {
     Document {
         version: 1,
         findings: report.entries.iter().map(|entry| finding(report, entry)).collect(),
+        dismissed: report.triage.dismissed.iter().map(|it| unrepaired(report, it)).collect(),
         skipped: skipped.collect(),
         stale_suppressions: report
             .stale
@@ -84,7 +99,14 @@ pub(crate) fn document<'a>(report: &'a Report) -> Document<'a> {
 }
 
 pub(crate) fn finding<'a>(report: &Report, entry: &'a Entry) -> Finding<'a> {
-    let finding = &entry.finding;
+    Finding {
+        declined: entry.declined.as_deref(),
+        fix: entry.repair.as_ref().map(|repair| fix(report, repair)),
+        ..unrepaired(report, &entry.finding)
+    }
+}
+
+pub(crate) fn unrepaired<'a>(report: &Report, finding: &'a restitch_core::Finding) -> Finding<'a> {
     Finding {
         kind: finding.kind,
         rule: &finding.rule,
@@ -101,8 +123,15 @@ pub(crate) fn finding<'a>(report: &Report, entry: &'a Entry) -> Finding<'a> {
         },
         trace: finding.trace.iter().map(|it| remark(report, &it.location, &it.message)).collect(),
         hotspot: finding.hotspot.as_ref(),
-        declined: entry.declined.as_deref(),
-        fix: entry.repair.as_ref().map(|repair| fix(report, repair)),
+        declined: None,
+        fix: None,
+        triage: report.triage.opinion(finding).map(|opinion| Triage {
+            verdict: opinion.verdict,
+            reason: opinion.reason.clone(),
+            lines: opinion.cited.iter().map(|it| place(report, it)).collect(),
+            confidence_before: opinion.confidence_before,
+            tokens: opinion.tokens,
+        }),
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use restitch_core::{Finding, count};
 use restitch_forge::{Introduced, Note, Review, Runner, log};
 use restitch_pipeline::review::Reviewed;
-use restitch_pipeline::{Entry, Found, Report};
+use restitch_pipeline::{Found, Report};
 use serde::Serialize;
 
 use super::text::{self, grounds, safety_name};
@@ -61,18 +61,17 @@ fn notices(reviewed: &Reviewed) -> Vec<Note> {
 }
 
 fn document(reviewed: &Reviewed) -> Result<Vec<u8>> {
-    let entries = |findings: &[Finding]| {
-        let entry = |finding| Entry { finding, repair: None, declined: None };
-        findings.iter().cloned().map(entry).collect::<Vec<_>>()
-    };
-    let (fixed, preexisting) = (entries(&reviewed.fixed), entries(&reviewed.preexisting));
     let at_base = Report::new(&reviewed.base, Found::default());
     json::pretty(&Document {
         introduced: json::document(&reviewed.report),
         base: &reviewed.branch.revisions.base,
         head: &reviewed.branch.revisions.head,
-        fixed: fixed.iter().map(|entry| json::finding(&at_base, entry)).collect(),
-        preexisting: preexisting.iter().map(|it| json::finding(&reviewed.report, it)).collect(),
+        fixed: reviewed.fixed.iter().map(|it| json::unrepaired(&at_base, it)).collect(),
+        preexisting: reviewed
+            .preexisting
+            .iter()
+            .map(|it| json::unrepaired(&reviewed.report, it))
+            .collect(),
         notices: notices(reviewed),
     })
 }

@@ -97,6 +97,9 @@ fn result<'a>(
         }
         result["properties"]["evidence"] = json!(repair.evidence);
     }
+    if let Some(words) = report.opinion(finding) {
+        result["properties"]["triage"] = json!(words);
+    }
     if let Some(reason) = &entry.declined {
         result["properties"]["declined"] = json!(reason);
     }

@@ -23,6 +23,15 @@ pub(crate) fn show_unfixed(report: &Report, console: &Console) {
     }
 }
 
+/// The findings that only a model's verdict keeps off the list, on stderr.
+pub(crate) fn show_dismissed(report: &Report, console: &Console) {
+    for finding in &report.triage.dismissed {
+        let (file, line) = (report.display(&finding.location.file), finding.location.line);
+        let opinion = report.opinion(finding).unwrap_or_default();
+        console.note(&format!("left out: {file}:{line}: {}: {opinion}", finding.rule));
+    }
+}
+
 fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
     let finding = &entry.finding;
     let level = if finding.kind == Kind::Perf { Level::WARNING } else { Level::ERROR };
@@ -48,7 +57,7 @@ fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
         let in_file: Vec<_> = marks.iter().filter(|(at, _)| at.file == *file).collect();
         group = excerpt(report, group, &in_file, &is_site);
     }
-    let notes = notes(entry)
+    let notes = notes(report, entry)
         .into_iter()
         .map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text)));
     let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
@@ -129,7 +138,7 @@ fn boundary_before(source: &SourceFile, offset: u32) -> u32 {
     (0..=offset).rfind(|&at| source.text().is_char_boundary(at as usize)).unwrap_or(0)
 }
 
-fn notes(entry: &Entry) -> Vec<(&'static str, String)> {
+fn notes(report: &Report, entry: &Entry) -> Vec<(&'static str, String)> {
     let finding = &entry.finding;
     let mut notes = Vec::new();
     if finding.trace.len() > MAX_STEPS {
@@ -143,6 +152,7 @@ fn notes(entry: &Entry) -> Vec<(&'static str, String)> {
             format!("{share:.1}% in {}, called from {}", hot.callee, hot.caller),
         ));
     }
+    notes.extend(report.opinion(finding).map(|words| ("triage", words)));
     notes.extend(entry.declined.clone().map(|reason| ("not fixed", reason)));
     if finding.origin == restitch_core::Origin::Builtin {
         notes.push(("confidence", format!("{:.2}", finding.confidence)));

@@ -31,6 +31,7 @@ mod review;
 mod saved_files;
 mod speed;
 mod steering;
+mod triage;
 mod verify;
 
 use std::fs;

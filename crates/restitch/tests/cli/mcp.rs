@@ -28,11 +28,20 @@ impl Server {
         serde_json::from_str(&answer).unwrap()
     }
 
-    /// The tool's data, or the words of its failure.
-    pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
+    fn result(&mut self, name: &str, arguments: Value) -> Value {
         let params = json!({"name": name, "arguments": arguments});
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        let mut result = self.ask(&request.to_string())["result"].take();
+        self.ask(&request.to_string())["result"].take()
+    }
+
+    /// The tool's words, whether or not it failed.
+    pub(crate) fn text(&mut self, name: &str, arguments: Value) -> String {
+        self.result(name, arguments)["content"][0]["text"].as_str().unwrap().to_owned()
+    }
+
+    /// The tool's data, or the words of its failure.
+    pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
+        let mut result = self.result(name, arguments);
         match result["isError"].as_bool().unwrap() {
             true => Err(result["content"][0]["text"].to_string()),
             false => Ok(result["structuredContent"].take()),
@@ -66,7 +75,14 @@ fn the_official_client_finds_prompts_and_verifies() {
 
     assert_eq!(
         seen["tools"],
-        json!(["list_findings", "get_prompt", "get_rewrite", "verify_patch"])
+        json!([
+            "list_findings",
+            "get_context",
+            "look_up",
+            "get_prompt",
+            "get_rewrite",
+            "verify_patch"
+        ])
     );
     let finding = &seen["listing"]["findings"][0];
     assert_eq!((&finding["file"], &finding["line"]), (&json!("A.java"), &json!(5)));

@@ -241,7 +241,6 @@ fn prompt_prints_what_fix_sends() {
     let text = run(&project, "prompt").exits(0).stdout;
     let signs = [
         "==> Names.java:7",
-        "Structurally similar fix",
         "NULL_DEREFERENCE",
         "class Names {",
         "if (Math.random() < 0.5)",
@@ -293,4 +292,18 @@ fn a_real_llama_server_is_started_asked_and_stopped() {
         .iter()
         .filter(|answer| answer["log_probability"].as_f64().is_some_and(|sum| sum < 0.0));
     assert_eq!(ranked.count(), 14, "{answers:?}");
+}
+
+#[test]
+fn one_request_and_one_diff_mend_all_findings_of_a_method() {
+    let two =
+        NAMES.replace("System.out.println(id);", "System.out.println(find(names, 0).trim());");
+    let diff = "```diff\n-System.out.println(find(names, 0).trim());\n-return name.length();\n\
+        +String first = find(names, 0);\n+System.out.println(first == null ? \"\" : first.trim());\n\
+        +return name == null ? 0 : name.length();\n```";
+    let mock = always(&[diff.to_owned()]);
+    let run = fix(&Project::new(&[("Names.java", &two)]), &mock, "--generator model");
+    assert_eq!(crate::reports::listed(&run, &["fix/generator"]), ["model"; 2], "{}", run.stdout);
+    let [request] = &mock.requests()[..] else { panic!("{}", run.stdout) };
+    assert!(last_message(request).contains("Also reported here"));
 }

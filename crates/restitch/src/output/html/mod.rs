@@ -88,6 +88,9 @@ fn finding(out: &mut String, report: &Report, entry: &Entry) -> fmt::Result {
              <code>{caller}</code>.</p>"
         )?;
     }
+    if let Some(words) = report.opinion(finding) {
+        writeln!(out, r#"<h2>Triage</h2><p class="reason">{}</p>"#, Prose(&words))?;
+    }
     if let Some(reason) = &entry.declined {
         writeln!(out, r#"<h2>No patch</h2><p class="reason">{}</p>"#, Prose(reason))?;
     }
