@@ -21,7 +21,9 @@ fn main() {
         let file = analysis.project().file(id);
         for fault in analysis.candidates(id) {
             let evidence = match fault.kind {
-                FaultKind::Null { cause, evidence, .. } => format!("null\t{cause:?}\t{evidence:?}"),
+                FaultKind::Null { cause, evidence, .. } => {
+                    format!("null\t{cause:?}\t{evidence:?} {:?}", fault.context)
+                }
                 FaultKind::Leak { evidence, .. } => format!("leak\tAcquired\t{evidence:?}"),
                 FaultKind::ForgottenField { .. } => "leak\tForgottenField\t".to_owned(),
             };

@@ -7,19 +7,19 @@ use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Body, Call};
-use crate::project_facts::ProjectFacts;
 use crate::races::{Race, Races};
 use crate::schedule::{self, Bodies, Earlier};
 use crate::{
     CallEffects, Callee, Fault, FileId, Library, Lifetime, MethodId, Project, candidates, changes,
-    flow,
+    flow, project_facts,
 };
 
 pub struct Analysis {
     project: Project,
     bodies: Bodies,
     faults: FxHashMap<FileId, Arc<[Fault]>>,
-    facts: ProjectFacts,
+    /// Before the ranking, to tell which files the next snapshot affects.
+    nulls: FxHashMap<FileId, Vec<Fault>>,
     races: Races,
     affected: Vec<FileId>,
     stats: Stats,
@@ -146,8 +146,10 @@ impl Analysis {
                 affected.extend(parts.iter().map(|&(file, _)| file));
             }
         }
-        let facts = ProjectFacts::of(&project, &bodies);
-        affected.extend(earlier.iter().flat_map(|it| facts.affected(&it.facts, &project, &bodies)));
+        let nulls = project_facts::null_candidates(&project, &bodies);
+        let differs =
+            |file: &FileId| earlier.is_some_and(|it| it.nulls.get(file) != nulls.get(file));
+        affected.extend(project.file_ids().filter(differs));
         let races = Races::find(
             &project,
             &bodies,
@@ -157,12 +159,11 @@ impl Analysis {
         let affected: Vec<FileId> =
             project.file_ids().filter(|file| affected.contains(file)).collect();
         let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();
-        faults.par_extend(
-            affected
-                .par_iter()
-                .map(|&file| (file, candidates::in_file(&project, &bodies, &facts, file))),
-        );
+        faults.par_extend(affected.par_iter().map(|&file| {
+            let nulls = nulls.get(&file).map_or(&[][..], Vec::as_slice);
+            (file, candidates::in_file(&project, &bodies, nulls, file))
+        }));
         faults.retain(|&file, found| !found.is_empty() && project.find_file(file).is_some());
-        Self { project, bodies, faults, facts, races, affected, stats }
+        Self { project, bodies, faults, nulls, races, affected, stats }
     }
 }

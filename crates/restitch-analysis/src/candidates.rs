@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::project_facts::ProjectFacts;
 use crate::schedule::Bodies;
 use crate::{
     Fault, FaultKind, FileId, LeakSign, NullSign, Project, forgotten_fields, is_test, ranking,
@@ -13,21 +12,18 @@ use crate::{
 pub(crate) fn in_file(
     project: &Project,
     bodies: &Bodies,
-    facts: &ProjectFacts,
+    nulls: &[Fault],
     file: FileId,
 ) -> Arc<[Fault]> {
     let tree = project.file(file);
     let mut faults = forgotten_fields::in_file(project, bodies, file);
-    for (method, result) in bodies.results_in(file) {
-        faults.extend(
-            result.candidates.iter().cloned().chain(facts.candidates(project, method, result)),
-        );
-    }
+    let of_bodies = bodies.results_in(file).flat_map(|(_, result)| &result.candidates);
+    let leaks = of_bodies.filter(|fault| !matches!(fault.kind, FaultKind::Null { .. }));
+    faults.extend(leaks.chain(nulls).cloned());
     let in_test = !faults.is_empty() && is_test(tree);
     for fault in &mut faults {
         match &mut fault.kind {
-            FaultKind::Null { member, evidence, .. } => {
-                evidence.extend(member.iter().flat_map(|&member| facts.evidence(member)));
+            FaultKind::Null { evidence, .. } => {
                 evidence.extend(in_test.then_some(NullSign::InTest));
             }
             FaultKind::Leak { evidence, .. } => {
@@ -35,7 +31,7 @@ pub(crate) fn in_file(
             }
             FaultKind::ForgottenField { .. } => {}
         }
-        fault.confidence = ranking::confidence(&fault.kind);
+        fault.confidence = ranking::confidence(fault);
     }
     faults.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     // A resource and the wrappers around it are one leak.

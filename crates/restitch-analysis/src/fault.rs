@@ -5,7 +5,8 @@ use restitch_core::TextRange;
 use restitch_ir::{ExprId, Name};
 use serde::Deserialize;
 
-use crate::{FileId, LeakSign, MemberName, MethodId, NullSign};
+use crate::flow::Slot;
+use crate::{FileId, LeakSign, MemberName, MethodId, NullSign, ProjectSign};
 
 /// A candidate: a fault that some path shows, and that the analysis cannot rule out.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,11 +21,14 @@ pub struct Fault {
     pub trace: Vec<Step>,
     /// Set by the ranking, from the evidence.
     pub confidence: f64,
+    /// Where a null's value is read from, and what the rest of the project says of it.
+    pub(crate) slot: Option<Slot>,
+    pub context: EnumSet<ProjectSign>,
 }
 
 impl Fault {
     pub(crate) fn new(kind: FaultKind, method: MethodId, site: ExprId, trace: Vec<Step>) -> Self {
-        Self { kind, method, site, trace, confidence: 0.0 }
+        Self { kind, method, site, trace, confidence: 0.0, slot: None, context: EnumSet::new() }
     }
 
     pub fn is_likely(&self) -> bool {
@@ -89,8 +93,12 @@ pub enum NullCause {
     Tested,
     /// A test after the dereference expects it to be null.
     TestedLater,
-    /// A field that other code tests.
+    /// A field that other code tests, resets or gives null.
     OptionalField,
+    /// The result of a call that other code tests, or that a null reaches.
+    OptionalResult,
+    /// A parameter that another path tests, or that is given null through an overridden method.
+    OptionalParameter,
     /// An event with no subscriber.
     Event,
     /// Its declaration says that it may be null.
@@ -103,6 +111,11 @@ impl NullCause {
     /// It rests on what one method's author expected, and so says nothing to that method's callers.
     pub(crate) fn is_belief(self) -> bool {
         matches!(self, Self::Tested | Self::TestedLater | Self::Event | Self::EqualsArgument)
+    }
+
+    /// No path shows it: it rests on how the rest of the project treats the value.
+    pub fn is_statistical(self) -> bool {
+        matches!(self, Self::OptionalField | Self::OptionalResult | Self::OptionalParameter)
     }
 }
 
@@ -135,6 +148,7 @@ pub enum Event {
     ExpectedNull,
     Returned,
     Passed,
+    Stored,
     Dereferenced,
     Acquired,
     Wrapped,

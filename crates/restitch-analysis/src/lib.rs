@@ -35,7 +35,7 @@ pub use races::{
     Access, Body, Cause, Hazard, Held, Holder, Lock, Locking, Mode, Nature, Op, Point, Race,
     RaceEvidence, RaceKind, RaceSign, StallKind, Start, State, Style, Taking, Unit, Use,
 };
-pub use ranking::{LeakSign, NullSign};
+pub use ranking::{LeakSign, NullSign, ProjectSign};
 pub use semantics::{Semantics, Target, argument_for};
 pub use test_code::{is_test, is_test_path};
 pub use types::{Class, Type};

@@ -95,6 +95,8 @@ pub struct Finding {
     pub hotspot: Option<Hotspot>,
     /// The chance, from 0 to 1, that a maintainer wants it fixed. It is 1 for what the user named.
     pub confidence: f64,
+    /// The names of the evidence behind that, from the most favourable to the least.
+    pub signs: Vec<&'static str>,
 }
 
 impl Finding {

@@ -123,6 +123,7 @@ fn finding(file: &File, range: TextRange, message: String, hotspot: Option<Hotsp
         origin: Origin::HotLine,
         hotspot,
         confidence: 1.0,
+        signs: Vec::new(),
     }
 }
 

@@ -130,6 +130,7 @@ impl<'a> Placer<'a> {
                 origin: (self.origin)(result.tool.clone()),
                 hotspot: None,
                 confidence: 1.0,
+                signs: Vec::new(),
             };
             self.adopt(finding, is_exact)
         };

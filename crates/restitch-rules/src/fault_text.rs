@@ -11,7 +11,8 @@ const MAX_QUOTED_CHARS: usize = 60;
 pub(crate) fn finding(project: &Project, rule: &Rule, fault: &Fault, message: String) -> Finding {
     let file = project.file(fault.method.file);
     let trace = fault.trace.iter().map(|step| trace_step(project, step)).collect();
-    Finding { trace, confidence: fault.confidence, ..finding_at(file, rule, fault.site, message) }
+    let (confidence, signs) = (fault.confidence, fault.signs());
+    Finding { trace, confidence, signs, ..finding_at(file, rule, fault.site, message) }
 }
 
 /// One with no trace, whose subject is all of `site`.
@@ -29,6 +30,7 @@ pub(crate) fn finding_at(file: &File, rule: &Rule, site: ExprId, message: String
         origin: Origin::Builtin,
         hotspot: None,
         confidence: Finding::DEFAULT_MIN_CONFIDENCE,
+        signs: Vec::new(),
     }
 }
 
@@ -59,6 +61,9 @@ pub(crate) fn null_reason(cause: NullCause, code: &str) -> String {
         NullCause::Tested => format!("{code} finds it null"),
         NullCause::TestedLater => format!("{code} expects null, but comes too late"),
         NullCause::OptionalField => format!("{code} is not always set"),
+        NullCause::OptionalResult | NullCause::OptionalParameter => {
+            format!("{code} is not always there")
+        }
         NullCause::Event => format!("{code} is null while nobody subscribes"),
         NullCause::EqualsArgument => format!("{code} is null in a comparison with null"),
         NullCause::Annotated => format!("{code} is declared nullable"),
@@ -74,6 +79,7 @@ fn trace_step(project: &Project, step: &Step) -> TraceStep {
         Event::ExpectedNull => "other code expects null here".to_owned(),
         Event::Returned => format!("{} returns it", quote(code)),
         Event::Passed => format!("{} is passed on", quote(code)),
+        Event::Stored => format!("{} stores it", quote(code)),
         Event::Dereferenced => format!("{} is dereferenced", quote(code)),
         Event::Acquired => format!("{} acquires a resource", quote(code)),
         Event::Wrapped => format!("{} takes it over", quote(code)),

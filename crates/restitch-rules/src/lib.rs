@@ -5,9 +5,11 @@ mod edit;
 mod fault_text;
 mod null_dereference;
 mod perf;
+mod reasons;
 mod resource_leak;
 mod site;
 
+pub use reasons::why;
 pub use restitch_analysis::is_test;
 use restitch_analysis::{Analysis, FileId};
 use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel};

@@ -52,7 +52,7 @@ impl Flow<'_> {
         if !self.symbols.is_constant(value) {
             self.held_in.entry(value).or_insert(place.name);
         }
-        self.note_store(state, key, value);
+        self.note_store(state, key, value, expr);
         // An unknown member may be a property, whose setter stores something else than it is given.
         let is_kept = place.field.is_some() || !self.known(state, value).may_be_null();
         if place.field.is_none() {

@@ -21,7 +21,7 @@ use restitch_core::TextRange;
 use restitch_ir::{ExprId, File, MethodDecl, Name, ParamMode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use nulls::{MemberUses, Stored};
+pub(crate) use nulls::{Given, NullUses, Slot, Supply, Trust};
 pub(crate) use summary::Summary;
 
 use self::garbage::{LastReads, Marks};
@@ -40,7 +40,7 @@ pub(crate) struct BodyResult {
     pub(crate) summary: Summary,
     /// With their evidence, and not yet ranked. One site may have several.
     pub(crate) candidates: Vec<Fault>,
-    pub(crate) members: MemberUses,
+    pub(crate) nulls: NullUses,
     pub(crate) fields: FieldOwnership,
     pub(crate) cut_short: bool,
     /// Summaries that it used beyond those of its own callees, as through a lambda.

@@ -260,6 +260,8 @@ pub enum Convention {
     Ends,
     Wakes,
     Boilerplate,
+    Injects,
+    Endpoints,
     TakesNull,
     Nullable,
     NeverNull,

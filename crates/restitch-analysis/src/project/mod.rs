@@ -173,6 +173,12 @@ impl Project {
         self.overriders.get(&method).map_or(&[], |methods| methods)
     }
 
+    /// Each method that has overriders, with them, in the order of the files.
+    pub(crate) fn overridden_methods(&self) -> impl Iterator<Item = (MethodId, &[MethodId])> {
+        let methods = self.type_ids().flat_map(|id| self.methods_of(id));
+        methods.filter_map(|method| Some((method, &**self.overriders.get(&method)?)))
+    }
+
     /// The extension methods of this name, of whatever type.
     pub(crate) fn extensions(&self, name: Name) -> &[MethodId] {
         self.extensions.get(&name).map_or(&[], |methods| methods)

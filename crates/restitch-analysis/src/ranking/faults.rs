@@ -1,38 +1,55 @@
 //! The confidence of null and leak candidates.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use enumset::EnumSet;
-use serde::Deserialize;
+use restitch_core::Kind;
 
-use super::Weights;
-use crate::{FaultKind, LeakSign, NullCause, NullSign};
+use super::{Weights, by_weight};
+use crate::{Fault, FaultKind, LeakSign, NullCause, NullSign, ProjectSign};
 
 /// A fault that happens whenever its line runs has at least this confidence.
 const CERTAIN: f64 = 0.9;
 
-static NULLS: LazyLock<Weights<NullSign>> =
-    LazyLock::new(|| Weights::parse(include_str!("null.toml")));
+static NULLS: LazyLock<(Weights<NullCause>, Weights<NullSign>, Weights<ProjectSign>)> =
+    LazyLock::new(|| {
+        let (kind, table) = (Kind::Null, include_str!("null.toml"));
+        (Weights::parse(kind, table), Weights::parse(kind, table), Weights::parse(kind, table))
+    });
 static LEAKS: LazyLock<Weights<LeakSign>> =
-    LazyLock::new(|| Weights::parse(include_str!("leak.toml")));
-static CAUSES: LazyLock<Causes> =
-    LazyLock::new(|| toml::from_str(include_str!("null-causes.toml")).expect("built-in weights"));
+    LazyLock::new(|| Weights::parse(Kind::Leak, include_str!("leak.toml")));
 
-#[derive(Deserialize)]
-struct Causes(HashMap<NullCause, f64>);
-
-pub(crate) fn confidence(kind: &FaultKind) -> f64 {
-    match *kind {
-        FaultKind::Null { cause, evidence, .. } => of_null(cause, evidence),
-        FaultKind::Leak { evidence, .. } => of_leak(evidence),
-        FaultKind::ForgottenField { .. } => LEAKS.confidence(LeakSign::NormalPath.into()),
+pub(crate) fn confidence(fault: &Fault) -> f64 {
+    match fault.kind {
+        FaultKind::Null { cause, evidence, .. } => of_null(cause, evidence, fault.context),
+        _ => LEAKS.confidence(leak_signs(&fault.kind)),
     }
 }
 
-fn of_null(cause: NullCause, evidence: EnumSet<NullSign>) -> f64 {
+impl Fault {
+    /// The names of its signs, by falling weight.
+    pub fn signs(&self) -> Vec<&'static str> {
+        match self.kind {
+            FaultKind::Null { cause, evidence, .. } => {
+                by_weight(null_signs(cause, evidence, self.context))
+            }
+            _ => by_weight(LEAKS.each(leak_signs(&self.kind))),
+        }
+    }
+}
+
+fn null_signs(
+    cause: NullCause,
+    evidence: EnumSet<NullSign>,
+    context: EnumSet<ProjectSign>,
+) -> impl Iterator<Item = (&'static str, f64)> {
+    let (causes, of_path, of_project) = &*NULLS;
+    causes.each(cause.into()).chain(of_path.each(evidence)).chain(of_project.each(context))
+}
+
+fn of_null(cause: NullCause, evidence: EnumSet<NullSign>, context: EnumSet<ProjectSign>) -> f64 {
     use NullSign::*;
-    let weighed = NULLS.confidence_from(CAUSES.0[&cause], evidence);
+    let weighed = NULLS.0.confidence_from(null_signs(cause, evidence, context));
     // A test passes null on purpose, but does not contradict its own null test on purpose.
     let is_meant = evidence.contains(InTest) && cause != NullCause::Tested;
     let is_certain = evidence.contains(Certain)
@@ -42,8 +59,9 @@ fn of_null(cause: NullCause, evidence: EnumSet<NullSign>) -> f64 {
     if is_certain && !is_meant { weighed.max(CERTAIN) } else { weighed }
 }
 
-fn of_leak(mut evidence: EnumSet<LeakSign>) -> f64 {
+fn leak_signs(kind: &FaultKind) -> EnumSet<LeakSign> {
     use LeakSign::*;
+    let FaultKind::Leak { mut evidence, .. } = *kind else { return NormalPath.into() };
     let needs_failure =
         !evidence.contains(NormalPath) && !evidence.is_disjoint(Indirect | OnlyIfThrown);
     if evidence.contains(InTest)
@@ -51,7 +69,7 @@ fn of_leak(mut evidence: EnumSet<LeakSign>) -> f64 {
     {
         evidence |= EndsWithTest;
     }
-    LEAKS.confidence(evidence)
+    evidence
 }
 
 #[cfg(test)]
@@ -61,8 +79,10 @@ mod tests {
     #[test]
     fn a_certain_null_is_shown_whatever_its_cause_and_guards() {
         let evidence = NullSign::Certain | NullSign::OpaqueGuard | NullSign::Inspected;
-        assert!(
-            EnumSet::<NullCause>::all().iter().all(|cause| of_null(cause, evidence) >= CERTAIN)
-        );
+        assert!(EnumSet::<NullCause>::all().iter().all(|cause| of_null(
+            cause,
+            evidence,
+            EnumSet::all()
+        ) >= CERTAIN));
     }
 }

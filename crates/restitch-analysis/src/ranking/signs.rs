@@ -95,16 +95,10 @@ pub enum NullSign {
     OwnField,
     PublicMethod,
     PrivateMethod,
-    /// At least half of the methods that use the member test it.
-    MostSitesTest,
-    /// At least three do, and three in four.
-    NearlyAllSitesTest,
-    /// At least three use it untested, and three in four.
-    MostSitesTrust,
-    /// The field gets nothing but null and what callers of a setter hand in.
-    SetOnlyByCallers,
-    /// A constructor sets the field, or it has an annotation that may make a framework do so.
-    SetOnCreation,
+    /// A branch before the use has tested a flag, a null or a constant.
+    AfterStateTest,
+    /// The method tests the same value, but not on this path.
+    TestedOnOtherPath,
     InTest,
 }
 
@@ -120,6 +114,51 @@ impl NullSign {
             | Self::NeedsNullArgument
             | Self::NeedsUnsetField
     );
+}
+
+/// What the rest of the project says of a null.
+#[derive(Debug, Hash, Deserialize, EnumSetType)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProjectSign {
+    /// Of the methods that use the same field, result or map, a quarter or more test it; at least
+    /// two do, and half; at least three, and three in four.
+    SomeSitesTest,
+    MostSitesTest,
+    NearlyAllSitesTest,
+    /// At least three use it untested, and three in four; at least twelve, and eight in nine.
+    MostSitesTrust,
+    NearlyAllSitesTrust,
+    /// A `null` that some method writes, or a value that is declared nullable, gets there.
+    NullArrives,
+    /// Or the result of a call that can be null.
+    NullMayArrive,
+    /// It takes more than two transfers.
+    FromAfar,
+    ThroughOverride,
+    /// The field is always set on creation, and is given only values that are not null.
+    NeverNull,
+    SetOnCreation,
+    /// Some constructors set it, and some do not.
+    SkippedByConstructor,
+    Injected,
+    SetAtStartUp,
+    /// A method tests the field and then sets it.
+    SetLazily,
+    /// It gets nothing but null and what other objects hand in, as the property of a data object.
+    SetOnlyByCallers,
+    /// A method sets it to null: an ordinary one; only one that ends the object's life.
+    ResetInUse,
+    ResetAtEnd,
+    /// A branch before the use has asked about a field that is set together with this one.
+    CompanionTested,
+    /// Every caller tests, sets or uses the field.
+    CallersEstablish,
+    /// The key or object comes from the callers, and a request handler is among them.
+    RequestInput,
+    /// Nothing in the project calls the method; only tests do; only a `main` does.
+    Uncalled,
+    OnlyFromTests,
+    OnlyFromMain,
 }
 
 #[derive(Debug, Hash, Deserialize, EnumSetType)]

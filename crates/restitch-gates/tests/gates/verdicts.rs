@@ -47,6 +47,7 @@ fn hot_line(engine: &Engine, path: &str, at: u32) -> Finding {
         origin,
         hotspot: None,
         confidence: 1.0,
+        signs: Vec::new(),
     }
 }
 

@@ -47,6 +47,7 @@ fn task(files: &[(&str, &str)]) -> Task {
         origin: Origin::Builtin,
         hotspot: None,
         confidence: 1.0,
+        signs: Vec::new(),
     };
     let level = LanguageLevel { version: Some(8), ..LanguageLevel::default() };
     Task::new(&finding, &[], level, &Files(lowered)).unwrap()

@@ -26,6 +26,7 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
             origin: Origin::Builtin,
             hotspot: None,
             confidence: race.evidence.confidence,
+            signs: race.evidence.names(),
         }
     };
     analysis.races(file).iter().map(finding).collect()

@@ -115,6 +115,7 @@ impl Marker {
             origin,
             hotspot: callee.map(|callee| Hotspot { caller: scope.clone(), callee, share: 0.5 }),
             confidence: 1.0,
+            signs: Vec::new(),
             scope,
         }))
     }

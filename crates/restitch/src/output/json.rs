@@ -27,6 +27,8 @@ pub(crate) struct Finding<'a> {
     message: &'a str,
     fingerprint: &'a str,
     confidence: f64,
+    why: Option<String>,
+    signs: &'a [&'a str],
     source: &'a str,
     trace: Vec<Remark<'a>>,
     hotspot: Option<&'a Hotspot>,
@@ -115,6 +117,8 @@ pub(crate) fn unrepaired<'a>(report: &Report, finding: &'a restitch_core::Findin
         message: &finding.message,
         fingerprint: &finding.fingerprint,
         confidence: finding.confidence,
+        why: restitch_rules::why(finding),
+        signs: &finding.signs,
         source: match &finding.origin {
             Origin::Builtin => "builtin",
             Origin::Report { tool } | Origin::Analyzer { tool } => tool,

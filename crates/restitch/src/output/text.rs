@@ -155,10 +155,18 @@ fn notes(report: &Report, entry: &Entry) -> Vec<(&'static str, String)> {
     notes.extend(report.opinion(finding).map(|words| ("triage", words)));
     notes.extend(entry.declined.clone().map(|reason| ("not fixed", reason)));
     if finding.origin == restitch_core::Origin::Builtin {
-        notes.push(("confidence", format!("{:.2}", finding.confidence)));
+        notes.push(("confidence", confidence(finding)));
     }
     notes.push(("fingerprint", finding.fingerprint.clone()));
     notes
+}
+
+/// With the line that says why.
+pub(crate) fn confidence(finding: &restitch_core::Finding) -> String {
+    match restitch_rules::why(finding) {
+        Some(why) => format!("{:.2}, since {why}", finding.confidence),
+        None => format!("{:.2}", finding.confidence),
+    }
 }
 
 pub(crate) fn safety_name(safety: Safety) -> &'static str {

@@ -66,6 +66,7 @@ impl Flow<'_> {
             }
             Callee::Described(member) => self.library_call(state, site, member, out),
             Callee::Declared { declared, bodies } => {
+                self.note_arguments(&state, site, declared);
                 let may_repeat = self.project[declared].returns.is_some() && !self.nulls.is_empty();
                 let (was_asked, first) =
                     (may_repeat && self.was_asked_before(&state, site), out.len());
@@ -83,6 +84,7 @@ impl Flow<'_> {
     fn complete(&mut self, mut state: State, site: &Site<'_>, result: Sym, out: &mut Vec<State>) {
         self.watch_result(&mut state, site, result);
         self.note_result(result, site);
+        self.note_result_slot(&state, site, result);
         self.finish_task(&mut state, site, result);
         if site.call.form == CallForm::New {
             self.start_object(&mut state, site, result);

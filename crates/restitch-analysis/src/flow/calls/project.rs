@@ -47,6 +47,10 @@ impl Flow<'_> {
         if !self.meet_latent_faults(&mut state, site, instance, &cases) {
             return;
         }
+        summary
+            .null_tested_inputs()
+            .filter_map(|input| site.inputs.get(input))
+            .for_each(|&value| self.note_slot_test(value, site.expr));
         let gets_resource = site.inputs.iter().any(|&sym| self.holds_open(&state, sym));
         self.apply_ownership(&mut state, site, summary.ownership, is_pending);
         let raises = summary.raises.as_deref();
@@ -120,6 +124,9 @@ impl Flow<'_> {
     ) {
         let (call, summary) = (site.call, instance.summary);
         let result = state.vars[call.result.index()];
+        if !summary.sources.is_empty() && self.symbols.term(result) == Term::Opaque {
+            self.note_explained(result);
+        }
         self.may_have_tested(state, site, summary.perhaps_tests, result);
         self.may_have_checked(state, site);
         if !summary.cases.iter().all(|case| matches!(summary.term(case.result), Term::Field(..))) {

@@ -3,6 +3,7 @@
 use enumset::EnumSet;
 use restitch_ir::{ExprId, MethodKind};
 
+use super::Slot;
 use crate::fault::signs;
 use crate::flow::Flow;
 use crate::flow::calls::Site;
@@ -83,7 +84,7 @@ impl Flow<'_> {
             };
             let mut known = self.known(state, value);
             if known.null == Some(false) {
-                self.arrive(known, expr, usage, None);
+                self.arrive((value, known), expr, usage, None);
                 continue;
             }
             let is_unavoidable =
@@ -99,8 +100,11 @@ impl Flow<'_> {
             let was_null = known.null;
             known.null = known.null.filter(|_| is_inevitable);
             known.evidence |= guarded;
-            self.arrive(known, expr, usage, Some(latent.place));
+            self.arrive((value, known), expr, usage, Some(latent.place));
             if was_null.is_none() {
+                if is_inevitable && usage == NullUse::Argument {
+                    self.note_trust(state, value, (expr, usage), Some(latent.place));
+                }
                 let inherited = self.inherit(state, instance, latent, value, is_inevitable);
                 self.add_latent(state, inherited, is_inevitable);
             }
@@ -173,7 +177,10 @@ impl Flow<'_> {
         value: Sym,
         expr: ExprId,
     ) {
-        let Some(mut id) = self.known(state, value).source else { return };
+        let result = Slot::Result(self.body.method);
+        let Some(mut id) = self.known(state, value).source else {
+            return self.note_transfer(state, value, result, expr);
+        };
         let is_asserted = self.nulls[id].is_asserted;
         id = self.nulls[id].behind.unwrap_or(id);
         let is_null_input = |(sym, known): &(Sym, Knowledge)| {
@@ -200,6 +207,9 @@ impl Flow<'_> {
                 (known.evidence - NullSign::AlsoTested - NullSign::TestOfOtherValue) | evidence,
             );
         });
+        if !evidence.contains(NullSign::NeedsArgument) {
+            self.note_transfer(state, value, result, expr);
+        }
     }
 
     /// Which conditions of `case` this call leaves open, and who chose its arguments.

@@ -1,7 +1,8 @@
 //! Declared nullability: `T?`, the `@Nullable` families, and C#'s attributes for guards.
 
 use restitch_ir::{
-    Annotation, ExprId, FieldKind, MethodKind, Modifiers, Name, Param, ParamMode, TypeRef,
+    Annotation, ExprId, ExprKind, FieldKind, Literal, MethodKind, Modifiers, Name, Param,
+    ParamMode, TypeRef,
 };
 
 use super::Source;
@@ -26,10 +27,13 @@ impl Flow<'_> {
         let is_compared = self.decl.params.len() == 1
             && self.decl.name.eq_ignore_ascii_case("equals")
             && local.ty.as_ref().is_some_and(|ty| ty.name.eq_ignore_ascii_case("object"));
+        let is_null =
+            |expr: ExprId| matches!(self.file[expr].kind, ExprKind::Literal(Literal::Null));
         let cause = match param.mode {
             ParamMode::Out | ParamMode::Variadic => return,
             _ if is_compared => NullCause::EqualsArgument,
             _ if self.is_nullable(&param.annotations, local.ty.as_ref()) => NullCause::Annotated,
+            _ if param.default.is_some_and(is_null) => NullCause::Annotated,
             _ if self.lists_any(Convention::NeverNull, &param.annotations) => {
                 return self.nulls.declared_present.push(value);
             }

@@ -5,11 +5,11 @@
 
 mod callees;
 mod declared;
-mod members;
 mod origins;
 mod position;
 mod provenance;
 mod tests_of_null;
+mod uses;
 
 use std::ops::Index;
 
@@ -17,10 +17,11 @@ use enumset::EnumSet;
 use restitch_ir::{ExprId, Idx};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use members::{MemberUses, Stored};
+pub(crate) use uses::{Given, NullUses, Slot, Supply, Trust};
 
 use self::provenance::Provenance;
 use self::tests_of_null::Branching;
+use self::uses::Noted;
 use super::Flow;
 use super::knowledge::Knowledge;
 use super::state::State;
@@ -64,8 +65,19 @@ struct Arrival {
     at: Point,
     usage: NullUse,
     source: SourceId,
+    slot: Option<Slot>,
     evidence: EnumSet<NullSign>,
     in_callee: Option<Step>,
+}
+
+/// A null test, which comes too late if every path has dereferenced the value.
+#[derive(Clone, Copy)]
+struct LateTest {
+    at: Point,
+    /// `None` once a path had none.
+    dereference: Option<ExprId>,
+    slot: Option<Slot>,
+    evidence: EnumSet<NullSign>,
 }
 
 #[derive(Default)]
@@ -76,13 +88,13 @@ pub(super) struct Nulls {
     /// The sites that some path passes with a value that need not be null.
     passed: FxHashSet<ExprId>,
     provenance: Provenance,
+    noted: Noted,
     /// What each branch depends on, and whether a path with a null could take it both ways.
     branches: FxHashMap<BlockId, (Branching, bool)>,
     has_opaque_branch: bool,
     /// One of those has tested a flag, a null or a constant, which may stand for a whole state.
     has_tested_state: bool,
-    /// For each null test: the dereference before it, or `None` once a path had none.
-    late_tests: FxHashMap<ExprId, (Point, Option<ExprId>, EnumSet<NullSign>)>,
+    late_tests: FxHashMap<ExprId, LateTest>,
     /// The result of an unknown call, and each possibly null argument that it may have tested.
     asked: Vec<(Sym, Sym)>,
     /// Parameters that are declared never to be null.
@@ -147,7 +159,7 @@ impl Flow<'_> {
             known.source = self.source(site, NullCause::TestedLater, 0, Vec::new);
             known.evidence = NullSign::SameStatement.into();
         }
-        self.arrive(known, site, usage, None);
+        self.arrive((value, known), site, usage, None);
         if known.null.is_none() {
             let place = self.step(site, Event::Dereferenced);
             let latent = Latent {
@@ -158,7 +170,7 @@ impl Flow<'_> {
                 place,
             };
             self.add_latent(state, latent, true);
-            self.note_trust(state, value, known, site);
+            self.note_trust(state, value, (site, usage), None);
             let is_own = usage != NullUse::Argument && known.source.is_none();
             self.survive(state, value, is_own.then_some(site));
         }
@@ -214,17 +226,23 @@ impl Flow<'_> {
         }
     }
 
-    fn arrive(&mut self, known: Knowledge, site: ExprId, usage: NullUse, in_callee: Option<Step>) {
+    fn arrive(
+        &mut self,
+        (value, known): (Sym, Knowledge),
+        site: ExprId,
+        usage: NullUse,
+        in_callee: Option<Step>,
+    ) {
         if known.null != Some(true) && !self.nulls.sources.is_empty() {
             self.nulls.passed.insert(site);
         }
         let Some(source) = known.source else { return };
-        let (at, mut evidence) = (self.at, known.evidence);
+        let (at, slot, mut evidence) = (self.at, self.slot_of(value), known.evidence);
         evidence.extend(self.nulls[source].is_asserted.then_some(NullSign::Asserted));
         let arrivals = self.nulls.arrivals.entry(site).or_default();
         let is_known = arrivals.iter().any(|it| it.source == source && it.evidence == evidence);
         if !is_known && arrivals.len() < MAX_PATHS_TO_SITE {
-            arrivals.push(Arrival { site, at, usage, source, evidence, in_callee });
+            arrivals.push(Arrival { site, at, usage, source, slot, evidence, in_callee });
         }
     }
 

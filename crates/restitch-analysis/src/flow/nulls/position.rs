@@ -4,7 +4,7 @@ use enumset::EnumSet;
 use restitch_ir::{BinaryOp, ExprId, ExprKind};
 
 use super::tests_of_null::Branching;
-use super::{Arrival, Source, SourceId};
+use super::{Arrival, LateTest, Source, SourceId};
 use crate::body::{BlockId, End, Guard, Instr, Op, Point, Value};
 use crate::fault::signs;
 use crate::flow::Flow;
@@ -16,11 +16,12 @@ const MAX_GUARDS: usize = 32;
 impl Flow<'_> {
     pub(in crate::flow) fn report_nulls(&mut self) {
         self.find_late_tests();
+        self.finish_uses();
         let mut arrivals: Vec<_> =
             std::mem::take(&mut self.nulls.arrivals).into_values().flatten().collect();
         arrivals.sort_by_key(|it| (it.site, it.source));
         for arrival in arrivals {
-            let Arrival { site, usage, in_callee, .. } = arrival;
+            let Arrival { site, usage, slot, in_callee, .. } = arrival;
             let evidence = arrival.evidence | self.position_evidence(&arrival);
             let Source { cause, origin, member, ref trace, .. } = self.nulls[arrival.source];
             let mut trace = if usage == NullUse::EqualsNull { Vec::new() } else { trace.clone() };
@@ -28,7 +29,9 @@ impl Flow<'_> {
             trace.push(in_callee.unwrap_or_else(|| self.step(site, Event::Dereferenced)));
             let kind =
                 FaultKind::Null { cause, origin: origin.unwrap_or(site), usage, member, evidence };
-            self.result.candidates.push(Fault::new(kind, self.body.method, site, trace));
+            self.result
+                .candidates
+                .push(Fault { slot, ..Fault::new(kind, self.body.method, site, trace) });
         }
     }
 
@@ -36,9 +39,9 @@ impl Flow<'_> {
     fn find_late_tests(&mut self) {
         let tests = std::mem::take(&mut self.nulls.late_tests).into_iter();
         let mut late: Vec<_> =
-            tests.filter_map(|(test, (at, site, signs))| Some((test, at, site?, signs))).collect();
+            tests.filter_map(|(test, late)| Some((test, late.dereference?, late))).collect();
         late.sort_by_key(|&(test, ..)| test);
-        for (test, tested_at, site, evidence) in
+        for (test, site, LateTest { at: tested_at, slot, evidence, .. }) in
             late.into_iter().filter(|_| !self.is_partial()).collect::<Vec<_>>()
         {
             let is_it = |&&at: &&Point| {
@@ -56,6 +59,7 @@ impl Flow<'_> {
                 at,
                 usage,
                 source,
+                slot,
                 evidence,
                 in_callee: None,
             });

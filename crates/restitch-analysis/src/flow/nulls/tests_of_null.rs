@@ -3,6 +3,7 @@
 use enumset::EnumSet;
 use restitch_ir::ExprId;
 
+use super::LateTest;
 use crate::fault::signs;
 use crate::flow::Flow;
 use crate::flow::calls::Site;
@@ -30,7 +31,7 @@ impl Flow<'_> {
         let test = if let Term::Not(inner) = self.symbols.term(test) { inner } else { test };
         let term = self.symbols.term(test);
         if let Term::IsNull(value, Some(written)) = term {
-            self.note_member_test(state, value, written.expr);
+            self.note_slot_test(value, written.expr);
             if written.explicit {
                 self.note_late_test(state, value, written.expr, EnumSet::new());
             }
@@ -42,6 +43,7 @@ impl Flow<'_> {
             return;
         }
         let subjects = if term.is_test() { term.operands() } else { [test, Sym::NONE] };
+        subjects.into_iter().for_each(|subject| self.note_consulted(subject));
         let is_own_null =
             matches!(term, Term::IsNull(value, _) if self.known(state, value).source.is_some());
         let is_input =
@@ -90,7 +92,7 @@ impl Flow<'_> {
 
     /// A call such as `isEmpty(text)`, which accepts null and may be meant to test for it.
     pub(in crate::flow) fn note_tolerant_test(&mut self, state: &State, value: Sym, call: ExprId) {
-        self.note_member_test(state, value, call);
+        self.note_slot_test(value, call);
         self.note_late_test(state, value, call, NullSign::TolerantTest.into());
     }
 
@@ -148,9 +150,9 @@ impl Flow<'_> {
             (!self.symbols.comes_from_parameter(value), NullSign::TestOfOtherValue),
             (self.nulls.declared_present.contains(&value), NullSign::Vouched),
         ]);
-        let (_, earlier, _) =
-            self.nulls.late_tests.entry(test).or_insert((self.at, dereference, evidence));
-        *earlier = dereference.and(*earlier);
+        let new = LateTest { at: self.at, dereference, slot: self.slot_of(value), evidence };
+        let known = self.nulls.late_tests.entry(test).or_insert(new);
+        known.dereference = dereference.and(known.dereference);
     }
 
     /// A parameter, a field of one, or the answer of a plain query on one, such as its length.

@@ -107,6 +107,21 @@ impl Summary {
         !self.effects.is_impure
     }
 
+    pub(crate) fn assigns(&self, field: Name) -> bool {
+        self.effects.writes.contains(&field)
+    }
+
+    /// The inputs for whose null it has a fixed answer, as `isBlank` has.
+    pub(super) fn null_tested_inputs(&self) -> impl Iterator<Item = usize> {
+        let answers = self.cases.iter().filter(|it| matches!(self.term(it.result), Term::Int(_)));
+        answers.flat_map(|case| &case.conditions).filter_map(|&(sym, wanted)| {
+            match self.term(sym) {
+                Term::Input(input) if wanted.null == Some(true) => Some(input.into()),
+                _ => None,
+            }
+        })
+    }
+
     pub(crate) fn call_effects(&self) -> CallEffects {
         let Ownership { closes, keeps, wraps, views } = self.ownership;
         let runs_unknown_code = self.effects.runs_unknown_code;

@@ -10,7 +10,7 @@ mod threads;
 use std::sync::LazyLock;
 
 use enumset::{EnumSet, EnumSetType};
-use restitch_core::Finding;
+use restitch_core::{Finding, Kind};
 use restitch_ir::{MethodKind, Modifiers};
 use serde::Deserialize;
 
@@ -19,11 +19,11 @@ use super::candidates::{Case, Suspect};
 use super::unit::Thread;
 use super::{Held, Holder, Op, RaceKind, State, Use};
 use crate::library::Role;
-use crate::ranking::Weights;
+use crate::ranking::{Weights, by_weight};
 use crate::{Class, MethodId};
 
 static WEIGHTS: LazyLock<Weights<Sign>> =
-    LazyLock::new(|| Weights::parse(include_str!("../../ranking/race.toml")));
+    LazyLock::new(|| Weights::parse(Kind::Race, include_str!("../../ranking/race.toml")));
 
 /// Below this, no more evidence against a candidate is sought.
 const NEGLIGIBLE: f64 = 0.05;
@@ -116,6 +116,11 @@ pub struct Evidence {
 impl Evidence {
     pub(super) fn of(signs: EnumSet<Sign>) -> Self {
         Self { signs, confidence: WEIGHTS.confidence(signs) }
+    }
+
+    /// By falling weight.
+    pub fn names(self) -> Vec<&'static str> {
+        by_weight(WEIGHTS.each(self.signs))
     }
 
     pub fn is_likely(self) -> bool {

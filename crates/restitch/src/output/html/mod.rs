@@ -101,7 +101,11 @@ fn finding(out: &mut String, report: &Report, entry: &Entry) -> fmt::Result {
             .iter()
             .try_for_each(|other| patch(out, report, other, "Or, instead"))?;
     }
-    write!(out, r#"<p class="place">Confidence {:.2} &nbsp; "#, finding.confidence)?;
+    write!(
+        out,
+        r#"<p class="place">Confidence {} &nbsp; "#,
+        Prose(&super::text::confidence(finding))
+    )?;
     writeln!(out, r##"Fingerprint <a href="#{id}">{id}</a></p></details>"##)
 }
 
