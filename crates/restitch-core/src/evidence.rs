@@ -27,6 +27,9 @@ pub struct Evidence {
     pub analysis: Check,
     pub build: Check,
     pub tests: Check,
+    /// Whether a test ran the patched lines; `None` if that was not measured.
+    #[serde(default)]
+    pub reached: Option<bool>,
     /// Absent where speed was not measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed: Option<Speed>,

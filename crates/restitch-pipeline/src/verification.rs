@@ -95,7 +95,7 @@ impl<'a> Verifier<'a> {
             self.session.setup.observer.warn(problem);
         }
         for attempt in &mut attempts {
-            verdict.record(&mut attempt.evidence);
+            verdict.record(&attempt.finding.scope, &mut attempt.evidence);
             attempt.rejection = verdict.failure.clone();
         }
         for gate in &mut self.late_gates {

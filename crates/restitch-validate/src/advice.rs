@@ -41,15 +41,12 @@ const KNOWN: &[(&[&str], &str)] = &[
             ".App.Ref",
         ],
         "The project targets a framework that is not installed and could not be fetched. Install \
-         it, or build for one that is: --build-command \"dotnet build PROJECT \
-         -p:TargetFrameworks=net10.0 -p:TargetFramework=net10.0\"",
+         it.",
     ),
     (
         &["NU1301", "NU1101", "NU1100"],
         "NuGet could not fetch a package or a target framework. Check that `dotnet restore` works; \
-         feeds that need GITHUB_TOKEN or the like need it under a name and value of their own. If \
-         only other frameworks are missing, try --build-command \"dotnet build PROJECT \
-         -p:TargetFrameworks=net10.0 -p:TargetFramework=net10.0\"",
+         feeds that need GITHUB_TOKEN or the like need it under a name and value of their own.",
     ),
     (
         &["could not be resolved", "Could not resolve", "Non-resolvable", "Could not transfer"],

@@ -70,6 +70,12 @@ impl Workbench {
         Ok(())
     }
 
+    /// Whether every suite came to an end untouched, with a test that passes or with success.
+    pub(crate) fn is_sound(&self) -> bool {
+        let mut runs = self.tests.values().map(|suite| &suite.baseline);
+        runs.all(|run| run.output.success() || run.passed() > 0 && !run.output.timed_out)
+    }
+
     /// The user's build command, or else the steps that the build files around `changed` give.
     pub(crate) fn steps(&self, changed: &[PathBuf]) -> Steps {
         match &self.options.build_command {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::baseline::{Suite, Workbench};
+use crate::reach::Probes;
 use crate::results::{Regressions, TestRun};
 use crate::steps::Steps;
 use crate::{Error, FileChange, excerpt};
@@ -25,6 +26,8 @@ pub(crate) struct History {
     suspects: BTreeSet<String>,
     /// They failed twice in a row, and need no second run when they fail again.
     confirmed: BTreeSet<String>,
+    /// The build or a test refuses code with probes in it, as a style check may.
+    pub(crate) refuses_probes: bool,
 }
 
 pub(crate) struct TestFailure {
@@ -38,6 +41,8 @@ pub(crate) struct Tester<'a> {
     pub(crate) suite: &'a Suite,
     /// What must be built before the suite runs.
     pub(crate) steps: &'a Steps,
+    /// For the first run. Later ones are of the patch as it is.
+    pub(crate) probes: Option<&'a Probes>,
 }
 
 impl Tester<'_> {
@@ -48,8 +53,10 @@ impl Tester<'_> {
     ) -> Result<Option<TestFailure>, Error> {
         let (suite, history) = (self.suite, &mut *self.suite.history.borrow_mut());
         let runs = if history.suspects.is_empty() { 1 } else { RUNS_UNDER_SUSPICION };
-        for _ in 0..runs {
-            let run = self.run(patch, how)?;
+        for number in 0..runs {
+            let probed = self.run_probed(patch, how, history, number == 0)?;
+            let had_probes = probed.is_some();
+            let run = probed.map_or_else(|| self.run(patch, how), Ok)?;
             let first = run.regressions(&suite.baseline);
             if first.is_empty() {
                 continue;
@@ -62,6 +69,13 @@ impl Tester<'_> {
                 let lasting = lasting(&first, second);
                 history.confirmed.extend(lasting.keys().cloned());
                 return Ok(Some(history.failure(&lasting)));
+            }
+            // If the same tests fail again with probes only, the probes are to blame.
+            if let Some(third) = self.run_probed(patch, how, history, had_probes)? {
+                history.refuses_probes = third.regressions(&suite.baseline).keys().eq(first.keys());
+            }
+            if had_probes && history.refuses_probes {
+                continue;
             }
             let unexplained = self.unexplained(first, history)?;
             if let Some(test) = unexplained.keys().next() {
@@ -98,11 +112,40 @@ impl Tester<'_> {
         Ok(failures)
     }
 
+    /// None if there are no probes to run with, or they do not build.
+    fn run_probed(
+        &mut self,
+        patch: &[FileChange],
+        how: &str,
+        history: &mut History,
+        is_wanted: bool,
+    ) -> Result<Option<TestRun>, Error> {
+        let Some(probes) = self.probes.filter(|_| is_wanted && !history.refuses_probes) else {
+            return Ok(None);
+        };
+        self.bench.lay(&[patch, &probes.files].concat())?;
+        // A detected tool compiles what has changed before it tests.
+        let options = &self.bench.options;
+        let needs_build = options.build_command.is_some() || options.test_command.is_some();
+        if needs_build && self.bench.build_all(self.steps, "with probes")?.is_some() {
+            history.refuses_probes = true;
+            return Ok(None);
+        }
+        let run = self.test(how)?;
+        history.refuses_probes =
+            run.is_empty() && !self.suite.baseline.is_empty() && !run.output.timed_out;
+        Ok(Some(run).filter(|_| !history.refuses_probes))
+    }
+
     fn run(&mut self, patch: &[FileChange], how: &str) -> Result<TestRun, Error> {
         self.bench.lay(patch)?;
         if let Some(output) = self.bench.build_all(self.steps, how)? {
             return Ok(TestRun::read(crate::process::Output { code: None, ..output }, &[]));
         }
+        self.test(how)
+    }
+
+    fn test(&self, how: &str) -> Result<TestRun, Error> {
         self.bench.options.report(&format!("testing {}, {how}", self.suite.step.name()));
         // A patch that hangs the tests should not cost the whole time limit at each halving.
         let patience = self.suite.baseline.output.elapsed * 10 + Duration::from_secs(120);

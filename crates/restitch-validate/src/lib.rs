@@ -11,8 +11,11 @@ mod compiled;
 mod excerpt;
 mod files;
 mod flaky;
+mod memo;
 mod patches;
+mod plant;
 pub mod process;
+mod reach;
 mod results;
 mod scratch;
 mod secrets;
@@ -31,7 +34,10 @@ use restitch_core::{Check, Evidence};
 use serde::{Deserialize, Serialize};
 
 pub use analyzers::{Analyzer, AnalyzerRun};
+pub use memo::Entry;
 pub use patches::FileChange;
+pub use plant::{Wrap, literal, plant};
+pub use reach::{Reach, Site, SiteFinder};
 pub use secrets::mask;
 pub use tools::{Tool, tools};
 pub use validator::Validator;
@@ -86,6 +92,10 @@ pub struct Options {
     pub time_limit: Duration,
     /// The git commit or tree to validate against, where that is not what the work tree holds.
     pub revision: Option<String>,
+    /// Without it, nothing is learnt of whether the tests run a patch.
+    pub sites: Option<SiteFinder>,
+    /// The folder in which verdicts are kept for a later run on the same tree.
+    pub cache: Option<PathBuf>,
     /// Told of each long step as it starts.
     pub progress: Option<Progress>,
 }
@@ -99,6 +109,8 @@ impl Default for Options {
             bench_command: None,
             time_limit: Duration::from_secs(20 * 60),
             revision: None,
+            sites: None,
+            cache: None,
             progress: None,
         }
     }
@@ -113,19 +125,25 @@ impl Options {
 }
 
 /// What building and testing established about one patch.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub build: Check,
     pub tests: Check,
+    pub reach: Reach,
     pub notes: Vec<String>,
     /// Set if a check failed: a summary line, then the compiler's or the tests' own words.
     pub failure: Option<String>,
 }
 
 impl Verdict {
-    pub fn record(&self, evidence: &mut Evidence) {
+    /// `scope` is that of the patch's finding.
+    pub fn record(&self, scope: &str, evidence: &mut Evidence) {
         evidence.build = self.build;
         evidence.tests = self.tests;
+        if let Some((reached, words)) = self.reach.within(scope) {
+            evidence.reached = Some(reached);
+            evidence.notes.insert(0, words);
+        }
         evidence.notes.extend(self.notes.iter().cloned());
     }
 

@@ -84,6 +84,11 @@ impl DotnetSdk {
             runtime: *version_numbers(&framework).first()?,
         })
     }
+
+    /// As a project file names it.
+    pub(crate) fn framework(&self) -> String {
+        format!("net{}.0", self.runtime)
+    }
 }
 
 fn newest(folder: &Path) -> Option<PathBuf> {

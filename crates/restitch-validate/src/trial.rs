@@ -7,9 +7,10 @@ use restitch_core::Check;
 
 use crate::baseline::{Plan, Suite, Workbench};
 use crate::compiled::{self, Region};
-use crate::flaky::Tester;
+use crate::flaky::{TestFailure, Tester};
 use crate::patches::Patches;
-use crate::{Error, Level, Verdict, excerpt, files};
+use crate::reach::Probes;
+use crate::{Error, FileChange, Level, Verdict, excerpt, files};
 
 /// Patches by their index in the call, ascending.
 type Group = Vec<usize>;
@@ -17,6 +18,7 @@ type Group = Vec<usize>;
 pub(crate) struct Trial<'a> {
     bench: &'a mut Workbench,
     patches: &'a Patches<'a>,
+    level: Level,
     /// Each patch's files in the scratch copy.
     files: Vec<Vec<PathBuf>>,
     plan: Plan,
@@ -46,10 +48,12 @@ impl<'a> Trial<'a> {
     pub(crate) fn judge(
         bench: &'a mut Workbench,
         patches: &'a Patches<'a>,
+        level: Level,
     ) -> Result<(Vec<Verdict>, Option<String>), Error> {
         let mut trial = Self {
             bench,
             patches,
+            level,
             files: vec![Vec::new(); patches.len()],
             plan: Plan::default(),
             suites: Vec::new(),
@@ -69,7 +73,7 @@ impl<'a> Trial<'a> {
         if group.is_empty() {
             return Ok(());
         }
-        if self.bench.options.level == Level::Test {
+        if self.level == Level::Test {
             self.suites = self.bench.suites(&self.plan, &self.files_of(&group))?;
         }
         let built = self.sift(&group, Level::Build)?;
@@ -164,20 +168,42 @@ impl<'a> Trial<'a> {
                 excerpt::of(&output)
             ))
         });
-        for suite in suites_for(&self.suites, &files) {
-            if failure.is_none() && level == Level::Test && suite.obstacle(&files).is_none() {
-                let failed =
-                    Tester { bench: self.bench, suite, steps: &steps }.judge(&changes, &how)?;
-                failure = failed.map(|it| Failure {
-                    level,
-                    words: it.words,
-                    is_intermittent: it.is_intermittent,
-                });
-            }
+        if failure.is_none() && level == Level::Test {
+            failure = self.test(group, &changes, &how)?;
         }
         let lasting = failure.clone().filter(|failure| !failure.is_intermittent);
         self.failures.extend(lasting.map(|failure| (group.to_vec(), failure)));
         Ok(failure)
+    }
+
+    /// Runs the suites on a group that builds. If they pass, its verdicts learn what they reached.
+    fn test(
+        &mut self,
+        group: &[usize],
+        changes: &[FileChange],
+        how: &str,
+    ) -> Result<Option<Failure>, Error> {
+        let files = self.files_of(group);
+        let steps = &self.plan.steps_for(&files);
+        let suites: Vec<_> =
+            suites_for(&self.suites, &files).filter(|it| it.obstacle(&files).is_none()).collect();
+        let probes = match self.bench.options.sites.filter(|_| !suites.is_empty()) {
+            Some(find) => {
+                Probes::plant(find, &self.patches.sources(group)?, &self.bench.scratch.layout.work)?
+            }
+            None => None,
+        };
+        for suite in suites {
+            let mut tester = Tester { bench: self.bench, suite, steps, probes: probes.as_ref() };
+            if let Some(TestFailure { words, is_intermittent }) = tester.judge(changes, how)? {
+                return Ok(Some(Failure { level: Level::Test, words, is_intermittent }));
+            }
+        }
+        for &patch in group {
+            self.verdicts[patch].reach.sites =
+                probes.iter().flat_map(|it| it.read(patch)).collect();
+        }
+        Ok(None)
     }
 
     fn doubts(&mut self, built: &[usize]) -> Result<BTreeMap<Region, BTreeSet<usize>>, Error> {
@@ -215,7 +241,7 @@ impl<'a> Trial<'a> {
         verdict.build = Check::Passed;
         files.iter().flat_map(|file| self.plan.caveats(file)).for_each(|note| verdict.note(note));
         self.bench.scratch.caveats.iter().for_each(|note| verdict.note(note));
-        if self.bench.options.level < Level::Test {
+        if self.level < Level::Test {
             return;
         }
         if suites_for(&self.suites, files).next().is_none() {
@@ -225,11 +251,19 @@ impl<'a> Trial<'a> {
             let obstacle = suite.obstacle(files);
             if obstacle.is_none() {
                 verdict.tests = Check::Passed;
+                verdict.reach.tests_passed += suite.baseline.passed();
+            }
+            if suite.history.borrow().refuses_probes {
+                verdict.reach.sites.clear();
+                verdict.note("whether the tests run this patch is unknown: they refuse a probe");
             }
             obstacle.or_else(|| suite.caveat()).into_iter().for_each(|note| verdict.note(note));
             for test in suite.history.borrow().forgiven.iter().take(5) {
                 verdict.note(format!("{test} failed once, and is flaky without the patch too"));
             }
+        }
+        if verdict.tests != Check::Passed {
+            verdict.reach.sites.clear();
         }
     }
 
@@ -239,7 +273,7 @@ impl<'a> Trial<'a> {
             _ => (Check::Failed, Check::NotRun),
         };
         self.verdicts[patch] =
-            Verdict { build, tests, notes: Vec::new(), failure: Some(failure.words) };
+            Verdict { build, tests, failure: Some(failure.words), ..Verdict::default() };
     }
 
     fn files_of(&self, group: &[usize]) -> Vec<PathBuf> {

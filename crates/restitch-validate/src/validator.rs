@@ -1,8 +1,10 @@
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use restitch_core::{Fix, SourceFile, Speed};
 
 use crate::baseline::Workbench;
+use crate::memo::{Entry, Memo};
 use crate::patches::Patches;
 use crate::trial::Trial;
 use crate::{
@@ -20,6 +22,7 @@ pub struct Validator {
     /// A second copy, which stays unpatched while a benchmark runs on both.
     control: Option<Workbench>,
     problem: Option<String>,
+    memo: OnceCell<Option<Memo>>,
 }
 
 impl Validator {
@@ -27,8 +30,8 @@ impl Validator {
     /// killed runs have left.
     pub fn new(root: &Path, options: Options) -> Self {
         scratch::remove_abandoned(&std::env::temp_dir());
-        let root = root.to_owned();
-        Self { root, options, kept: Vec::new(), bench: None, control: None, problem: None }
+        let (root, memo) = (root.to_owned(), OnceCell::new());
+        Self { root, options, kept: Vec::new(), bench: None, control: None, problem: None, memo }
     }
 
     /// One verdict for each fix. The fixes must not overlap, and `sources` holds the files that
@@ -38,10 +41,39 @@ impl Validator {
         fixes: &[&Fix],
         sources: &[&SourceFile],
     ) -> Result<Vec<Verdict>, Error> {
-        if self.options.level == Level::Analysis || fixes.is_empty() {
+        self.validate_up_to(Level::Test, fixes, sources)
+    }
+
+    /// [`Self::validate`], but no further than `level`.
+    pub fn validate_up_to(
+        &mut self,
+        level: Level,
+        fixes: &[&Fix],
+        sources: &[&SourceFile],
+    ) -> Result<Vec<Verdict>, Error> {
+        let level = level.min(self.options.level);
+        if level == Level::Analysis || fixes.is_empty() {
             return Ok(vec![Verdict::default(); fixes.len()]);
         }
-        self.judge(&Patches::Fixes { fixes, sources })
+        let edits: Vec<_> = fixes.iter().map(|fix| fix.edits()).collect();
+        let entry = self.remembered(&format!("{level} {edits:?}"));
+        if let Some(verdicts) = entry.as_ref().and_then(Entry::read) {
+            self.options.report("reusing the verdicts of an earlier run on this tree");
+            return Ok(verdicts);
+        }
+        let verdicts = self.judge(&Patches::Fixes { fixes, sources }, level)?;
+        // What is wrong with the untouched project may be mended outside the repository.
+        let is_sound = self.bench.as_ref().is_some_and(Workbench::is_sound);
+        if let Some(entry) = entry.filter(|_| is_sound && self.problem.is_none()) {
+            entry.write(&verdicts);
+        }
+        Ok(verdicts)
+    }
+
+    /// Where to keep the answer to `question`, for later runs on this tree with the same patches.
+    pub fn remembered(&self, question: &str) -> Option<Entry> {
+        let memo = self.memo.get_or_init(|| Memo::open(&self.root, &self.options));
+        Some(memo.as_ref()?.entry(&self.kept, question))
     }
 
     /// Judges one patch, given as whole files of any type.
@@ -53,7 +85,7 @@ impl Validator {
         bench.lay(&[])?;
         let before = files.iter().map(|file| Ok(files::text(&bench.scratch.locate(&file.path)?)));
         let before = before.collect::<Result<_, Error>>()?;
-        Ok(self.judge(&Patches::Files { files, before })?.remove(0))
+        Ok(self.judge(&Patches::Files { files, before }, self.options.level)?.remove(0))
     }
 
     /// Makes accepted patches part of the project that every later call starts from.
@@ -105,8 +137,8 @@ impl Validator {
         bench::measure(line, before, after, files)
     }
 
-    fn judge(&mut self, patches: &Patches) -> Result<Vec<Verdict>, Error> {
-        let (verdicts, problem) = Trial::judge(self.workbench()?, patches)?;
+    fn judge(&mut self, patches: &Patches, level: Level) -> Result<Vec<Verdict>, Error> {
+        let (verdicts, problem) = Trial::judge(self.workbench()?, patches, level)?;
         self.problem = self.problem.take().or(problem);
         Ok(verdicts)
     }

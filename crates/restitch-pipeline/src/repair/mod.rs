@@ -17,7 +17,7 @@ pub(crate) use late::{Attempt, LateGate, late_gates};
 pub use outcome::Outcome;
 pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
 use restitch_core::{Finding, Fix, Generator, Safety};
-use restitch_engine::Engine;
+use restitch_engine::{Engine, Group};
 use restitch_validate::{FileChange, Level, Options, Validator, Verdict};
 
 use self::tree::Tree;
@@ -41,7 +41,7 @@ pub struct Repairer<'a> {
     late_gates: Vec<Box<dyn LateGate + 'a>>,
     /// How many validated patches to keep for each finding.
     pub candidates: usize,
-    /// Whether the safe patches will be written alone, and so must be built alone.
+    /// Whether the safe patches may be written alone, and so must be built alone.
     pub safe_apart: bool,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Repairer<'a> {
     /// The stages, in runs that may share a build.
     fn legs(&self) -> Vec<Vec<Stage>> {
         let others = (0..self.proposers.len()).map(|index| vec![Stage::Proposer(index)]);
-        match (self.rewrites, self.safe_apart || !self.proposers.is_empty()) {
+        match (self.rewrites, !self.proposers.is_empty()) {
             (false, _) => others.collect(),
             (true, false) => vec![vec![Stage::SafeRewrites, Stage::OtherRewrites]],
             (true, true) => {
@@ -123,26 +123,39 @@ impl<'a> Repairer<'a> {
         let mut trial = tree.clone();
         self.play(&mut trial, stages, false)?;
         let groups = trial.unbuilt.groups();
-        let joined = |edits| Fix::new("", Safety::Review, Generator::Rewrite, edits);
-        let fixes = groups.iter().map(|group| joined(group.edits.clone()));
-        let fixes = fixes.collect::<Result<Vec<_>, _>>()?;
-        let verdicts = self.build(&tree.engine, &fixes.iter().collect::<Vec<_>>())?;
+        let verdicts = self.build(&tree.engine, &Vec::from_iter(&joined(&groups)?), Level::Test)?;
         let passed = verdicts.iter().all(|verdict| verdict.failure.is_none());
         for (group, verdict) in groups.iter().zip(verdicts) {
             for &number in &group.patches {
                 let landed = &mut trial.landed[number];
-                verdict.record(&mut landed.evidence);
+                verdict.record(&tree.tasks[landed.task].finding.scope, &mut landed.evidence);
                 if let Some(failure) = verdict.failure.clone().filter(|_| group.patches.len() == 1)
                 {
                     tree.tasks[landed.task].reject(landed.graded.clone(), failure);
                 }
             }
         }
+        let passed = passed && (stages.len() == 1 || self.safe_ones_pass_alone(tree, &trial)?);
         if passed {
             self.keep(&mut trial)?;
             *tree = trial;
         }
         Ok(passed)
+    }
+
+    /// `trial` has passed with all its patches to the user's `tree`.
+    fn safe_ones_pass_alone(&mut self, tree: &Tree, trial: &Tree) -> Result<bool> {
+        let mut others =
+            trial.landed.iter().filter(|it| it.graded.safety != Safety::Safe).peekable();
+        if !self.safe_apart || others.peek().is_none() {
+            return Ok(true);
+        }
+        // Tests that ran none of the others have already run the safe ones alone.
+        let is_tested = others.all(|landed| landed.evidence.reached == Some(false));
+        let level = if is_tested { Level::Build } else { Level::Test };
+        let fixes = joined(&trial.safe.groups())?;
+        let verdicts = self.build(&tree.engine, &Vec::from_iter(&fixes), level)?;
+        Ok(verdicts.iter().all(|verdict| verdict.failure.is_none()))
     }
 
     fn play(&mut self, tree: &mut Tree, stages: &[Stage], build: bool) -> Result<()> {
@@ -160,12 +173,9 @@ impl<'a> Repairer<'a> {
     }
 
     /// Builds and tests disjoint `fixes` to the sources of `engine`.
-    fn build(&mut self, engine: &Engine, fixes: &[&Fix]) -> Result<Vec<Verdict>> {
-        if fixes.is_empty() {
-            return Ok(Vec::new());
-        }
+    fn build(&mut self, engine: &Engine, fixes: &[&Fix], level: Level) -> Result<Vec<Verdict>> {
         let sources: Vec<_> = engine.snapshot().sources().map(|source| &**source).collect();
-        Ok(self.validator.validate(fixes, &sources)?)
+        Ok(self.validator.validate_up_to(level, fixes, &sources)?)
     }
 
     /// Makes later builds start from `tree`.
@@ -176,6 +186,13 @@ impl<'a> Repairer<'a> {
         self.validator.keep(&files);
         Ok(())
     }
+}
+
+/// The patches of each group as one fix.
+fn joined(groups: &[Group]) -> Result<Vec<Fix>> {
+    let join =
+        |group: &Group| Fix::new("", Safety::Review, Generator::Rewrite, group.edits.clone());
+    Ok(groups.iter().map(join).collect::<Result<_, _>>()?)
 }
 
 pub(crate) fn validator(session: &Session, options: Options) -> Result<Validator> {

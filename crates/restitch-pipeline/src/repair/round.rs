@@ -4,6 +4,7 @@ use anyhow::Result;
 use restitch_core::{Check, Evidence, Fix, Origin, Safety, Unproven, count};
 use restitch_engine::Step;
 use restitch_gates::{self as gate, Patch, Trial};
+use restitch_validate::Level;
 
 use super::outcome::fix_of;
 use super::proposer::{Proposal, Rewrites};
@@ -133,9 +134,9 @@ impl Repairer<'_> {
         let mut live: Vec<_> = all.filter(|attempt| attempt.rejection.is_none()).collect();
         let stepped = live.len();
         let fixes: Vec<_> = live.iter().map(|attempt| &attempt.patch.fix).collect();
-        let verdicts = self.build(&tree.engine, &fixes)?;
+        let verdicts = self.build(&tree.engine, &fixes, Level::Test)?;
         for (attempt, verdict) in live.iter_mut().zip(verdicts) {
-            verdict.record(&mut attempt.evidence);
+            verdict.record(&attempt.finding.scope, &mut attempt.evidence);
             attempt.rejection = verdict.failure;
         }
         for gate in &mut self.late_gates {

@@ -14,6 +14,9 @@ const OUTPUT_NAMES: &[&str] =
 /// A linked folder outside the repository is copied up to this size, and left out beyond.
 pub(super) const MAX_LINKED_GIB: u64 = 1;
 
+/// More than this suggests a link to a folder that a copy would leave out.
+const MAX_LISTED: usize = 1_000_000;
+
 pub(super) struct Copier<'a> {
     repository: &'a Path,
     root: &'a Path,
@@ -47,6 +50,20 @@ impl<'a> Copier<'a> {
 
     pub(super) fn copy(&mut self) -> Result<(), Error> {
         self.folder(self.repository, self.tree)
+    }
+
+    /// What [`Self::copy`] reads, git's own files aside. None if that is too much.
+    pub(super) fn list(&self) -> Option<Vec<PathBuf>> {
+        let walk = walkdir::WalkDir::new(self.repository).follow_links(true).sort_by_file_name();
+        let entries = walk.into_iter().filter_entry(|it| {
+            it.file_name() != ".git" && !(it.file_type().is_dir() && self.leaves_out(it.path()))
+        });
+        let paths: Vec<_> = entries.flatten().take(MAX_LISTED).map(|it| it.into_path()).collect();
+        (paths.len() < MAX_LISTED).then_some(paths)
+    }
+
+    fn leaves_out(&self, folder: &Path) -> bool {
+        self.is_output(folder) && !self.root.starts_with(folder)
     }
 
     /// Treats the links that a checkout has made in the copy like those of the repository.
@@ -88,7 +105,7 @@ impl<'a> Copier<'a> {
                 git::copy_metadata(&from, &to).map_err(Error::io("copy", &from))?;
             } else if kind.is_file() {
                 file(&from, &to).map_err(Error::io("copy", &from))?;
-            } else if self.is_output(&from) && !self.root.starts_with(&from) {
+            } else if self.leaves_out(&from) {
                 continue;
             } else if kind.is_dir() {
                 self.folder(&from, &to)?;

@@ -147,6 +147,12 @@ impl Scratch {
     }
 }
 
+/// The files and folders that a copy of `root` would be made from, but for the folder `ours`.
+pub(crate) fn inputs(root: &Path, ours: &Path) -> Option<Vec<PathBuf>> {
+    let root = root.canonicalize().ok()?;
+    Copier::new(repository_of(&root), &root, ours, ours).list()
+}
+
 fn store(path: &Path, contents: &Contents) -> std::io::Result<()> {
     match contents {
         Some(bytes) => {

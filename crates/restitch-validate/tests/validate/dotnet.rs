@@ -100,3 +100,26 @@ fn the_testing_platform_is_asked_for_a_report() {
         assert_says(&verdicts[0], "Adds fails with the patch");
     }
 }
+
+#[test]
+fn a_feed_that_is_down_is_asked_once_and_the_installed_framework_stands_in() {
+    require!("dotnet");
+    let old = "<Project Sdk='Microsoft.NET.Sdk'><PropertyGroup>\
+               <TargetFrameworks>netcoreapp3.1;net10.0</TargetFrameworks></PropertyGroup></Project>";
+    let feed = "<configuration><packageSources><clear/><add key='a' value='missing'/>\
+                </packageSources></configuration>";
+    let project = project(&[
+        ("nuget.config", feed),
+        ("A/A.csproj", old),
+        ("A/A.cs", "class A { public int N = 1; }"),
+    ]);
+    let mut run = Run::new(project.path(), at_build_level());
+    let verdicts = run.expect(&[("A/A.cs", "1", "2", BUILT)]);
+    let note =
+        "A/A.csproj was built for net10.0 alone: its own target frameworks are not all installed";
+    assert_eq!(verdicts[0].notes, [note]);
+    let feeds = run.validator.with_files(&[], |copy| {
+        fs::read_to_string(copy.join("A/obj/project.assets.json")).unwrap()
+    });
+    assert!(feeds.unwrap().contains("empty-feed"));
+}

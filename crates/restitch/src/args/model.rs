@@ -78,7 +78,7 @@ pub(crate) struct ClientArgs {
     /// The time limit of each request [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     model_timeout: Option<u32>,
-    /// Neither read nor write the cache of answers
+    /// Neither read nor write the cache of answers, and of the verdicts of `fix`
     #[arg(long)]
     no_cache: bool,
     /// Ask no server: write the unanswered prompts to this OpenAI batch file
@@ -122,6 +122,10 @@ pub(crate) struct PromptArgs {
 }
 
 impl ModelArgs {
+    pub(crate) fn cache(&self, name: &str) -> Option<PathBuf> {
+        cache_folder(name).ok().filter(|_| !self.no_cache)
+    }
+
     pub(crate) fn generators(&self) -> Result<Generators> {
         let source = if self.generator == GeneratorChoice::Rewrite {
             None
@@ -159,7 +163,7 @@ impl ClientArgs {
             sampling,
             concurrency: self.concurrency.map_or(defaults.concurrency, usize::from),
             token_cap: self.token_cap,
-            cache: cache_folder("answers").ok().filter(|_| !self.no_cache),
+            cache: self.cache("answers"),
             timeout: self
                 .model_timeout
                 .map_or(defaults.timeout, |limit| Duration::from_secs(limit.into())),

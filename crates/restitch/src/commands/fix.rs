@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use restitch_core::{Check, Safety, count};
 use restitch_pipeline::model::triage;
 use restitch_pipeline::{Repair, Report, collect, write};
-use restitch_validate::Level;
+use restitch_validate::{Level, Options};
 
 use crate::Status;
 use crate::args::{Format, PipelineArgs};
@@ -35,7 +35,7 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
     let setup = findings.setup(&args.paths, console)?;
     let session = setup.open()?;
-    let options = validation.options(&setup);
+    let options = Options { cache: repair.model.cache("verdicts"), ..validation.options(&setup) };
     let mut found = collect(&session, &findings.query(), &options)?;
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
@@ -48,7 +48,8 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
             .context("--triage needs --model or a batch file, and --generator auto or model")?;
         triage(&session, &findings.query(), &mut found, model)?;
     }
-    repairer.safe_apart = args.apply && accept == Safety::Safe;
+    // Without --apply too, so that a later run with it finds its verdicts in the cache.
+    repairer.safe_apart = true;
     let (mut report, outcome) = repairer.mend(found)?;
     // The patches are printed even if writing them fails.
     let written =

@@ -184,7 +184,7 @@ pub(crate) fn grounds(review_reason: Option<&str>, evidence: &Evidence) -> Vec<S
 
 /// The checks on one line, then each note on its own.
 pub(crate) fn evidence_lines(evidence: &Evidence) -> Vec<String> {
-    let Evidence { analysis, build, tests, speed, notes } = evidence;
+    let Evidence { analysis, build, tests, speed, notes, .. } = evidence;
     let checks =
         format!("analysis {}, build {}, tests {}", analysis.name(), build.name(), tests.name());
     [checks].into_iter().chain(speed.iter().map(ToString::to_string)).chain(notes.clone()).collect()

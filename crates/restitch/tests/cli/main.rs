@@ -24,6 +24,7 @@ mod overwriting;
 mod pitfalls;
 mod profiles;
 mod properties;
+mod reached;
 mod recorded;
 mod released;
 mod reports;

@@ -36,6 +36,8 @@ pub(super) struct Project {
     pub(super) builds: Projects,
     /// Those, and the others that it may refer to.
     may_use: Projects,
+    /// Its target frameworks, as they are written.
+    pub(super) frameworks: BTreeSet<String>,
     pub(super) has_tests: bool,
     pub(super) may_use_testing_platform: bool,
 }
@@ -114,6 +116,7 @@ impl Project {
                 || ["Test", "Tests", "Specs"].iter().any(|end| name.ends_with(end)),
             may_use_testing_platform: (evaluation.files.values())
                 .any(|file| says(file, TESTING_PLATFORM_MARKS)),
+            frameworks: evaluation.frameworks(),
             ..Self::default()
         };
         let (references, assemblies) = (evaluation.references(), evaluation.assemblies());

@@ -3,20 +3,27 @@
 mod graph;
 pub(crate) mod msbuild;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::{fs, io};
 
 use super::{Step, Steps, installed, loose, nearest, not_checked};
 use crate::files;
 use crate::process::Command;
 use crate::scratch::Layout;
+use crate::tools::DotnetSdk;
 use graph::{Graph, Projects};
 
 const SOLUTION_KINDS: &[&str] = &["sln", "slnx"];
 
 /// Microsoft.Testing.Platform refuses an option that no package of the project provides.
 const REPORT_OPTIONS: [&str; 2] = ["--report-trx", "--report-xunit-trx"];
+
+/// NuGet could not reach a feed.
+const FEED_IS_DOWN: &str = "NU1301";
+/// The errors of a target framework that is neither installed nor to be fetched.
+const FRAMEWORK_IS_MISSING: &[&str] =
+    &[FEED_IS_DOWN, "NU1100", "NU1101", "NU1102", "NETSDK1045", "MSB3644"];
 
 pub(super) fn steps(layout: &Layout, changed: &[PathBuf]) -> Steps {
     let graph = Rc::new(Graph::read(layout, changed));
@@ -45,26 +52,59 @@ pub(super) fn has_build_file(layout: &Layout, file: &Path) -> bool {
         .any(|folder| !files::children(folder, &["csproj", "sln", "slnx"]).is_empty())
 }
 
+#[derive(Clone)]
 struct Dotnet {
     layout: Layout,
     graph: Rc<Graph>,
     project: PathBuf,
     /// The project and all that it may refer to.
     may_use: Projects,
+    /// The installed target framework that stands in for the project's own.
+    framework: Option<String>,
 }
 
 impl Dotnet {
     fn new(layout: &Layout, graph: &Rc<Graph>, project: &PathBuf) -> Self {
         let may_use = graph.may_use(project);
-        Self { layout: layout.clone(), graph: Rc::clone(graph), project: project.clone(), may_use }
+        let (layout, graph, project) = (layout.clone(), Rc::clone(graph), project.clone());
+        Self { layout, graph, project, may_use, framework: None }
+    }
+
+    /// Exists once a feed has proved to be down, and then stands in for all feeds: a restore uses
+    /// the packages that are already there, or fails at once.
+    fn empty_feed(&self) -> PathBuf {
+        self.layout.work.join("empty-feed")
+    }
+
+    /// The same step for the installed framework, if `output` suggests that another is missing.
+    fn retargeted(&self, output: &str) -> Option<Self> {
+        if self.framework.is_some() || !FRAMEWORK_IS_MISSING.iter().any(|it| output.contains(it)) {
+            return None;
+        }
+        let installed = DotnetSdk::find()?.framework();
+        let mut declared = self.may_use.iter().flat_map(|it| &self.graph.projects[it].frameworks);
+        let has_other = declared.any(|framework| *framework != installed);
+        has_other.then(|| Self { framework: Some(installed), ..self.clone() })
+    }
+
+    fn properties(&self) -> Vec<String> {
+        // A package of patched code could land in a feed of the user's.
+        let mut properties = vec!["GeneratePackageOnBuild=false".to_owned()];
+        if self.empty_feed().exists() {
+            properties.push(format!("RestoreSources={}", msbuild::escape(&self.empty_feed())));
+            properties.push("NuGetAudit=false".to_owned());
+        }
+        if let Some(framework) = &self.framework {
+            properties.extend(["", "s"].map(|end| format!("TargetFramework{end}={framework}")));
+        }
+        properties.iter().map(|property| format!("--property:{property}")).collect()
     }
 
     fn command(&self, verb: &[&str]) -> Command {
         let command = installed("dotnet")
             .args(verb)
             .arg(&self.project)
-            // A package of patched code could land in a feed of the user's.
-            .arg("--property:GeneratePackageOnBuild=false")
+            .args(self.properties())
             .dir(files::folder_of(&self.project))
             .env("DOTNET_CLI_UI_LANGUAGE", "en")
             .env("DOTNET_NOLOGO", "1");
@@ -91,7 +131,8 @@ impl Dotnet {
 
 impl Step for Dotnet {
     fn name(&self) -> String {
-        format!("{} with dotnet", self.shown())
+        let framework = self.framework.as_ref().map(|it| format!(" for {it}")).unwrap_or_default();
+        format!("{}{framework} with dotnet", self.shown())
     }
 
     fn covers(&self, file: &Path) -> bool {
@@ -121,14 +162,32 @@ impl Step for Dotnet {
         }
     }
 
-    fn fallbacks(&self, _output: &str) -> Steps {
+    fn fallbacks(&self, output: &str) -> Steps {
+        if output.contains(FEED_IS_DOWN) {
+            // Without the folder, the next project merely asks the feed again.
+            let _ = fs::create_dir(self.empty_feed());
+        }
+        if let Some(step) = self.retargeted(output) {
+            return vec![Rc::new(step)];
+        }
         let references =
             self.graph.projects[&self.project].builds.intersection(&self.graph.affected);
         references.map(|it| Rc::new(Self::new(&self.layout, &self.graph, it)) as _).collect()
     }
 
-    fn loss(&self, _output: &str) -> Option<String> {
+    fn loss(&self, output: &str) -> Option<String> {
         not_checked([self.shown()], "it does not build untouched")
+            .filter(|_| self.retargeted(output).is_none())
+    }
+
+    fn caveats(&self, _output: &str) -> Vec<String> {
+        let note = |framework| {
+            format!(
+                "{} was built for {framework} alone: its own target frameworks are not all installed",
+                self.shown()
+            )
+        };
+        self.framework.iter().map(note).collect()
     }
 
     fn trusts_exit_code(&self) -> bool {

@@ -151,6 +151,14 @@ impl<'a> Evaluation<'a> {
         self.files.values().flat_map(|file| &file.assemblies).filter_map(name).collect()
     }
 
+    /// Every target framework that it may have. One that a condition chooses is empty.
+    pub(super) fn frameworks(&self) -> BTreeSet<String> {
+        let properties = self.files.values().flat_map(|file| &file.properties);
+        let lists = properties.filter(|(name, _)| name.trim_end_matches('s') == "targetframework");
+        let names = lists.flat_map(|(_, value)| value.as_deref().unwrap_or_default().split(';'));
+        names.map(|name| name.trim().to_lowercase()).collect()
+    }
+
     /// In lowercase.
     pub(super) fn assembly_name(&self) -> String {
         let name = self.expand("$(AssemblyName)", self.project, 0);
