@@ -48,7 +48,7 @@ pub(crate) struct ModelArgs {
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=10))]
     pub(crate) feedback_rounds: Option<u8>,
     #[command(flatten)]
-    client: ClientArgs,
+    pub(crate) client: ClientArgs,
     #[command(flatten)]
     pub(crate) prompt: PromptArgs,
 }
@@ -122,10 +122,6 @@ pub(crate) struct PromptArgs {
 }
 
 impl ModelArgs {
-    pub(crate) fn cache(&self, name: &str) -> Option<PathBuf> {
-        cache_folder(name).ok().filter(|_| !self.no_cache)
-    }
-
     pub(crate) fn generators(&self) -> Result<Generators> {
         let source = if self.generator == GeneratorChoice::Rewrite {
             None
@@ -139,6 +135,10 @@ impl ModelArgs {
 }
 
 impl ClientArgs {
+    pub(crate) fn cache(&self, name: &str) -> Option<PathBuf> {
+        cache_folder(name).ok().filter(|_| !self.no_cache)
+    }
+
     pub(crate) fn names_a_source(&self) -> bool {
         self.model.is_some() || self.uses_batches()
     }

@@ -35,7 +35,8 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
     let setup = findings.setup(&args.paths, console)?;
     let session = setup.open()?;
-    let options = Options { cache: repair.model.cache("verdicts"), ..validation.options(&setup) };
+    let options =
+        Options { cache: repair.model.client.cache("verdicts"), ..validation.options(&setup) };
     let mut found = collect(&session, &findings.query(), &options)?;
     let need_build = options.level != Level::Analysis;
     let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
