@@ -1,9 +1,11 @@
 //! Runs the cases in `tests/cases` and the examples on the rule pages. See `tests/README.md`.
 
+mod compiler;
 mod document;
 mod gates;
 mod marker;
 mod run;
+mod safe_patches;
 mod selftest;
 mod world;
 
@@ -14,11 +16,8 @@ use document::Case;
 
 #[test]
 fn cases() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let mut tally = Tally::default();
-    for path in case_files(&root) {
-        let name = path.strip_prefix(&root).unwrap().display().to_string();
-        let text = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    for (name, path, text) in case_files() {
         let mut blessed = text.clone();
         // From the last case to the first, so that blessing one moves none that is still to come.
         for case in tally.read(&name, document::cases(&text)).iter().rev() {
@@ -53,12 +52,22 @@ fn pages() {
     tally.finish();
 }
 
-fn case_files(folder: &Path) -> Vec<PathBuf> {
+/// Each with its name and its text.
+fn case_files() -> impl Iterator<Item = (String, PathBuf, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    documents_in(&root).into_iter().map(move |path| {
+        let name = path.strip_prefix(&root).unwrap().display().to_string();
+        let text = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+        (name, path, text)
+    })
+}
+
+fn documents_in(folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
-            found.extend(case_files(&path));
+            found.extend(documents_in(&path));
         } else if path.extension().is_some_and(|extension| extension == "md") {
             found.push(path);
         }

@@ -41,6 +41,13 @@ pub(crate) fn run(case: &Case, page_of: Option<&str>) -> Outcome {
     outcome
 }
 
+/// The sources of `case`, and every fix that is offered for its findings.
+pub(crate) fn offered(case: &Case) -> Result<(Vec<SourceFile>, Vec<Fix>), String> {
+    let (world, marked) = Outcome::default().start(case, "\n", None)?;
+    let fixes = marked.iter().flat_map(|(finding, _)| rewrites(case, &world, finding)).flatten();
+    Ok((world.files.iter().map(|file| (*file.source).clone()).collect(), fixes.collect()))
+}
+
 impl Outcome {
     fn check(&mut self, case: &Case, page_of: Option<&str>) -> Result<(), String> {
         let (world, marked) = self.start(case, "\n", page_of)?;
