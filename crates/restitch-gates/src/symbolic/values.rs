@@ -185,8 +185,13 @@ impl<'a> Frame<'_, '_, 'a> {
         use BinaryOp::*;
         let (file, basics) = (self.file(), self.routine.semantics.basics());
         let class = self.routine.semantics.class_of(expr);
+        // A character is held as a text, but a step or a sum of characters is a number.
+        let is_number = self.routine.semantics.project.has_trait(class, Trait::Value);
         let is_text = class == basics.string
-            || pair.iter().any(|&it| matches!(self.head(it), Head::Text(_) | Head::Concatenation));
+            || !is_number
+                && pair
+                    .iter()
+                    .any(|&it| matches!(self.head(it), Head::Text(_) | Head::Concatenation));
         let numbers =
             pair.map(|it| if let Head::Int(number) = self.head(it) { Some(number) } else { None });
         let name = match (op, numbers, operands(file, expr)) {

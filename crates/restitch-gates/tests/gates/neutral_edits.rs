@@ -145,9 +145,6 @@ fn dropping_public() {
     });
 }
 
-/// Known faults, by words of their failure.
-const KNOWN: &[&str] = &["gains data-race Meter.twice"];
-
 static SEEDS: LazyLock<Vec<(Seed, Engine)>> = LazyLock::new(|| {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let seeds = seeds::all().into_par_iter().filter(|seed| seed.path.contains(&wanted));
@@ -174,8 +171,7 @@ fn holds_for(edit: impl Fn(&File) -> Vec<Edit> + Sync) {
     };
     let edited: Vec<_> = LazyLock::force(&SEEDS).par_iter().filter_map(failures_of).collect();
     assert!(edited.len() * 4 >= SEEDS.len(), "only {} seeds were edited", edited.len());
-    let mut failures = edited.concat();
-    failures.retain(|failure| !KNOWN.iter().any(|known| failure.contains(known)));
+    let failures = edited.concat();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

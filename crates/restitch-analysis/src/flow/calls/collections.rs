@@ -26,6 +26,7 @@ impl Flow<'_> {
                 let op = if *fact == Fact::IsEmpty { BinaryOp::Le } else { BinaryOp::Gt };
                 Some(self.symbols.compare(op, size, Sym::FALSE))
             }
+            Fact::HasMatch => self.has_match(state, site),
             Fact::HasKey => self.has_key(state, site),
             Fact::Keyed if member.has(Fact::Lookup) => self.look_up(state, site, member),
             Fact::Keyed if site.inputs.len() > 2 => self.has_key(state, site),

@@ -176,6 +176,9 @@ impl Flow<'_> {
         if cause == NullCause::Empty && is_empty == Some(false) && site.call.args.is_empty() {
             return Knowledge::NOTHING;
         }
+        if cause == NullCause::Empty && self.is_known_to_match(state, site) {
+            return Knowledge::NOTHING;
+        }
         let needs_element = matches!(cause, NullCause::Empty | NullCause::Lookup);
         Knowledge {
             null: (needs_element && is_empty == Some(true)).then_some(true),

@@ -4,6 +4,7 @@ mod collections;
 mod dispatch;
 mod library;
 mod project;
+mod searches;
 mod unknown;
 
 use restitch_core::Language;

@@ -198,6 +198,25 @@ impl<'a> Locks<'a> {
         self.outer.tests.iter().chain(own).copied().collect()
     }
 
+    /// The variables on which the branch after `at` may turn. Paths that know them to differ stay
+    /// apart until then, if there is room, so that a condition and its stored value are one test.
+    fn about_to_test(&self, at: Point, paths: usize) -> Vec<Var> {
+        let (block, mut read) = (&self.graph[at.block], Vec::new());
+        if let End::Branch { test, .. } = block.end
+            && (2..=MAX_PATHS).contains(&paths)
+            && !self.loops.starts_at(at.block)
+        {
+            read.push(test);
+            for instr in block.instrs[at.index as usize..].iter().rev() {
+                if let Some(written) = read.iter().position(|&var| instr.op.writes(var)) {
+                    read.swap_remove(written);
+                    instr.op.for_each_read(|var| read.push(var));
+                }
+            }
+        }
+        read
+    }
+
     /// A `catch` is entered from anywhere in its `try`, and a clean-up from a step that can fail.
     fn may_throw(&self, at: Point, instr: &Instr) -> bool {
         let Some(handler) = self.graph[at.block].handler else { return false };
@@ -255,8 +274,10 @@ impl Domain for Locks<'_> {
 
     fn join(&mut self, at: Point, paths: &mut Vec<Path>) -> bool {
         let mut kept: Vec<Path> = Vec::new();
+        let tested = self.about_to_test(at, paths.len());
         for path in paths.drain(..) {
-            let alike = kept.iter().position(|it| it.holds_as(&path));
+            let goes_alike = |it: &Path| tested.iter().all(|&var| it[var].truth == path[var].truth);
+            let alike = kept.iter().position(|it| it.holds_as(&path) && goes_alike(it));
             match alike.or(kept.len().checked_sub(1).filter(|_| kept.len() >= MAX_PATHS)) {
                 Some(position) => kept[position].merge(&path, self.record),
                 None => kept.push(path),
