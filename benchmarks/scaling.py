@@ -53,6 +53,11 @@ def slow_lines(count: int) -> Files:
     return {"A.java": JAVA.format(method("m", body))}
 
 
+def slow_methods(count: int) -> Files:
+    body = 'String all = ""; for (String one : names.keySet()) { all += one; } size = all.length();'
+    return {"A.java": JAVA.format("".join(method(f"m{n}", body) + "\n" for n in range(count)))}
+
+
 def one_line(count: int) -> Files:
     return {"A.java": one_file(count)["A.java"].replace("\n", " ")}
 
@@ -108,6 +113,7 @@ def with_report(make: Callable[[int], Files], exact: bool) -> Callable[[int], Fi
 
 
 CHECK = ["check", "--format=json"]
+FIX = ["fix", "--validate=analysis", "--accept=review"]
 REPORT = [*CHECK, "--report=log.sarif"]
 SHAPES: dict[str, tuple[Callable[[int], Files], list[str]]] = {
     "findings in one file": (one_file, CHECK),
@@ -127,6 +133,10 @@ SHAPES: dict[str, tuple[Callable[[int], Files], list[str]]] = {
     "SARIF results in one file": (with_report(one_file, exact=True), REPORT),
     "SARIF results in one method": (with_report(one_method, exact=False), REPORT),
     "SARIF results on one line": (with_report(one_line, exact=True), REPORT),
+    "patches in one file": (one_file, FIX),
+    "patches in one file, as JSON": (one_file, [*FIX, "--format=json"]),
+    "patches in one C# file": (overloads, FIX),
+    "patches for speed in one file": (slow_methods, FIX),
 }
 
 

@@ -28,7 +28,8 @@ pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in, t
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
 pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MemberName, MethodId, TypeId};
 pub use library::{
-    Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Role, Trait,
+    Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Role, SpeedList,
+    Trait,
 };
 pub use project::{Basics, Project, ProjectType, Scope};
 pub use races::{

@@ -149,15 +149,26 @@ impl Fix {
 
     /// `source` with this fix's edits to it.
     pub fn apply(&self, source: &SourceFile) -> Result<SourceFile, EditError> {
+        Ok(source.with_text(self.apply_within(source, 0, None)?))
+    }
+
+    /// The new text of a part of `source` that holds all its edits.
+    pub(crate) fn apply_within(
+        &self,
+        source: &SourceFile,
+        start: u32,
+        end: Option<u32>,
+    ) -> Result<String, EditError> {
         let out_of_bounds = || EditError::OutOfBounds(source.path().to_owned());
-        let (old, mut new, mut copied) = (source.text(), String::new(), 0);
+        let (old, mut new, mut copied) = (source.text(), String::new(), start as usize);
         for edit in self.edits.iter().filter(|edit| edit.file == source.path()) {
             new += old.get(copied..edit.range.start as usize).ok_or_else(out_of_bounds)?;
             new += &edit.text;
             copied = edit.range.end as usize;
         }
-        new += old.get(copied..).ok_or_else(out_of_bounds)?;
-        Ok(source.with_text(new))
+        new +=
+            old.get(copied..end.map_or(old.len(), |end| end as usize)).ok_or_else(out_of_bounds)?;
+        Ok(new)
     }
 }
 

@@ -17,6 +17,21 @@ impl Language {
         }
     }
 
+    /// As files, flags and JSON spell it.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Java => "java",
+            Self::CSharp => "csharp",
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Java => "java",
+            Self::CSharp => "cs",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Java => "Java",

@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
+
 use crate::positions::Positions;
 use crate::{Columns, Language, TextRange};
 
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// How a file's text is stored, so that an edited file can be stored the same way.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Encoding {
     Utf8,
     Utf8WithMark,
@@ -36,6 +38,7 @@ pub struct SourceFile {
     encoding: Encoding,
     text: String,
     line_starts: Vec<u32>,
+    has_lone_carriage_return: bool,
     positions: Positions,
 }
 
@@ -54,15 +57,23 @@ impl SourceFile {
 
     pub fn new(path: &str, language: Language, encoding: Encoding, text: String) -> Self {
         let bytes = text.as_bytes();
-        let ends_line = |at: usize| match bytes[at] {
-            b'\n' => true,
-            b'\r' => bytes.get(at + 1) != Some(&b'\n'),
-            _ => false,
-        };
-        let later_starts = (0..bytes.len()).filter(|&at| ends_line(at));
-        let line_starts = std::iter::once(0).chain(later_starts.map(|at| at as u32 + 1)).collect();
+        let ends_line = |at: usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+        let later_starts = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| ends_line(at));
+        let mut line_starts: Vec<_> =
+            std::iter::once(0).chain(later_starts.map(|at| at as u32 + 1)).collect();
+        line_starts.shrink_to_fit();
+        let has_lone_carriage_return =
+            line_starts[1..].iter().any(|&start| bytes[start as usize - 1] == b'\r');
         let positions = Positions::new(&text);
-        Self { path: path.to_owned(), language, encoding, text, line_starts, positions }
+        Self {
+            path: path.to_owned(),
+            language,
+            encoding,
+            text,
+            line_starts,
+            has_lone_carriage_return,
+            positions,
+        }
     }
 
     /// The same file with other contents.
@@ -97,6 +108,11 @@ impl SourceFile {
 
     pub fn line_count(&self) -> u32 {
         self.line_starts.len() as u32
+    }
+
+    /// Editors take one for the end of a line, as this type does, and git does not.
+    pub(crate) fn has_lone_carriage_return(&self) -> bool {
+        self.has_lone_carriage_return
     }
 
     /// The 1-based line that holds `offset`.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use petgraph::unionfind::UnionFind;
 use restitch_core::{Edit, Fix, SourceFile, TextRange};
 
 use crate::Snapshot;
@@ -56,7 +57,7 @@ pub struct Ledger {
 }
 
 /// Patches that stand or fall together, as edits to the original text.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Group {
     pub patches: BTreeSet<usize>,
     pub edits: Vec<Edit>,
@@ -92,12 +93,13 @@ impl Ledger {
         let mut spans: Vec<_> = earlier.iter().map(|segment| segment.current).collect();
         spans.extend(edits.iter().map(|(_, edit)| edit.range));
         let (mut segments, mut old_growth, mut growth) = (Vec::new(), 0, 0);
+        let (mut earlier, mut edits) = (&*earlier, edits);
         for span in merge_touching(spans) {
-            let absorbed = earlier.iter().filter(|segment| span.contains(segment.current));
+            let absorbed = take_while(&mut earlier, |it| span.contains(it.current)).iter();
             let mut patches: BTreeSet<_> =
                 absorbed.clone().flat_map(|it| &it.patches).copied().collect();
             let (mut text, mut copied) = (String::new(), span.start);
-            for (patch, edit) in edits.iter().filter(|(_, edit)| span.contains(edit.range)) {
+            for (patch, edit) in take_while(&mut edits, |(_, edit)| span.contains(edit.range)) {
                 text += source.slice(TextRange::new(copied, edit.range.start));
                 text += &edit.text;
                 copied = edit.range.end;
@@ -128,9 +130,9 @@ impl Ledger {
 
     /// The patches that wrote any of `range` of the file as it now is.
     pub fn patches_at(&self, path: &str, range: TextRange) -> BTreeSet<usize> {
-        let segments = self.files.get(path).into_iter().flatten();
-        let near =
-            segments.filter(|it| it.current.start <= range.end && range.start <= it.current.end);
+        let segments = self.files.get(path).map_or(&[][..], |segments| segments);
+        let later = &segments[segments.partition_point(|it| it.current.end < range.start)..];
+        let near = later.iter().take_while(|it| it.current.start <= range.end);
         near.flat_map(|segment| &segment.patches).copied().collect()
     }
 
@@ -141,28 +143,29 @@ impl Ledger {
 
     /// Any choice of groups can be applied to the original text. They are ordered by first patch.
     pub fn groups(&self) -> Vec<Group> {
-        let segments = self.files.values().flatten().map(|segment| segment.patches.clone());
-        let mut sets: Vec<BTreeSet<usize>> = Vec::new();
-        for mut linked in segments.chain(self.dependencies.iter().map(|&pair| pair.into())) {
-            let joined: Vec<_> = sets.extract_if(.., |set| !set.is_disjoint(&linked)).collect();
-            linked.extend(joined.into_iter().flatten());
-            sets.push(linked);
+        let mut patches = self.patches();
+        patches.extend(self.dependencies.iter().flatten());
+        let mut sets = UnionFind::new(patches.last().map_or(0, |last| last + 1));
+        for segment in self.files.values().flatten() {
+            let pairs = segment.patches.iter().zip(segment.patches.iter().skip(1));
+            pairs.for_each(|(&one, &next)| _ = sets.union(one, next));
         }
-        sets.sort();
-        sets.into_iter().map(|patches| Group { edits: self.edits_of(&patches), patches }).collect()
-    }
+        self.dependencies.iter().for_each(|&[patch, earlier]| _ = sets.union(patch, earlier));
 
-    fn edits_of(&self, patches: &BTreeSet<usize>) -> Vec<Edit> {
-        let mut edits = Vec::new();
-        for (file, segments) in &self.files {
-            let own = segments.iter().filter(|segment| !segment.patches.is_disjoint(patches));
-            edits.extend(own.map(|it| Edit {
-                file: file.clone(),
-                range: it.original,
-                text: it.text.clone(),
-            }));
+        let mut groups = BTreeMap::<usize, Group>::new();
+        for patch in patches {
+            groups.entry(sets.find_mut(patch)).or_default().patches.insert(patch);
         }
-        edits
+        for (file, segments) in &self.files {
+            for Segment { original, text, patches, .. } in segments {
+                let Some(&patch) = patches.first() else { continue };
+                let edit = Edit { file: file.clone(), range: *original, text: text.clone() };
+                groups.entry(sets.find_mut(patch)).or_default().edits.push(edit);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|group| group.patches.first().copied());
+        groups
     }
 }
 
@@ -170,6 +173,13 @@ impl Segment {
     fn growth(&self) -> i32 {
         self.current.len() as i32 - self.original.len() as i32
     }
+}
+
+/// Splits off the first of `items`, for as long as they are `wanted`.
+fn take_while<'a, T>(items: &mut &'a [T], wanted: impl Fn(&T) -> bool) -> &'a [T] {
+    let taken;
+    (taken, *items) = items.split_at(items.iter().take_while(|it| wanted(it)).count());
+    taken
 }
 
 fn merge_touching(mut spans: Vec<TextRange>) -> Vec<TextRange> {

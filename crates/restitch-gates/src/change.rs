@@ -1,12 +1,10 @@
-use std::collections::HashMap;
-
 use restitch_analysis::{MethodId, Semantics};
 use restitch_core::{Finding, Kind, Location};
 use restitch_engine::{Engine, Step};
 use restitch_ir::{MethodIdx, Modifiers};
 
 use crate::Patch;
-use crate::patch::members;
+use crate::members::Members;
 use crate::wording::one_line;
 
 /// One patch, as the gates see it. `after` may hold other patches too, to other members.
@@ -112,20 +110,21 @@ fn edited_members(before: &Engine, step: &Step, patch: &Patch, path: &str) -> Ve
     let Some((old_file, new_file)) = before.file(path).zip(step.after.file(path)) else {
         return Vec::new();
     };
-    let [old, new] = [old_file, new_file].map(|file| HashMap::<_, _>::from_iter(members(file)));
+    let [old, new] = [old_file, new_file].map(|file| Members::of(file));
     let parts = || patch.parts().filter(|part| part.file == path);
     let edited = parts().filter_map(|part| part.member.as_deref());
-    let mut pairs: Vec<_> =
-        edited.map(|key| (old.get(key).copied(), new.get(key).copied())).collect();
-    let mut added: Vec<_> =
-        new.iter().filter(|it| !old.contains_key(it.0)).map(|it| *it.1).collect();
-    added.sort();
+    let mut pairs: Vec<_> = edited.map(|key| (old.get(key), new.get(key))).collect();
     // An edit inside a member can split it in two. Other new members are then another patch's.
-    if parts().all(|part| part.member.is_some()) && pairs.iter().all(|it| it.1.is_some()) {
-        let places: Vec<_> =
-            pairs.iter().filter_map(|it| Some(step.moved(path, old_file[it.0?].range))).collect();
-        added.retain(|&it| places.iter().any(|place| new_file[it].range.overlaps(*place)));
-    }
+    let is_inside = parts().all(|it| it.member.is_some()) && pairs.iter().all(|it| it.1.is_some());
+    let places = pairs.iter().filter_map(|it| Some(step.moved(path, old_file[it.0?].range)));
+    let near: Vec<_> = match is_inside {
+        true => places.flat_map(|at| new.at(at).filter(move |it| it.range.overlaps(at))).collect(),
+        false => new.all().iter().collect(),
+    };
+    let mut added: Vec<_> =
+        near.iter().filter(|it| old.get(&it.key).is_none()).map(|it| it.index).collect();
+    added.sort();
+    added.dedup();
     // A member with another name or signature is the one that stands in its place.
     for (old, new) in pairs.iter_mut().filter(|it| it.1.is_none()) {
         let place = old.map(|it| step.moved(path, old_file[it].range));

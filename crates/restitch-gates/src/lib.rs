@@ -10,6 +10,7 @@ mod fields;
 mod intent;
 mod lifetimes;
 mod locks;
+mod members;
 mod nulls;
 mod pairing;
 mod patch;
@@ -27,7 +28,7 @@ mod wording;
 use std::collections::BTreeMap;
 
 pub use credit::also_ends;
-pub use patch::Patch;
+pub use patch::{Footprints, Patch};
 use rayon::prelude::*;
 pub use remedy::{Version, adds_remedy};
 use restitch_core::{Finding, Kind};

@@ -1,10 +1,11 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use restitch_core::diff::edits_between;
 use restitch_core::{Edit, EditError, Fix, Location, TextRange};
-use restitch_ir::{File, MethodIdx};
-
 use restitch_engine::Engine;
+use restitch_ir::File;
+
+use crate::members::Members;
 
 /// A fix cut down to the words that it changes, with the parts of the project that it touches.
 #[derive(Debug, Clone)]
@@ -17,7 +18,7 @@ pub struct Patch {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Part {
     pub(crate) file: String,
-    /// A key of [`members`]; `None` for all between them: imports, fields, new members.
+    /// A key of [`Members`]; `None` for all between them: imports, fields, new members.
     pub(crate) member: Option<String>,
 }
 
@@ -28,10 +29,9 @@ impl Patch {
             let path = &same_file[0].file;
             let stray = || EditError::OutOfBounds(path.clone());
             let file = engine.file(path).ok_or_else(stray)?;
-            let members = members(file);
             for edit in same_file {
                 for small in refine(file, edit).ok_or_else(stray)? {
-                    let touched = touched(file, &members, small.range);
+                    let touched = touched(file, small.range);
                     parts.extend(
                         touched.into_iter().map(|member| Part { file: path.clone(), member }),
                     );
@@ -42,28 +42,38 @@ impl Patch {
         Ok(Self { fix: fix.with_edits(edits)?, parts })
     }
 
-    /// Whether the two cannot be made blind to each other. Even edits that lie apart may pick the
-    /// same fresh name, or add the same import.
-    pub fn clashes_with(&self, other: &Self) -> bool {
-        !self.parts.is_disjoint(&other.parts)
-    }
-
-    /// Whether this patch, made after `earlier` was applied, may rely on it.
-    pub fn may_need(&self, earlier: &Self) -> bool {
-        let declares_in =
-            |path| earlier.parts.iter().any(|it| it.file == path && it.member.is_none());
-        self.clashes_with(earlier) || self.fix.files().any(declares_in)
-    }
-
     /// Whether it edits the member around `location`, or, outside members, that file's outline.
     pub fn touches(&self, engine: &Engine, location: &Location) -> bool {
         let Some(file) = engine.file(&location.file) else { return false };
-        let mut parts = touched(file, &members(file), location.range).into_iter();
+        let mut parts = touched(file, location.range).into_iter();
         parts.any(|member| self.parts.contains(&Part { file: location.file.clone(), member }))
     }
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter()
+    }
+}
+
+/// Which of some numbered patches touch each part of the project.
+#[derive(Default)]
+pub struct Footprints(BTreeMap<Part, Vec<usize>>);
+
+impl Footprints {
+    pub fn add(&mut self, number: usize, patch: &Patch) {
+        patch.parts().for_each(|part| self.0.entry(part.clone()).or_default().push(number));
+    }
+
+    /// Whether `patch` and one of these cannot be made blind to each other. Even edits that lie
+    /// apart may pick the same fresh name, or add the same import.
+    pub fn clash_with(&self, patch: &Patch) -> bool {
+        patch.parts().any(|part| self.0.contains_key(part))
+    }
+
+    /// Those that `patch`, made after they were applied, may rely on.
+    pub fn needed_by<'a>(&'a self, patch: &'a Patch) -> impl Iterator<Item = usize> {
+        let outlines = patch.fix.files().map(|path| Part { file: path.to_owned(), member: None });
+        let parts = patch.parts().cloned().chain(outlines);
+        parts.filter_map(|part| self.0.get(&part)).flatten().copied()
     }
 }
 
@@ -77,31 +87,9 @@ fn refine(file: &File, edit: &Edit) -> Option<Vec<Edit>> {
     Some(edits_between(&old, &edit.text).into_iter().map(placed).collect())
 }
 
-fn touched(file: &File, members: &[(String, MethodIdx)], edit: TextRange) -> Vec<Option<String>> {
-    let ranges = members.iter().map(|(key, member)| (key, file[*member].range));
-    let met = ranges.filter(|(_, range)| range.start <= edit.end && edit.start <= range.end);
-    let inside = met.clone().any(|(_, range)| range.start < edit.start && edit.end < range.end);
-    met.map(|(key, _)| Some(key.clone())).chain((!inside).then_some(None)).collect()
-}
-
-/// The methods, accessors and initialisers that lie in no other, each with a key that is unique
-/// in the file and holds no position.
-pub(crate) fn members(file: &File) -> Vec<(String, MethodIdx)> {
-    let mut found: Vec<(String, MethodIdx)> = Vec::new();
-    let mut taken = BTreeSet::new();
-    for (id, method) in file.methods.iter().filter(|(_, method)| method.parent.is_none()) {
-        let owners = std::iter::successors(Some(&file[method.owner]), |ty| Some(&file[ty.outer?]));
-        if owners.clone().any(|owner| owner.declared_in.is_some()) {
-            continue;
-        }
-        let owners: Vec<_> = owners.map(|owner| owner.name.as_str()).collect();
-        let types = method.params.iter().filter_map(|param| file[param.local].ty.as_ref());
-        let types: Vec<_> = types.map(|ty| ty.name.as_str()).collect();
-        let mut key = format!("{owners:?}{:?}{}{types:?}", method.kind, method.name);
-        while !taken.insert(key.clone()) {
-            key.push('\'');
-        }
-        found.push((key, id));
-    }
-    found
+fn touched(file: &File, edit: TextRange) -> Vec<Option<String>> {
+    let members = Members::of(file);
+    let met = members.at(edit);
+    let inside = met.clone().any(|it| it.range.start < edit.start && edit.end < it.range.end);
+    met.map(|it| Some(it.key.clone())).chain((!inside).then_some(None)).collect()
 }

@@ -3,7 +3,11 @@ use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::{cmp, fmt, ops};
 
+use serde::{Deserialize, Serialize};
+
 /// The position of a `T` in its [`Arena`]. An optional one takes no more room.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "", transparent)]
 pub struct Idx<T>(NonZeroU32, PhantomData<fn() -> T>);
 
 impl<T> Idx<T> {
@@ -56,7 +60,7 @@ impl<T> fmt::Debug for Idx<T> {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Arena<T>(Vec<T>);
 
 impl<T> Arena<T> {

@@ -1,9 +1,10 @@
 use restitch_core::TextRange;
+use serde::{Deserialize, Serialize};
 
 use crate::{ExprId, FieldIdx, LocalId, MethodIdx, Name, StmtId, TypeIdx};
 
 /// A type as it is written. A wildcard stands as its bound or `Object`, a tuple as `ValueTuple`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TypeRef {
     /// Dotted, without arguments or `global::`: `int`, `string`, `Map.Entry`, `java.io.File`.
     pub name: Name,
@@ -16,7 +17,7 @@ pub struct TypeRef {
 }
 
 /// A Java annotation or a C# attribute.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Annotation {
     /// The last part of its name, without an `Attribute` suffix.
     pub name: Name,
@@ -27,7 +28,7 @@ pub struct Annotation {
 
 /// Modifiers as written, and those that the language implies: an interface's members are public,
 /// its bodiless methods abstract, a C# member without an access modifier private, a constant static.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Modifiers(u16);
 
 impl Modifiers {
@@ -71,7 +72,7 @@ impl std::ops::BitOrAssign for Modifiers {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Import {
     pub kind: ImportKind,
     /// Dotted, without a final `.*`.
@@ -81,7 +82,7 @@ pub struct Import {
     pub range: TextRange,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ImportKind {
     /// `import a.B;` gives the name `B`, `using C = A.B;` the name `C`.
     Type(Name),
@@ -93,7 +94,7 @@ pub enum ImportKind {
     StaticAll,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TypeKind {
     /// Also a record class, and an anonymous class.
     Class,
@@ -104,7 +105,7 @@ pub enum TypeKind {
     Delegate,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TypeDecl {
     pub kind: TypeKind,
     /// Empty for an anonymous class. C#'s top-level statements are `Main` of a class `Program`.
@@ -130,7 +131,7 @@ pub struct TypeDecl {
     pub body_range: TextRange,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FieldKind {
     Field,
     /// A property whose accessors have no bodies, in a class or struct, and not abstract.
@@ -146,7 +147,7 @@ pub enum FieldKind {
 }
 
 /// Anything that is read by its name alone: a field, property, event or enum constant.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FieldDecl {
     pub kind: FieldKind,
     pub name: Name,
@@ -164,7 +165,7 @@ pub struct FieldDecl {
     pub name_range: TextRange,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MethodKind {
     Method,
     /// Named as its type. `this(..)`, `super(..)` and `: base(..)` become its first statement.
@@ -184,7 +185,7 @@ pub enum MethodKind {
     LocalFunction,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MethodDecl {
     pub kind: MethodKind,
     /// For an explicit interface implementation, the last part. Empty for a lambda.
@@ -212,7 +213,7 @@ pub struct MethodDecl {
     pub name_range: TextRange,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Param {
     pub local: LocalId,
     pub mode: ParamMode,
@@ -220,7 +221,7 @@ pub struct Param {
     pub default: Option<ExprId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ParamMode {
     /// Also C#'s `in`.
     Value,
@@ -234,7 +235,7 @@ pub enum ParamMode {
 }
 
 /// A local variable or parameter. The front end resolves every use of one, captured or not.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Local {
     pub name: Name,
     /// `None` for `var`, and for a lambda's untyped parameter.

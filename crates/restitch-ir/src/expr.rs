@@ -1,15 +1,16 @@
 use restitch_core::TextRange;
+use serde::{Deserialize, Serialize};
 
 use crate::{ExprId, LocalId, MethodIdx, Name, Switch, TypeIdx, TypeRef};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub range: TextRange,
 }
 
 /// `conditional` marks a `?.` or `?[`, which skips the rest of its chain up to a [`Self::Paren`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum ExprKind {
     /// What the front end cannot express, with the expressions inside it. A LINQ query is not one.
     Unknown(Box<[ExprId]>),
@@ -129,7 +130,7 @@ impl ExprKind {
 }
 
 /// The spelling of a literal is in the source, at its range.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Literal {
     Null,
     Bool(bool),
@@ -145,7 +146,7 @@ pub enum Literal {
 }
 
 /// `receiver.name(args)` or `name(args)`, where `name` is no local variable.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
     pub receiver: Option<ExprId>,
     pub name: Name,
@@ -155,7 +156,7 @@ pub struct Call {
     pub conditional: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Arg {
     /// Without its label, `out` or `ref`.
     pub value: ExprId,
@@ -163,14 +164,14 @@ pub struct Arg {
     pub mode: ArgMode,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgMode {
     Value,
     Ref,
     Out,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct New {
     /// `None` for `new(..)`, and for an anonymous object, which is named `anonymous`.
     pub ty: Option<TypeRef>,
@@ -182,14 +183,14 @@ pub struct New {
     pub body: Option<TypeIdx>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Initializer {
     /// `A` in `A = value`. `None` for an element; `[k] = v` and `{ k, v }` are an `Array` of both.
     pub member: Option<Name>,
     pub value: ExprId,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum UnaryOp {
     Not,
     Negate,
@@ -203,7 +204,7 @@ pub enum UnaryOp {
     Other,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BinaryOp {
     /// `&&`
     And,
@@ -229,7 +230,7 @@ pub enum BinaryOp {
     Shift,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Pattern {
     /// `_` and `var x`: matches null too.
     Any(Option<LocalId>),

@@ -1,7 +1,8 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use restitch_core::{Language, SourceFile, TextRange};
+use restitch_core::{Encoding, Language, SourceFile, TextRange};
+use serde::{Deserialize, Serialize};
 
 use crate::lookup::Indexes;
 use crate::{
@@ -10,8 +11,10 @@ use crate::{
 };
 
 /// One source file. Index it with any of its ids: `file[expr]`, `file[method]`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct File {
+    /// Whoever stores a file keeps its source apart, and puts it back.
+    #[serde(skip, default = "no_source")]
     pub source: Arc<SourceFile>,
     pub imports: Vec<Import>,
     pub types: Arena<TypeDecl>,
@@ -27,6 +30,7 @@ pub struct File {
     /// The text of `#if` branches that were not read.
     pub inactive: Vec<TextRange>,
     pub syntax_errors: Vec<TextRange>,
+    #[serde(skip)]
     pub(crate) indexes: Indexes,
 }
 
@@ -101,11 +105,16 @@ impl File {
     }
 }
 
+fn no_source() -> Arc<SourceFile> {
+    Arc::new(SourceFile::new("", Language::Java, Encoding::Utf8, String::new()))
+}
+
 macro_rules! index_by {
     ($($item:ty => $arena:ident),*) => {$(
         impl Index<Idx<$item>> for File {
             type Output = $item;
 
+            #[inline]
             fn index(&self, id: Idx<$item>) -> &$item {
                 &self.$arena[id]
             }

@@ -3,6 +3,7 @@
 
 mod arena;
 mod decl;
+mod derived;
 mod expr;
 mod file;
 mod lookup;
@@ -11,6 +12,7 @@ mod walk;
 
 pub use arena::{Arena, Idx};
 pub use decl::*;
+pub use derived::Derived;
 pub use expr::*;
 pub use file::File;
 pub use stmt::*;
@@ -18,6 +20,9 @@ pub use walk::{Node, Parents};
 
 /// An interned identifier or dotted name. C#'s `@` prefix is not part of it.
 pub type Name = ustr::Ustr;
+
+/// What constructors are called wherever methods are looked up by name, as in Java's `List::new`.
+pub const CONSTRUCTOR: &str = "new";
 
 pub type TypeIdx = Idx<TypeDecl>;
 pub type MethodIdx = Idx<MethodDecl>;

@@ -1,28 +1,48 @@
 //! Finds nodes by their ranges. The indexes are built at the first question, so a file must be
 //! complete by then.
 
+use std::any::Any;
 use std::cmp::Reverse;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use restitch_core::TextRange;
 
-use crate::{Arena, ExprId, File, Idx, MethodDecl, MethodIdx, Parents, TypeDecl, TypeIdx};
+use crate::{Arena, Derived, ExprId, File, Idx, MethodDecl, MethodIdx, Parents, TypeDecl, TypeIdx};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Indexes {
     /// Sorted by range, and then by id.
     exprs: OnceLock<Vec<ExprId>>,
     methods: OnceLock<Nesting<MethodDecl>>,
     types: OnceLock<Nesting<TypeDecl>>,
     pub(crate) parents: OnceLock<Parents>,
+    derived: Derived,
+}
+
+/// A copy of a file is made to be changed, so it starts without.
+impl Clone for Indexes {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl File {
+    /// The file's one `T`, which `derive` makes at the first question. Each of many patches to a
+    /// file can so ask about all of it.
+    pub fn derived<T: Any + Send + Sync>(&self, derive: impl FnOnce(&Self) -> T) -> Arc<T> {
+        self.indexes.derived.get_or(|| derive(self))
+    }
+
     /// The expression with exactly this range.
     pub fn expr_at(&self, range: TextRange) -> Option<ExprId> {
+        self.exprs_at(range).next()
+    }
+
+    /// All with exactly this range. The front end adds some that have no text of their own.
+    pub fn exprs_at(&self, range: TextRange) -> impl Iterator<Item = ExprId> {
         let sorted = self.exprs_by_range();
-        let first = sorted.get(sorted.partition_point(|&id| self[id].range < range));
-        first.copied().filter(|&id| self[id].range == range)
+        let later = &sorted[sorted.partition_point(|&id| self[id].range < range)..];
+        later.iter().copied().take_while(move |&id| self[id].range == range)
     }
 
     /// The innermost method, lambda or local function around `range`.

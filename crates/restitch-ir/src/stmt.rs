@@ -1,15 +1,16 @@
 use restitch_core::TextRange;
+use serde::{Deserialize, Serialize};
 
 use crate::{ExprId, LocalId, MethodIdx, Name, Pattern, StmtId, TypeIdx, TypeRef};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stmt {
     pub kind: StmtKind,
     /// With its `;` or closing brace.
     pub range: TextRange,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum StmtKind {
     /// What the front end cannot express, with the expressions inside it.
     Unknown(Box<[ExprId]>),
@@ -83,19 +84,19 @@ pub enum StmtKind {
     LocalType(TypeIdx),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Declarator {
     pub local: LocalId,
     pub value: Option<ExprId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Disposal {
     Sync,
     Async,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct For {
     pub init: Box<[StmtId]>,
     pub condition: Option<ExprId>,
@@ -103,13 +104,13 @@ pub struct For {
     pub body: StmtId,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Switch {
     pub value: ExprId,
     pub cases: Box<[Case]>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Case {
     /// It is taken if any of them matches, and the guard holds.
     pub patterns: Box<[Pattern]>,
@@ -121,7 +122,7 @@ pub struct Case {
     pub range: TextRange,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Try {
     /// Java's resources, each a `Declare` (without `using`) or an `Expr` statement.
     pub resources: Box<[StmtId]>,
@@ -131,7 +132,7 @@ pub struct Try {
     pub finally: Option<StmtId>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Catch {
     /// Empty for a bare `catch`.
     pub types: Box<[TypeRef]>,

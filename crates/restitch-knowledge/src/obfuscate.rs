@@ -49,12 +49,21 @@ fn role_of(language: Language, words: &[(TokenKind, &str)], at: usize) -> Role {
         "::" => Role::Method,
         _ if next == "(" => Role::Method,
         _ if !is_capitalised || is_constant => Role::Variable,
-        _ if language == Language::Java || next_kind == TokenKind::Identifier => Role::Class,
+        _ if capitalises_only_classes(language) || next_kind == TokenKind::Identifier => {
+            Role::Class
+        }
         // C# capitalises properties and methods too.
         "." | "?." if next == "<" => Role::Method,
         "." | "?." => Role::Variable,
         "<" => Role::Class,
         _ if matches!(next, "." | "<" | ">") => Role::Class,
         _ => Role::Variable,
+    }
+}
+
+fn capitalises_only_classes(language: Language) -> bool {
+    match language {
+        Language::Java => true,
+        Language::CSharp => false,
     }
 }

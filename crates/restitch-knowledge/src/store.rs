@@ -192,12 +192,15 @@ pub(crate) struct Inserted {
 pub(crate) type Shelf = [&'static str; 2];
 
 pub(crate) fn shelf(language: Language, kind: Kind) -> Shelf {
-    [if language == Language::Java { "java" } else { "csharp" }, kind.name()]
+    [language.id(), kind.name()]
 }
 
 /// The team's own fixes are indexed here a second time, so that no import can crowd them out.
 pub(crate) fn own_shelf(language: Language, kind: Kind) -> Shelf {
-    [if language == Language::Java { "own java" } else { "own csharp" }, kind.name()]
+    match language {
+        Language::Java => ["own java", kind.name()],
+        Language::CSharp => ["own csharp", kind.name()],
+    }
 }
 
 fn shelf_of(row: &Row) -> rusqlite::Result<(Language, Kind)> {

@@ -1,7 +1,6 @@
 //! The result of a run, which every format prints.
 
-use restitch_core::diff::FileDiff;
-use restitch_core::{Evidence, Finding, Fix, Location, SourceFile};
+use restitch_core::{Evidence, Finding, Fix, Location, SourceFile, diff};
 use restitch_engine::Skipped;
 use restitch_suppress::StaleSuppression;
 use serde::Serialize;
@@ -125,7 +124,7 @@ impl<'a> Report<'a> {
     pub fn diff(&self, fix: &Fix) -> String {
         let of_file = |path: &str| {
             let before = self.session.engine.source(path)?;
-            Some(FileDiff::new(&self.diff_path(path), before, &fix.apply(before).ok()?).text())
+            diff::of_fix(&self.diff_path(path), before, fix).ok()
         };
         fix.files().filter_map(of_file).collect()
     }

@@ -2,7 +2,8 @@
 
 use restitch_core::Language;
 use restitch_ir::{
-    Arg, ExprId, ExprKind, Literal, MethodKind, Modifiers, New, Node, Param, TypeKind, UnaryOp,
+    Arg, CONSTRUCTOR, ExprId, ExprKind, Literal, MethodKind, Modifiers, New, Node, Param, TypeKind,
+    UnaryOp,
 };
 
 use super::{Effects, Location, Object, Reader, Unknown, operations_in};
@@ -196,7 +197,7 @@ impl Reader<'_> {
         }
         match target {
             Target::Method(constructor) => self.project_call(expr, constructor),
-            _ if project.methods_named(id, "new".into()).is_empty() => {}
+            _ if project.methods_named(id, CONSTRUCTOR.into()).is_empty() => {}
             _ => self.unknown(Unknown::Unresolved),
         }
     }
@@ -218,7 +219,7 @@ impl Project {
     /// Whether the compiler has other methods to choose from, by rules that are only approximated.
     fn may_be_overloaded(&self, class: Class, method: MethodId) -> bool {
         let name = if self[method].kind == MethodKind::Constructor {
-            "new".into()
+            CONSTRUCTOR.into()
         } else {
             self[method].name
         };
@@ -271,7 +272,7 @@ impl Project {
                     let member = self.library().member(id);
                     let is_value = self.is_plain(&Class::Library(member.owner).into());
                     member.has(Fact::Fresh)
-                        || (is_value && (member.has(Fact::Pure) || member.name == "new"))
+                        || (is_value && (member.has(Fact::Pure) || member.name == CONSTRUCTOR))
                 }
                 (ExprKind::New(_), _) => {
                     self.is_plain(code.type_of(expr))

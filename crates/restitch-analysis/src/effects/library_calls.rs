@@ -1,7 +1,7 @@
 //! Calls that library facts describe. The facts hold for the library's own code, so each operand
 //! has to be shown to bring no other.
 
-use restitch_ir::{Arg, ArgMode, ExprId, ExprKind, FieldKind, Name};
+use restitch_ir::{Arg, ArgMode, CONSTRUCTOR, ExprId, ExprKind, FieldKind, Name};
 
 use super::{Location, Reader, Unknown};
 use crate::{Class, Fact, FieldId, LibraryMember, Operand, Target, Trait, Type};
@@ -273,7 +273,7 @@ impl Reader<'_> {
                 self.dispatch(class, method, &[]);
             }
         }
-        if !is_found || name == "new" || !project.is_fully_known(class) {
+        if !is_found || name == CONSTRUCTOR || !project.is_fully_known(class) {
             self.unknown(Unknown::Unresolved);
         }
     }

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use restitch_core::Language;
-use restitch_ir::{ExprId, ExprKind, Name};
+use restitch_ir::{Derived, ExprId, ExprKind, Name};
 use rustc_hash::FxHashMap;
 
 use super::Effects;
 use super::variables::targets;
-use crate::{Class, FileId, Project, TypeId};
+use crate::{Class, FileId, MethodId, Project, TypeId};
 
 /// By the name of a field, the values that a file assigns to it. `None` is one that it does not spell.
 type Stores = FxHashMap<Name, Vec<Option<ExprId>>>;
@@ -20,11 +20,17 @@ pub(crate) struct Survey {
     sets_culture: OnceLock<bool>,
     redirects_output: OnceLock<bool>,
     stores: Mutex<FxHashMap<FileId, Arc<Stores>>>,
+    derived: Derived,
     /// Of comparing any two objects of the project, for each language.
     pub(super) equality: [OnceLock<Effects>; 2],
 }
 
 impl Project {
+    /// The snapshot's one `T`, which `derive` makes at the first question.
+    pub fn derived<T: std::any::Any + Send + Sync>(&self, derive: impl FnOnce() -> T) -> Arc<T> {
+        self.survey.derived.get_or(derive)
+    }
+
     /// The project's types below `class`, anonymous ones included.
     pub fn subclasses(&self, class: Class) -> &[TypeId] {
         let all = self.survey.subclasses.get_or_init(|| {
@@ -46,14 +52,20 @@ impl Project {
 
     /// The same for a receiver of `class`.
     pub fn extends(&self, class: Class, name: Name) -> bool {
-        self.extensions(name).iter().any(|&method| match self.param_type(method, 0).class {
+        self.extensions_of(class, name).next().is_some()
+    }
+
+    /// The project's extension methods of this name that may take a receiver of `class`.
+    pub(crate) fn extensions_of(&self, class: Class, name: Name) -> impl Iterator<Item = MethodId> {
+        let takes_it = move |&method: &MethodId| match self.param_type(method, 0).class {
             extended @ (Class::Library(_) | Class::Project(_))
                 if extended != self.basics(Language::CSharp).object =>
             {
                 self.is_subclass(class, extended) || self.is_subclass(extended, class)
             }
             _ => true,
-        })
+        };
+        self.extensions(name).iter().copied().filter(takes_it)
     }
 
     /// Whether the rules for case and for formats may change while the program runs.

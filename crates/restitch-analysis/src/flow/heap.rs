@@ -242,12 +242,18 @@ impl Flow<'_> {
         state: &mut State,
         is_chosen: impl Fn(&Self, &State, Key, Sym) -> bool,
     ) {
+        // Looking each of many fields up among all facts would take time with their product.
+        let mut sourced: Option<SmallVec<[(Sym, Knowledge); 4]>> = None;
         for position in 0..state.heap.len() {
             let (key, old) = state.heap[position];
             if key.args.is_some() || !is_chosen(self, state, key, old) {
                 continue;
             }
-            let (new, known) = (self.symbols.opaque(), self.known(state, old));
+            let sourced = sourced.get_or_insert_with(|| {
+                state.facts.iter().copied().filter(|(_, known)| known.source.is_some()).collect()
+            });
+            let known = sourced.iter().find(|it| it.0 == old).map_or(Knowledge::NOTHING, |it| it.1);
+            let new = self.symbols.opaque();
             let name = self.symbols.member_name(key.member).map(|member| member.name);
             self.held_in.extend(name.map(|name| (new, name)));
             let evidence = known.evidence | NullSign::PerhapsSet;

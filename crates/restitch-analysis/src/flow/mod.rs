@@ -69,7 +69,24 @@ pub(crate) fn analyse(project: &Project, body: &Body, summaries: &dyn Summaries)
     flow.report_leaks();
     flow.report_nulls();
     flow.result.summary = flow.summarise();
+    flow.result.shrink_to_fit();
     flow.result
+}
+
+impl BodyResult {
+    /// One is kept for every body of the project, and most of its lists are short.
+    fn shrink_to_fit(&mut self) {
+        let (nulls, effects) = (&mut self.nulls, &mut self.summary.effects);
+        self.candidates.shrink_to_fit();
+        self.candidates.iter_mut().for_each(|fault| fault.trace.shrink_to_fit());
+        nulls.tested.shrink_to_fit();
+        nulls.trusted.shrink_to_fit();
+        nulls.stored.shrink_to_fit();
+        nulls.transfers.shrink_to_fit();
+        nulls.consulted.shrink_to_fit();
+        effects.writes.shrink_to_fit();
+        effects.changes.shrink_to_fit();
+    }
 }
 
 pub(crate) fn lifetime(

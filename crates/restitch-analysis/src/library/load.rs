@@ -6,7 +6,9 @@ use restitch_core::Language;
 use restitch_ir::Name;
 use serde::Deserialize;
 
-use super::{Convention, Fact, Library, LibraryMember, LibraryType, Role, Selector, Trait, Traits};
+use super::{
+    Convention, Fact, Library, LibraryMember, LibraryType, Role, Selector, SpeedList, Trait, Traits,
+};
 use crate::types::lineage;
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
 
@@ -31,6 +33,8 @@ struct Document {
     conventions: BTreeMap<Convention, Vec<String>>,
     #[serde(default)]
     threads: BTreeMap<Role, Vec<String>>,
+    #[serde(default)]
+    speed: BTreeMap<SpeedList, Vec<String>>,
     #[serde(default)]
     types: BTreeMap<String, Entry>,
 }
@@ -62,6 +66,10 @@ impl Library {
                 let add = |entry: &String| self.roles.add(document.language, role, entry);
                 let added = entries.iter().try_for_each(add);
                 added.map_err(|problem| LibraryError { origin: origin.into(), problem })?;
+            }
+            for (list, names) in document.speed {
+                let known = self.speed.entry((document.language, list)).or_default();
+                known.extend(names.iter().map(|name| Name::from(name)));
             }
             for (heading, entry) in document.types {
                 let id = self.declare(document.language, &heading, entry.alias.as_deref());

@@ -5,6 +5,7 @@ mod builtin_tests;
 mod facts;
 mod load;
 mod roles;
+mod speed;
 
 use restitch_core::Language;
 use restitch_ir::{Annotation, Name};
@@ -16,6 +17,7 @@ pub use facts::{Convention, Fact, Operand, Trait};
 pub use load::LibraryError;
 pub use roles::Role;
 use roles::Roles;
+pub use speed::SpeedList;
 
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
 
@@ -32,6 +34,7 @@ pub struct Library {
     overloads: FxHashMap<(LibraryTypeId, Name), SmallVec<[LibraryMemberId; 2]>>,
     conventions: FxHashMap<Convention, Vec<String>>,
     roles: Roles,
+    speed: FxHashMap<(Language, SpeedList), Vec<Name>>,
     /// The names of the members that take, release or ask for a lock.
     lock_operations: FxHashSet<Name>,
 }

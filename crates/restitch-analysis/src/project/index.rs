@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use restitch_core::Language;
-use restitch_ir::{File, MethodKind, Modifiers, Name, ParamMode, TypeIdx, TypeKind};
+use restitch_ir::{CONSTRUCTOR, File, MethodKind, Modifiers, Name, ParamMode, TypeIdx, TypeKind};
 use rustc_hash::FxHashMap;
 
 use super::{Basics, Project, ProjectType, Scope};
@@ -99,7 +99,7 @@ impl Project {
     }
 
     fn declare_members(&mut self, id: FileId, file: &File) {
-        let constructor = Name::from("new");
+        let constructor = Name::from(CONSTRUCTOR);
         // C#'s `IShape.Area` cannot be reached by its name, which another member may have.
         let is_explicit = |name: restitch_core::TextRange| {
             file.source.text()[..name.start as usize].ends_with('.')

@@ -1,7 +1,7 @@
 //! A quick look at the names in a file, which spares most files the resolution of their bodies.
 
 use restitch_core::Language;
-use restitch_ir::{ExprKind, Modifiers, Name, StmtKind, TypeRef};
+use restitch_ir::{CONSTRUCTOR, ExprKind, Modifiers, Name, StmtKind, TypeRef};
 use rustc_hash::FxHashSet;
 
 use super::phase::claims_thread_safety;
@@ -34,7 +34,7 @@ impl Signs {
             let is_static =
                 [Fact::Atomic, Fact::Locks].iter().any(|it| member.has(it(Operand::Arg(0))));
             // `Invoke` alone would match every call of a delegate.
-            if is_static || starts && (member.name == "new" || member.has(Fact::Blocks)) {
+            if is_static || starts && (member.name == CONSTRUCTOR || member.has(Fact::Blocks)) {
                 signs.types.insert(library.ty(member.owner).name);
             } else if starts {
                 signs.calls.insert(member.name);

@@ -40,7 +40,7 @@ impl<Sign: EnumSetType + Hash + DeserializeOwned> Weights<Sign> {
         let judged: Table = toml::from_str(table).expect("built-in weights");
         let fitted = FITTED.get(kind.name());
         let weigh = |(name, weight): (String, f64)| {
-            let sign = Sign::deserialize(StrDeserializer::<Error>::new(&name)).ok()?;
+            let sign: Sign = Deserialize::deserialize(StrDeserializer::<Error>::new(&name)).ok()?;
             let correction = fitted.and_then(|it| it.signs.get(&name)).unwrap_or(&0.0);
             Some((sign, (name, weight + correction)))
         };

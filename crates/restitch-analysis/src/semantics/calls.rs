@@ -1,8 +1,8 @@
 //! Which method a call selects, and the type that it returns.
 
 use restitch_ir::{
-    Arg, ArgMode, Call, ExprId, ExprKind, FieldKind, File, Literal, MethodDecl, Name, New,
-    ParamMode, TypeRef,
+    Arg, ArgMode, CONSTRUCTOR, Call, ExprId, ExprKind, FieldKind, File, Literal, MethodDecl, Name,
+    New, ParamMode, TypeRef,
 };
 use smallvec::SmallVec;
 
@@ -92,7 +92,7 @@ impl Semantics<'_> {
 
     pub(super) fn read_construction(&mut self, ty: &Type, args: &[Arg]) -> Target {
         self.read_plain_args(args);
-        let name = Name::from("new");
+        let name = Name::from(CONSTRUCTOR);
         let target = match ty.class {
             Class::Project(owner) => {
                 let described = self.described_member(owner, name, args);
@@ -261,17 +261,8 @@ impl Semantics<'_> {
 
     fn has_rival_extension(&self, receiver: Class, call: &Call) -> bool {
         let is_static = call.receiver.is_some_and(|it| self.target(it) == Target::Type);
-        let takes_call = |&method: &MethodId| {
-            let extended = self.project.param_type(method, 0).class;
-            let takes_receiver = match extended {
-                Class::Library(_) | Class::Project(_) => {
-                    extended == self.basics.object || self.project.is_subclass(receiver, extended)
-                }
-                Class::Unknown | Class::Variable(_) | Class::Foreign(_) => true,
-            };
-            takes_receiver && self.fit(method, &call.args, 1).is_some()
-        };
-        !is_static && self.project.extensions(call.name).iter().any(takes_call)
+        let mut rivals = self.project.extensions_of(receiver, call.name);
+        !is_static && rivals.any(|method| self.fit(method, &call.args, 1).is_some())
     }
 
     fn find_extension(&self, receiver: &Type, call: &Call) -> Option<Target> {

@@ -118,3 +118,21 @@ fn a_text_that_is_nearly_all_new_is_one_change() {
     let expected = super::Change { old: 1..100_000, new: 1..100_000 };
     assert_eq!(super::changed_lines(&text("old"), &text("new")), [expected]);
 }
+
+#[test]
+fn the_diff_of_a_fix_is_that_of_its_whole_file() {
+    let numbered: String = (0..60).map(|line| format!("line {line}\r\n")).collect();
+    let texts =
+        [format!("\u{FEFF}{numbered}end"), "same\n".repeat(60), numbered.replacen("\r\n", "\r", 1)];
+    for text in texts {
+        let before = crate::SourceFile::decode("A.java", text.as_bytes()).unwrap();
+        for line in 1..=before.line_count() {
+            let edit =
+                crate::Edit::insert(&before, before.line_range(line).unwrap().start, "same\n");
+            let fix = crate::Fix::new("", crate::Safety::Safe, crate::Generator::User, vec![edit])
+                .unwrap();
+            let whole = super::unified(&before, &fix.apply(&before).unwrap());
+            assert_eq!(super::of_fix("A.java", &before, &fix).unwrap(), whole);
+        }
+    }
+}

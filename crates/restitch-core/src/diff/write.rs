@@ -1,13 +1,40 @@
 use std::ops::Range;
 
-use super::{Change, byte_lines, changes};
-use crate::{Encoding, SourceError, SourceFile};
+use super::{Change, byte_lines, changed_lines, changes};
+use crate::{EditError, Encoding, Fix, SourceError, SourceFile};
 
 const CONTEXT: usize = 3;
+/// The lines around the edits of a fix that are compared.
+const MARGIN: u32 = 16;
 
 /// [`FileDiff::text`] under the file's own path, without labels.
 pub fn unified(before: &SourceFile, after: &SourceFile) -> String {
     FileDiff::new(before.path(), before, after).text()
+}
+
+/// [`FileDiff::text`] of `fix`, in time that grows with the lines near its edits and not with the file.
+pub fn of_fix(path: &str, before: &SourceFile, fix: &Fix) -> Result<String, EditError> {
+    let mut edits = fix.edits().iter().filter(|edit| edit.file == before.path());
+    let Some(first) = edits.next() else { return Ok(String::new()) };
+    let (start, end) = (first.range.start, edits.next_back().unwrap_or(first).range.end);
+    let skipped = before.line_of(start).saturating_sub(MARGIN + 1);
+    let (head, tail) =
+        (before.line_range(skipped + 1), before.line_range(before.line_of(end) + MARGIN));
+    let (from, to) = (head.map_or(0, |it| it.start), tail.map(|it| it.start));
+    let (old, text) = (before.text(), fix.apply_within(before, from, to)?);
+    let old = &old[from as usize..to.map_or(old.len(), |to| to as usize)];
+    let mark =
+        if from == 0 && before.encoding() == Encoding::Utf8WithMark { "\u{FEFF}" } else { "" };
+    let [old, new] = [old, &text].map(|text| format!("{mark}{text}"));
+    // Among like lines a change can slide to the end of the excerpt, and would lack its context.
+    let has_context = |last: &Change| to.is_none() || last.old.end + CONTEXT <= old.lines().count();
+    if before.has_lone_carriage_return()
+        || !changed_lines(&old, &new).last().is_none_or(has_context)
+    {
+        return Ok(FileDiff::new(path, before, &fix.apply(before)?).text());
+    }
+    let diff = FileDiff { skipped: skipped as usize, ..FileDiff::new(path, before, before) };
+    Ok(String::from_utf8_lossy(&diff.render(old.as_bytes(), new.as_bytes())).into_owned())
 }
 
 /// One file's part of a unified diff; empty if nothing differs.
@@ -19,11 +46,13 @@ pub struct FileDiff<'a> {
     before: &'a SourceFile,
     after: &'a SourceFile,
     label: Option<&'a dyn Fn(Range<usize>) -> String>,
+    /// The lines of the file above the text that is compared.
+    skipped: usize,
 }
 
 impl<'a> FileDiff<'a> {
     pub fn new(path: &'a str, before: &'a SourceFile, after: &'a SourceFile) -> Self {
-        Self { path, before, after, label: None }
+        Self { path, before, after, label: None, skipped: 0 }
     }
 
     /// `label` gets the new lines, from 0, that a hunk changes, and gives the words after its `@@`.
@@ -64,8 +93,8 @@ impl<'a> FileDiff<'a> {
         let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
         let (above, below) =
             (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
-        let from = span(first.old.start - above..last.old.end + below);
-        let to = span(first.new.start - above..last.new.end + below);
+        let from = self.span(first.old.start - above..last.old.end + below);
+        let to = self.span(first.new.start - above..last.new.end + below);
         let label = self.label.map(|label| label(first.new.start..last.new.end));
         let label = label.unwrap_or_default().replace(char::is_control, " ");
         out.extend(format!("@@ -{from} +{to} @@ {label}").trim_end().bytes().chain([b'\n']));
@@ -79,10 +108,10 @@ impl<'a> FileDiff<'a> {
         }
         write_lines(out, b' ', &old[copied..copied + below]);
     }
-}
 
-fn span(lines: Range<usize>) -> String {
-    format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+    fn span(&self, lines: Range<usize>) -> String {
+        format!("{},{}", self.skipped + lines.start + usize::from(!lines.is_empty()), lines.len())
+    }
 }
 
 fn write_lines(out: &mut Vec<u8>, sign: u8, lines: &[&[u8]]) {

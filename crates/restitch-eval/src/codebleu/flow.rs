@@ -67,8 +67,11 @@ pub(super) fn shared(candidate: &[Edge], reference: &[Edge]) -> usize {
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, node: Node) {
-        let (is_java, field) =
-            (self.language == Language::Java, |name| node.child_by_field_name(name));
+        let is_java = match self.language {
+            Language::Java => true,
+            Language::CSharp => false,
+        };
+        let field = |name| node.child_by_field_name(name);
         match node.kind() {
             _ if is_word(node) => self.read(node),
             "variable_declarator" if is_java => self.declare(field("name"), field("value")),

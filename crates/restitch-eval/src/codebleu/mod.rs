@@ -162,7 +162,10 @@ impl Reading {
 
 fn is_keyword(language: Language, word: &str) -> bool {
     match word {
-        "null" | "true" | "false" | "var" | "yield" => language == Language::CSharp,
+        "null" | "true" | "false" | "var" | "yield" => match language {
+            Language::Java => false,
+            Language::CSharp => true,
+        },
         _ if !word.bytes().all(|byte| byte.is_ascii_lowercase()) => false,
         _ => matches!(tokens(language, word)[..], [only] if only.kind == TokenKind::Keyword),
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use restitch_analysis::{Analysis, Class, Library, MethodId, Project, Trait};
 use restitch_core::{Language, SourceFile};
-use restitch_ir::{MethodKind, Modifiers, Name};
+use restitch_ir::{CONSTRUCTOR, MethodKind, Modifiers, Name};
 use rustc_hash::FxHashMap;
 
 const SOURCES: [(&str, &str); 2] = [
@@ -56,7 +56,8 @@ impl Models {
             for class in modelled.filter_map(|it| simple_name(project, it.class)).chain([ty.name]) {
                 for method in project.methods_of(id) {
                     let is_constructor = project[method].kind == MethodKind::Constructor;
-                    let name = if is_constructor { "new".into() } else { project[method].name };
+                    let name =
+                        if is_constructor { CONSTRUCTOR.into() } else { project[method].name };
                     methods.entry((language, class, name)).or_default().push(method);
                 }
             }

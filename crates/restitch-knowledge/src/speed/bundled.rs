@@ -35,7 +35,10 @@ impl Vocabulary {
     }
 
     pub fn has(&self, language: Language, name: &str) -> bool {
-        if language == Language::Java { &self.java } else { &self.csharp }.contains(name)
+        match language {
+            Language::Java => self.java.contains(name),
+            Language::CSharp => self.csharp.contains(name),
+        }
     }
 }
 

@@ -1,5 +1,4 @@
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,6 +19,7 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(tree: Tree, findings: &[Finding]) -> Result<Self> {
         let (safe, all) = (tree.safe.groups(), tree.ledger.groups());
+        let (safe, all) = (by_patch(&safe), by_patch(&all));
         let entry = |(task, finding): (&Task, &Finding)| {
             let finding = finding.clone();
             let State::Mended(number) = task.state else {
@@ -44,11 +44,8 @@ impl Outcome {
         self.tree.ledger.files().filter_map(|path| self.tree.engine.source(path))
     }
 
-    /// The safety and title of each patch that wrote any of these `lines`, from 0, of a patched file.
-    pub fn patches_in(&self, patched: &SourceFile, lines: Range<usize>) -> Vec<(Safety, &str)> {
-        let lengths = || patched.text().split_inclusive('\n').map(|line| line.len() as u32);
-        let range =
-            TextRange::new(lengths().take(lines.start).sum(), lengths().take(lines.end).sum());
+    /// The safety and title of each patch that wrote any of `range` of a patched file.
+    pub fn patches_in(&self, patched: &SourceFile, range: TextRange) -> Vec<(Safety, &str)> {
         let numbers = self.tree.ledger.patches_at(patched.path(), range).into_iter();
         let landed = numbers.map(|number| &self.tree.landed[number]);
         landed.map(|landed| (landed.graded.safety, landed.graded.title.as_str())).collect()
@@ -84,9 +81,13 @@ impl Outcome {
     }
 }
 
+pub(super) fn by_patch(groups: &[Group]) -> HashMap<usize, &Group> {
+    groups.iter().flat_map(|group| group.patches.iter().map(move |&it| (it, group))).collect()
+}
+
 /// The patch of this `number` with those of its group, described as it was `graded`.
-pub(super) fn fix_of(groups: &[Group], number: usize, graded: &Fix) -> Result<Fix> {
-    let group = groups.iter().find(|group| group.patches.contains(&number));
+pub(super) fn fix_of(groups: &HashMap<usize, &Group>, number: usize, graded: &Fix) -> Result<Fix> {
+    let group = groups.get(&number);
     let edits = group.context("a patch went missing; please report this as a bug")?.edits.clone();
     Ok(graded.with_edits(edits)?)
 }

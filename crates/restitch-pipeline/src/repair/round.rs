@@ -3,10 +3,10 @@ use std::collections::HashSet;
 use anyhow::Result;
 use restitch_core::{Check, Evidence, Fix, Origin, Safety, Unproven, count};
 use restitch_engine::Step;
-use restitch_gates::{self as gate, Patch, Trial};
+use restitch_gates::{self as gate, Footprints, Patch, Trial};
 use restitch_validate::Level;
 
-use super::outcome::fix_of;
+use super::outcome::{by_patch, fix_of};
 use super::proposer::{Proposal, Rewrites};
 use super::tree::{Landed, State, Task, Tree};
 use super::{Attempt, Proposer, Repairer, Request, Stage};
@@ -56,7 +56,7 @@ impl Repairer<'_> {
     /// The first candidate of each open finding, but for those that clash with an earlier one.
     fn enter(&mut self, tree: &mut Tree, stage: Stage) -> Result<Vec<Entrant>> {
         while self.fill_queues(tree, stage)? {}
-        let mut entrants: Vec<Entrant> = Vec::new();
+        let (mut entrants, mut taken) = (Vec::new(), Footprints::default());
         for (index, task) in tree.tasks.iter_mut().enumerate() {
             let Some((proposed, patch)) = task.queue.front().filter(|_| task.state == State::Open)
             else {
@@ -64,7 +64,8 @@ impl Repairer<'_> {
             };
             if stage == Stage::SafeRewrites && proposed.safety != Safety::Safe {
                 task.state = State::Spent;
-            } else if !entrants.iter().any(|other| other.attempt.patch.clashes_with(patch)) {
+            } else if !taken.clash_with(patch) {
+                taken.add(index, patch);
                 entrants.extend(next_entrant(index, task));
             }
         }
@@ -158,7 +159,8 @@ impl Repairer<'_> {
             if attempt.rejection.is_none() {
                 let number = tree.landed.len();
                 let groups = tree.with_patches(&tree.ledger, &[(number, &attempt.patch)]).groups();
-                let fix = fix_of(&groups, number, &grade(proposed, &attempt.evidence, stage))?;
+                let fix =
+                    fix_of(&by_patch(&groups), number, &grade(proposed, &attempt.evidence, stage))?;
                 let evidence = attempt.evidence;
                 found.push(Repair { fix, evidence, alternatives: Vec::new(), applied: false });
             }

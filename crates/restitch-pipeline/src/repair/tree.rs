@@ -1,9 +1,9 @@
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use restitch_core::{Evidence, Finding, Fix, Origin};
 use restitch_engine::{Engine, Ledger, Step};
-use restitch_gates::{self as gate, Patch};
+use restitch_gates::{self as gate, Footprints, Patch};
 
 use super::Rejected;
 use crate::report::Repair;
@@ -90,6 +90,17 @@ impl Task {
         self.refusals.extend(patch.is_none().then(|| reason.to_owned()));
     }
 
+    /// The untried candidates after `step`, unless what it `applied` made any of them stale.
+    fn carried(&self, applied: &Footprints, step: &Step) -> Option<VecDeque<(Fix, Patch)>> {
+        let carry = |(proposed, patch): &(Fix, Patch)| {
+            if applied.needed_by(patch).next().is_some() {
+                return None;
+            }
+            Some((proposed.clone(), Patch::new(&step.after, &step.carry(&patch.fix).ok()?).ok()?))
+        };
+        self.queue.iter().map(carry).collect()
+    }
+
     pub(super) fn reject(&mut self, fix: Fix, reason: String) {
         self.rejected.push(Rejected { fix, reason });
     }
@@ -119,12 +130,16 @@ impl Tree {
         self.has_uncovered |= !step.introduced.is_empty();
         self.ledger = self.recorded(&self.ledger, first..self.landed.len());
         self.unbuilt = self.recorded(&self.unbuilt, first..self.landed.len());
-        let successors: Vec<_> =
-            (0..self.tasks.len()).map(|at| self.successor(at, first, &step)).collect();
-        self.tasks = successors;
+        for (number, landed) in self.landed.iter().enumerate().skip(first) {
+            self.tasks[landed.task].state = State::Mended(number);
+        }
+        let applied = self.footprints(first..self.landed.len());
+        let successor = |task| self.successor(task, first, &applied, &step);
+        self.tasks = self.tasks.iter().map(successor).collect();
+        let files: HashSet<_> =
+            self.landed[first..].iter().flat_map(|landed| landed.patch.fix.files()).collect();
         for task in self.tasks.iter_mut().filter(|task| reconsider && task.state == State::Spent) {
-            let mut files = self.landed[first..].iter().flat_map(|landed| landed.patch.fix.files());
-            if files.any(|path| path == task.finding.location.file) {
+            if files.contains(task.finding.location.file.as_str()) {
                 task.state = State::Open;
             }
         }
@@ -142,20 +157,22 @@ impl Tree {
         let mut next = ledger.clone();
         let fixes: Vec<_> = patches.iter().map(|&(number, patch)| (number, &patch.fix)).collect();
         next.record(&fixes, self.engine.snapshot());
-        for earlier in ledger.patches() {
-            let needing = patches.iter().filter(|(_, it)| it.may_need(&self.landed[earlier].patch));
-            needing.for_each(|&(number, _)| next.depend(number, earlier));
+        let earlier = self.footprints(ledger.patches());
+        for &(number, patch) in patches {
+            earlier.needed_by(patch).for_each(|needed| next.depend(number, needed));
         }
         next
     }
 
-    /// What a task becomes through `step`, which applied the patches from number `first` on.
-    fn successor(&self, index: usize, first: usize, step: &Step) -> Task {
-        let mut task = self.tasks[index].clone();
-        let mut numbers = first..self.landed.len();
-        if let Some(own) = numbers.clone().find(|&number| self.landed[number].task == index) {
-            task.state = State::Mended(own);
-        }
+    fn footprints(&self, numbers: impl IntoIterator<Item = usize>) -> Footprints {
+        let mut footprints = Footprints::default();
+        numbers.into_iter().for_each(|number| footprints.add(number, &self.landed[number].patch));
+        footprints
+    }
+
+    /// What `task` becomes through `step`, which `applied` the patches from number `first` on.
+    fn successor(&self, task: &Task, first: usize, applied: &Footprints, step: &Step) -> Task {
+        let mut task = task.clone();
         if !matches!(task.state, State::Open | State::Spent) {
             return task;
         }
@@ -174,22 +191,11 @@ impl Tree {
                     (own.kind, &own.location.file) == (other.kind, &other.location.file)
                         && own.location.range.overlaps(other.location.range)
                 };
-                task.settle(numbers.find(same_site), REWRITTEN);
+                task.settle((first..self.landed.len()).find(same_site), REWRITTEN);
             }
         }
-        task.queue = self.carried(&task, first, step).unwrap_or_default();
+        task.queue = task.carried(applied, step).unwrap_or_default();
         task
-    }
-
-    /// The untried candidates of `task`, unless the step made any of them stale.
-    fn carried(&self, task: &Task, first: usize, step: &Step) -> Option<VecDeque<(Fix, Patch)>> {
-        let carry = |(proposed, patch): &(Fix, Patch)| {
-            if self.landed[first..].iter().any(|landed| patch.may_need(&landed.patch)) {
-                return None;
-            }
-            Some((proposed.clone(), Patch::new(&step.after, &step.carry(&patch.fix).ok()?).ok()?))
-        };
-        task.queue.iter().map(carry).collect()
     }
 
     /// Which of the patches from number `first` on ended a finding that it was not made for.

@@ -93,7 +93,10 @@ impl Layout {
                 spaced_calls.cast(text[call.name_range.end as usize..].starts_with(" ("));
             }
         }
-        let brace_on_own_line = own_line.or(bodies.or(file.language() == Language::CSharp));
+        let brace_on_own_line = own_line.or(bodies.or(match file.language() {
+            Language::Java => false,
+            Language::CSharp => true,
+        }));
         let unit = units.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, n)| n);
         let fallback = if text.contains("\n\t") { "\t" } else { "    " };
         Self {

@@ -82,9 +82,11 @@ impl Patch<'_> {
         let (project, file) = (self.site.project, self.site.file);
         let owner = Class::Project(self.site.semantics.owner);
         let declares = |class: &Class| matches!(*class, Class::Project(id) if project.field_named(id, name.into()).is_some());
-        project.lineage(owner).iter().any(declares)
-            || file.fields.iter().any(|(_, field)| field.name == name)
-            || file.locals.iter().any(|(_, local)| local.name == name)
+        let variables = self.site.shared.variables.get_or_init(|| {
+            let fields = file.fields.iter().map(|(_, field)| field.name);
+            fields.chain(file.locals.iter().map(|(_, local)| local.name)).collect()
+        });
+        project.lineage(owner).iter().any(declares) || variables.contains(&Name::from(name))
     }
 
     /// Makes the extension methods of a C# namespace, such as `System.Linq`, visible.
@@ -160,10 +162,14 @@ impl Patch<'_> {
     }
 
     fn keeps_meanings(&self, import: &str) -> bool {
-        let (project, file) = (self.site.project, self.site.file);
-        if self.site.is_java() {
-            return !self.is_word_of_file(import.rsplit('.').next().unwrap_or(import));
+        match self.site.file.language() {
+            Language::Java => !self.is_word_of_file(import.rsplit('.').next().unwrap_or(import)),
+            Language::CSharp => self.is_disjoint_namespace(import),
         }
+    }
+
+    fn is_disjoint_namespace(&self, import: &str) -> bool {
+        let (project, file) = (self.site.project, self.site.file);
         let is_disjoint = |it: &Import| match it.kind {
             ImportKind::Namespace => DISJOINT_NAMESPACES.contains(&it.path.as_str()),
             ImportKind::Type(_) => true,
@@ -206,18 +212,14 @@ impl Patch<'_> {
                 restitch_ir::ExprKind::New(new) => new.ty.as_ref(),
                 _ => None,
             }));
-        let namespaces = written.filter(|ty| !ty.name.contains('.')).filter_map(|ty| {
-            let Class::Library(id) = project.resolve_class(scope, ty.name, ty.args.len()) else {
-                return None;
+        let simple = written.filter(|ty| !ty.name.contains('.')).map(|ty| (ty.name, ty.args.len()));
+        self.site.shared.types.get_or_init(|| simple.collect()).iter().any(|&(name, arity)| {
+            let Class::Library(id) = project.resolve_class(scope, name, arity) else {
+                return false;
             };
             let described = project.library().ty(id);
-            (described.name == ty.name).then_some(described.namespace)
-        });
-        self.site
-            .shared
-            .namespaces
-            .get_or_init(|| namespaces.collect())
-            .contains(&Name::from(namespace))
+            described.name == name && described.namespace == namespace
+        })
     }
 
     fn is_word_of_file(&self, name: &str) -> bool {

@@ -114,23 +114,24 @@ impl Spot<'_> {
 
     /// Whether `expr` is made of literals and constants, and so means the same anywhere in its class.
     pub(super) fn is_constant(&self, expr: ExprId) -> bool {
-        let expr = self.file.peel(expr);
-        match (&self.file[expr].kind, self.semantics.target(expr)) {
-            (ExprKind::Literal(literal), _) => {
-                *literal != Literal::Null && !self.file.text(expr).starts_with("nameof")
-            }
-            (ExprKind::Binary { left, right, .. }, _) => {
-                self.is_constant(*left) && self.is_constant(*right)
-            }
-            (ExprKind::Name(_) | ExprKind::Member { .. }, Target::Field(field)) => {
+        let is_named_constant = |name| match self.semantics.target(name) {
+            Target::Field(field) => {
                 let modifiers = self.project[field].modifiers;
-                modifiers.has(Modifiers::STATIC)
+                matches!(self.file[name].kind, ExprKind::Name(_) | ExprKind::Member { .. })
+                    && modifiers.has(Modifiers::STATIC)
                     && modifiers.has(Modifiers::FINAL)
                     && self.project[field].initializer.is_some()
-                    && self.is_plain(expr)
+                    && self.is_plain(name)
             }
-            _ => self.is_option(expr),
-        }
+            _ => self.is_option(name),
+        };
+        // A null has no type of its own, and `nameof` needs its variable in scope.
+        let is_bound_to_its_place = |part| {
+            shapes::is_literal(self.file, part, Literal::Null)
+                || self.file.text(part).starts_with("nameof")
+        };
+        self.is_constant_with(expr, &|name| is_named_constant(name).then(Vec::new))
+            && !self.file.exprs_in(expr).into_iter().any(is_bound_to_its_place)
     }
 
     /// Whether `expr` names an option of a regular expression.

@@ -214,10 +214,12 @@ pub(crate) fn rewrites(
 
 /// The expressions that a finding may mean: those that it touches first, outermost first.
 fn candidates(file: &File, range: TextRange, is_exact: bool) -> Vec<ExprId> {
+    if is_exact {
+        return file.exprs_at(range).collect();
+    }
     let members = file.methods.iter().filter(|(_, method)| method.range.overlaps(range));
     let reach = members.fold(range, |reach, (_, method)| reach.cover(method.range));
-    let fits = |other: TextRange| if is_exact { other == range } else { reach.contains(other) };
-    let mut found: Vec<_> = file.exprs.iter().filter(|(_, it)| fits(it.range)).collect();
+    let mut found: Vec<_> = file.exprs.iter().filter(|(_, it)| reach.contains(it.range)).collect();
     found.sort_by_key(|(_, it)| (!it.range.overlaps(range), std::cmp::Reverse(it.range.len())));
     found.into_iter().map(|(id, _)| id).collect()
 }

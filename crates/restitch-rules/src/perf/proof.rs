@@ -1,15 +1,12 @@
 //! The preconditions that the families share. Each is established, or says what stands against it.
 
-use restitch_analysis::{Class, Effects, Fact, Location, Target};
+use restitch_analysis::{Class, Effects, Fact, Location, SpeedList, Target};
 use restitch_core::{Declined, Fix, Safety, TextRange, Unproven};
-use restitch_ir::{ExprId, ExprKind, Node, StmtKind};
+use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtKind};
 
 use super::spot::Spot;
 use crate::edit::Patch;
 pub(super) use crate::site::{Proof, prove};
-
-/// The types for which a builder has an overload that prints as `+` does, in Java and in C#.
-const PRINTED_ALIKE: &[&str] = &["String", "char", "int", "long", "boolean", "bool"];
 
 /// The patch, which is safe if `proof` holds.
 pub(super) fn finish(
@@ -71,7 +68,7 @@ impl Spot<'_> {
                 .iter()
                 .all(|&arm| self.is_string(arm) && self.appended_alike(arm).is_ok()),
             ExprKind::Switch(_) => false,
-            _ => self.is_plain(part) && self.has_type(part, PRINTED_ALIKE),
+            _ => self.is_plain(part) && self.has_type_in(SpeedList::PrintedAlike, part),
         };
         let doubt = "otherwise, by another overload or a conversion";
         prove(is_alike, format!("a builder may print {} {doubt}", self.quote(part)))
@@ -108,6 +105,7 @@ impl Spot<'_> {
                 )));
             }
         }
+        self.retypes_nothing_quoted(fix)?;
         let Class::Library(sequence) = self.semantics.basics().iterable else { return Ok(()) };
         let chain = std::iter::successors(Some(self.expr), |&it| self.parent_expr(it))
             .last()
@@ -125,6 +123,20 @@ impl Spot<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// `nameof(text.Trim)` no longer compiles once `text` has another type.
+    fn retypes_nothing_quoted(&self, fix: &Fix) -> Proof {
+        let member = self.file[self.semantics.member.index].range;
+        let is_redeclared = |&local: &LocalId| {
+            let declaration = self.declaration_of(local).map(|(stmt, _)| self.file.range(stmt));
+            declaration.is_some_and(|it| fix.edits().iter().any(|edit| it.contains(edit.range)))
+        };
+        let mut locals = self.declared_within(member).into_iter().filter(is_redeclared);
+        let quoted = locals.find(|&it| self.nameofs(it).iter().any(|text| text.contains('.')));
+        quoted.map_or(Ok(()), |local| {
+            Err(Unproven(format!("a `nameof` names a member of `{}`", self.file[local].name)))
+        })
     }
 
     /// Whether the callee may have a parameter with C#'s `CallerArgumentExpression`, as guards do.

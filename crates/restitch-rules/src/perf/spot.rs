@@ -2,10 +2,12 @@
 
 use std::ops::Deref;
 
-use restitch_analysis::{Analysis, Class, FileId, MethodId, Semantics, Target, Trait, Type};
+use restitch_analysis::{
+    Analysis, Class, FileId, MethodId, Semantics, SpeedList, Target, Trait, Type,
+};
 use restitch_core::LanguageLevel;
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, LocalId, Modifiers, Node, StmtId, StmtKind, UnaryOp,
+    BinaryOp, ExprId, ExprKind, LocalId, Modifiers, Name, Node, StmtId, StmtKind, UnaryOp,
 };
 
 use super::shapes::{self, Link};
@@ -80,6 +82,28 @@ impl<'a> Spot<'a> {
 
     pub(super) fn has_type(&self, expr: ExprId, names: &[&str]) -> bool {
         self.is_one_of(self.class(expr), names)
+    }
+
+    pub(super) fn speed_list(&self, list: SpeedList) -> &'a [Name] {
+        self.project.library().speed_list(self.file.language(), list)
+    }
+
+    pub(super) fn lists_name(&self, list: SpeedList, name: &str) -> bool {
+        self.speed_list(list).iter().any(|listed| listed == name)
+    }
+
+    pub(super) fn lists_class(&self, list: SpeedList, class: Class) -> bool {
+        self.speed_list(list).iter().any(|listed| self.project.is_exactly(class, listed))
+    }
+
+    /// Whether `expr` has a type of `list`.
+    pub(super) fn has_type_in(&self, list: SpeedList, expr: ExprId) -> bool {
+        self.lists_class(list, self.class(expr))
+    }
+
+    /// Whether `expr` names one.
+    pub(super) fn names_type_in(&self, list: SpeedList, expr: ExprId) -> bool {
+        self.semantics.target(expr) == Target::Type && self.has_type_in(list, expr)
     }
 
     pub(super) fn is_string(&self, expr: ExprId) -> bool {

@@ -361,17 +361,18 @@ pub(super) fn check_splits(patch: &Patch, site: &Site) -> Proof {
 
 /// A literal, a new array or an empty collection: the same wherever it is evaluated.
 fn is_constant(site: &Site, value: ExprId) -> bool {
-    site.file.exprs_in(value).into_iter().all(|expr| match &site.file[expr].kind {
-        ExprKind::Literal(_) | ExprKind::Array { .. } | ExprKind::Binary { .. } => true,
-        ExprKind::Unary { .. } => site.step_is_effect_free(expr),
+    site.is_constant_with(value, &|expr| match &site.file[expr].kind {
+        ExprKind::Array { items, .. } => Some(items.to_vec()),
         ExprKind::New(new) => {
             let class = site.semantics.class_of(expr);
             let is_fresh =
                 site.semantics.library_member(expr).is_some_and(|it| it.has(Fact::Fresh));
-            matches!(class, Class::Library(_))
+            let args = new.args.iter().map(|it| it.value);
+            (matches!(class, Class::Library(_))
                 && new.body.is_none()
-                && (is_fresh || site.project.has_trait(class, Trait::Container))
+                && (is_fresh || site.project.has_trait(class, Trait::Container)))
+            .then(|| args.chain(new.initializers.iter().map(|it| it.value)).collect())
         }
-        _ => false,
+        _ => None,
     })
 }

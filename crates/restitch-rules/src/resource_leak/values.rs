@@ -9,7 +9,8 @@ use restitch_analysis::{
 };
 use restitch_core::{Declined, Language};
 use restitch_ir::{
-    Arg, ArgMode, BinaryOp, ExprId, ExprKind, Literal, LocalId, Modifiers, Node, StmtId, StmtKind,
+    Arg, ArgMode, BinaryOp, CONSTRUCTOR, ExprId, ExprKind, Literal, LocalId, Modifiers, Node,
+    StmtId, StmtKind,
 };
 
 use crate::site::Site;
@@ -130,7 +131,7 @@ fn is_optional(site: &Site, member: &LibraryMember) -> bool {
         || site.project.does_input_or_output(Class::Library(member.owner));
     member.has(Fact::Nullable)
         || match site.file.language() {
-            Language::Java => member.has(Fact::Opens) && member.name != "new" && !can_fail,
+            Language::Java => member.has(Fact::Opens) && member.name != CONSTRUCTOR && !can_fail,
             Language::CSharp => false,
         }
 }

@@ -7,11 +7,11 @@ mod order;
 mod proof;
 mod values;
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
-use restitch_core::{Declined, Finding, Language, LanguageLevel};
+use restitch_core::{Declined, Finding, LanguageLevel};
 use restitch_ir::{
     ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, Parents, StmtId, StmtKind,
 };
@@ -23,8 +23,7 @@ pub(crate) struct Site<'a> {
     pub(crate) project: &'a Project,
     pub(crate) file: &'a File,
     pub(crate) parents: Parents,
-    bodies: HashMap<StmtId, MethodIdx>,
-    pub(crate) shared: Shared,
+    pub(crate) shared: Arc<Shared>,
     /// Of the whole member around `expr`.
     pub(crate) semantics: Semantics<'a>,
     pub(crate) expr: ExprId,
@@ -36,16 +35,19 @@ pub(crate) struct Site<'a> {
     pub(crate) level: LanguageLevel,
 }
 
-/// What has been worked out about the whole file, for a site that is moved through it.
+/// What has been worked out about the whole file, for all its sites.
 #[derive(Default)]
 pub(crate) struct Shared {
+    bodies: HashMap<StmtId, MethodIdx>,
     /// In source order.
-    locals: OnceCell<Vec<LocalId>>,
-    pub(crate) layout: OnceCell<crate::edit::Layout>,
+    locals: OnceLock<Vec<LocalId>>,
+    pub(crate) layout: OnceLock<crate::edit::Layout>,
     /// The identifiers that follow no dot.
-    pub(crate) words: OnceCell<HashSet<String>>,
-    /// The namespaces of the library types that it names.
-    pub(crate) namespaces: OnceCell<HashSet<Name>>,
+    pub(crate) words: OnceLock<HashSet<String>>,
+    /// The names of its fields, parameters and locals.
+    pub(crate) variables: OnceLock<HashSet<Name>>,
+    /// The types that it names without a dot, each with its number of arguments.
+    pub(crate) types: OnceLock<HashSet<(Name, usize)>>,
 }
 
 impl<'a> Site<'a> {
@@ -73,8 +75,9 @@ impl<'a> Site<'a> {
         let project = analysis.project();
         let file: &File = project.file(file_id);
         let parents = Parents::new(file);
-        let bodies = file.methods.iter().filter_map(|(id, it)| Some((it.body?, id))).collect();
-        let index = method_around(&bodies, &parents, expr.into());
+        let bodies = file.methods.iter().filter_map(|(id, it)| Some((it.body?, id)));
+        let shared = file.derived(|_| Shared { bodies: bodies.collect(), ..Shared::default() });
+        let index = method_around(&shared.bodies, &parents, expr.into());
         let (Some(index), Some(stmt)) = (index, parents.statement_of(expr)) else {
             return Err(Declined::because("it is outside any method body"));
         };
@@ -83,28 +86,16 @@ impl<'a> Site<'a> {
         }
         let method = MethodId { file: file_id, index };
         let semantics = Semantics::of(project, method);
-        Ok(Self {
-            analysis,
-            project,
-            file,
-            parents,
-            bodies,
-            shared: Shared::default(),
-            semantics,
-            expr,
-            stmt,
-            method,
-            level,
-        })
+        Ok(Self { analysis, project, file, parents, shared, semantics, expr, stmt, method, level })
     }
 
     pub(crate) fn is_java(&self) -> bool {
-        self.file.language() == Language::Java
+        self.pick(true, false)
     }
 
     /// The innermost method, lambda or local function whose body holds `node`.
     pub(crate) fn method_of(&self, node: impl Into<Node>) -> Option<MethodIdx> {
-        method_around(&self.bodies, &self.parents, node.into())
+        method_around(&self.shared.bodies, &self.parents, node.into())
     }
 
     /// The body of [`Self::method`].

@@ -56,22 +56,23 @@ impl Site<'_> {
 
     /// Whether the spelling of `local` matters: `nameof` gives it, or a member is named after it.
     pub(crate) fn lends_its_name(&self, local: LocalId) -> bool {
-        let (file, name) = (self.file, self.file[local].name);
         let is_member =
             |mention| self.parent_expr(mention).is_some_and(|it| self.names_its_parts(it));
-        let quotes_it = |expr: ExprId| {
-            let quoted = file
-                .text(expr)
-                .strip_prefix("nameof")
-                .filter(|_| matches!(file[expr].kind, ExprKind::Literal(_)));
-            quoted.is_some_and(|it| {
-                it.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
-            })
+        self.uses_of(local).into_iter().any(is_member) || !self.nameofs(local).is_empty()
+    }
+
+    /// The text of each `nameof` that spells `local`. The tree holds nothing of what is inside one.
+    pub(crate) fn nameofs(&self, local: LocalId) -> Vec<&str> {
+        let (file, name) = (self.file, self.file[local].name);
+        let exprs = file[file[local].method].body.into_iter().flat_map(|body| file.exprs_in(body));
+        let literals = exprs.filter(|&expr| matches!(file[expr].kind, ExprKind::Literal(_)));
+        let spells_it = |text: &&str| {
+            text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
         };
-        self.uses_of(local).into_iter().any(is_member)
-            || file[file[local].method]
-                .body
-                .is_some_and(|body| file.exprs_in(body).into_iter().any(quotes_it))
+        literals
+            .filter_map(|expr| file.text(expr).strip_prefix("nameof"))
+            .filter(spells_it)
+            .collect()
     }
 
     /// Whether `expr` names its members after the expressions in it, as `new { a.Count }` does.
@@ -151,6 +152,25 @@ impl Site<'_> {
             }
             _ => targets(self.file, expr).is_empty(),
         }
+    }
+
+    /// Whether `expr` is made of literals and operators, and so is the same wherever it stands.
+    /// `also` is asked about any other step, and gives the operands that must be constant in turn.
+    pub(crate) fn is_constant_with(
+        &self,
+        expr: ExprId,
+        also: &dyn Fn(ExprId) -> Option<Vec<ExprId>>,
+    ) -> bool {
+        let operands = match self.file[expr].kind {
+            ExprKind::Literal(_) => Some(Vec::new()),
+            ExprKind::Binary { left, right, .. } => Some(vec![left, right]),
+            ExprKind::Paren(operand) => Some(vec![operand]),
+            ExprKind::Unary { operand, .. } if self.step_is_effect_free(expr) => {
+                Some(vec![operand])
+            }
+            _ => also(expr),
+        };
+        operands.is_some_and(|all| all.into_iter().all(|it| self.is_constant_with(it, also)))
     }
 
     /// Whether `expr` is a variable or `this`, or a chain of fields from there. Reading it again is

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use restitch_core::{Kind, Language, count};
+use restitch_core::{Kind, count};
 use restitch_engine::Skipped;
 use restitch_eval::{Label, Labels, draw, held_out};
 use restitch_knowledge::Entry;
@@ -200,8 +200,7 @@ impl DataArgs {
     }
 
     fn wants(&self, entry: &Entry) -> bool {
-        let is_java = entry.language == Language::Java;
-        self.language.as_ref().is_none_or(|name| (name == "java") == is_java)
+        self.language.as_ref().is_none_or(|name| name == entry.language.id())
             && (self.kind.contains(&entry.kind)
                 || self.kind.is_empty() && entry.kind != Kind::Other)
     }

@@ -123,8 +123,7 @@ fn file_around(language: Language, method: &str) -> String {
 fn path_of(language: Language, reported: Option<&str>) -> String {
     match reported.filter(|path| Language::of_path(path) == Some(language)) {
         Some(path) => path.replace('\\', "/").trim_start_matches(['/', '.']).to_owned(),
-        None if language == Language::Java => "Example.java".to_owned(),
-        None => "Example.cs".to_owned(),
+        None => format!("Example.{}", language.extension()),
     }
 }
 

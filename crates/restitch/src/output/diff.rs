@@ -19,8 +19,12 @@ pub(crate) fn whole(report: &Report, outcome: &Outcome, console: &Console) -> Re
             let repair = entry.repair.as_ref().filter(|it| it.fix.files().next() == Some(path));
             header.extend(repair.map(|repair| describe(report, entry, repair)));
         }
-        let label = |lines| {
-            let patches = outcome.patches_in(after, lines).into_iter();
+        let ends = after.text().match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let starts: Vec<_> = std::iter::once(0).chain(ends).collect();
+        let start = |line| starts.get(line).copied().unwrap_or(after.text().len() as u32);
+        let label = |lines: std::ops::Range<usize>| {
+            let range = restitch_core::TextRange::new(start(lines.start), start(lines.end));
+            let patches = outcome.patches_in(after, range).into_iter();
             let mut labels: Vec<_> = patches
                 .map(|(safety, title)| format!("{}: {title}", safety_name(safety)))
                 .collect();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use restitch_core::{Edit, Encoding, Finding, Fix, Kind, Location, SourceFile, TextRange};
 use restitch_pipeline::{Entry, Report};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -11,7 +12,39 @@ const MAX_RESULTS: usize = 25_000;
 const MAX_FLOW_STEPS: usize = 1000;
 const MAX_DESCRIPTION: usize = 1024;
 
-pub(super) fn log(report: &Report) -> Value {
+#[derive(Serialize)]
+struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    runs: [Run<'a>; 1],
+    version: &'static str,
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    #[serde(flatten)]
+    header: Value,
+    results: Results<'a>,
+}
+
+/// Each is made as it is written: together they would take many times the room of their text.
+struct Results<'a> {
+    report: &'a Report<'a>,
+    entries: &'a [Entry],
+    rule_indexes: HashMap<&'a str, usize>,
+}
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut hashes = HashMap::new();
+        serializer.collect_seq(self.entries.iter().map(|entry| {
+            let index = self.rule_indexes.get(entry.finding.rule.as_str()).copied();
+            result(self.report, entry, index, &mut hashes)
+        }))
+    }
+}
+
+pub(super) fn log<'a>(report: &'a Report) -> impl Serialize + 'a {
     let entries = &report.entries[..report.entries.len().min(MAX_RESULTS)];
     let mut rules: BTreeMap<&str, Value> = BTreeMap::new();
     rules
@@ -20,27 +53,19 @@ pub(super) fn log(report: &Report) -> Value {
         let summary = format!("{id}: a finding of kind {}", kind.name());
         rules.entry(id).or_insert_with(|| rule(id, *kind, &summary, &summary));
     }
-    let mut hashes = HashMap::new();
-    let results = entries.iter().map(|entry| {
-        let index = rules.keys().position(|id| *id == entry.finding.rule);
-        result(report, entry, index, &mut hashes)
-    });
-    let results: Vec<_> = results.collect();
+    let results =
+        Results { report, entries, rule_indexes: rules.keys().copied().zip(0..).collect() };
     let rules: Vec<_> = rules.into_values().collect();
     let version = env!("CARGO_PKG_VERSION");
-    json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "restitch", "semanticVersion": version, "rules": rules}},
-            "invocations": [{
-                "executionSuccessful": true,
-                "toolExecutionNotifications": notifications(report),
-            }],
-            "columnKind": "utf16CodeUnits",
-            "results": results,
+    let header = json!({
+        "tool": {"driver": {"name": "restitch", "semanticVersion": version, "rules": rules}},
+        "invocations": [{
+            "executionSuccessful": true,
+            "toolExecutionNotifications": notifications(report),
         }],
-    })
+        "columnKind": "utf16CodeUnits",
+    });
+    Log { schema: SCHEMA, runs: [Run { header, results }], version: "2.1.0" }
 }
 
 fn rule(id: &str, kind: Kind, summary: &str, page: &str) -> Value {

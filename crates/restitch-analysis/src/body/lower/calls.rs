@@ -1,7 +1,9 @@
 //! Calls and creations.
 
 use restitch_core::Language;
-use restitch_ir::{self as ir, Arg, ArgMode, ExprId, ExprKind, Modifiers, Name, ParamMode};
+use restitch_ir::{
+    self as ir, Arg, ArgMode, CONSTRUCTOR, ExprId, ExprKind, Modifiers, Name, ParamMode,
+};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -105,13 +107,13 @@ impl Builder<'_> {
         let this = Some(self.this_argument(expr));
         self.finish_call(
             expr,
-            Callee::new(self.semantics.target(expr), "new", CallForm::Chained, this),
+            Callee::new(self.semantics.target(expr), CONSTRUCTOR, CallForm::Chained, this),
             args,
         )
     }
 
     pub(super) fn create(&mut self, expr: ExprId, new: &ir::New) -> Var {
-        let callee = Callee::new(self.semantics.target(expr), "new", CallForm::New, None);
+        let callee = Callee::new(self.semantics.target(expr), CONSTRUCTOR, CallForm::New, None);
         let created = self.finish_call(expr, callee, &new.args);
         for entry in &new.initializers {
             self.with_temps(|this| this.initialise(this.argument(expr, created), entry));

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use restitch_core::Language;
-use restitch_ir::{ExprId, ExprKind, File, Literal, Modifiers, Node, TypeKind};
+use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, File, Literal, Modifiers, Node, TypeKind};
 
 use super::RaceKind;
 use crate::library::Role;
@@ -148,7 +148,7 @@ impl<'a> Case<'a> {
         let project = self.project;
         let State::Field(field) = self.state else { return false };
         let owner = project.owner_of_field(field);
-        let constructors = project.methods_named(owner, "new".into());
+        let constructors = project.methods_named(owner, CONSTRUCTOR.into());
         let is_private = |it: &crate::MethodId| project[*it].modifiers.has(Modifiers::PRIVATE);
         let is_handed_in = match lock.holder {
             Holder::Field(holder) => lock::assigned_value(project, holder)

@@ -1,7 +1,7 @@
 //! Functions that are handed to other code, and the threads that they then run on.
 
 use restitch_core::{Language, TextRange};
-use restitch_ir::{ExprId, ExprKind, Literal, LocalId, MethodKind, Modifiers, Name};
+use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, Literal, LocalId, MethodKind, Modifiers, Name};
 
 use super::record::Closure;
 use super::state::{Origin, Path, Sources, Value};
@@ -59,7 +59,7 @@ impl Locks<'_> {
         let function = path[arg.var].made_by().filter(|&it| self.record.closure_at(it).is_some());
         if self.project.has_trait(call.returns, Trait::Delegate)
             && call.receiver.is_none()
-            && call.name == "new"
+            && call.name == CONSTRUCTOR
         {
             return Sources::NONE;
         }

@@ -1,9 +1,10 @@
 //! A running total is kept in a `Long` or its like, so each step allocates.
 
-use restitch_analysis::{Class, Fact, MethodId, Operand, Target, Trait};
+use restitch_analysis::{Class, Fact, MethodId, Operand, SpeedList, Target, Trait};
 use restitch_core::{Declined, Fix};
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, File, LocalId, MethodKind, Node, StmtKind, TypeRef, UnaryOp,
+    BinaryOp, CONSTRUCTOR, ExprId, ExprKind, File, LocalId, MethodKind, Node, StmtKind, TypeRef,
+    UnaryOp,
 };
 
 use super::proof::{finish, prove};
@@ -14,18 +15,6 @@ const BOXES: &[(&str, &str)] =
     &[("Long", "long"), ("Integer", "int"), ("Double", "double"), ("Float", "float")];
 /// Boxes of numbers up to this come from a cache.
 const CACHED: i64 = 127;
-/// Their overloads for a number and for its box do the same, and keep neither.
-const INDIFFERENT: &[&str] = &[
-    "Math",
-    "String",
-    "StringBuilder",
-    "PrintStream",
-    "PrintWriter",
-    "Long",
-    "Integer",
-    "Double",
-    "Float",
-];
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -143,7 +132,7 @@ fn is_number(spot: &Spot, expr: ExprId) -> bool {
             let helper = shapes::named(spot.file, expr, &["valueOf", "max", "min", "sum"]);
             is_primitive(spot, expr)
                 || helper.is_some_and(|link| {
-                    INDIFFERENT.iter().any(|it| spot.names_type(link.receiver, it))
+                    spot.names_type_in(SpeedList::BoxIndifferent, link.receiver)
                 })
         }
     }
@@ -211,7 +200,7 @@ fn use_of(spot: &Spot, value: ExprId) -> Option<Use> {
                     call.receiver.map(|it| spot.class(it)),
                     Some(Class::Project(_)) | None
                 );
-            number_if(spot.is_one_of(Class::Library(member.owner), INDIFFERENT))
+            number_if(spot.lists_class(SpeedList::BoxIndifferent, Class::Library(member.owner)))
                 .or(is_element.then_some(Use::Box))
         }
         (ExprKind::Call(call), Target::Method(method)) if call.receiver != Some(whole) => {
@@ -224,7 +213,8 @@ fn use_of(spot: &Spot, value: ExprId) -> Option<Use> {
             is_alone.then(|| as_type(spot.project.param_type(method, position).class))
         }
         (ExprKind::New(_), Target::Method(method)) => {
-            (spot.project.methods_named(spot.project.owner_of(method), "new".into()).len() == 1)
+            (spot.project.methods_named(spot.project.owner_of(method), CONSTRUCTOR.into()).len()
+                == 1)
                 .then_some(Use::Box)
         }
         _ => None,

@@ -1,5 +1,6 @@
 //! Strings are copied in lower or upper case only to be compared.
 
+use restitch_analysis::SpeedList;
 use restitch_core::{Declined, Fix, Language, Unproven};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal};
 
@@ -81,8 +82,7 @@ fn unfolded(spot: &Spot, side: ExprId, first: &Link) -> Result<ExprId, Declined>
     };
     require(link.name == first.name, "its sides are folded differently")?;
     let is_neutral = |&culture: &ExprId| {
-        let name = shapes::last_name(spot.file, culture);
-        matches!(name, "ROOT" | "ENGLISH" | "US" | "InvariantCulture")
+        spot.lists_name(SpeedList::NeutralCultures, shapes::last_name(spot.file, culture))
     };
     require(link.args.iter().all(is_neutral), "it follows the rules of a culture")?;
     Ok(link.receiver)

@@ -1,5 +1,6 @@
 //! A set or dictionary is asked for a key just before a call that would tell the same.
 
+use restitch_analysis::SpeedList;
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, StmtId, StmtKind};
 
@@ -9,7 +10,6 @@ use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
 
 const TESTS: &[&str] = &["contains", "Contains", "ContainsKey"];
-const SETS: &[&str] = &["Set", "HashSet", "LinkedHashSet", "TreeSet", "ISet", "SortedSet"];
 const FIRST_WITH_TRY_ADD: u8 = 3;
 
 pub(super) const FAMILY: Family = Family {
@@ -29,7 +29,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
     let is_map = test.name == "ContainsKey" && spot.has_type(test.receiver, &["Dictionary"]);
     let (whole, is_positive) = spot.with_not(test.expr);
     let StmtKind::If { condition, then, otherwise } = file[spot.stmt].kind else { return None };
-    if condition != whole || !(is_map || spot.has_type(test.receiver, SETS)) {
+    if condition != whole || !(is_map || spot.has_type_in(SpeedList::Sets, test.receiver)) {
         return None;
     }
     let (siblings, at) = spot.list_around(spot.stmt);

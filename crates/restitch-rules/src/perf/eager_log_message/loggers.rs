@@ -1,6 +1,6 @@
 //! How each kind of logger is asked whether a level is on.
 
-use restitch_analysis::{Class, TypeId};
+use restitch_analysis::{Class, SpeedList, TypeId};
 use restitch_ir::{ExprId, TypeKind};
 
 use crate::edit::Patch;
@@ -28,9 +28,6 @@ pub(super) const METHODS: &[&str] = &[
     "Information",
     "Write",
 ];
-
-const WITH_LEVEL_METHODS: &[&str] =
-    &["org.slf4j.Logger", "org.apache.commons.logging.Log", "org.apache.logging.log4j.Logger"];
 
 pub(super) struct Guard {
     pub(super) test: String,
@@ -64,7 +61,7 @@ pub(super) fn guard(spot: &Spot, call: &Link, patch: &mut Patch) -> Option<Guard
         format!("isLoggable({level})")
     } else if is_a("java.lang.System.Logger") {
         format!("isLoggable({})", given?)
-    } else if WITH_LEVEL_METHODS.iter().any(|it| is_a(it)) {
+    } else if spot.speed_list(SpeedList::LevelMethods).iter().any(|it| is_a(it)) {
         // A marker can let through what the level alone would not.
         (given.is_none() && spot.is_string(first)).then(|| format!("is{level}Enabled()"))?
     } else if is_a("Microsoft.Extensions.Logging.ILogger") {
@@ -100,10 +97,7 @@ fn is_from_library(spot: &Spot, logger: ExprId) -> bool {
     matches!(class, Class::Library(_))
         && spot.project.subclasses(class).is_empty()
         && factory.is_some_and(|it| {
-            matches!(
-                spot.file.text(it.receiver),
-                "Logger" | "System" | "LoggerFactory" | "LogManager" | "LogFactory"
-            )
+            spot.lists_name(SpeedList::LoggerFactories, spot.file.text(it.receiver))
         })
 }
 

@@ -1,25 +1,12 @@
 //! A loop walks the keys of a map and looks each one up again.
 
-use restitch_analysis::{Target, Trait};
+use restitch_analysis::{SpeedList, Target, Trait};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, File, LocalId, Node, StmtId, StmtKind};
 
 use super::proof::{finish, prove};
 use super::{Family, Reported, Spot, Waste, require, rule, shapes};
 use crate::edit::Patch;
-
-const MAPS: &[&str] = &[
-    "Map",
-    "HashMap",
-    "LinkedHashMap",
-    "TreeMap",
-    "SortedMap",
-    "NavigableMap",
-    "Dictionary",
-    "IDictionary",
-    "IReadOnlyDictionary",
-    "SortedDictionary",
-];
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -47,7 +34,7 @@ struct Walk<'a> {
 
 fn examine(spot: &Spot) -> Option<Waste> {
     let file = spot.file;
-    let map = map_of_keys(file, spot.expr).filter(|&it| spot.has_type(it, MAPS))?;
+    let map = map_of_keys(file, spot.expr).filter(|&it| spot.has_type_in(SpeedList::Maps, it))?;
     let StmtKind::ForEach { target, iterable, body, is_await: false } = file[spot.stmt].kind else {
         return None;
     };

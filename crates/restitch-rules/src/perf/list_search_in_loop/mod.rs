@@ -2,7 +2,7 @@
 
 mod replace;
 
-use restitch_analysis::{Class, Conflict, Effects, Location, Type, TypeId};
+use restitch_analysis::{Class, Conflict, Effects, Location, SpeedList, Type, TypeId};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{ExprId, ExprKind, FieldDecl, Modifiers, Node, StmtId, StmtKind, TypeKind};
 
@@ -12,7 +12,6 @@ use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
 
 const SEARCHES: &[&str] = &["contains", "Contains"];
-const LISTS: &[&str] = &["List", "ArrayList", "LinkedList"];
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -63,9 +62,16 @@ fn examine(spot: &Spot) -> Option<Waste> {
 }
 
 fn is_list(spot: &Spot, list: ExprId) -> bool {
+    let lists = spot.speed_list(SpeedList::Lists);
     let is_list = match spot.created_as(list) {
-        Some(name) => LISTS.contains(&name) && !spot.element_type(list).is_unknown(),
-        None => spot.has_type(list, LISTS) || spot.class(list) == spot.semantics.basics().array,
+        Some(name) => {
+            lists.iter().any(|it| it.rsplit('.').next() == Some(name))
+                && !spot.element_type(list).is_unknown()
+        }
+        None => {
+            spot.has_type_in(SpeedList::Lists, list)
+                || spot.class(list) == spot.semantics.basics().array
+        }
     };
     let is_interface =
         spot.has_type(list, &["IList", "IReadOnlyList"]) && spot.created_as(list).is_none();

@@ -1,5 +1,6 @@
 //! A sequence is copied into a list or array that is read once and thrown away.
 
+use restitch_analysis::SpeedList;
 use restitch_core::{Declined, Fix, Language, TextRange};
 use restitch_ir::{ExprId, StmtKind};
 
@@ -10,29 +11,6 @@ use crate::edit::Patch;
 
 const OTHER_ORDER: &str = "without the copy, its side effects would come in another order";
 const COPIES: &[&str] = &["ToList", "ToArray", "ToCharArray", "toList", "collect"];
-/// Operators that give the same for a copy as for its source, and pass the elements on.
-const STEPS: &[&str] = &["Where", "Select", "filter", "map", "mapToInt", "mapToLong"];
-/// The same for those that have finished with the elements when they return.
-const ENDS: &[&str] = &[
-    "All",
-    "Any",
-    "Average",
-    "Count",
-    "First",
-    "FirstOrDefault",
-    "Max",
-    "Min",
-    "Sum",
-    "ToArray",
-    "ToList",
-    "allMatch",
-    "anyMatch",
-    "collect",
-    "count",
-    "noneMatch",
-    "sum",
-    "toList",
-];
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -101,10 +79,10 @@ fn chain(spot: &Spot, copy: &Link) -> Option<Result<Fix, Declined>> {
         }
         Language::CSharp => {}
     }
-    while STEPS.contains(&link.name) {
+    while spot.lists_name(SpeedList::Stages, link.name) {
         link = spot.link_on(link.expr)?;
     }
-    ENDS.contains(&link.name).then(|| {
+    spot.lists_name(SpeedList::Terminals, link.name).then(|| {
         let whole = spot.effects(link.expr);
         require(whole.writes.is_empty(), OTHER_ORDER)?;
         let doubt =

@@ -1,5 +1,6 @@
 //! Part of a string is copied for a method that can read it in place.
 
+use restitch_analysis::SpeedList;
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, UnaryOp};
 
@@ -9,7 +10,6 @@ use super::{Family, Reported, Spot, Waste, require, rule};
 use crate::edit::Patch;
 
 const FIRST_WITH_SPANS: u8 = 3;
-const NUMBERS: &[&str] = &["int", "long", "double", "decimal"];
 
 pub(super) const FAMILY: Family = Family {
     rule: rule(
@@ -36,7 +36,7 @@ fn examine(spot: &Spot) -> Option<Waste> {
         "Append" if is_argument && spot.has_type(user.receiver, &["StringBuilder"]) => {
             as_span(spot, &cut)
         }
-        "Parse" if is_argument && NUMBERS.iter().any(|it| spot.names_type(user.receiver, it)) => {
+        "Parse" if is_argument && spot.names_type_in(SpeedList::SpanParsers, user.receiver) => {
             as_span(spot, &cut)
         }
         _ => return None,

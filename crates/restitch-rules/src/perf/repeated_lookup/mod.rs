@@ -1,7 +1,7 @@
 //! `ContainsKey` finds an entry, and the indexer looks for it again.
 
 use restitch_analysis::body::{Mark, Visit};
-use restitch_analysis::{Class, Effects, Trait};
+use restitch_analysis::{Class, Effects, SpeedList, Trait};
 use restitch_core::{Declined, Fix};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtId, StmtKind, TypeKind, UnaryOp};
 
@@ -108,7 +108,7 @@ impl Lookup<'_> {
         let spot = self.spot;
         let update = spot.parent_expr(entry).filter(|&it| spot.as_statement(it).is_some())?;
         let (operator, operand) = match spot.file[update].kind {
-            _ if !spot.has_type(entry, &["int", "long", "double", "decimal", "string"]) => {
+            _ if !spot.has_type_in(SpeedList::Summed, entry) => {
                 return None;
             }
             ExprKind::Assign { op: Some(BinaryOp::Add), value, .. } => ("+", Some(value)),
@@ -153,9 +153,21 @@ impl Lookup<'_> {
         let mut reads: Vec<_> = reads.iter().copied().filter(|&it| self.is_current(it)).collect();
         require(!reads.is_empty(), "the entry may change between the test and the read")?;
         // Each read of a struct gives a copy of its own, which a method may change.
-        let may_be_struct = match spot.class(reads[0]) {
-            Class::Project(id) => spot.project.type_decl(id).kind == TypeKind::Struct,
-            class => !matches!(class, Class::Library(_)),
+        let (project, class) = (spot.project, spot.class(reads[0]));
+        let is_receiver = |&read: &ExprId| {
+            let user = spot.parent_expr(read).map(|it| &file[it].kind);
+            matches!(user, Some(ExprKind::Call(call)) if call.receiver == Some(spot.with_parens(read)))
+        };
+        let may_be_struct = match class {
+            Class::Project(id) => project.type_decl(id).kind == TypeKind::Struct,
+            // Only one with a keyword, or that is listed so, is known to have no such method.
+            Class::Library(id) => {
+                project.has_trait(class, Trait::Value)
+                    && !project.has_trait(class, Trait::Immutable)
+                    && project.library().ty(id).alias.is_none()
+                    && reads.iter().any(is_receiver)
+            }
+            _ => true,
         };
         if may_be_struct {
             reads.truncate(1);
@@ -171,9 +183,8 @@ impl Lookup<'_> {
             )
         });
         let may_be_changed = is_called_on
-            && !spot.is_plain(reads[0])
             && (may_be_struct && is_repeated
-                || spot.project.has_trait(spot.class(reads[0]), Trait::Value));
+                || !spot.is_plain(reads[0]) && project.has_trait(class, Trait::Value));
         let proof = spot
             .stock(self.test.receiver)
             .and(spot.pure(&spot.effects(self.test.expr)))

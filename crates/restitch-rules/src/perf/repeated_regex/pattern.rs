@@ -4,36 +4,21 @@ use regex_syntax::ast::{
     self, AssertionKind, Ast, ClassSet, ClassSetItem, Flag, FlagsItemKind, GroupKind, LiteralKind,
     RepetitionKind, RepetitionRange, SpecialLiteralKind,
 };
-use restitch_analysis::{Semantics, Target};
+use restitch_analysis::{Semantics, SpeedList, Target};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal};
 
 use super::Compilation;
 use crate::perf::proof::{Proof, prove};
 use crate::perf::shapes;
 
-/// Options that go together, and leave the syntax of a pattern as it is.
-const PLAIN_OPTIONS: &[&str] = &[
-    "CASE_INSENSITIVE",
-    "DOTALL",
-    "MULTILINE",
-    "UNICODE_CASE",
-    "UNICODE_CHARACTER_CLASS",
-    "UNIX_LINES",
-    "Compiled",
-    "CultureInvariant",
-    "ExplicitCapture",
-    "IgnoreCase",
-    "Multiline",
-    "None",
-    "Singleline",
-];
-
 impl Compilation<'_> {
     /// Compiling cannot throw, so it may happen earlier, or where the program would not have.
     pub(super) fn is_valid(&self) -> Proof {
         let spot = self.spot;
         let is_valid = self.text().is_some_and(|text| is_portable(&text))
-            && self.options().is_some_and(|all| all.iter().all(|it| PLAIN_OPTIONS.contains(it)));
+            && self.options().is_some_and(|all| {
+                all.iter().all(|it| spot.lists_name(SpeedList::PlainOptions, it))
+            });
         prove(
             is_valid,
             format!(

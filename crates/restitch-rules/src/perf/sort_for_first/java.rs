@@ -214,7 +214,6 @@ fn is_first(spot: &Spot, expr: ExprId) -> bool {
 }
 
 fn require_comparable(spot: &Spot, element: Class) -> Result<(), Declined> {
-    let is_comparable = spot.project.is_a(element, "java.lang.Comparable")
-        || spot.is_one_of(element, &["Long", "Double", "LocalDate", "Instant", "BigDecimal"]);
+    let is_comparable = spot.project.is_a(element, "java.lang.Comparable");
     require(is_comparable, "its elements are not known to be `Comparable`")
 }

@@ -1,7 +1,7 @@
 //! Turns a string variable into a `StringBuilder`, use by use.
 
 use restitch_analysis::body::{Mark, Visit};
-use restitch_analysis::{Class, Effects};
+use restitch_analysis::{Class, Effects, SpeedList};
 use restitch_core::{Declined, Fix, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, LocalId, Node, StmtId, StmtKind};
 
@@ -49,7 +49,7 @@ pub(super) fn rewrite(spot: &Spot, local: LocalId, steps: &[ExprId]) -> Result<F
     }
     if spot.is_for_fix() {
         builder.require(builder.is_handed_on_once());
-        builder.require(identity::is_never_compared(spot));
+        builder.require(identity::is_never_observed(spot));
     }
     finish(builder.patch, format!("Build `{name}` in a `StringBuilder`"), builder.proof)
 }
@@ -73,11 +73,7 @@ impl Builder<'_> {
                                 && spot.is_plain(*right)
                     }
                     (_, Some(member)) => {
-                        let owner = Class::Library(member.owner);
-                        spot.is_one_of(
-                            owner,
-                            &["String", "StringBuilder", "Console", "PrintStream"],
-                        )
+                        spot.lists_class(SpeedList::TextReaders, Class::Library(member.owner))
                     }
                     _ => false,
                 }

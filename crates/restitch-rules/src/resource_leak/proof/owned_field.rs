@@ -2,7 +2,7 @@
 
 use restitch_analysis::{Class, FieldId, TypeId};
 use restitch_core::TextRange;
-use restitch_ir::{ExprId, ExprKind, Modifiers, StmtKind};
+use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, Modifiers, StmtKind};
 
 use super::origin::{Origin, check_is_inline};
 use super::timing::{ends_hold, flushes_itself, unflushed};
@@ -79,7 +79,7 @@ fn check_closed_last(site: &Site, class: TypeId, fields: &[FieldId]) -> Checked 
         let may_create = |expr: ExprId| match &file[expr].kind {
             ExprKind::New(new) => new.ty.as_ref().is_none_or(|ty| ty.name.ends_with(name.as_str())),
             ExprKind::MethodRef { object, name: member } => {
-                member == "new" && file.text(*object) == name.as_str()
+                member == CONSTRUCTOR && file.text(*object) == name.as_str()
             }
             _ => false,
         };

@@ -6,7 +6,7 @@ use restitch_analysis::body::{Body, CallForm, Var};
 use restitch_analysis::{
     Class, FieldId, LibraryMember, MethodId, Project, Semantics, Trait, TypeId,
 };
-use restitch_ir::{MethodKind, Modifiers, Name, TypeKind};
+use restitch_ir::{CONSTRUCTOR, MethodKind, Modifiers, Name, TypeKind};
 
 use super::state::State;
 use super::walker::Walker;
@@ -46,8 +46,9 @@ pub(in crate::resource_leak) fn overrider(
     member: &LibraryMember,
 ) -> Option<Name> {
     let receiver = if receiver == Class::Unknown { Class::Library(member.owner) } else { receiver };
-    let overrides =
-        |&&id: &&TypeId| member.name != "new" && !project.methods_named(id, member.name).is_empty();
+    let overrides = |&&id: &&TypeId| {
+        member.name != CONSTRUCTOR && !project.methods_named(id, member.name).is_empty()
+    };
     let found = *project.subclasses(receiver).iter().find(overrides)?;
     let around = std::iter::successors(Some(found), |&id| project[id].outer);
     around.map(|id| project[id].name).find(|name| !name.is_empty())

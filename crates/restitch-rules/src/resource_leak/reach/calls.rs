@@ -4,7 +4,7 @@
 use restitch_analysis::body::{Argument, Call, CallForm, Var};
 use restitch_analysis::{Callee, Class, Fact, LibraryMember, MethodId, Operand, Target, Trait};
 use restitch_core::Language;
-use restitch_ir::{ArgMode, ExprId, ExprKind, MethodKind, Modifiers};
+use restitch_ir::{ArgMode, CONSTRUCTOR, ExprId, ExprKind, MethodKind, Modifiers};
 
 use super::callees::{known_bodies, overrider};
 use super::state::{State, Value};
@@ -237,7 +237,7 @@ impl Walker<'_, '_> {
             project.has_trait(class, Trait::Closeable) || project.has_trait(class, Trait::Handle);
         let works_on_it = has_any(&[Fact::Fallible, Fact::Reads(operand), Fact::Closes(operand)])
             || project.does_input_or_output(Class::Library(member.owner));
-        let is_drained = tie == Tie::Feed && (works_on_it || member.name == "new");
+        let is_drained = tie == Tie::Feed && (works_on_it || member.name == CONSTRUCTOR);
         !has_any(&[Fact::Spawns, Fact::CallsBack])
             && (is_handle && works_on_it || is_drained || has_any(&[Fact::Each, Fact::Pure]))
     }
