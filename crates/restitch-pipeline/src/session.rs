@@ -76,20 +76,24 @@ impl Setup {
     /// Reads and analyses the project. It is an error if none of the user's paths can be read.
     pub fn open(&self) -> Result<Session<'_>> {
         self.observer.status("reading the project");
-        let session = self.analyse(restitch_workspace::read_folder(&self.layout, &self.exclude));
+        let session = self.analyse(self.read());
         session.require_sources()?;
         Ok(session)
     }
 
     /// [`Self::open`], but analyses only what has changed since `earlier`.
     pub fn reopen(&self, earlier: &Engine) -> Result<Session<'_>> {
-        let snapshot = restitch_workspace::read_folder(&self.layout, &self.exclude);
-        let session = Session { setup: self, engine: Arc::new(earlier.advance(snapshot)) };
+        let session = Session { setup: self, engine: Arc::new(earlier.advance(self.read())) };
         session.require_sources()?;
         Ok(session)
     }
 
-    pub(crate) fn analyse(&self, snapshot: Snapshot) -> Session<'_> {
+    /// The sources as they lie on disk.
+    pub fn read(&self) -> Snapshot {
+        restitch_workspace::read_folder(&self.layout, &self.exclude)
+    }
+
+    pub fn analyse(&self, snapshot: Snapshot) -> Session<'_> {
         self.observer.status(&format!("analysing {}", count(snapshot.sources().count(), "file")));
         Session { setup: self, engine: Arc::new(Engine::new(snapshot, self.library.clone())) }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use restitch_core::{Finding, Kind, Location, TextRange};
 use restitch_ir::{Annotation, File, Node, StmtKind};
 
-const MARKER: &str = "restitch-ignore";
+pub(crate) const MARKER: &str = "restitch-ignore";
 const ANNOTATIONS: [&str; 5] = [
     "SuppressWarnings",
     "SuppressFBWarnings",

@@ -49,6 +49,11 @@ impl Layout {
         self.projects.clone_from(&self.selected);
     }
 
+    /// Asks about other absolute paths of the same project.
+    pub fn select(&mut self, paths: Vec<PathBuf>) {
+        self.selected = paths;
+    }
+
     /// The absolute folder that the paths of sources and findings are relative to.
     pub fn root(&self) -> &Path {
         &self.root

@@ -70,6 +70,7 @@ fn run(command: &Command, console: &Console) -> Result<Status> {
         Command::Review(args) => commands::review::run(args, console),
         Command::Eval(args) => commands::eval::run(args, console),
         Command::Mcp(args) => commands::mcp::run(args, console),
+        Command::Lsp(args) => commands::lsp::run(args, console),
         Command::Rules(args) => commands::rules::run(args, console),
         Command::Doctor(args) => commands::doctor::run(args, console),
         Command::Completions(args) => commands::completions::run(args, console),

@@ -71,6 +71,8 @@ pub(crate) enum Command {
     Eval(commands::eval::EvalArgs),
     /// Serve findings, prompts, patches and the gates to a coding agent over stdio
     Mcp(commands::mcp::McpArgs),
+    /// Serve findings and quick fixes to an editor over stdio; runs no build
+    Lsp(commands::lsp::LspArgs),
     /// List the rules, or print the page of one
     Rules(commands::rules::RulesArgs),
     /// Show what is installed, what is missing, and how a project is read
@@ -196,7 +198,7 @@ fn level_parser() -> impl TypedValueParser<Value = Level> {
     PossibleValuesParser::new(["analysis", "build", "test"]).try_map(|name| name.parse::<Level>())
 }
 
-fn number_up_to(text: &str, most: f64) -> Result<f64, String> {
+pub(crate) fn number_up_to(text: &str, most: f64) -> Result<f64, String> {
     let number = text.parse().ok().filter(|number| (0.0..=most).contains(number));
     number.ok_or_else(|| format!("give a number from 0 to {most}"))
 }

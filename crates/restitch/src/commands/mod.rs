@@ -6,6 +6,7 @@ pub(crate) mod doctor;
 pub(crate) mod eval;
 pub(crate) mod fix;
 pub(crate) mod kb;
+pub(crate) mod lsp;
 pub(crate) mod mcp;
 pub(crate) mod prompt;
 pub(crate) mod review;

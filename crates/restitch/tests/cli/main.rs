@@ -17,6 +17,7 @@ mod html;
 mod integrations;
 mod kb;
 mod limits;
+mod lsp;
 mod mcp;
 mod mining;
 mod model;
