@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::CodeStyle;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
@@ -52,4 +54,5 @@ pub struct LanguageLevel {
     pub nullable: bool,
     /// Whether C# arithmetic throws on overflow outside `checked` too.
     pub checked: bool,
+    pub style: CodeStyle,
 }

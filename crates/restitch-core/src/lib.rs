@@ -9,6 +9,7 @@ pub mod limits;
 mod positions;
 mod range;
 mod source;
+mod style;
 mod words;
 
 pub use evidence::{Check, Evidence, Speed};
@@ -18,4 +19,5 @@ pub use language::{Language, LanguageLevel};
 pub use positions::Columns;
 pub use range::TextRange;
 pub use source::{Encoding, SourceError, SourceFile};
+pub use style::{CodeStyle, Indent};
 pub use words::count;

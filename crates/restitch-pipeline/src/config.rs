@@ -66,6 +66,7 @@ pub struct Config {
     pub(crate) build_command: Option<String>,
     pub(crate) test_command: Option<String>,
     pub(crate) bench_command: Option<String>,
+    pub(crate) format_command: Option<String>,
     pub(crate) time_limit: Option<u32>,
 }
 
@@ -101,7 +102,9 @@ impl Config {
     }
 
     pub(crate) fn has_commands(&self) -> bool {
-        [&self.build_command, &self.test_command, &self.bench_command].iter().any(|it| it.is_some())
+        [&self.build_command, &self.test_command, &self.bench_command, &self.format_command]
+            .iter()
+            .any(|it| it.is_some())
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -118,6 +118,7 @@ impl Setup {
             build_command: config.build_command.clone(),
             test_command: config.test_command.clone(),
             bench_command: config.bench_command.clone(),
+            format_command: config.format_command.clone(),
             time_limit: seconds.map_or(defaults.time_limit, Duration::from_secs),
             sites: Some(restitch_witness::probe_patches),
             progress: Some(Arc::new(move |message| observer.progress(message))),

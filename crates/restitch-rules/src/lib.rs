@@ -9,6 +9,7 @@ mod reasons;
 mod resource_leak;
 mod site;
 
+pub use edit::restyle_declarations;
 pub use reasons::why;
 pub use restitch_analysis::is_test;
 use restitch_analysis::{Analysis, FileId};

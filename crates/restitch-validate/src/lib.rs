@@ -11,6 +11,7 @@ mod compiled;
 mod excerpt;
 mod files;
 mod flaky;
+mod format;
 mod memo;
 mod patches;
 mod plant;
@@ -34,6 +35,7 @@ use restitch_core::{Check, Evidence};
 use serde::{Deserialize, Serialize};
 
 pub use analyzers::{Analyzer, AnalyzerRun};
+pub use format::{Formatted, Formatter};
 pub use memo::Entry;
 pub use patches::FileChange;
 pub use plant::{Wrap, literal, plant};
@@ -88,6 +90,8 @@ pub struct Options {
     pub build_command: Option<String>,
     pub test_command: Option<String>,
     pub bench_command: Option<String>,
+    /// Formats files in place. If it is empty, no formatter runs.
+    pub format_command: Option<String>,
     /// For each command.
     pub time_limit: Duration,
     /// The git commit or tree to validate against, where that is not what the work tree holds.
@@ -107,6 +111,7 @@ impl Default for Options {
             build_command: None,
             test_command: None,
             bench_command: None,
+            format_command: None,
             time_limit: Duration::from_secs(20 * 60),
             revision: None,
             sites: None,

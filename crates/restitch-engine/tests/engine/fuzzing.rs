@@ -233,7 +233,7 @@ fn repair(random: &mut Rng, engine: &Engine, finding: &Finding) -> bool {
         version,
         runtime: Some(random.u8(..10)),
         nullable: random.bool(),
-        checked: false,
+        ..LanguageLevel::default()
     };
     let Ok(fixes) = restitch_rules::rewrites(engine.analysis(), finding, level) else {
         return false;

@@ -8,6 +8,7 @@ mod late;
 mod outcome;
 mod proposer;
 mod round;
+mod style;
 mod tree;
 
 use std::rc::Rc;
@@ -18,7 +19,7 @@ pub use outcome::Outcome;
 pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
 use restitch_core::{Finding, Fix, Generator, Safety};
 use restitch_engine::{Engine, Group};
-use restitch_validate::{FileChange, Level, Options, Validator, Verdict};
+use restitch_validate::{FileChange, Formatter, Level, Options, Validator, Verdict};
 
 use self::tree::Tree;
 use crate::model::{ModelProposer, Prompter, Source};
@@ -32,6 +33,7 @@ const MAX_ROUNDS: usize = 50;
 pub struct Repairer<'a> {
     session: &'a Session<'a>,
     validator: Validator,
+    formatter: Formatter,
     /// Whether the rewrites are tried.
     pub rewrites: bool,
     /// Asked, in turn, where no safe rewrite passed.
@@ -60,6 +62,7 @@ impl<'a> Repairer<'a> {
             proposers: Vec::new(),
             model: None,
             late_gates: late_gates(&options),
+            formatter: Formatter::new(session.setup.layout.root(), options.clone()),
             validator: validator(session, options)?,
             candidates: 1,
             safe_apart: false,

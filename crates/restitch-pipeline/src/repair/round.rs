@@ -116,6 +116,7 @@ impl Repairer<'_> {
         entrants: &mut [Entrant],
         build: bool,
     ) -> Result<Option<Step>> {
+        self.restyle(tree, entrants)?;
         let trials = entrants.iter().map(|Entrant { task, attempt, .. }| Trial {
             patch: &attempt.patch,
             finding: &attempt.finding,
@@ -146,6 +147,18 @@ impl Repairer<'_> {
         }
         live.retain(|attempt| attempt.rejection.is_none());
         Ok(step.filter(|_| live.len() == stepped))
+    }
+
+    fn restyle(&mut self, tree: &Tree, entrants: &mut [Entrant]) -> Result<()> {
+        let fixes: Vec<_> = entrants.iter().map(|entrant| &entrant.attempt.patch.fix).collect();
+        let observer = &*self.session.setup.observer;
+        let restyled = super::style::restyle(&tree.engine, &fixes, &mut self.formatter, observer)?;
+        for (entrant, fix) in entrants.iter_mut().zip(restyled) {
+            if let Some(patch) = fix.and_then(|fix| Patch::new(&tree.engine, &fix).ok()) {
+                entrant.attempt.patch = patch;
+            }
+        }
+        Ok(())
     }
 
     /// The further candidates of a task that pass, each validated alone.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use restitch_core::{Language, TextRange};
+use restitch_core::{CodeStyle, Indent, Language, TextRange};
 use restitch_ir::{ExprKind, File, StmtKind};
 use restitch_syntax::{TokenKind, tokens};
 
@@ -38,7 +38,8 @@ impl Votes {
 }
 
 impl Layout {
-    pub(crate) fn of(file: &File) -> Self {
+    /// The file's own habits go before the `stated` style, but for braces, which do no harm.
+    pub(crate) fn of(file: &File, stated: &CodeStyle) -> Self {
         let (source, text) = (&file.source, file.source.text());
         let starts_line = |at: u32| source.line_start(at) + source.indent_at(at).len() as u32 == at;
         let [mut own_line, mut bodies, mut cuddled, mut spaced, mut braced] =
@@ -93,20 +94,22 @@ impl Layout {
                 spaced_calls.cast(text[call.name_range.end as usize..].starts_with(" ("));
             }
         }
-        let brace_on_own_line = own_line.or(bodies.or(match file.language() {
+        let as_bodies = bodies.or(match file.language() {
             Language::Java => false,
             Language::CSharp => true,
-        }));
+        });
+        let brace_on_own_line = own_line.or(stated.brace_on_own_line.unwrap_or(as_bodies));
         let unit = units.into_iter().filter(|&(_, count)| count > 0).max_by_key(|&(_, n)| n);
-        let fallback = if text.contains("\n\t") { "\t" } else { "    " };
+        let usual = if text.contains("\n\t") { Indent::Tab } else { Indent::Spaces(4) };
         Self {
             language: file.language(),
-            unit: unit.map_or(fallback, |(unit, _)| unit).to_owned(),
+            unit: unit
+                .map_or_else(|| stated.indent.unwrap_or(usual).text(), |(unit, _)| unit.to_owned()),
             brace_on_own_line,
-            cuddled: !brace_on_own_line && cuddled.or(true),
-            space_before_paren: spaced.or(true),
+            cuddled: !brace_on_own_line && cuddled.or(stated.cuddled.unwrap_or(true)),
+            space_before_paren: spaced.or(stated.space_before_paren.unwrap_or(true)),
             space_before_arguments: spaced_calls.or(false),
-            braces_branches: braced.or(true),
+            braces_branches: stated.braces == Some(true) || braced.or(true),
         }
     }
 

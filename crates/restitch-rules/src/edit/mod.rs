@@ -3,6 +3,7 @@
 //! New code is written from column zero with `\n`, by [`Layout`] and [`Patch::code`]. The patch
 //! gives it its indentation and the file's line ending.
 
+mod declarations;
 mod deletion;
 mod layout;
 mod names;
@@ -10,6 +11,7 @@ mod render;
 mod room;
 mod statements;
 
+pub use declarations::restyle_declarations;
 pub(crate) use layout::Layout;
 use render::{Piece, Role};
 use restitch_core::{Declined, Edit, Fix, Generator, Safety, SourceFile, TextRange};
@@ -40,7 +42,11 @@ impl<'a> Patch<'a> {
         Self {
             site,
             source: &site.file.source,
-            layout: site.shared.layout.get_or_init(|| Layout::of(site.file)).clone(),
+            layout: site
+                .shared
+                .layout
+                .get_or_init(|| Layout::of(site.file, &site.level.style))
+                .clone(),
             pieces: Vec::new(),
             opened: Vec::new(),
             deleted: Vec::new(),

@@ -196,7 +196,9 @@ impl Patch<'_> {
         }
         match file.language() {
             Language::Java => namespace == "java.lang",
-            Language::CSharp => self.uses_type_of(namespace),
+            Language::CSharp => {
+                self.site.level.style.opens(namespace) || self.uses_type_of(namespace)
+            }
         }
     }
 

@@ -133,6 +133,7 @@ pub(crate) fn check(analysis: &Analysis, file_id: FileId) -> Vec<Finding> {
         runtime: Some(u8::MAX),
         nullable: false,
         checked: false,
+        style: restitch_core::CodeStyle::UNSTATED,
     };
     let file: &File = analysis.project().file(file_id);
     if crate::is_test(file) {

@@ -165,7 +165,7 @@ fn store(path: &Path, contents: &Contents) -> std::io::Result<()> {
 }
 
 /// The git work tree around `root`; without one, the outermost folder that has a build file.
-fn repository_of(root: &Path) -> &Path {
+pub(crate) fn repository_of(root: &Path) -> &Path {
     // A home folder under version control is not the project's repository.
     let shared: Vec<_> = [env::home_dir(), Some(env::temp_dir())]
         .into_iter()

@@ -1,6 +1,7 @@
 //! Works out which commands build and test a set of files.
 
 pub(crate) mod dotnet;
+pub(crate) mod formatters;
 mod gradle;
 mod loose;
 mod maven;

@@ -1,12 +1,22 @@
 use std::path::{Path, PathBuf};
 
-use restitch_core::LanguageLevel;
+use restitch_core::{CodeStyle, LanguageLevel};
 
 use super::{Properties, expand, leading_number, parse_xml};
 use crate::layout::{files_ending, read_text};
 
 const PARENTHESES: [&str; 2] = ["$(", ")"];
 const SHARED: &str = "Directory.Build.props";
+/// What every SDK opens under `ImplicitUsings`.
+const IMPLICIT: [&str; 7] = [
+    "System",
+    "System.Collections.Generic",
+    "System.IO",
+    "System.Linq",
+    "System.Net.Http",
+    "System.Threading",
+    "System.Threading.Tasks",
+];
 
 /// The level of the project files in `folder`.
 pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
@@ -16,6 +26,7 @@ pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
             project.read(&shared);
         }
         project.read(&path);
+        project.opened.extend(global_usings_in(folder));
         project.level()
     });
     levels.min_by_key(|level| (level.version, level.runtime))
@@ -25,9 +36,26 @@ fn nearest_shared(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().map(|above| above.join(SHARED)).find(|path| path.is_file())
 }
 
+/// The `global using` lines of the files that are named for them, up to any `#if`.
+fn global_usings_in(folder: &Path) -> Vec<String> {
+    let files = [folder, &folder.join("Properties")]
+        .map(|it| files_ending(it, &["Usings.cs", "Imports.cs"]));
+    let text: Vec<_> = files.iter().flatten().filter_map(|path| read_text(path)).collect();
+    let lines = text
+        .iter()
+        .flat_map(|it| it.lines().take_while(|line| !line.contains("#if") && !line.contains("/*")));
+    let name =
+        |line: &str| Some(line.trim().strip_prefix("global using ")?.split_once(';')?.0.to_owned());
+    lines.filter_map(name).collect()
+}
+
 #[derive(Default)]
 struct Project {
     properties: Properties,
+    has_implicit_usings: bool,
+    /// By `<Using>` items.
+    opened: Vec<String>,
+    closed: Vec<String>,
     files_read: usize,
 }
 
@@ -40,10 +68,21 @@ impl Project {
         let (Some(document), Some(folder)) = (parse_xml(&text), path.parent()) else { return };
         for node in document.descendants().filter(|node| node.is_element()) {
             let name = node.tag_name().name();
+            let conditional = node.ancestors().any(|up| up.has_attribute("Condition"));
             if let ("Import", Some(imported)) = (name, node.attribute("Project")) {
                 self.import(folder, imported);
+            } else if name == "Using" {
+                let list = |key| {
+                    node.attribute(key).into_iter().flat_map(|it| it.split(';')).map(str::to_owned)
+                };
+                let is_plain = !conditional && node.attributes().len() == 1 && !node.has_children();
+                self.opened.extend(list("Include").filter(|_| is_plain));
+                self.closed.extend(list("Remove"));
             } else if node.parent().is_some_and(|up| up.tag_name().name() == "PropertyGroup") {
-                let conditional = node.ancestors().any(|up| up.has_attribute("Condition"));
+                if name == "ImplicitUsings" {
+                    let is_on = matches!(node.text().map(str::trim), Some("enable" | "true"));
+                    self.has_implicit_usings = is_on && (self.has_implicit_usings || !conditional);
+                }
                 self.set(name, node.text().unwrap_or_default(), conditional);
             }
         }
@@ -87,7 +126,25 @@ impl Project {
         let nullable =
             self.values("Nullable").any(|value| value == "enable" || value == "annotations");
         let checked = self.values("CheckForOverflowUnderflow").any(|value| value == "true");
-        LanguageLevel { version: stated.min().or(implied), runtime, nullable, checked }
+        let style = CodeStyle { global_usings: self.global_usings(runtime), ..CodeStyle::UNSTATED };
+        LanguageLevel { version: stated.min().or(implied), runtime, nullable, checked, style }
+    }
+
+    fn global_usings(&self, runtime: Option<u8>) -> &'static str {
+        let is_wpf = self.values("UseWPF").any(|value| value == "true");
+        let is_implicit = |namespace: &&str| match *namespace {
+            "System.IO" => !is_wpf,
+            // .NET Framework lacks it.
+            "System.Net.Http" => !is_wpf && runtime > Some(0),
+            _ => true,
+        };
+        let implicit =
+            IMPLICIT.into_iter().filter(is_implicit).filter(|_| self.has_implicit_usings);
+        let mut all: Vec<_> = implicit.chain(self.opened.iter().map(String::as_str)).collect();
+        all.retain(|namespace| {
+            !self.closed.iter().any(|closed| closed == namespace || closed.contains('@'))
+        });
+        ustr::ustr(&all.join(";")).as_str()
     }
 }
 

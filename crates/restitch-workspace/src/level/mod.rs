@@ -2,6 +2,7 @@
 //! the oldest wins: code for it compiles under all.
 
 mod dotnet;
+mod editorconfig;
 mod java;
 mod unity;
 
@@ -32,7 +33,7 @@ impl Levels for BuildFiles {
             return LanguageLevel::default();
         };
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry((folder.to_owned(), language)).or_insert_with(|| {
+        let level = *known.entry((folder.to_owned(), language)).or_insert_with(|| {
             let mut folders = folder.ancestors().take_while(|above| above.starts_with(&self.root));
             let level = match language {
                 Language::Java => folders.find_map(java::level_in),
@@ -41,7 +42,9 @@ impl Levels for BuildFiles {
                 }
             };
             level.unwrap_or_default()
-        })
+        });
+        drop(known);
+        LanguageLevel { style: editorconfig::applied(level.style, &file, language), ..level }
     }
 }
 
@@ -98,6 +101,61 @@ mod tests {
         assert_eq!(level(&files, "b/src/A.java").0, Some(11));
         let looping = "<project><properties><java.version>${java.version}</java.version></properties></project>";
         assert_eq!(level(&[("pom.xml", looping)], "A.java").0, None);
+    }
+
+    #[test]
+    fn the_nearest_editorconfig_section_that_fits_the_file_wins() {
+        let top = "root = true\n[*]\nindent_size = 2\n[*.cs]\ncsharp_prefer_braces = true:warning\n\
+            dotnet_diagnostic.IDE0090.severity = error\n[old/**.java]\nindent_style = tab\n";
+        let files =
+            [(".editorconfig", top), ("a/.editorconfig", "[*.cs]\ncsharp_prefer_braces = false")];
+        let project = restitch_testkit::project(&files);
+        let style = |path| BuildFiles::new(project.path()).of(path).style;
+        assert_eq!([style("A.cs").braces, style("a/A.cs").braces], [Some(true), Some(false)]);
+        assert_eq!(
+            [style("a/A.cs").target_typed_new, style("A.java").target_typed_new],
+            [Some(true), None]
+        );
+        let indents = [style("a/A.java").indent, style("old/b/A.java").indent];
+        assert_eq!(
+            indents,
+            [restitch_core::Indent::Spaces(2), restitch_core::Indent::Tab].map(Some)
+        );
+    }
+
+    #[test]
+    fn only_usings_that_hold_in_every_build_count_as_global() {
+        let on = "<PropertyGroup><ImplicitUsings>enable</ImplicitUsings></PropertyGroup>";
+        let items = r#"<ItemGroup><Using Include="System.Text"/><Using Remove="System.IO"/>
+            <Using Include="System.Linq.Enumerable" Static="true"/></ItemGroup>"#;
+        for (inner, expected) in [
+            (on.to_owned(), [true, true, false]),
+            (format!("{on}{items}"), [true, false, true]),
+            (
+                on.replace(
+                    "enable<",
+                    "enable</ImplicitUsings><UseWPF>true</UseWPF><ImplicitUsings>enable<",
+                ),
+                [true, false, false],
+            ),
+            (on.replace("<PropertyGroup>", r#"<PropertyGroup Condition="x">"#), [false; 3]),
+            (String::new(), [false; 3]),
+        ] {
+            let usings =
+                "global using System.Globalization;\n#if A\nglobal using System.Text;\n#endif";
+            let files = [
+                ("A.csproj", &*format!("<Project>{inner}</Project>")),
+                ("GlobalUsings.cs", usings),
+            ];
+            let style =
+                BuildFiles::new(restitch_testkit::project(&files).path()).of("b/A.cs").style;
+            assert_eq!(
+                ["System", "System.IO", "System.Text"].map(|it| style.opens(it)),
+                expected,
+                "{inner}"
+            );
+            assert!(style.opens("System.Globalization") && !style.opens("System.Linq.Enumerable"));
+        }
     }
 
     #[test]

@@ -96,6 +96,9 @@ pub(crate) struct ValidateArgs {
     /// Keep a performance patch only if it makes this shell command faster
     #[arg(long, value_name = "COMMAND")]
     pub(crate) bench_command: Option<String>,
+    /// Format patches with this shell command in place of the build's formatter; "" for none
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) format_command: Option<String>,
     /// The time limit of each build, test or benchmark run [default: 1200]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) time_limit: Option<u32>,
@@ -111,6 +114,7 @@ impl ValidateArgs {
             build_command: self.build_command.clone().or(configured.build_command),
             test_command: self.test_command.clone().or(configured.test_command),
             bench_command: self.bench_command.clone().or(configured.bench_command),
+            format_command: self.format_command.clone().or(configured.format_command),
             time_limit: time_limit.unwrap_or(configured.time_limit),
             ..configured
         }

@@ -33,6 +33,7 @@ mod review;
 mod saved_files;
 mod speed;
 mod steering;
+mod style;
 mod triage;
 mod verify;
 

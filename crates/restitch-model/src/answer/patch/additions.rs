@@ -63,7 +63,7 @@ pub(super) fn edits(
             names.extend(code_words(file.language(), addition.code));
             edits.push(insert_member(file, anchor, &addition));
         }
-        edits.extend(insert_imports(file, fragments, &names));
+        edits.extend(insert_imports(task, file, fragments, &names));
     }
     edits
 }
@@ -105,10 +105,24 @@ fn end_of_line(file: &File, offset: u32) -> u32 {
     if rest.is_empty() || rest.starts_with("//") { end } else { offset }
 }
 
-fn insert_imports(file: &File, fragments: &[Fragment], names: &HashSet<&str>) -> Vec<Edit> {
+fn insert_imports(
+    task: &Task,
+    file: &File,
+    fragments: &[Fragment],
+    names: &HashSet<&str>,
+) -> Vec<Edit> {
     let source = &file.source;
+    let is_global = |import: &Import| {
+        file.path() == task.file.path()
+            && import.kind == ImportKind::Namespace
+            && task.level.style.opens(&import.path)
+    };
     let offered = fragments.iter().flat_map(|fragment| {
-        let needed = fragment.file.imports.iter().filter(|import| is_needed(file, import, names));
+        let needed = fragment
+            .file
+            .imports
+            .iter()
+            .filter(|import| is_needed(file, import, names) && !is_global(import));
         needed.map(|import| fragment.code(import.range))
     });
     let order =
