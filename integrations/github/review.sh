@@ -8,6 +8,11 @@ case $RESTITCH_MODE in
 esac
 
 folder=$RUNNER_TEMP/restitch-review
+if [ "${RESTITCH_CARRIER:-}" = cache ]; then
+    # A cache is found by its path, which must be the same on every runner.
+    folder=.restitch-review
+    [ "$RESTITCH_MODE" = post ] || rm -rf "$folder"
+fi
 mkdir -p "$folder"
 command=(restitch review "--$RESTITCH_MODE" "$folder/review.json")
 # xargs honours quotes, and unlike eval it runs nothing that the words hold.

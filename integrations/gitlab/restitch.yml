@@ -2,6 +2,8 @@
 # Set RESTITCH_IMAGE to an image with restitch, git, and your JDK or .NET SDK.
 .restitch:
   image: $RESTITCH_IMAGE
+  # Every pipeline has this stage, whatever its `stages`; `needs` lets the jobs start at once.
+  stage: .post
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
 

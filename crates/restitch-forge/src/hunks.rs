@@ -12,11 +12,13 @@ struct Line {
     hunk: u32,
     /// Its number at the base; an added line has none.
     old: Option<u32>,
+    follows_deletion: bool,
 }
 
 impl Hunks {
     pub(crate) fn parse(diff: &str) -> Self {
         let (mut lines, mut hunk, mut next) = (BTreeMap::new(), 0, None);
+        let mut follows_deletion = false;
         for line in diff.lines() {
             if line.starts_with("@@ ") {
                 (hunk, next) = (hunk + 1, starts(line));
@@ -29,8 +31,9 @@ impl Hunks {
                 _ => continue,
             };
             if in_new {
-                lines.insert(*new, Line { hunk, old: in_old.then_some(*old) });
+                lines.insert(*new, Line { hunk, old: in_old.then_some(*old), follows_deletion });
             }
+            follows_deletion = !in_new;
             (*old, *new) = (old.saturating_add(in_old.into()), new.saturating_add(in_new.into()));
         }
         Self { lines }
@@ -40,6 +43,13 @@ impl Hunks {
     pub(crate) fn show(&self, first: u32, last: u32) -> bool {
         let ends = self.lines.get(&first).zip(self.lines.get(&last));
         ends.is_some_and(|(first, last)| first.hunk == last.hunk)
+    }
+
+    /// Whether the diff shows a deleted line, or the old form of a changed one, between the two.
+    pub(crate) fn has_deletion_within(&self, first: u32, last: u32) -> bool {
+        self.lines
+            .range(first..=last)
+            .any(|(&number, line)| number > first && line.follows_deletion)
     }
 
     pub(crate) fn old_line(&self, line: u32) -> Option<u32> {

@@ -45,9 +45,17 @@ impl Suggestion {
             let has_text = replacement.iter().any(|line| !line.trim().is_empty());
             (has_text && hunks.show(span.first, span.last)).then_some((span, replaced, replacement))
         };
-        let mut choices = [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2)].into_iter();
-        let (span, replaced, replacement) =
-            choices.find_map(widened).ok_or("it does not lie within one hunk of the diff")?;
+        let choices = [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2)].into_iter().filter_map(widened);
+        let is_barred = |span: &Span| {
+            forge == Forge::GitHub && hunks.has_deletion_within(span.first, span.last)
+        };
+        let (span, replaced, replacement) = (choices.min_by_key(|(span, ..)| is_barred(span)))
+            .ok_or("it does not lie within one hunk of the diff")?;
+        if is_barred(&span) {
+            return Err(
+                "it spans a line that the branch deletes or changes, which GitHub cannot apply",
+            );
+        }
 
         match file.before.encoding() {
             Encoding::Utf8 => {}

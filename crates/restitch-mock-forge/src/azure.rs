@@ -5,15 +5,20 @@ use crate::state::{base64, items, number, path, query, text};
 use crate::{Anchor, Comment, State, TOKEN};
 
 const REPOSITORY: &str = "/acme/Web%20Shop/_apis/git/repositories/shop/";
+/// As on Azure DevOps Server 2020.
+const NEWEST_API: f32 = 6.0;
 const LONGEST_DESCRIPTION: usize = 4000;
 
 pub(crate) fn answer(state: &mut State, request: &Request) -> Response {
+    let version = query(request, "api-version").and_then(|it| it.split('-').next()?.parse().ok());
     if !is_signed_in(request) {
         return Response::new(203, "<html><title>Azure DevOps Services | Sign In</title></html>");
+    } else if version.is_none() {
+        return refuse(400, "No api-version was supplied");
+    } else if version > Some(NEWEST_API) {
+        return refuse(400, "The requested REST API version is out of range for this server");
     } else if path(request) == "/acme/_apis/connectionData" {
         return Response::new(200, json!({"authenticatedUser": {"id": "build"}}));
-    } else if query(request, "api-version").is_none_or(|version| version != "7.1") {
-        return refuse(400, "No api-version was supplied");
     } else if request.method != "GET" && !state.may_write {
         return refuse(403, "TF401027: You need the Git 'PullRequestContribute' permission");
     }

@@ -68,6 +68,19 @@ pub(crate) fn accept(lines: &[&str], anchor: &Anchor, info: &str, text: &str) ->
     (info == "suggestion").then(|| parts.concat().concat())
 }
 
+/// "Applying suggestions on deleted lines is not supported."
+pub(crate) fn spans_deletion(state: &State, anchor: &Anchor) -> bool {
+    let range = format!("main...{}", anchor.commit);
+    let diff = state.repository.git(&["diff", "--unified=0", &range, "--", &anchor.path]);
+    diff.lines().filter_map(|line| line.strip_prefix("@@ -")?.split_once(" +")).any(|(old, new)| {
+        let new = new.split(' ').next().unwrap();
+        let start: usize = new.split(',').next().unwrap().parse().unwrap();
+        // With no new lines, git names the line before the deletion.
+        let next_line = start + usize::from(new.ends_with(",0"));
+        !old.ends_with(",0") && anchor.first < next_line && next_line <= anchor.last
+    })
+}
+
 fn files(state: &State) -> Vec<Value> {
     let file = |file| match state.patch(&file) {
         Some(patch) => json!({"filename": file.path, "patch": patch}),

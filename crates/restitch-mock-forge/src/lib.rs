@@ -163,6 +163,7 @@ impl MockForge {
         };
         let without_break = without_break.unwrap_or_default();
         let patched = match self.kind {
+            Kind::GitHub if github::spans_deletion(&self.state(), anchor) => None,
             Kind::GitHub => github::accept(&lines, anchor, &info, &text),
             Kind::Azure => azure::accept(&lines, anchor, &info, without_break),
             Kind::GitLab => gitlab::accept(&lines, anchor, &info, without_break),

@@ -19,7 +19,7 @@ pub mod write;
 pub use config::{Config, read_input, read_text};
 pub use observer::Observer;
 pub use outside::{Driver, Sources};
-pub use repair::{Outcome, Repairer};
+pub use repair::{Landing, Outcome, Repairer};
 pub use report::{Counts, Entry, Repair, Report};
 pub use session::{Session, Setup};
 pub use sources::{BaselineChoice, Found, Query, collect, no_such_rule};

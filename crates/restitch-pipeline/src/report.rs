@@ -92,6 +92,13 @@ impl<'a> Report<'a> {
         source.text().get(location.range.as_usize()).map(|_| &**source)
     }
 
+    /// Unknown where a report's line is not that of the site.
+    pub fn column_of(&self, location: &Location) -> Option<u32> {
+        let start = location.range.start;
+        let source = self.source_at(location).filter(|it| it.line_of(start) == location.line)?;
+        Some(source.column_of(start))
+    }
+
     /// A source's path as the user sees it.
     pub fn display(&self, path: &str) -> String {
         self.session.setup.display(path)

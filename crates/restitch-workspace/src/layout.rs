@@ -9,8 +9,10 @@ use restitch_core::{Encoding, Language, SourceFile};
 pub enum LayoutError {
     #[error("cannot open {}: {cause}; check the path", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{} is neither a folder nor a .java or .cs file", .0.display())]
+    #[error("{} is neither a folder, a .java or .cs file, nor a solution or build file", .0.display())]
     NotSource(PathBuf),
+    #[error("{} lists no C# project that exists", .0.display())]
+    EmptySolution(PathBuf),
     #[error("the paths share no folder; run restitch once for each")]
     Unrelated,
 }
@@ -27,7 +29,8 @@ pub struct Layout {
 impl Layout {
     /// Widens each path to the project that builds it, so that callees elsewhere are known.
     pub fn find(paths: &[PathBuf]) -> Result<Self, LayoutError> {
-        let selected = paths.iter().map(|path| resolve(path)).collect::<Result<Vec<_>, _>>()?;
+        let selected =
+            paths.iter().map(|path| resolve(path)).collect::<Result<Vec<_>, _>>()?.concat();
         let projects: Vec<_> = selected.iter().map(|path| project_of(path)).collect();
         let holds_all = |folder: &&Path| projects.iter().all(|path| path.starts_with(folder));
         let root = projects.first().and_then(|first| first.ancestors().find(holds_all));
@@ -117,13 +120,33 @@ pub(crate) fn files_ending(folder: &Path, endings: &[&str]) -> Vec<PathBuf> {
     found
 }
 
-fn resolve(path: &Path) -> Result<PathBuf, LayoutError> {
+/// The folders or the source that `path` stands for.
+fn resolve(path: &Path) -> Result<Vec<PathBuf>, LayoutError> {
     let unreadable = |cause| LayoutError::Unreadable { path: path.to_owned(), cause };
     let resolved = dunce::canonicalize(path).map_err(unreadable)?;
-    if resolved.is_dir() || Language::of_path(&resolved.to_string_lossy()).is_some() {
-        return Ok(resolved);
+    let name = resolved.to_string_lossy();
+    let is_any = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    match resolved.parent() {
+        _ if resolved.is_dir() || Language::of_path(&name).is_some() => Ok(vec![resolved.clone()]),
+        Some(folder) if is_any(&[".csproj", "pom.xml", ".gradle", ".gradle.kts"]) => {
+            Ok(vec![folder.to_owned()])
+        }
+        Some(folder) if is_any(&SOLUTIONS) => {
+            // Both formats put each project's path in quotes.
+            let text = read_text(&resolved).unwrap_or_default().replace('\\', "/");
+            let listed = text.split('"').filter(|word| word.ends_with(".csproj"));
+            let found = listed.filter_map(|project| dunce::canonicalize(folder.join(project)).ok());
+            // A solution may be a stranger's, and must not lead out of the repository.
+            let top = repository_of(folder).unwrap_or(folder.parent().unwrap_or(folder));
+            let folders = found
+                .filter(|it| it.starts_with(top))
+                .filter_map(|it| Some(it.parent()?.to_owned()));
+            Some(folders.collect::<Vec<_>>())
+                .filter(|it| !it.is_empty())
+                .ok_or_else(|| LayoutError::EmptySolution(path.to_owned()))
+        }
+        _ => Err(LayoutError::NotSource(path.to_owned())),
     }
-    Err(LayoutError::NotSource(path.to_owned()))
 }
 
 fn repository_of(folder: &Path) -> Option<&Path> {

@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod deliver;
 mod eval;
+mod interactive;
 mod mcp;
 mod output;
 

@@ -13,7 +13,8 @@ use crate::comment::Comment;
 use crate::proposal::{NewFile, Proposal};
 use crate::{ForgeError, PullRequest};
 
-const VERSION: &str = "api-version=7.1";
+/// The newest that Azure DevOps Server 2020 speaks. Later servers and the hosted service take it too.
+const VERSION: &str = "api-version=6.0";
 const ACTIVE: u8 = 1;
 const FIXED: u8 = 2;
 const CLOSED: u8 = 4;

@@ -30,11 +30,27 @@ fn accepting_a_suggestion_gives_the_patched_file() {
     for kind in Kind::ALL {
         let scene = Scene::usual(kind);
         assert_suggested(&scene, &[("new 10;", "guarded 10;")]);
-        assert_suggested(&scene, &[("line 8;", "try {\n\n  line 8;"), ("line 12;", "}")]);
+        assert_suggested(&scene, &[("new 10;", "try {\n\n  new 10;"), ("line 12;", "}")]);
         assert_suggested(&scene, &[("line 7;\n", "added;\nline 7;\n")]);
         assert_suggested(&scene, &[("line 13;\n", "line 13;\n\n")]);
         assert_suggested(&scene, &[("new 10;\n", "")]);
         assert_suggested(&scene, &[("new 10;", "s = \"\"\"\n```\n````suggestion\n\"\"\";")]);
+    }
+}
+
+#[test]
+fn only_github_cannot_apply_a_suggestion_across_a_changed_or_deleted_line() {
+    let (wrap, base) = ([("line 8;", "try {"), ("line 11;", "}")], lines(40, &[]));
+    for kind in Kind::ALL {
+        let scene =
+            |new| Scene::new(kind, &[(FILE, &base)], &[(FILE, &base.replace("line 10;\n", new))]);
+        assert_suggested(&scene("added;\nline 10;\n"), &wrap);
+        for scene in [scene("new 10;\n"), scene("")] {
+            match kind {
+                Kind::GitHub => assert_in_summary(&scene, &wrap, "deletes or changes"),
+                Kind::Azure | Kind::GitLab => assert_suggested(&scene, &wrap),
+            }
+        }
     }
 }
 
@@ -44,7 +60,7 @@ fn crlf_a_byte_order_mark_and_wide_characters_survive() {
     for kind in Kind::ALL {
         let scene = Scene::new(kind, &[(FILE, &file(&[]))], &[(FILE, &file(&[2, 10]))]);
         assert_suggested(&scene, &[("new 10;", "λ;")]);
-        assert_suggested(&scene, &[("line 9;", "if (λ) {\r\n  line 9;"), ("line 11;", "}")]);
+        assert_suggested(&scene, &[("new 10;", "if (λ) {\r\n  new 10;"), ("line 11;", "}")]);
         assert_in_summary(&scene, &[("line 1;", "first;")], "byte order mark");
         assert_in_summary(&scene, &[("new 10;", "one;\ntwo;")], "line endings");
     }

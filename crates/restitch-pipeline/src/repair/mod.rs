@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 pub(crate) use late::{Attempt, LateGate, late_gates};
-pub use outcome::Outcome;
+pub use outcome::{Landing, Outcome};
 pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
 use restitch_core::{Finding, Fix, Generator, Safety};
 use restitch_engine::{Engine, Group};

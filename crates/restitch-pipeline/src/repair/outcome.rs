@@ -16,6 +16,13 @@ pub struct Outcome {
     tree: Tree,
 }
 
+/// A patch with those that it builds on, or that build on it. It applies alone to the user's tree.
+pub struct Landing {
+    pub fix: Fix,
+    /// The indexes of the report's entries that it mends.
+    pub entries: Vec<usize>,
+}
+
 impl Outcome {
     pub(super) fn new(tree: Tree, findings: &[Finding]) -> Result<Self> {
         let (safe, all) = (tree.safe.groups(), tree.ledger.groups());
@@ -51,33 +58,37 @@ impl Outcome {
         landed.map(|landed| (landed.graded.safety, landed.graded.title.as_str())).collect()
     }
 
-    /// The patches that may be written, as one fix, with the indexes of the entries that it mends.
-    /// A patch is left out with all that rely on it if it was not built though `need_build`, or
-    /// if it edits a file that is not `writable`.
+    /// Offers to `take` each set of patches that may be written, and gives those that it took. A
+    /// patch is left out with all that rely on it if it was not built though `need_build`.
     pub(crate) fn choose(
         &self,
         accept: Safety,
         need_build: bool,
-        writable: &mut dyn FnMut(&str) -> bool,
-    ) -> Option<(Fix, Vec<usize>)> {
+        take: &mut dyn FnMut(&Landing) -> Result<bool>,
+    ) -> Result<Vec<Landing>> {
         let built = |&number: &usize| self.tree.landed[number].evidence.build == Check::Passed;
-        let (mut edits, mut chosen) = (Vec::new(), BTreeSet::new());
+        let (mut taken, mut chosen, mut offered) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         // A safe patch is still written where one that builds on it cannot be.
         let all = (accept == Safety::Review).then(|| self.tree.ledger.groups());
-        for group in all.into_iter().flatten().chain(self.tree.safe.groups()) {
-            if group.patches.is_disjoint(&chosen)
-                && (!need_build || group.patches.iter().all(built))
-                && group.edits.iter().all(|edit| writable(&edit.file))
+        for Group { patches, edits } in all.into_iter().flatten().chain(self.tree.safe.groups()) {
+            if !patches.is_disjoint(&chosen)
+                || need_build && !patches.iter().all(built)
+                || !offered.insert(patches.clone())
             {
-                edits.extend(group.edits);
-                chosen.extend(group.patches);
+                continue;
+            }
+            let is_mended =
+                |task: &Task| matches!(task.state, State::Mended(it) if patches.contains(&it));
+            let mended = self.tree.tasks.iter().enumerate().filter(|(_, task)| is_mended(task));
+            let entries = mended.map(|(index, _)| index).collect();
+            let landing =
+                Landing { fix: Fix::new("", accept, Generator::Rewrite, edits)?, entries };
+            if take(&landing)? {
+                chosen.extend(patches);
+                taken.push(landing);
             }
         }
-        let is_mended =
-            |task: &Task| matches!(task.state, State::Mended(it) if chosen.contains(&it));
-        let mended = self.tree.tasks.iter().enumerate().filter(|(_, task)| is_mended(task));
-        let fix = Fix::new("", accept, Generator::Rewrite, edits).ok()?;
-        Some((fix, mended.map(|(index, _)| index).collect()))
+        Ok(taken)
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod artifact;
 mod baseline;
+mod commits;
 mod patches;
 mod staging;
 
 pub use artifact::Artifact;
 pub use baseline::baseline;
-pub use patches::apply;
+pub use commits::Committer;
+pub use patches::{Decision, Writing, apply};

@@ -6,31 +6,69 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use restitch_core::{Fix, Safety, SourceFile, count};
+use restitch_core::{EditError, Fix, Generator, Safety, SourceFile, count};
 use restitch_validate::process::{interrupted, uninterrupted};
 
+use super::commits::Committer;
 use super::staging::{SOURCE_SUFFIX, folder_of, remove_leftovers, stage};
-use crate::{Observer, Outcome, Report, Session};
+use crate::{Landing, Observer, Outcome, Report, Session};
 
-/// Writes the patches up to the grade `accept`, and marks them in `report`. Files that must be left
-/// alone make it an error, once the rest is written.
-pub fn apply(
-    report: &mut Report,
-    outcome: &Outcome,
-    accept: Safety,
-    need_build: bool,
-) -> Result<()> {
-    let session = report.session;
-    let mut obstacles = BTreeMap::new();
-    let mut writable = |path: &str| {
-        obstacles.entry(path.to_owned()).or_insert_with(|| obstacle(session, path)).is_none()
+/// Which patches are written, and how.
+pub struct Writing<'a> {
+    /// The least safe grade.
+    pub accept: Safety,
+    pub need_build: bool,
+    /// Without it, all files are replaced at once.
+    pub committer: Option<Committer>,
+    /// Asked about each patch that could be written.
+    pub decide: &'a mut dyn FnMut(&Report, &Landing) -> Result<Decision>,
+}
+
+pub enum Decision {
+    Take,
+    Skip,
+    /// Comments that suppress the patch's findings, to be written in its place.
+    Suppress(Fix),
+}
+
+/// Writes patches, and marks them in `report`, from which it drops the findings that it suppresses.
+/// Files that must be left alone make it an error, once the rest is written.
+pub fn apply(report: &mut Report, outcome: &Outcome, writing: Writing) -> Result<()> {
+    let Writing { accept, need_build, committer, decide } = writing;
+    let (session, mut obstacles, mut suppressions) = (report.session, BTreeMap::new(), Vec::new());
+    let mut are_writable = |fix: &Fix| {
+        fix.files().all(|path| {
+            let find = || obstacle(session, path, committer.as_ref());
+            obstacles.entry(path.to_owned()).or_insert_with(find).is_none()
+        })
     };
-    if let Some((fix, mended)) = outcome.choose(accept, need_build, &mut writable) {
-        write(session, &fix)?;
-        for index in mended {
+    let mut is_settled = BTreeSet::new();
+    let patches = outcome.choose(accept, need_build, &mut |landing| {
+        if !are_writable(&landing.fix) || landing.entries.iter().any(|it| is_settled.contains(it)) {
+            return Ok(false);
+        }
+        match decide(report, landing)? {
+            Decision::Take => return Ok(true),
+            Decision::Suppress(fix) if are_writable(&fix) => {
+                is_settled.extend(landing.entries.iter().copied());
+                suppressions.push(Landing { fix, entries: landing.entries.clone() });
+            }
+            Decision::Suppress(_) | Decision::Skip => {}
+        }
+        Ok(false)
+    })?;
+
+    let all: Vec<_> = patches.iter().chain(&suppressions).collect();
+    let step = if committer.is_some() { 1 } else { all.len().max(1) };
+    for written in (0..all.len()).step_by(step) {
+        write(session, &all[..written], &all[written..written + step])?;
+        for &index in patches.iter().skip(written).take(step).flat_map(|it| &it.entries) {
             report.entries[index].repair.iter_mut().for_each(|repair| repair.applied = true);
         }
+        committer.iter().try_for_each(|committer| committer.commit(report, all[written]))?;
     }
+    let mut indexes = 0..;
+    report.entries.retain(|_| indexes.next().is_some_and(|index| !is_settled.contains(&index)));
     let refusals: Vec<_> = obstacles.into_values().flatten().collect();
     if !refusals.is_empty() {
         bail!(refusals.join("\n"));
@@ -39,29 +77,41 @@ pub fn apply(
 }
 
 /// Why the file at `path` must be left alone, if it must.
-fn obstacle(session: &Session, path: &str) -> Option<String> {
+fn obstacle(session: &Session, path: &str, committer: Option<&Committer>) -> Option<String> {
     let source = session.engine.source(path)?;
-    let error = check_unchanged(&session.setup.layout.root().join(path), source).err()?;
+    let unchanged = check_unchanged(&session.setup.layout.root().join(path), source);
+    let error =
+        unchanged.and_then(|()| committer.map_or(Ok(()), |it| it.check_clean(path))).err()?;
     Some(format!("{} was not written: {error:#}", session.setup.display(path)))
 }
 
-/// Replaces each file of `fix` atomically. All are written out in full, and found unchanged,
-/// before the first is replaced.
-fn write(session: &Session, fix: &Fix) -> Result<()> {
+/// A file on disk, what it holds, and what it is to hold.
+type Replacement = (PathBuf, SourceFile, SourceFile);
+
+/// Adds the `new` patches to the `written` ones, replacing each file atomically. All are written
+/// out in full, and found unchanged, before the first is replaced.
+fn write(session: &Session, written: &[&Landing], new: &[&Landing]) -> Result<()> {
     let layout = &session.setup.layout;
-    let mut files: Vec<(PathBuf, &SourceFile)> = Vec::new();
-    for path in fix.files() {
+    let mut files: Vec<Replacement> = Vec::new();
+    for path in new.iter().flat_map(|it| it.fix.files()).collect::<BTreeSet<_>>() {
         let source = session.engine.source(path).context("a patch names an unknown file")?;
-        files.push((layout.root().join(path), source));
+        let with = |landings: &[&Landing]| {
+            let edits = landings.iter().flat_map(|it| it.fix.edits()).filter(|it| it.file == path);
+            match Fix::new("", Safety::Review, Generator::User, edits.cloned().collect()) {
+                Err(EditError::Empty) => Ok((**source).clone()),
+                together => together?.apply(source),
+            }
+        };
+        files.push((layout.root().join(path), with(written)?, with(&[written, new].concat())?));
     }
     let lock = lock(layout.repository().unwrap_or(layout.root()), &*session.setup.observer);
     if lock.is_ok() {
-        let folders: BTreeSet<_> = files.iter().map(|(target, _)| folder_of(target)).collect();
+        let folders: BTreeSet<_> = files.iter().map(|(target, ..)| folder_of(target)).collect();
         folders.into_iter().for_each(remove_leftovers);
     }
     // A signal ends the process only after this, so the message has to be given here.
     uninterrupted(|| {
-        let replaced = replace_all(&files, fix);
+        let replaced = replace_all(&files);
         if !interrupted() {
             return replaced;
         }
@@ -76,19 +126,19 @@ fn write(session: &Session, fix: &Fix) -> Result<()> {
 }
 
 /// Gives up on a signal until the first rename, and from then on finishes.
-fn replace_all(files: &[(PathBuf, &SourceFile)], fix: &Fix) -> Result<()> {
+fn replace_all(files: &[Replacement]) -> Result<()> {
     let untouched =
         |target: &Path| format!("cannot write {}; nothing was changed", target.display());
     let mut copies = Vec::new();
-    for (target, source) in files {
-        let bytes = fix.apply(source)?.encode().with_context(|| untouched(target))?;
+    for (target, _, patched) in files {
+        let bytes = patched.encode().with_context(|| untouched(target))?;
         copies.push(stage(target, &bytes, SOURCE_SUFFIX).with_context(|| untouched(target))?);
         ensure!(!interrupted(), "interrupted; nothing was changed");
     }
-    for (target, source) in files {
+    for (target, source, _) in files {
         check_unchanged(target, source).with_context(|| untouched(target))?;
     }
-    for (written, (copy, (target, _))) in copies.into_iter().zip(files).enumerate() {
+    for (written, (copy, (target, ..))) in copies.into_iter().zip(files).enumerate() {
         copy.persist(target).with_context(|| {
             let written = count(written, "file");
             format!("cannot replace {}; {written} before it got their patches", target.display())

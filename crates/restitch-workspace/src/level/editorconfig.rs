@@ -12,7 +12,7 @@ pub(super) fn applied(style: CodeStyle, file: &Path, language: Language) -> Code
     let properties = properties_of(file);
     // .NET lets a severity follow: `true:warning`.
     let value = |key: &str| {
-        let raw = properties.get_raw_for_key(key).filter_unset().into_option()?;
+        let raw = properties.get_raw_for_key(key.to_lowercase()).filter_unset().into_option()?;
         Some(raw.split(':').next()?.trim().to_lowercase())
     };
     let flag = |key| value(key)?.parse::<bool>().ok();

@@ -174,6 +174,8 @@ pub(crate) struct FormatArgs {
 #[derive(ValueEnum, Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
     Text,
+    Concise,
+    Msbuild,
     Json,
     Sarif,
     Html,

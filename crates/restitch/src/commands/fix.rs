@@ -5,12 +5,14 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use restitch_core::{Check, Safety, count};
 use restitch_pipeline::model::triage;
-use restitch_pipeline::{Repair, Report, collect, write};
+use restitch_pipeline::write::{Committer, Decision, Writing};
+use restitch_pipeline::{Landing, Repair, Report, collect, write};
 use restitch_validate::{Level, Options};
 
 use crate::Status;
 use crate::args::{Format, PipelineArgs};
 use crate::console::Console;
+use crate::interactive::Dialogue;
 use crate::output::{self, text};
 
 #[derive(Args)]
@@ -21,7 +23,13 @@ pub(crate) struct FixArgs {
     /// Write the accepted patches into the files
     #[arg(long)]
     apply: bool,
-    /// What --apply writes: safe patches, or those that need review too [default: safe]
+    /// Show each patch with its evidence, to take, skip or suppress; writes those taken
+    #[arg(long, short)]
+    interactive: bool,
+    /// Write the accepted patches, and make a git commit of each
+    #[arg(long)]
+    commit: bool,
+    /// What --apply writes: safe patches, or those that need review too [default: safe; review with --interactive]
     #[arg(long, value_name = "GRADE", value_parser = safety_parser())]
     accept: Option<Safety>,
     /// Have the model judge the leads and the doubtful findings first
@@ -34,12 +42,15 @@ pub(crate) struct FixArgs {
 pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     let PipelineArgs { findings, validation, repair, output } = &args.pipeline;
     let setup = findings.setup(&args.paths, console)?;
+    let committer = args.commit.then(|| Committer::new(&setup)).transpose()?;
     let session = setup.open()?;
     let options =
         Options { cache: repair.model.client.cache("verdicts"), ..validation.options(&setup) };
     let mut found = collect(&session, &findings.query(), &options)?;
     let need_build = options.level != Level::Analysis;
-    let accept = args.accept.or(setup.config.accept).unwrap_or(Safety::Safe);
+    let writes = args.apply || args.commit || args.interactive;
+    let offered = args.interactive.then_some(Safety::Review);
+    let accept = args.accept.or(offered).or(setup.config.accept).unwrap_or(Safety::Safe);
 
     let mut repairer = repair.repairer(&session, options, console)?;
     if args.triage {
@@ -53,17 +64,23 @@ pub(crate) fn run(args: &FixArgs, console: &Console) -> Result<Status> {
     repairer.safe_apart = true;
     let (mut report, outcome) = repairer.mend(found)?;
     // The patches are printed even if writing them fails.
-    let written =
-        if args.apply { write::apply(&mut report, &outcome, accept, need_build) } else { Ok(()) };
+    let mut dialogue = Dialogue::new(console);
+    let mut decide = |report: &Report, landing: &Landing| match args.interactive {
+        true => dialogue.decide(report, landing),
+        false => Ok(Decision::Take),
+    };
+    let writing = Writing { accept, need_build, committer, decide: &mut decide };
+    let written = if writes { write::apply(&mut report, &outcome, writing) } else { Ok(()) };
 
-    output::print(&report, output.format, console, || {
-        output::diff::whole(&report, &outcome, console)
+    output::print(&report, output.format, console, || match args.interactive {
+        true => Ok(Vec::new()),
+        false => output::diff::whole(&report, &outcome, console),
     })?;
     if output.format == Format::Text {
         text::show_unfixed(&report, console);
     }
     text::show_dismissed(&report, console);
-    console.note(&summary(&report, args.apply, accept, need_build));
+    console.note(&summary(&report, writes, accept, need_build));
     written?;
     let applied = repairs(&report).filter(|it| it.applied).count();
     Ok(Status::clean_if(applied == report.entries.len() && !outcome.has_uncovered()))

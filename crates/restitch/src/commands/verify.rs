@@ -37,7 +37,10 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let unusable = || format!("cannot use the patch {}", args.patch.display());
     let diff = read_input(&args.patch).with_context(unusable)?;
     let files = restitch_core::diff::parse(&diff).with_context(unusable)?;
-    let setup = args.findings.setup(std::slice::from_ref(&args.path), console)?;
+    // The patch's paths start beside a solution, not in the first project that it lists.
+    let is_solution = args.path.extension().is_some_and(|it| it == "sln" || it == "slnx");
+    let path = if is_solution { args.path.with_file_name(".") } else { args.path.clone() };
+    let setup = args.findings.setup(&[path], console)?;
     let session = setup.open()?;
     // A patch for a finding that the baseline holds is as welcome as any.
     let query = args.findings.query().without_baseline();

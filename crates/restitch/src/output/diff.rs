@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use restitch_core::diff::FileDiff;
-use restitch_pipeline::{Entry, Outcome, Repair, Report};
+use restitch_pipeline::{Entry, Landing, Outcome, Repair, Report};
 
 use super::text::{grounds, safety_name};
 use crate::console::{Console, printable};
@@ -41,17 +41,30 @@ pub(crate) fn whole(report: &Report, outcome: &Outcome, console: &Console) -> Re
     Ok(out)
 }
 
+/// One choice of `--interactive`, in colour: what its patches do, their evidence, and the diff.
+pub(crate) fn of_landing(report: &Report, landing: &Landing) -> String {
+    let repairs = landing.entries.iter().filter_map(|&index| report.entries[index].repair.as_ref());
+    let mut accounts: Vec<_> = repairs.map(account).collect();
+    accounts.dedup();
+    color(&(commented(&accounts.concat()) + &report.diff(&landing.fix)))
+}
+
 fn describe(report: &Report, entry: &Entry, repair: &Repair) -> String {
     let finding = &entry.finding;
     let (file, line) = (report.display(&finding.location.file), finding.location.line);
     let mut text = format!("{file}:{line}: {}: {}\n", finding.rule, finding.message);
     text.extend(report.opinion(finding).map(|words| format!("  {words}\n")));
     text += &account(repair);
+    text += &format!("  fingerprint: {}\n", finding.fingerprint);
     for (index, other) in repair.alternatives.iter().enumerate() {
         text += &format!("  alternative {}, not part of this diff:\n{}", index + 1, account(other));
         text.extend(report.diff(&other.fix).lines().map(|line| format!("    {line}\n")));
     }
-    printable(&text).lines().map(|line| format!("# {line}\n")).collect()
+    commented(&text)
+}
+
+fn commented(text: &str) -> String {
+    printable(text).lines().map(|line| format!("# {line}\n")).collect()
 }
 
 fn account(repair: &Repair) -> String {

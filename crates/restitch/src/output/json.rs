@@ -51,7 +51,6 @@ struct Triage {
 struct Place {
     file: String,
     line: u32,
-    /// Unknown where a report's line is not that of the site.
     column: Option<u32>,
 }
 
@@ -150,12 +149,10 @@ fn remark<'a>(report: &Report, location: &Location, message: &'a str) -> Remark<
 }
 
 fn place(report: &Report, location: &Location) -> Place {
-    let (start, line) = (location.range.start, location.line);
-    let source = report.source_at(location).filter(|source| source.line_of(start) == line);
     Place {
         file: report.display(&location.file),
-        line,
-        column: source.map(|it| it.column_of(start)),
+        line: location.line,
+        column: report.column_of(location),
     }
 }
 

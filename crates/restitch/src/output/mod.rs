@@ -3,6 +3,7 @@
 pub(crate) mod diff;
 mod html;
 pub(crate) mod json;
+mod lines;
 pub(crate) mod review;
 mod sarif;
 pub(crate) mod text;
@@ -32,6 +33,8 @@ pub(crate) fn render(
 ) -> Result<Vec<u8>> {
     match format {
         Format::Text => text(),
+        Format::Concise => Ok(lines::concise(report).into_bytes()),
+        Format::Msbuild => Ok(lines::msbuild(report).into_bytes()),
         Format::Json => json::pretty(&json::document(report)),
         Format::Sarif => json::pretty(&sarif::log(report)),
         Format::Html => Ok(html::page(report)?.into_bytes()),

@@ -34,7 +34,11 @@ pub(crate) fn print(reviewed: &Reviewed, format: Format, console: &Console) -> R
     print_to_log(
         console,
         &bytes,
-        if format == Format::Text { log::inert } else { log::inert_json },
+        if matches!(format, Format::Text | Format::Concise | Format::Msbuild) {
+            log::inert
+        } else {
+            log::inert_json
+        },
     )?;
     text::warn_of_gaps(report, console);
     warn_of(&notices(reviewed), console);

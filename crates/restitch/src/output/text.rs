@@ -32,7 +32,7 @@ pub(crate) fn show_dismissed(report: &Report, console: &Console) {
     }
 }
 
-fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
+pub(crate) fn diagnostic(report: &Report, entry: &Entry, colored: bool) -> String {
     let finding = &entry.finding;
     let level = if finding.kind == Kind::Perf { Level::WARNING } else { Level::ERROR };
     let title = level.primary_title(&finding.message).id(printable(&finding.rule));

@@ -43,6 +43,19 @@ fn the_action_saves_and_posts_and_fails_only_when_asked_to() {
     step("save", "'my shop'\n--validate analysis", "true").exits(0);
     step("post", "", "false").exits(0).says("1 new comment");
     step("post", "", "true").exits(1);
+
+    let elsewhere = Project::new(&[]);
+    let through_cache = |mode, folder: &Path| {
+        let mut script = program(shipped("integrations/github/review.sh"));
+        script.current_dir(folder).envs(forge.variables()).env("RUNNER_TEMP", folder.join("none"));
+        let args = if mode == "save" { "--validate analysis" } else { "" };
+        script.envs([("RESTITCH_CARRIER", "cache"), ("RESTITCH_FAIL_ON_FINDINGS", "true")]);
+        Run::of(script.envs([("RESTITCH_MODE", mode), ("RESTITCH_ARGS", args)]))
+    };
+    through_cache("save", repository.path()).exits(0);
+    let cached = ".restitch-review/review.json";
+    elsewhere.write(cached, fs::read(repository.path().join(cached)).unwrap());
+    through_cache("post", &elsewhere.path("")).exits(1).says("1 new comment");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod grades;
 mod html;
 mod integrations;
 mod kb;
+mod landing;
 mod limits;
 mod lsp;
 mod mcp;

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use restitch_core::SourceFile;
 use restitch_mock_forge::Repository;
 use restitch_testkit::require;
 
@@ -10,7 +11,19 @@ use crate::{LEAK, LEAK_FIXED, Project, Run};
 
 const CSV: &str = include_str!("../../../../tests/faults/projects/editorconfig/Csv.cs");
 const STRICT: &str = include_str!("../../../../tests/faults/projects/editorconfig/Strict.csproj");
-const UNBUILT: [&str; 4] = ["--validate=build", "--build-command=true", "--apply", "--format=json"];
+const UNBUILT: [&str; 3] = ["--validate=build", "--build-command=exit 0", "--format=json"];
+
+/// With a build that does nothing.
+fn fix(project: &Project) -> Run {
+    project.run(&[&["fix"], &UNBUILT[..]].concat()).exits(1)
+}
+
+#[track_caller]
+fn assert_patch(run: &Run, before: &str, after: &str) {
+    let [before, after] =
+        [before, after].map(|it| SourceFile::decode("A.java", it.as_bytes()).unwrap());
+    assert_eq!(listed(run, &["fix/diff"]), [restitch_core::diff::unified(&before, &after)]);
+}
 
 fn read(project: &Project, path: &str) -> String {
     fs::read_to_string(project.path(path)).unwrap()
@@ -63,9 +76,8 @@ fn dotnet_format_restyles_the_patch_and_nothing_else() {
     let csproj = STRICT.replace("<EnforceCodeStyleInBuild>true", "<EnforceCodeStyleInBuild>false");
     let project =
         Project::new(&[("Csv.cs", &source), ("A.csproj", &csproj), (".editorconfig", settings)]);
-    project.run(&[&["fix"], &UNBUILT[..]].concat()).exits(0).says("with dotnet format");
-    let patched = read(&project, "Csv.cs");
-    assert!(patched.contains("csv.Append( name );") && patched.contains("Write(1)"), "{patched}");
+    let diff = listed(&fix(&project).says("with dotnet format"), &["fix/diff"]).remove(0);
+    assert!(diff.contains("csv.Append( name );") && !diff.contains("Write( 1 )"), "{diff}");
 }
 
 #[cfg(unix)]
@@ -95,8 +107,7 @@ fn only_what_a_formatter_changes_within_the_patch_is_kept() {
         ]);
         let analysed = project.run(&["fix", "--validate=analysis"]).exits(1);
         assert!(!analysed.stderr.contains("formatting"), "{}", analysed.stderr);
-        project.run(&[&["fix"], &UNBUILT[..]].concat()).exits(0);
-        assert_eq!(read(&project, "A.java"), crlf(expected), "{script}");
+        assert_patch(&fix(&project), &crlf(LEAK), &crlf(expected));
         assert_eq!(read(&project, "B.java"), "class B {}");
     }
 }
@@ -118,12 +129,11 @@ fn the_builds_formatter_is_found_and_its_failure_costs_no_patch() {
             (build_file, text),
             (wrapper, "echo \"asked: $*\"; exit 1"),
         ]);
-        project
-            .run(&[&["fix"], &UNBUILT[..]].concat())
-            .exits(0)
-            .says("are not formatted")
-            .says(&format!(" {goal}\n"));
-        assert_eq!(read(&project, "A.java"), LEAK_FIXED);
+        assert_patch(
+            &fix(&project).says("are not formatted").says(&format!(" {goal}\n")),
+            LEAK,
+            LEAK_FIXED,
+        );
     }
 }
 
