@@ -85,7 +85,8 @@ impl<'a> Comparison<'a> {
         self.renames.get(path).map_or(path, String::as_str)
     }
 
-    fn wrote(&self, place: &Location) -> bool {
+    /// Whether the change added or edited the line of `place`.
+    pub fn wrote(&self, place: &Location) -> bool {
         let Some(new) = self.head.source(&place.file) else { return false };
         let Some(old) = self.base.source(self.old_path(&place.file)) else { return true };
         let line = (place.line as usize).saturating_sub(1);

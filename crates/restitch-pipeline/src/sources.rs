@@ -58,6 +58,21 @@ pub struct Found {
 }
 
 impl Found {
+    /// Puts leads that have been confirmed in their places, unless another tool reported them.
+    pub(crate) fn add(&mut self, leads: impl Iterator<Item = Finding>) {
+        for lead in leads {
+            let is_before = |it: &Finding| it.hotspot.is_some() || it.location < lead.location;
+            let at = self.findings.partition_point(is_before);
+            if self
+                .findings
+                .get(at)
+                .is_none_or(|it| (&it.location, it.kind) != (&lead.location, lead.kind))
+            {
+                self.findings.insert(at, lead);
+            }
+        }
+    }
+
     /// The gates that run the outside analyzers again.
     pub(crate) fn take_gates<'a>(&mut self) -> Vec<Box<dyn LateGate + 'a>> {
         self.drivers.drain(..).map(|driver| Box::new(driver) as _).collect()

@@ -35,7 +35,11 @@ impl<'a> Navigator<'a> {
                 let mut exprs: Vec<_> = self.project.file(file).exprs.iter().collect();
                 exprs.sort_by_key(|(_, expr)| expr.range);
                 for (id, expr) in exprs {
-                    for name in expr.kind.spelled_name().into_iter().chain(initialised(&expr.kind))
+                    for name in expr
+                        .kind
+                        .spelled_name()
+                        .into_iter()
+                        .chain(initialised(&expr.kind).map(|it| it.0))
                     {
                         all.entry(name).or_default().push((file, id));
                     }
@@ -73,6 +77,9 @@ impl<'a> Navigator<'a> {
             let Some(method) = file.method_at(range) else { continue };
             let member = MethodId { file: id, index: file.member_of(method) };
             read.take_if(|semantics| semantics.member != member);
+            // Of a long object initialiser, only the entry tells anything.
+            let entry = initialised(&file[expr].kind).find(|(name, _)| names.contains(name));
+            let range = entry.map_or(range, |(_, value)| file[value].range);
             let writes = meaning(read.get_or_insert_with(|| Semantics::of(project, member)), expr);
             references.found.extend(writes.map(|writes| Reference {
                 file: file.clone(),
@@ -88,7 +95,7 @@ impl<'a> Navigator<'a> {
         let (owner, mut letters) = (project.owner_of_field(field), name.chars());
         // Lombok's setters are in no source.
         let capital: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
-        let setter = Name::from(&*format!("set{capital}{}", letters.as_str()));
+        let setter = Name::from(&format!("set{capital}{}", letters.as_str()));
         self.resolve(&[name, setter], owner, &|semantics, expr| {
             let is_owner = |class| project.is_subclass(class, Class::Project(owner));
             match &semantics.file[expr].kind {
@@ -214,10 +221,10 @@ impl Index for Navigator<'_> {
     }
 }
 
-/// The members that an object initialiser sets.
-fn initialised(kind: &ExprKind) -> impl Iterator<Item = Name> {
+/// The members that an object initialiser sets, with their values.
+fn initialised(kind: &ExprKind) -> impl Iterator<Item = (Name, ExprId)> {
     let entries = if let ExprKind::New(new) = kind { &new.initializers[..] } else { &[] };
-    entries.iter().filter_map(|entry| entry.member)
+    entries.iter().filter_map(|entry| Some((entry.member?, entry.value)))
 }
 
 /// Whether the field at `expr` is assigned, or looks changed in place: `a[i] = x;`, `a.add(x);`.

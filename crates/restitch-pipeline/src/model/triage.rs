@@ -70,10 +70,7 @@ pub(crate) fn triage_with(
     session.setup.observer.note(&summary(&opinions, &failures));
 
     let dismissed = found.findings.extract_if(.., |it| !selection.wants(it)).collect();
-    for lead in leads.into_iter().filter(|lead| selection.wants(lead)) {
-        let is_before = |it: &Finding| it.hotspot.is_some() || it.location <= lead.location;
-        found.findings.insert(found.findings.partition_point(is_before), lead);
-    }
+    found.add(leads.into_iter().filter(|lead| selection.wants(lead)));
     found.triage = Triage { opinions, dismissed };
 }
 

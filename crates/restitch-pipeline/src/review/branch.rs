@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use restitch_core::Finding;
-use restitch_engine::{Comparison, Snapshot};
+use restitch_core::{Finding, Origin};
+use restitch_engine::{Comparison, Engine, Snapshot};
 use restitch_validate::Options;
 use restitch_workspace::Layout;
 
@@ -96,28 +96,46 @@ impl Branch {
         let least = shown.fold(selection.min_confidence(), f64::min);
         let comparison = Comparison::new(head, base, &self.renames, least);
         let preexisting = found.findings.extract_if(.., |it| !comparison.introduces(it)).collect();
+        let judge = repairer.model.clone().filter(|_| triage);
+        let mut leads = self.new_leads(head, &selection, &comparison, judge.is_some());
+        for finding in found.findings.iter_mut().chain(&mut leads) {
+            if finding.origin == Origin::Builtin && comparison.wrote(&finding.location) {
+                count_as_new(finding);
+            }
+        }
+        found.add(leads.extract_if(.., |lead| selection.wants(lead)));
         let Comparison { base, mut fixed, .. } = comparison;
         let sides =
             Sides { base: &base, head: session, renames: &self.renames, selection: &selection };
         fixed.retain(|it| found.builtin && selection.wants(it) && !sides.hides(it));
         let mut notices = self.notices(&sides)?;
 
-        if let Some(model) = repairer.model.as_deref().filter(|_| triage) {
-            // Apart from the first comparison, where a lead that has become a finding is new.
-            let of_leads = Comparison::new(
-                head,
-                base.snapshot().clone(),
-                &self.renames,
-                Finding::LEAD_CONFIDENCE,
-            );
-            let mut leads = selection.leads(head);
-            leads.retain(|lead| of_leads.introduces(lead));
+        if let Some(model) = &judge {
             triage_with(leads, session, &selection, &mut found, model);
         }
         let (report, outcome) = repairer.mend(found)?;
         notices.extend(notices::of_dismissed(&report));
         let base = Session { setup, engine: base };
         Ok(Reviewed { branch: self, report, outcome, base, fixed, preexisting, notices })
+    }
+
+    /// The leads that the branch introduces: `all`, or only those on lines that it wrote.
+    fn new_leads(
+        &self,
+        head: &Engine,
+        selection: &Selection,
+        shown: &Comparison,
+        all: bool,
+    ) -> Vec<Finding> {
+        let mut leads = selection.leads(head);
+        leads.retain(|lead| all || shown.wrote(&lead.location));
+        if !leads.is_empty() {
+            // Apart from the first comparison, in which a lead that has become a finding is new.
+            let base = shown.base.snapshot().clone();
+            let comparison = Comparison::new(head, base, &self.renames, Finding::LEAD_CONFIDENCE);
+            leads.retain(|lead| comparison.introduces(lead));
+        }
+        leads
     }
 
     fn snapshot(&self, revision: &str, known: Option<(&str, &Snapshot)>) -> Result<Snapshot> {
@@ -135,4 +153,11 @@ impl Branch {
         let written = self.git.written(&self.revisions)?;
         Ok(settings.chain(written.iter().flat_map(|path| sides.notices_in(path))).collect())
     }
+}
+
+/// Lines under 30 days old hold twice their share of the faults that are later fixed, so a new
+/// line doubles the odds.
+fn count_as_new(finding: &mut Finding) {
+    finding.confidence = (200.0 * finding.confidence / (1.0 + finding.confidence)).round() / 100.0;
+    finding.signs.insert(finding.signs.len().min(1), "new-line");
 }

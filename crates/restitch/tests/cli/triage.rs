@@ -196,13 +196,13 @@ fn a_review_asks_only_about_the_leads_that_the_branch_introduces() {
         Run::of(crate::review::review(repository.path()).args(line.split_whitespace()))
     };
     let mock = saying(&[REAL]);
-    review(&mock, "--no-triage").exits(0);
+    review(&mock, "--no-triage --min-confidence 0.7").exits(0);
     assert!(mock.requests().is_empty());
     let confirmed = review(&mock, "").exits(1).says("judged 1 candidate:");
     assert_eq!(listed(&confirmed, &["file", "triage/verdict"]), ["Shop.java real"]);
 
     let doubter = saying(&[&REAL.replace("real", "false")]);
-    let dismissed = review(&doubter, "--min-confidence 0.05").exits(0).json();
+    let dismissed = review(&doubter, "--min-confidence 0.08").exits(0).json();
     assert!(
         dismissed["notices"][0]["message"].as_str().unwrap().contains("a model calls it false")
     );
@@ -237,4 +237,35 @@ fn a_prompt_for_a_patch_has_the_same_context() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_line_that_the_branch_wrote_doubles_the_odds_and_a_moved_one_does_not() {
+    let own =
+        listed(&java().run(&["check", "--min-confidence=0.05", "--format=json"]), &["confidence"]);
+    let own: f64 = own[0].parse().unwrap();
+    let review = |before: &str| {
+        let repository = Repository::with_branch(
+            &[("Shop.java", before), ("Till.java", TILL)],
+            &[("Shop.java", SHOP)],
+        );
+        let flags = format!(
+            "--base main --dry-run --validate analysis --format json --min-confidence {}",
+            own + 0.02
+        );
+        Run::of(crate::review::review(repository.path()).args(flags.split(' '))).json()["findings"]
+            [0]
+        .clone()
+    };
+    let finding = review(&SHOP.replace("owner.length()", "0"));
+    let odds = |chance: f64| chance / (1.0 - chance);
+    assert!(
+        (odds(finding["confidence"].as_f64().unwrap()) / odds(own) - 2.0).abs() < 0.15,
+        "{finding}"
+    );
+    assert!(finding["signs"].as_array().unwrap().contains(&json!("new-line")));
+    assert_eq!(
+        review(&SHOP.replace("return owner.length()", "  return owner.length()")),
+        Value::Null
+    );
 }
