@@ -8,7 +8,7 @@ use restitch_ir::{Annotation, ExprKind, File, MethodKind, Name, TypeRef};
 use rustc_hash::{FxHashSet, FxHasher};
 
 use crate::schedule::Bodies;
-use crate::{Class, FileId, Project};
+use crate::{Class, FileId, Project, Signature, TypeId};
 
 /// The changed files, those that call into them, and those that mention a changed declaration.
 pub(crate) fn stale_files(old: &Project, old_bodies: &Bodies, new: &Project) -> FxHashSet<FileId> {
@@ -94,7 +94,20 @@ fn declarations(project: &Project, id: FileId) -> FxHashSet<(Name, u64)> {
         let mut written = params.chain(&decl.returns).chain(&decl.throws);
         (decl.name, digest(decl.owner, &mut written, &|hasher| rest.hash(hasher)))
     });
-    types.chain(fields).chain(methods).filter(|(name, _)| !name.is_empty()).collect()
+    let generated = file.types.iter().flat_map(|(index, _)| {
+        project.all_generated(project.type_id(id, index)).values().flatten().map(move |member| {
+            let rest = |hasher: &mut FxHasher| {
+                member.types().for_each(|ty| hash_type(project, ty, hasher))
+            };
+            (member.name, digest(index, &mut std::iter::empty(), &rest))
+        })
+    });
+    types
+        .chain(fields)
+        .chain(methods)
+        .chain(generated)
+        .filter(|(name, _)| !name.is_empty())
+        .collect()
 }
 
 fn hash_type(project: &Project, ty: &crate::Type, hasher: &mut FxHasher) {
@@ -109,11 +122,18 @@ fn hash_class(project: &Project, class: Class, hasher: &mut FxHasher) {
     }
 }
 
-/// A changed type also changes its subtypes, and the members that return it, whose users need not name it.
+/// A changed type also changes its subtypes, and the members that take or return it, whose users need not name it.
 fn add_names_declared_with(project: &Project, names: &mut FxHashSet<Name>) {
     if names.is_empty() {
         return;
     }
+    // A lambda takes its types from the one method of an interface or delegate, and names neither.
+    let is_function = |&id: &TypeId| {
+        project.function(&Class::Project(id).into()).is_some_and(|it| names.contains(&it.name))
+    };
+    let functions: Vec<Name> =
+        project.type_ids().filter(is_function).map(|id| project[id].name).collect();
+    names.extend(functions);
     let is_named =
         |class: &Class| project.class_name(*class).is_some_and(|name| names.contains(&name));
     let subtypes: Vec<Name> = project
@@ -125,7 +145,10 @@ fn add_names_declared_with(project: &Project, names: &mut FxHashSet<Name>) {
     let mut members = Vec::new();
     for file in project.file_ids().map(|id| project.file(id)) {
         let fields = file.fields.iter().map(|(_, decl)| (decl.name, Some(&decl.ty)));
-        let methods = file.methods.iter().map(|(_, decl)| (decl.name, decl.returns.as_ref()));
+        let methods = file.methods.iter().flat_map(|(_, decl)| {
+            let params = decl.params.iter().map(|param| file[param.local].ty.as_ref());
+            params.chain([decl.returns.as_ref()]).map(|ty| (decl.name, ty))
+        });
         members.extend(
             fields
                 .chain(methods)
@@ -133,7 +156,14 @@ fn add_names_declared_with(project: &Project, names: &mut FxHashSet<Name>) {
                 .map(|(name, _)| name),
         );
     }
-    names.extend(members);
+    let is_affected = |member: &&Signature| {
+        member.types().any(|ty| {
+            ty.any_class(&|it| project.class_name(it).is_some_and(|it| names.contains(&it)))
+        })
+    };
+    let generated = project.type_ids().flat_map(|id| project.all_generated(id).values().flatten());
+    members.extend(generated.filter(is_affected).map(|member| member.name));
+    names.extend(members.into_iter().filter(|name| !name.is_empty()));
 }
 
 fn names_type(ty: &TypeRef, names: &FxHashSet<Name>) -> bool {
@@ -147,7 +177,9 @@ fn mentions(file: &File, names: &FxHashSet<Name>) -> bool {
         || file.locals.iter().any(|(_, local)| local.ty.as_ref().is_some_and(is_named))
         || file.methods.iter().any(|(_, decl)| decl.returns.as_ref().is_some_and(is_named))
         || file.exprs.iter().any(|(_, expr)| match &expr.kind {
-            ExprKind::Name(name) | ExprKind::Member { name, .. } => names.contains(name),
+            ExprKind::Name(name)
+            | ExprKind::Member { name, .. }
+            | ExprKind::MethodRef { name, .. } => names.contains(name),
             ExprKind::Call(call) => {
                 names.contains(&call.name) || call.type_args.iter().any(is_named)
             }

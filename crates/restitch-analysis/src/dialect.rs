@@ -16,6 +16,11 @@ pub(crate) struct Dialect {
     pub(crate) has_conversions: bool,
     /// A field can be called. Where it cannot, `name()` is the accessor of a record's component.
     pub(crate) has_delegates: bool,
+    pub(crate) has_extensions: bool,
+    /// The type that is wanted of a call helps to infer its type arguments.
+    pub(crate) infers_from_targets: bool,
+    /// What Java imports into every file, and the .NET SDK into most projects.
+    pub(crate) implicit_imports: &'static [&'static str],
     /// The class of `T.class` or `typeof(T)`.
     pub(crate) class_literal: &'static str,
 }
@@ -32,6 +37,9 @@ impl Dialect {
                 overloads_types: false,
                 has_conversions: false,
                 has_delegates: false,
+                has_extensions: false,
+                infers_from_targets: true,
+                implicit_imports: &["java.lang"],
                 class_literal: "java.lang.Class",
             },
             Language::CSharp => &Self {
@@ -43,6 +51,17 @@ impl Dialect {
                 overloads_types: true,
                 has_conversions: true,
                 has_delegates: true,
+                has_extensions: true,
+                infers_from_targets: false,
+                implicit_imports: &[
+                    "System",
+                    "System.Collections.Generic",
+                    "System.IO",
+                    "System.Linq",
+                    "System.Net.Http",
+                    "System.Threading",
+                    "System.Threading.Tasks",
+                ],
                 class_literal: "System.Type",
             },
         }

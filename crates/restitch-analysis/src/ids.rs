@@ -26,10 +26,18 @@ pub struct FieldId {
 pub struct LibraryTypeId(pub(crate) u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CompiledId {
+    pub(crate) package: crate::library::PackageId,
+    pub(crate) index: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LibraryMemberId(pub(crate) u32);
 
 // Interning takes a lock, and these are needed for most instructions.
 pub(crate) static NO_CLASS: LazyLock<Name> = LazyLock::new(Name::default);
+pub(crate) static CONSTRUCTOR: LazyLock<Name> = LazyLock::new(|| "new".into());
+pub(crate) static CONVERSION: LazyLock<Name> = LazyLock::new(|| "op_Implicit".into());
 static CLOSURE: LazyLock<Name> = LazyLock::new(|| "()".into());
 
 /// A field or method by the qualified name of its class, which holds from one snapshot to the next.

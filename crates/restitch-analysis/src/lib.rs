@@ -18,6 +18,7 @@ mod races;
 mod ranking;
 mod schedule;
 mod semantics;
+mod signature;
 pub mod solver;
 mod test_code;
 mod types;
@@ -26,7 +27,9 @@ pub use analysis::{Analysis, Stats};
 pub use call_effects::{CallEffects, Callee, Inputs, Source};
 pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in, targets};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};
-pub use ids::{FieldId, FileId, LibraryMemberId, LibraryTypeId, MemberName, MethodId, TypeId};
+pub use ids::{
+    CompiledId, FieldId, FileId, LibraryMemberId, LibraryTypeId, MemberName, MethodId, TypeId,
+};
 pub use library::{
     Convention, Fact, Library, LibraryError, LibraryMember, LibraryType, Operand, Role, SpeedList,
     Trait,
@@ -38,5 +41,6 @@ pub use races::{
 };
 pub use ranking::{LeakSign, NullSign, ProjectSign};
 pub use semantics::{Semantics, Target, argument_for};
+pub use signature::{MemberKind, Nullness, Origin, Parameter, Passing, Signature};
 pub use test_code::{is_test, is_test_path};
 pub use types::{Class, Type};

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use restitch_ir::Name;
 
-use crate::{LibraryTypeId, TypeId};
+use crate::{CompiledId, LibraryTypeId, TypeId};
 
 /// Supertypes past this many are unknown.
 const MAX_LINEAGE: usize = 256;
@@ -12,11 +12,13 @@ pub enum Class {
     #[default]
     Unknown,
     Project(TypeId),
-    /// Also primitives, and arrays, whose one argument is the element.
+    /// One that the library facts list. Also primitives, and arrays, whose one argument is the element.
     Library(LibraryTypeId),
+    /// One that only a binary declares: its members and supertypes are known, but not what it does.
+    Compiled(CompiledId),
     /// A type parameter.
     Variable(Name),
-    /// Named in the source, but neither declared in the project nor described in the library.
+    /// Named in the source, and declared nowhere that is known.
     Foreign(Name),
 }
 
@@ -54,6 +56,11 @@ impl Type {
         matches!(self.class, Class::Variable(_)) || self.args().iter().any(Type::has_variables)
     }
 
+    /// Whether its class, or that of any argument at any depth, passes `test`.
+    pub(crate) fn any_class(&self, test: &dyn Fn(Class) -> bool) -> bool {
+        test(self.class) || self.args().iter().any(|arg| arg.any_class(test))
+    }
+
     pub(crate) fn substitute(&self, value_of: &dyn Fn(Name) -> Type) -> Type {
         match self.class {
             Class::Variable(name) => value_of(name),
@@ -69,21 +76,26 @@ impl From<Class> for Type {
     }
 }
 
-/// `class` and all above it, nearest first, each once even if the hierarchy has a cycle.
+/// `class` and all above it, each before its own supertypes, and once even if they form a cycle.
 pub(crate) fn lineage<'a>(class: Class, supertypes: impl Fn(Class) -> &'a [Type]) -> Vec<Class> {
-    let mut found = vec![class];
-    let mut next = 0;
-    while let Some(&current) = found.get(next) {
-        if found.len() > MAX_LINEAGE {
-            found.push(Class::Unknown);
-            break;
-        }
-        for supertype in supertypes(current) {
-            if !found.contains(&supertype.class) {
-                found.push(supertype.class);
+    let (mut seen, mut finished) = (vec![class], Vec::new());
+    let mut path = vec![(class, supertypes(class).iter())];
+    while let Some((current, above)) = path.last_mut() {
+        match above.rfind(|it| !seen.contains(&it.class)) {
+            Some(_) if seen.len() > MAX_LINEAGE => {
+                seen.push(Class::Unknown);
+                return seen;
+            }
+            Some(next) => {
+                seen.push(next.class);
+                path.push((next.class, supertypes(next.class).iter()));
+            }
+            None => {
+                finished.push(*current);
+                path.pop();
             }
         }
-        next += 1;
     }
-    found
+    finished.reverse();
+    finished
 }

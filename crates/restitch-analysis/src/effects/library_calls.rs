@@ -226,12 +226,12 @@ impl Reader<'_> {
         self.may_throw();
         match class {
             Class::Project(_) if !self.has_local_function(name) => self.call_namesakes(class, name),
-            Class::Library(id) if self.project.is_plain(&class.into()) => {
+            Class::Library(_) if self.project.is_plain(&class.into()) => {
                 let library = self.project.library();
                 let is_pure =
                     |member: &LibraryMember| member.has(Fact::Total) && member.has(Fact::Pure);
                 let owners =
-                    library.ty(id).lineage.iter().filter_map(|it| {
+                    self.project.lineage(class).iter().filter_map(|it| {
                         if let Class::Library(id) = it { Some(*id) } else { None }
                     });
                 let mut all = owners

@@ -28,7 +28,7 @@ impl Project {
                     && self.subclasses(ty.class).is_empty()
                     && self.methods_named(id, "toString".into()).is_empty()
             }
-            Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
+            Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
         }
     }
 
@@ -85,14 +85,16 @@ impl Semantics<'_> {
                 true
             }
             (Language::CSharp, class @ Class::Project(_)) => {
-                self.project.lineage(class).iter().all(|&above| match above {
+                self.project.acting_lineage(class).all(|above| match above {
                     Class::Project(id) => !self
                         .project
                         .declares_operator(id, |name| name != "implicit" && name != "explicit"),
                     other => matches!(other, Class::Library(_)),
                 })
             }
-            (Language::CSharp, Class::Unknown | Class::Foreign(_)) => self.is_plain(operand),
+            (Language::CSharp, Class::Unknown | Class::Compiled(_) | Class::Foreign(_)) => {
+                self.is_plain(operand)
+            }
         }
     }
 

@@ -145,7 +145,7 @@ impl State {
             project
                 .lineage(class)
                 .iter()
-                .all(|it| matches!(it, Class::Project(_) | Class::Library(_)))
+                .all(|it| matches!(it, Class::Project(_) | Class::Library(_) | Class::Compiled(_)))
         };
         let excludes = |class| {
             class != Class::Unknown

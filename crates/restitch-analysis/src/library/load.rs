@@ -9,7 +9,6 @@ use serde::Deserialize;
 use super::{
     Convention, Fact, Library, LibraryMember, LibraryType, Role, Selector, SpeedList, Trait, Traits,
 };
-use crate::types::lineage;
 use crate::{Class, LibraryMemberId, LibraryTypeId, Type};
 
 const FORMAT_VERSION: u32 = 1;
@@ -83,7 +82,7 @@ impl Library {
                 problem: format!("in {}: {problem}", self.ty(id).qualified),
             })?;
         }
-        self.inherit();
+        self.compiled = self.compiled.for_types(self.types.len());
         Ok(())
     }
 
@@ -102,8 +101,8 @@ impl Library {
             close_throws: None,
             statics: None,
             params: params.into_iter().map(Name::from).collect(),
-            supertypes: Vec::new(),
-            lineage: Vec::new(),
+            language,
+            extends: Vec::new(),
             traits: Traits::default(),
         });
         self.qualified.insert((language, qualified.into()), id);
@@ -122,7 +121,7 @@ impl Library {
         let supertypes: Vec<_> =
             entry.extends.iter().map(|t| self.read_type(language, id, t)).collect();
         let ty = &mut self.types[id.0 as usize];
-        ty.supertypes.extend(supertypes);
+        ty.extends.extend(supertypes);
         ty.close_throws = entry.close_throws.as_deref().map(Name::from).or(ty.close_throws);
         if let Some(names) = &entry.statics {
             ty.statics.get_or_insert_default().extend(names.iter().map(|name| Name::from(name)));
@@ -217,21 +216,6 @@ impl Library {
         };
         Type::new(class, args.iter().map(|arg| self.read_type(language, owner, arg)).collect())
     }
-
-    fn inherit(&mut self) {
-        for index in 0..self.types.len() {
-            let above = lineage(Class::Library(LibraryTypeId(index as u32)), |class| match class {
-                Class::Library(id) => &self.ty(id).supertypes,
-                _ => &[],
-            });
-            self.types[index].traits =
-                above.iter().fold(Traits::default(), |all, class| match class {
-                    Class::Library(id) => all.union(self.ty(*id).traits),
-                    _ => all,
-                });
-            self.types[index].lineage = above;
-        }
-    }
 }
 
 fn read(text: &str) -> Result<Document, String> {
@@ -279,7 +263,7 @@ mod tests {
     }
 
     #[test]
-    fn builtin_facts_name_only_types_that_they_describe() {
+    fn builtin_facts_name_only_types_that_are_known() {
         fn foreign(ty: &Type, found: &mut Vec<Name>) {
             if let Class::Foreign(name) = ty.class {
                 found.push(name);
@@ -287,10 +271,14 @@ mod tests {
             ty.args().iter().for_each(|arg| foreign(arg, found));
         }
         let (library, mut found) = (Library::builtin(), Vec::new());
-        library.types.iter().flat_map(|ty| &ty.supertypes).for_each(|ty| foreign(ty, &mut found));
+        for ty in &library.types {
+            ty.extends.iter().for_each(|it| foreign(&library.link(ty.language, it), &mut found));
+        }
         for member in &library.members {
-            foreign(&member.returns, &mut found);
-            member.selector.leading.iter().for_each(|&class| foreign(&class.into(), &mut found));
+            let leading = member.selector.leading.iter().map(|&class| Type::from(class));
+            for ty in leading.chain([member.returns.clone()]) {
+                foreign(&library.link(library.ty(member.owner).language, &ty), &mut found);
+            }
         }
         assert_eq!(found, Vec::<Name>::new());
     }

@@ -1,17 +1,25 @@
 //! Facts about types that the project uses but does not declare.
 
 #[cfg(test)]
+mod binary_tests;
+#[cfg(test)]
 mod builtin_tests;
+mod compiled;
 mod facts;
 mod load;
 mod roles;
 mod speed;
 
+use std::sync::Arc;
+
 use restitch_core::Language;
 use restitch_ir::{Annotation, Name};
+use restitch_signatures::Classpath;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use compiled::Compiled;
+pub(crate) use compiled::PackageId;
 pub(crate) use facts::Traits;
 pub use facts::{Convention, Fact, Operand, Trait};
 pub use load::LibraryError;
@@ -37,6 +45,7 @@ pub struct Library {
     speed: FxHashMap<(Language, SpeedList), Vec<Name>>,
     /// The names of the members that take, release or ask for a lock.
     lock_operations: FxHashSet<Name>,
+    compiled: Compiled,
 }
 
 #[derive(Debug, Clone)]
@@ -47,14 +56,15 @@ pub struct LibraryType {
     pub namespace: Name,
     /// A keyword that stands for it everywhere, such as C#'s `string`.
     pub alias: Option<Name>,
-    /// The qualified name of the checked exception that its `close` declares; empty for none.
+    /// For a type without a binary: the checked exception of its `close`; empty for none.
     pub close_throws: Option<Name>,
-    /// The static methods that a Java variable of this type can call, if all of them are known.
+    /// For a type without a binary: all static methods that a Java variable of it can call.
     pub statics: Option<Vec<Name>>,
     pub(crate) params: Vec<Name>,
-    pub(crate) supertypes: Vec<Type>,
-    pub(crate) lineage: Vec<Class>,
-    pub(crate) traits: Traits,
+    language: Language,
+    /// As the facts give them, without those of the binary and those inherited.
+    extends: Vec<Type>,
+    traits: Traits,
 }
 
 #[derive(Debug, Clone)]
@@ -81,7 +91,8 @@ pub(crate) struct Selector {
 
 impl Library {
     pub fn builtin() -> Self {
-        let mut library = Self::default();
+        let compiled = Compiled::new(Arc::new(Classpath::with_builtin(Vec::new())), 0);
+        let mut library = Self { compiled, ..Self::default() };
         library.load(BUILTIN).unwrap_or_else(|error| panic!("built-in library facts: {error}"));
         library
     }
@@ -162,8 +173,11 @@ impl Library {
         &self.roles
     }
 
-    pub(crate) fn types(&self) -> impl Iterator<Item = &LibraryType> {
-        self.types.iter()
+    /// Whether a described type of this simple name has one of these traits.
+    pub(crate) fn names_type_with(&self, language: Language, name: Name, any: &[Trait]) -> bool {
+        let mut traits =
+            self.named(language, name).iter().map(|&id| self.traits(Class::Library(id)));
+        traits.any(|traits| any.iter().any(|&it| traits.has(it)))
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = &LibraryMember> {

@@ -4,7 +4,8 @@ use restitch_core::Language;
 use restitch_ir::{Name, TypeKind};
 
 use super::{Project, Scope};
-use crate::{Class, FieldId, LibraryMember, MethodId, Trait, Type};
+use crate::signature::position_of;
+use crate::{Class, FieldId, LibraryMember, MethodId, Trait, Type, TypeId};
 
 /// Deeper than any real hierarchy; it ends the walk through a cyclic one.
 const MAX_DEPTH: u32 = 24;
@@ -14,24 +15,30 @@ impl Project {
     pub fn lineage(&self, class: Class) -> &[Class] {
         match class {
             Class::Project(id) => &self[id].lineage,
-            Class::Library(id) => &self.library.ty(id).lineage,
-            _ => &[],
+            _ => self.library.lineage(class),
         }
+    }
+
+    /// The same without the unlisted supertypes of described types, which the facts answer for.
+    pub fn acting_lineage(&self, class: Class) -> impl Iterator<Item = Class> {
+        let all = self.lineage(class);
+        let is_covered = move |above| {
+            all.iter().any(|&it| matches!(it, Class::Library(_)) && self.is_subclass(it, above))
+        };
+        all.iter().copied().filter(move |&it| !matches!(it, Class::Compiled(_)) || !is_covered(it))
     }
 
     pub(super) fn supertypes(&self, class: Class) -> &[Type] {
         match class {
             Class::Project(id) => &self[id].supertypes,
-            Class::Library(id) => &self.library.ty(id).supertypes,
-            _ => &[],
+            _ => self.library.supertypes(class),
         }
     }
 
     pub fn has_trait(&self, class: Class, wanted: Trait) -> bool {
         match class {
             Class::Project(id) => self[id].traits.has(wanted),
-            Class::Library(id) => self.library.ty(id).traits.has(wanted),
-            _ => false,
+            _ => self.library.traits(class).has(wanted),
         }
     }
 
@@ -55,7 +62,8 @@ impl Project {
 
     /// Whether `class` is the library type of this qualified name, such as `java.util.ArrayList`.
     pub fn is_exactly(&self, class: Class, qualified: &str) -> bool {
-        matches!(class, Class::Library(id) if self.library.ty(id).qualified == qualified)
+        !matches!(class, Class::Project(_))
+            && self.qualified_name(class).is_some_and(|it| it == qualified)
     }
 
     /// Whether `class` is known to be that library type or a subtype of it.
@@ -106,7 +114,18 @@ impl Project {
         if ty.class == basics.array {
             return ty.arg(0);
         }
-        self.upcast(ty, basics.iterable).map(|iterable| iterable.arg(0)).unwrap_or_default()
+        if let Some(iterable) = self.upcast(ty, basics.iterable) {
+            return iterable.arg(0);
+        }
+        // C# iterates over whatever has an enumerator, as a span has.
+        let result = |holder: &Type, name: &str| {
+            let member = self.unwritten_members(holder, name.into(), language).next()?;
+            let owner = self.upcast(holder, member.owner)?;
+            Some(member.result().substitute(&|it| self.argument(&owner, it).unwrap_or_default()))
+        };
+        let enumerator = result(ty, "GetEnumerator").or_else(|| result(ty, "GetAsyncEnumerator"));
+        let element = enumerator.and_then(|it| result(&it, "Current"));
+        element.filter(|it| it.class != basics.object).unwrap_or_default()
     }
 
     /// The argument that `ty` gives to its class's type parameter `name`.
@@ -116,7 +135,14 @@ impl Project {
             Class::Library(id) => &self.library.ty(id).params,
             _ => &[],
         };
-        params.iter().position(|&param| param == name).map(|index| ty.arg(index))
+        let position = params.iter().position(|&param| param == name);
+        position.or_else(|| position_of(name)).map(|index| ty.arg(index))
+    }
+
+    /// The type of `this`, with its own type parameters as arguments.
+    pub(crate) fn this_type(&self, id: TypeId) -> Type {
+        let params = self.type_decl(id).type_params.iter();
+        Type::new(Class::Project(id), params.map(|&name| Class::Variable(name).into()).collect())
     }
 
     /// As declared, with its owner's type parameters left in place.

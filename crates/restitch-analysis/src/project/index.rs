@@ -36,6 +36,7 @@ impl Project {
             library,
             files: vec![None; paths.len()],
             type_ids: vec![Vec::new(); paths.len()],
+            memos: std::iter::repeat_with(Default::default).take(paths.len()).collect(),
             paths,
             by_path: by_path.clone(),
             types: Vec::new(),
@@ -86,6 +87,7 @@ impl Project {
                     supertypes: Vec::new(),
                     lineage: vec![Class::Project(fresh)],
                     traits: Traits::default(),
+                    generated: Default::default(),
                 });
                 self.named.entry((file.language(), decl.name)).or_default().push(fresh);
             }
@@ -163,10 +165,7 @@ impl Project {
             TypeKind::Delegate => Traits::default().with(Trait::Delegate),
             _ => Traits::default(),
         };
-        let traits = above.iter().fold(own, |all, class| match class {
-            Class::Library(id) => all.union(self.library.ty(*id).traits),
-            _ => all,
-        });
+        let traits = above.iter().fold(own, |all, &class| all.union(self.library.traits(class)));
         (above, traits)
     }
 
@@ -222,7 +221,7 @@ impl Project {
         let is_open = |method, position| {
             !matches!(
                 self.param_type(method, position).class,
-                Class::Project(_) | Class::Library(_)
+                Class::Project(_) | Class::Library(_) | Class::Compiled(_)
             )
         };
         let count = self[base].params.len();

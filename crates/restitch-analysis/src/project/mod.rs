@@ -1,11 +1,14 @@
 //! The declarations of one snapshot, and what their names mean.
 
+mod generated;
 mod hierarchy;
 mod index;
 mod names;
+mod namespaces;
+mod signatures;
 
 use std::ops::Index;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use restitch_core::Language;
 use restitch_ir::{FieldDecl, File, MethodDecl, Name, TypeDecl, TypeIdx};
@@ -40,7 +43,16 @@ pub struct Project {
     overriders: FxHashMap<MethodId, Vec<MethodId>>,
     global_imports: Vec<restitch_ir::Import>,
     basics: [Basics; 2],
+    /// Indexed by the id of a file.
+    memos: Vec<Memo>,
     pub(crate) survey: crate::effects::Survey,
+}
+
+/// What is worked out for a file when it is first needed.
+#[derive(Default)]
+struct Memo {
+    namespaces: OnceLock<Vec<namespaces::Namespace>>,
+    signatures: OnceLock<signatures::Signatures>,
 }
 
 pub struct ProjectType {
@@ -52,6 +64,7 @@ pub struct ProjectType {
     pub supertypes: Vec<Type>,
     lineage: Vec<Class>,
     traits: Traits,
+    generated: OnceLock<generated::Generated>,
 }
 
 /// The types that the language itself refers to.
@@ -140,6 +153,10 @@ impl Project {
         self.methods.get(&(owner, name)).map_or(&[], |methods| methods)
     }
 
+    pub(crate) fn has_many_overloads(&self, owner: TypeId, name: Name) -> bool {
+        self.methods_named(owner, name).len() > MAX_SCANNED_OVERLOADS
+    }
+
     /// Of many overloads, the one whose parameters have exactly these classes.
     pub(crate) fn exact_overload(
         &self,
@@ -147,7 +164,7 @@ impl Project {
         name: Name,
         classes: impl Iterator<Item = Class>,
     ) -> Option<MethodId> {
-        let is_indexed = self.methods_named(owner, name).len() > MAX_SCANNED_OVERLOADS;
+        let is_indexed = self.has_many_overloads(owner, name);
         *self.signatures.get(&is_indexed.then(|| (owner, name, classes.collect()))?)?
     }
 
@@ -190,7 +207,18 @@ impl Project {
             Class::Unknown => None,
             Class::Project(id) => Some(self[id].name),
             Class::Library(id) => Some(self.library.ty(id).name),
+            Class::Compiled(id) => Some(self.library.compiled_type(id).name),
             Class::Variable(name) | Class::Foreign(name) => Some(name),
+        }
+    }
+
+    /// With its package or namespace, and the types around it.
+    pub fn qualified_name(&self, class: Class) -> Option<Name> {
+        match class {
+            Class::Project(id) => Some(self[id].qualified),
+            Class::Library(id) => Some(self.library.ty(id).qualified),
+            Class::Compiled(id) => Some(self.library.compiled_type(id).qualified),
+            Class::Unknown | Class::Variable(_) | Class::Foreign(_) => None,
         }
     }
 }

@@ -4,20 +4,9 @@ use restitch_core::Language;
 use restitch_ir::{File, Import, ImportKind, MethodIdx, Name, TypeIdx, TypeRef};
 
 use super::Project;
+use super::namespaces::Visibility;
 use crate::dialect::Dialect;
 use crate::{Class, FileId, MethodId, Trait, Type, TypeId};
-
-/// Java always imports the first; the .NET SDK imports the rest into most projects.
-const IMPLICIT_IMPORTS: [&str; 8] = [
-    "java.lang",
-    "System",
-    "System.Collections.Generic",
-    "System.IO",
-    "System.Linq",
-    "System.Net.Http",
-    "System.Threading",
-    "System.Threading.Tasks",
-];
 
 /// A place in a file, by the declarations around it.
 #[derive(Debug, Clone, Copy)]
@@ -25,17 +14,6 @@ pub struct Scope {
     pub file: FileId,
     pub ty: Option<TypeIdx>,
     pub method: Option<MethodIdx>,
-}
-
-/// How a type comes to be visible. An earlier way hides a later one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Visibility {
-    /// In or above the type that many levels out.
-    Nested(usize),
-    /// In the namespace that many levels out.
-    Neighbour(usize),
-    Imported,
-    Implicit,
 }
 
 impl Project {
@@ -74,13 +52,52 @@ impl Project {
                 class,
             ))
         });
-        match (visible.min_by_key(|&(rank, _)| rank), by_import) {
+        let mut best = visible.min_by_key(|&(rank, _)| rank);
+        let to_beat = best.filter(|(rank, _)| !rank.0).map(|(rank, _)| rank.1);
+        let to_beat = to_beat.into_iter().chain(by_import.map(|_| Visibility::Neighbour(0))).min();
+        if let Some((visibility, class)) = self.compiled_class(scope, name, arity, to_beat) {
+            best = Some(((false, visibility, usize::MAX), class));
+        }
+        match (best, by_import) {
             (Some(((_, Visibility::Nested(_), _), class)), _) | (Some((_, class)), None) => class,
             (_, Some(import)) => {
                 self.qualified_class(file, import.path).unwrap_or(Class::Foreign(name))
             }
             (None, None) => Class::Foreign(name),
         }
+    }
+
+    /// The type of a binary that `name` means, if it is more plainly visible than `to_beat`.
+    fn compiled_class(
+        &self,
+        scope: Scope,
+        name: Name,
+        arity: usize,
+        to_beat: Option<Visibility>,
+    ) -> Option<(Visibility, Class)> {
+        let file = self.file(scope.file);
+        let beats = |visibility: Visibility| to_beat.is_none_or(|it| visibility < it);
+        let here = scope.ty.map(|ty| self.type_id(scope.file, ty));
+        let around = std::iter::successors(here, |&ty| self[ty].outer).enumerate();
+        let mut around = around.take_while(|&(level, _)| beats(Visibility::Nested(level)));
+        let inherited = around.find_map(|(level, ty)| {
+            Some((Visibility::Nested(level), self.compiled_nested(Class::Project(ty), name)?))
+        });
+        let in_namespace = || {
+            let namespaces = self.namespaces(scope.file).iter();
+            namespaces.take_while(|it| beats(it.visibility)).find_map(|namespace| {
+                let class = match namespace.outer {
+                    Some(outer) => self.library.class_nested(outer, name)?,
+                    None => self.library.class_in(namespace.package?, name)?,
+                };
+                (!self.arity_differs(class, arity, file)).then_some((namespace.visibility, class))
+            })
+        };
+        inherited.or_else(in_namespace)
+    }
+
+    fn compiled_nested(&self, outer: Class, name: Name) -> Option<Class> {
+        self.lineage(outer).iter().find_map(|&above| self.library.class_nested(above, name))
     }
 
     /// The type `name` nested in `outer`, or in a supertype of it.
@@ -90,13 +107,14 @@ impl Project {
         outer: Class,
         name: Name,
     ) -> Option<Class> {
-        self.candidates(language, name).find(|&class| match class {
+        let found = self.candidates(language, name).find(|&class| match class {
             Class::Project(id) => {
                 self[id].outer.is_some_and(|owner| self.is_subclass(outer, Class::Project(owner)))
             }
             Class::Library(id) => self.is_a(outer, &self.library.ty(id).namespace),
             _ => false,
-        })
+        });
+        found.or_else(|| self.compiled_nested(outer, name))
     }
 
     /// The classes whose static member `name` needs no qualifier in `file`.
@@ -124,13 +142,17 @@ impl Project {
             };
             self.candidates(file.language(), name).filter(within).min_by_key(rank)
         };
-        nested.or_else(by_suffix).unwrap_or(Class::Foreign(name))
+        let compiled =
+            || self.library.class_in(self.library.package(file.language(), container)?, name);
+        nested.or_else(by_suffix).or_else(compiled).unwrap_or(Class::Foreign(name))
     }
 
     fn qualified_class(&self, file: &File, path: Name) -> Option<Class> {
         let (container, name) = path.rsplit_once('.').unwrap_or(("", &path));
         let matching = self.candidates(file.language(), name.into());
-        matching.filter(|&c| self.container(c) == container).min_by_key(|&c| self.distance(file, c))
+        let matching = matching.filter(|&c| self.container(c) == container);
+        let nearest = matching.min_by_key(|&c| self.distance(file, c));
+        nearest.or_else(|| self.library.class(file.language(), &path))
     }
 
     fn candidates(&self, language: Language, name: Name) -> impl Iterator<Item = Class> {
@@ -139,7 +161,7 @@ impl Project {
         own.map(|&id| Class::Project(id)).chain(described.map(|&id| Class::Library(id)))
     }
 
-    fn imports<'a>(&'a self, file: &'a File) -> impl Iterator<Item = &'a Import> {
+    pub(super) fn imports<'a>(&'a self, file: &'a File) -> impl Iterator<Item = &'a Import> {
         let global = if Dialect::of(file.language()).has_global_imports {
             &self.global_imports[..]
         } else {
@@ -200,7 +222,10 @@ impl Project {
         if self.imports(file).any(opens_container) {
             return Some(Visibility::Imported);
         }
-        IMPLICIT_IMPORTS.contains(&container).then_some(Visibility::Implicit)
+        let mut implicit = self.namespaces(scope.file).iter().rev();
+        implicit
+            .find(|it| it.visibility == Visibility::Implicit && it.name == container)
+            .map(|it| it.visibility)
     }
 
     /// C# tells `Task` from `Task<T>`; Java has raw types.
@@ -208,7 +233,11 @@ impl Project {
         Dialect::of(from.language()).overloads_types
             && match class {
                 Class::Project(id) => self.type_decl(id).type_params.len() != arity,
-                Class::Library(id) => arity > self.library.ty(id).params.len(),
+                Class::Library(id) => {
+                    arity > self.library.ty(id).params.len()
+                        && self.library.binary(class).is_none_or(|it| !it.has_arity(arity))
+                }
+                Class::Compiled(id) => !self.library.compiled_type(id).has_arity(arity),
                 _ => false,
             }
     }

@@ -11,21 +11,11 @@ use crate::{Fact, FileId, Library, MethodId, Operand, Project, Trait, is_test};
 pub(super) struct Signs {
     types: FxHashSet<Name>,
     calls: FxHashSet<Name>,
-    /// Formatters and the like, which are a sign only in a static field.
-    stateful: FxHashSet<Name>,
 }
 
 impl Signs {
     pub(super) fn of(library: &Library) -> Self {
-        const TRAITS: [Trait; 3] = [Trait::Lock, Trait::Atomic, Trait::ThreadSafe];
-        let types = library.types().filter(|ty| TRAITS.iter().any(|&it| ty.traits.has(it)));
-        let stateful =
-            library.types().filter(|ty| ty.traits.has(Trait::Stateful)).map(|ty| ty.name).collect();
-        let mut signs = Self {
-            types: types.map(|ty| ty.name).collect(),
-            calls: FxHashSet::default(),
-            stateful,
-        };
+        let mut signs = Self { types: FxHashSet::default(), calls: FxHashSet::default() };
         for language in [Language::Java, Language::CSharp] {
             signs.calls.extend(library.roles().methods(language, Role::RegistersSingleton));
         }
@@ -49,9 +39,15 @@ impl Signs {
         if is_test(file) {
             return false;
         }
+        let has =
+            |name, any: &[Trait]| project.library().names_type_with(file.language(), name, any);
+        let is_sign = |name: Name| {
+            self.types.contains(&name)
+                || has(name, &[Trait::Lock, Trait::Atomic, Trait::ThreadSafe])
+        };
         let is_named = |ty: &TypeRef| {
             let simple = ty.name.rsplit_once('.').map_or(ty.name, |(_, last)| last.into());
-            self.types.contains(&simple)
+            is_sign(simple)
         };
         let (roles, language) = (project.library().roles(), file.language());
         file.methods.iter().any(|(index, method)| {
@@ -63,11 +59,11 @@ impl Signs {
         }) || file.fields.iter().any(|(_, field)| {
             field.modifiers.has(Modifiers::VOLATILE)
                 || is_named(&field.ty)
-                || field.modifiers.has(Modifiers::STATIC) && self.stateful.contains(&field.ty.name)
+                || field.modifiers.has(Modifiers::STATIC) && has(field.ty.name, &[Trait::Stateful])
                 || roles.annotation(language, Role::ExpectsLock, &field.annotations).is_some()
         }) || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
             || file.exprs.iter().any(|(_, expr)| match &expr.kind {
-                ExprKind::Name(name) | ExprKind::Member { name, .. } => self.types.contains(name),
+                ExprKind::Name(name) | ExprKind::Member { name, .. } => is_sign(*name),
                 ExprKind::Call(call) => self.calls.contains(&call.name),
                 ExprKind::New(new) => new.ty.as_ref().is_some_and(is_named),
                 _ => false,

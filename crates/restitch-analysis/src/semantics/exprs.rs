@@ -3,6 +3,8 @@
 use restitch_core::Language;
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
 
+use super::inference::agreed;
+use super::lookup::Found;
 use super::{Semantics, Target};
 use crate::dialect::Dialect;
 use crate::{Class, Fact, Trait, Type, TypeId};
@@ -14,16 +16,16 @@ impl Semantics<'_> {
     pub(super) fn read_expr(&mut self, expr: ExprId, expected: &Type) -> Type {
         let file = self.file;
         let meaning = match &file[expr].kind {
-            ExprKind::Name(name) => self.read_name(*name),
-            ExprKind::Member { object, name, .. } => self.read_member(*object, *name),
+            ExprKind::Name(name) => self.read_name(expr, *name),
+            ExprKind::Member { object, name, .. } => self.read_member(expr, *object, *name),
             ExprKind::Type(written) => (self.resolve(written), Target::Type),
-            ExprKind::Call(call) => self.read_call(call),
-            ExprKind::New(new) => self.read_new(new, expected),
+            ExprKind::Call(call) => self.read_call(expr, call, expected),
+            ExprKind::New(new) => self.read_new(expr, new, expected),
             ExprKind::ConstructorCall { base, args } => {
-                let ty = if *base { self.base_type() } else { self.this_type(self.owner) };
-                (Type::UNKNOWN, self.read_construction(&ty, args))
+                let ty = if *base { self.base_type() } else { self.project.this_type(self.owner) };
+                (Type::UNKNOWN, self.read_construction(expr, &ty, args))
             }
-            ExprKind::Index { object, args, .. } => self.read_index(*object, args),
+            ExprKind::Index { object, args, .. } => self.read_index(expr, *object, args),
             _ => (self.read_operation(expr, expected), Target::Unknown),
         };
         let ty = meaning.0.clone();
@@ -42,7 +44,10 @@ impl Semantics<'_> {
             ExprKind::This(qualifier) => {
                 let named =
                     |&ty: &TypeId| qualifier.is_none_or(|name| self.project[ty].name == name);
-                self.enclosing_types().find(named).map(|ty| self.this_type(ty)).unwrap_or_default()
+                self.enclosing_types()
+                    .find(named)
+                    .map(|ty| self.project.this_type(ty))
+                    .unwrap_or_default()
             }
             ExprKind::Super => self.base_type(),
             ExprKind::Paren(inner) => self.read_expr(*inner, expected),
@@ -89,8 +94,13 @@ impl Semantics<'_> {
                 }
             }
             ExprKind::Lambda(method) => {
-                self.read_method(*method);
+                let params = self.function(expected).map(|it| it.params).unwrap_or_default();
+                self.read_lambda(*method, &params);
                 Type::UNKNOWN
+            }
+            ExprKind::Invoke { callee, .. } => {
+                self.read_children(expr.into());
+                self.result_of_invoking(self.type_of(*callee))
             }
             ExprKind::Switch(switch) => {
                 self.read_switch(switch);
@@ -100,7 +110,15 @@ impl Semantics<'_> {
                 self.read_children(expr.into());
                 match other {
                     ExprKind::Array { ty: Some(written), .. } => self.resolve(written),
-                    ExprKind::Array { .. } => expected.clone(),
+                    ExprKind::Array { items, .. } => expected.clone().or_else(|| {
+                        // C#'s `new[] { a, b }`, but not `[a, b]`, which may be any collection.
+                        let element = agreed(items.iter().map(|&it| self.type_of(it).clone()));
+                        if file.text(expr).starts_with("new") {
+                            Type::new(self.basics.array, vec![element])
+                        } else {
+                            Type::UNKNOWN
+                        }
+                    }),
                     ExprKind::Interpolated(_) => self.basics.string.into(),
                     ExprKind::TypeOf(written) => {
                         let name = Dialect::of(file.language()).class_literal;
@@ -148,30 +166,30 @@ impl Semantics<'_> {
             Coalesce if left.class == self.basics.nullable => right,
             Coalesce => left.or_else(|| right),
             Add if either(self.basics.string) => self.basics.string.into(),
-            _ if !both_values => Type::UNKNOWN,
-            _ if left.class == self.basics.character => self.basics.int.into(),
-            Shift => left,
-            _ if either(self.basics.double) => self.basics.double.into(),
-            _ if left.class == self.basics.int && right.class != self.basics.character => right,
-            _ => left,
+            Shift if both_values => self.promoted(left.class, left.class).map_or(left, Type::from),
+            _ => match self.promoted(left.class, right.class) {
+                Some(class) => class.into(),
+                None if !both_values => Type::UNKNOWN,
+                None if left.class == self.basics.int => right,
+                None => left,
+            },
         }
     }
 
-    fn read_name(&self, name: Name) -> Meaning {
-        let owners = self.enclosing_types().map(|owner| self.this_type(owner));
-        let imported = self.project.static_imports(self.member.file, name);
-        let holders = owners.chain(imported.into_iter().map(Type::from));
+    fn read_name(&mut self, expr: ExprId, name: Name) -> Meaning {
         // In Java a field may share its name with a method.
-        let is_field = |(_, target): &Meaning| match (self.file.language(), *target) {
+        let is_field = |(_, found): &(Type, Found)| match (self.file.language(), found.target) {
             (Language::Java, Target::Library(id)) => {
-                self.project.library().member(id).has(Fact::Property)
+                self.project.library().member(id).has(Fact::Property) || !found.matches.is_empty()
             }
             (Language::Java | Language::CSharp, _) => true,
         };
-        if let Some(field) =
-            holders.filter_map(|holder| self.find_field(&holder, name)).find(is_field)
-        {
-            return field;
+        let field = self
+            .implicit_holders(name)
+            .filter_map(|it| self.find_value(&it, name, &[]))
+            .find(is_field);
+        if let Some((ty, found)) = field {
+            return (ty, self.record(expr, found));
         }
         match self.project.resolve_class(self.scope(), name, 0) {
             Class::Foreign(_) => Meaning::default(),
@@ -179,10 +197,10 @@ impl Semantics<'_> {
         }
     }
 
-    fn read_member(&mut self, object: ExprId, name: Name) -> Meaning {
+    fn read_member(&mut self, expr: ExprId, object: ExprId, name: Name) -> Meaning {
         let holder = self.read_receiver(object);
-        if let Some(field) = self.find_field(&holder, name) {
-            return field;
+        if let Some((ty, found)) = self.find_value(&holder, name, &[]) {
+            return (ty, self.record(expr, found));
         }
         let class = if self.target(object) == Target::Type {
             self.project.nested_class(self.file.language(), holder.class, name)
@@ -200,7 +218,7 @@ impl Semantics<'_> {
     /// `a.b.c`, if `expr` is only names that mean nothing else.
     fn dotted_name(&self, expr: ExprId) -> Option<String> {
         match self.file[expr].kind {
-            _ if self.target(expr) != Target::Unknown => None,
+            _ if self.exprs.contains_key(&expr) => None,
             ExprKind::Name(name) => Some(name.to_string()),
             ExprKind::Member { object, name, .. } => {
                 Some(format!("{}.{name}", self.dotted_name(object)?))
@@ -213,33 +231,8 @@ impl Semantics<'_> {
         self.read_expr(object, &Type::UNKNOWN)
     }
 
-    pub(crate) fn find_field(&self, holder: &Type, name: Name) -> Option<Meaning> {
-        let project = self.project;
-        for &class in project.lineage(holder.class) {
-            match class {
-                Class::Project(owner) => {
-                    let Some(field) = project.field_named(owner, name) else { continue };
-                    let ty = self.seen_through(holder, class, project.field_type(field), &|_| None);
-                    return Some((ty, Target::Field(field)));
-                }
-                Class::Library(owner) => {
-                    if let Some(member) = self.select_library(owner, name, &[]) {
-                        return Some(self.library_meaning(holder, member, &[], &[]));
-                    }
-                }
-                _ => {}
-            }
-        }
-        None
-    }
-
     pub(super) fn enclosing_types(&self) -> impl Iterator<Item = TypeId> {
         std::iter::successors(Some(self.owner), |&ty| self.project[ty].outer)
-    }
-
-    fn this_type(&self, id: TypeId) -> Type {
-        let params = self.project.type_decl(id).type_params.iter();
-        Type::new(Class::Project(id), params.map(|&name| Class::Variable(name).into()).collect())
     }
 
     fn base_type(&self) -> Type {

@@ -3,23 +3,30 @@
 mod bodies;
 mod callers;
 mod calls;
+mod conversions;
+mod described;
 mod exprs;
+mod inference;
+mod lookup;
 mod null_tests;
+mod overloads;
 mod stmts;
 
 use restitch_ir::{ExprId, File, LocalId, MethodIdx};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::argument_for;
 
 use crate::{
-    Basics, Class, FieldId, LibraryMember, LibraryMemberId, MethodId, Project, Scope, Type, TypeId,
+    Basics, Class, FieldId, LibraryMember, LibraryMemberId, MethodId, Nullness, Project, Scope,
+    Signature, Type, TypeId,
 };
 
 static UNKNOWN: Type = Type::UNKNOWN;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Target {
+    /// Also a member of which only the [signature](Semantics::signature) is known.
     #[default]
     Unknown,
     /// A field, property, indexer or event of the project. For a call, the delegate that it holds.
@@ -46,8 +53,13 @@ pub struct Semantics<'a> {
     exprs: FxHashMap<ExprId, (Type, Target)>,
     locals: FxHashMap<LocalId, Type>,
     local_functions: Vec<MethodIdx>,
-    /// The type of what each lambda returns.
-    results: FxHashMap<MethodIdx, Type>,
+    /// The type of what each lambda returns, if it returns anything.
+    results: FxHashMap<MethodIdx, Option<Type>>,
+    signatures: Vec<&'a Signature>,
+    /// Which of those each expression may select.
+    selected: FxHashMap<ExprId, std::ops::Range<usize>>,
+    /// Receivers of type `Nullable<T>` before a `?.`, which calls a member of `T`.
+    unwrapped: FxHashSet<ExprId>,
     pub(crate) source_maps:
         std::cell::RefCell<FxHashMap<MethodIdx, Option<std::rc::Rc<crate::body::SourceMap>>>>,
     pub(crate) variables: std::cell::OnceCell<crate::effects::Variables>,
@@ -69,6 +81,9 @@ impl<'a> Semantics<'a> {
             locals: FxHashMap::default(),
             local_functions: Vec::new(),
             results: FxHashMap::default(),
+            signatures: Vec::new(),
+            selected: FxHashMap::default(),
+            unwrapped: FxHashSet::default(),
             source_maps: Default::default(),
             variables: Default::default(),
         };
@@ -98,6 +113,36 @@ impl<'a> Semantics<'a> {
         }
     }
 
+    /// The declaration that a call or creation selects, or that a library's field or indexer has.
+    pub fn signature(&self, expr: ExprId) -> Option<&'a Signature> {
+        if let [only] = self.signatures(expr) { Some(only) } else { None }
+    }
+
+    /// All overloads that it may select.
+    pub fn signatures(&self, expr: ExprId) -> &[&'a Signature] {
+        self.selected.get(&expr).map_or(&[], |range| &self.signatures[range.clone()])
+    }
+
+    /// What a binary's annotations say of the value of `expr`; of a task, of the awaited value.
+    pub fn declared_nullness(&self, expr: ExprId) -> Nullness {
+        let all = self.signatures(expr).iter().map(|it| it.nullness);
+        let declared = all.reduce(|a, b| if a == b { a } else { Nullness::Unknown });
+        let ty = self.type_of(expr);
+        let class = if self.project.has_trait(ty.class, crate::Trait::Task) {
+            ty.arg(0).class
+        } else {
+            ty.class
+        };
+        // For a struct, `T?` means its default value.
+        declared.filter(|_| !self.project.has_trait(class, crate::Trait::Value)).unwrap_or_default()
+    }
+
+    /// The `throws` clauses of all overloads that a call may select; `None` if it is unresolved.
+    pub fn declared_throws(&self, expr: ExprId) -> Option<Vec<Class>> {
+        let all = self.signatures(expr);
+        (!all.is_empty()).then(|| all.iter().flat_map(|it| &it.throws).copied().collect())
+    }
+
     /// Declared, or inferred for `var`.
     pub fn local_type(&self, local: LocalId) -> Type {
         match (self.locals.get(&local), &self.file[local].ty) {
@@ -108,7 +153,7 @@ impl<'a> Semantics<'a> {
     }
 
     pub fn lambda_result(&self, lambda: MethodIdx) -> Type {
-        self.results.get(&lambda).cloned().unwrap_or_default()
+        self.results.get(&lambda).cloned().flatten().unwrap_or_default()
     }
 
     pub fn resolve(&self, written: &restitch_ir::TypeRef) -> Type {

@@ -19,6 +19,15 @@ impl Semantics<'_> {
         self.current = outer;
     }
 
+    /// `params` type those of its parameters that have no type written.
+    pub(super) fn read_lambda(&mut self, lambda: MethodIdx, params: &[Type]) {
+        for (param, ty) in self.file[lambda].params.iter().zip(params) {
+            self.declare(param.local, ty);
+        }
+        self.results.insert(lambda, None);
+        self.read_method(lambda);
+    }
+
     pub(super) fn declare(&mut self, local: LocalId, inferred: &Type) -> Type {
         let written = self.file[local].ty.as_ref();
         let ty = written.map_or_else(|| inferred.clone(), |written| self.resolve(written));
@@ -71,15 +80,22 @@ impl Semantics<'_> {
 
     fn read_return(&mut self, value: ExprId) {
         let mut expected = Type::UNKNOWN;
-        if matches!(&self.file[value].kind, ExprKind::New(new) if new.ty.is_none()) {
+        let kind = &self.file[value].kind;
+        if matches!(kind, ExprKind::Lambda(_))
+            || matches!(kind, ExprKind::New(new) if new.ty.is_none())
+        {
             expected = self.project.return_type(MethodId { index: self.current, ..self.member });
             if self.project.has_trait(expected.class, Trait::Task) {
                 expected = expected.arg(0);
             }
         }
         let ty = self.read_expr(value, &expected);
-        if self.current != self.member.index && !ty.is_unknown() {
-            self.results.entry(self.current).or_insert(ty);
+        let callees = self.signatures(value);
+        let is_void = !callees.is_empty()
+            && callees.iter().all(|it| it.returns.is_none() && it.name != "new");
+        if self.current != self.member.index && !is_void {
+            let result = self.results.entry(self.current).or_default();
+            *result = Some(result.take().unwrap_or_default().or_else(|| ty));
         }
     }
 

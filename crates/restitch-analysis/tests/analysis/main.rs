@@ -4,6 +4,7 @@ mod bodies;
 mod budgets;
 mod effects;
 mod source_maps;
+mod types;
 mod updates;
 
 use std::sync::Arc;

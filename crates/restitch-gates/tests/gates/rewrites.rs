@@ -11,7 +11,7 @@ use restitch_ir::{ExprKind, File, Parents, StmtKind};
 use crate::{findings, sections, verdict};
 
 /// Rewrites that need review and do change what happens off the faulty path, by case and method.
-const CHANGING_REWRITES: [(&str, &str); 11] = [
+const CHANGING_REWRITES: [(&str, &str); 12] = [
     // A stale entry is no longer replaced.
     ("Java: one call for a lookup and a store", "Nodes.fresh"),
     ("C#: one call for a lookup and a store", "Rooms.Open"),
@@ -27,6 +27,8 @@ const CHANGING_REWRITES: [(&str, &str); 11] = [
     ("A use that null does not always reach", "Case.eager"),
     // It counts before a constructor that is given the list.
     ("Aliases in C#", "Case.Constructed"),
+    // The project's own `Any` is another function.
+    ("A project with comparers, subclasses or operators of its own", "Case.Captured"),
     // It can deadlock.
     ("Java: what the holders of a lock run", "Compares.count"),
     // A closed stream is read.

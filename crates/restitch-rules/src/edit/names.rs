@@ -138,7 +138,7 @@ impl Patch<'_> {
         let is_other = match (meaning, imported) {
             (Class::Project(id), _) => project[id].qualified != qualified,
             (_, Some(import)) => import.path != qualified,
-            (Class::Library(_), _) => !project.is_exactly(meaning, qualified),
+            (Class::Library(_) | Class::Compiled(_), _) => !project.is_exactly(meaning, qualified),
             _ => !self.sees_namespace(namespace) && self.is_word_of_file(name),
         };
         if is_other {

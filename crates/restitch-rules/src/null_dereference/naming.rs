@@ -142,7 +142,7 @@ fn own_type(suspect: &Suspect) -> Option<Name> {
     let class = site.semantics.class_of(with_casts(site, suspect.value.expr));
     site.project
         .class_name(class)
-        .filter(|_| matches!(class, Class::Project(_) | Class::Foreign(_)))
+        .filter(|_| matches!(class, Class::Project(_) | Class::Compiled(_) | Class::Foreign(_)))
 }
 
 /// What the value is, in words: `["shipping", "zone"]`.

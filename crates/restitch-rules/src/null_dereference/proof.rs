@@ -63,22 +63,7 @@ fn needs_instance(site: &Site, user: ExprId) -> bool {
     let ExprKind::Call(call) = &site.file[user].kind else {
         return class == site.semantics.basics().array;
     };
-    let lacks_static = |class: &Class| match *class {
-        Class::Library(ty) => {
-            let statics = site.project.library().ty(ty).statics.as_ref();
-            statics.is_some_and(|names| !names.contains(&call.name))
-        }
-        Class::Project(ty) => site.project.methods_named(ty, call.name).is_empty(),
-        // The package holds only interfaces, whose static methods no variable can call.
-        Class::Foreign(name) => {
-            site.file.imports.iter().any(|it| it.path == format!("java.util.function.{name}"))
-        }
-        Class::Unknown | Class::Variable(_) => false,
-    };
-    match class {
-        Class::Project(_) => site.project.lineage(class).iter().all(lacks_static),
-        _ => lacks_static(&class),
-    }
+    site.project.lacks_static(class, call.name)
 }
 
 /// Every evaluation of `around` fails if the value is null.
@@ -159,7 +144,7 @@ pub(super) fn has_standard_equals(site: &Site, receiver: ExprId) -> Proof {
                 || decl.kind == TypeKind::Enum)
                 && !project.lineage(class).iter().any(declares_equals)
         }
-        Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
+        Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
     };
     require(is_standard, || {
         format!("{} may have an `equals` of its own", quote(site.file.text(receiver)))

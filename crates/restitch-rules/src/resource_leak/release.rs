@@ -44,7 +44,7 @@ impl Release {
         // Executors became closeable in Java 19, with a `close` that waits for their tasks.
         let is_executor = project.is_a(class, "java.util.concurrent.ExecutorService");
         let is_closeable = project.has_trait(class, Trait::Closeable) && !is_executor;
-        let is_guess = matches!(class, Class::Unknown | Class::Foreign(_));
+        let is_guess = matches!(class, Class::Unknown | Class::Compiled(_) | Class::Foreign(_));
         let method = match is_closeable || is_guess {
             true => Some(standard),
             false if is_executor => Some("shutdown".into()),
@@ -240,17 +240,20 @@ fn thrown_by(project: &Project, class: Class, method: Name) -> (Vec<Name>, &'sta
             names => (names.iter().map(|&name| Name::from(name)).collect(), ANY),
         };
     }
-    let mut described = project.lineage(class).iter().filter_map(|above| match above {
-        Class::Library(id) => Some(project.library().ty(*id)),
-        _ => None,
-    });
-    // Outside the JDK, a type may have narrowed its `close` without the facts saying so.
-    let is_exact = described.clone().next().is_some_and(|ty| ty.namespace.starts_with("java"));
-    match described.find_map(|ty| ty.close_throws).map(|name| name.as_str()) {
+    match project.close_throws(class).as_deref() {
         _ if method != "close" => (Vec::new(), ANY),
-        Some("") => (Vec::new(), ANY),
-        Some(thrown) => (known(thrown).0, if is_exact { thrown } else { ANY }),
-        None => known(ANY),
+        Some([]) => (Vec::new(), ANY),
+        Some(&[thrown]) => {
+            // Outside the JDK, the project may have another version of the type than the index.
+            let library = project.lineage(class).iter().find(|it| !matches!(it, Class::Project(_)));
+            let name = library.and_then(|&it| project.qualified_name(it));
+            let thrown = project.qualified_name(thrown).map_or(ANY, |it| it.as_str());
+            (
+                known(thrown).0,
+                if name.is_some_and(|it| it.starts_with("java")) { thrown } else { ANY },
+            )
+        }
+        _ => known(ANY),
     }
 }
 

@@ -92,7 +92,9 @@ impl Builder<'_> {
         let class = self.semantics.class_of(condition);
         match self.file.language() {
             Language::Java => false,
-            Language::CSharp => matches!(class, Class::Project(_) | Class::Foreign(_)),
+            Language::CSharp => {
+                matches!(class, Class::Project(_) | Class::Compiled(_) | Class::Foreign(_))
+            }
         }
     }
 

@@ -22,7 +22,11 @@ impl Flow<'_> {
             && !library.mentions(Convention::Ends, &call.name);
         // A Java stream of any library closes the one that it is made from.
         let decorates = call.form == CallForm::New
-            && matches!(call.returns, Class::Foreign(name) if library.ends_like(Convention::Streams, &name));
+            && matches!(call.returns, Class::Compiled(_) | Class::Foreign(_))
+            && self
+                .project
+                .class_name(call.returns)
+                .is_some_and(|it| library.ends_like(Convention::Streams, &it));
         let kind = match decorates {
             true => LinkKind::Wraps,
             false => self.link_by_type(call).unwrap_or(LinkKind::Derived),

@@ -225,7 +225,7 @@ fn may_be(semantics: &Semantics, monitor: ExprId, lock: Lock, family: &[TypeId])
     match (class, &semantics.file[monitor].kind) {
         _ if is_made_apart => false,
         (_, ExprKind::TypeOf(_)) => false,
-        (Class::Unknown | Class::Variable(_) | Class::Foreign(_), _) => true,
+        (Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_), _) => true,
         _ if class == semantics.basics().object => true,
         _ if matches!(lock.holder, Holder::Class(_)) => {
             project.is_a(class, "java.lang.Class")

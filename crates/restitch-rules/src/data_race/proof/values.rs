@@ -21,7 +21,7 @@ pub(super) fn is_plain(semantics: &Semantics, ty: &Type) -> bool {
         Class::Project(id) => {
             project.is_plain(ty) && !project.methods_of(id).any(|it| project[it].body.is_some())
         }
-        Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
+        Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
     }
 }
 

@@ -114,8 +114,8 @@ impl<'a> Callees<'a> {
         self.open_classes.push(class);
         let found = loop {
             let before = self.fields.len();
-            let mut lineage = self.project.lineage(Class::Project(class)).iter();
-            let found = lineage.find_map(|&above| self.escape_from_class(above, is_shared));
+            let mut lineage = self.project.acting_lineage(Class::Project(class));
+            let found = lineage.find_map(|above| self.escape_from_class(above, is_shared));
             if found.is_some() || self.fields.len() == before {
                 break found;
             }

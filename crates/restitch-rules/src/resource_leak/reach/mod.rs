@@ -141,7 +141,7 @@ pub(super) fn is_data(project: &Project, ty: &Type) -> bool {
                 && ty.args().iter().all(|arg| is_data(project, arg))
         }
         Class::Project(id) => project.type_decl(id).kind == TypeKind::Enum,
-        Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
+        Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
     }
 }
 

@@ -161,7 +161,7 @@ impl Footprint<'_> {
                     && new.args.iter().all(|it| self.is_lock_free(frame, it.value));
                 origins(semantics, expr).is_some() && (are_plain || is_copy)
             }
-            Class::Unknown | Class::Variable(_) | Class::Foreign(_) => false,
+            Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
         };
         let is_bare = new
             .initializers

@@ -265,7 +265,7 @@ impl<'a> Footprint<'a> {
                         }
                         class @ Class::Library(_) => !self.project.has_trait(class, Trait::Value),
                         Class::Variable(_) => true,
-                        Class::Unknown | Class::Foreign(_) => false,
+                        Class::Unknown | Class::Compiled(_) | Class::Foreign(_) => false,
                     }
             }
         }
