@@ -77,6 +77,8 @@ pub enum NullCause {
     Library,
     /// One that does so only for unusual input, as a root has no parent.
     Seldom,
+    /// One whose binary declares that it may, with no word on when.
+    LibraryAnnotation,
     /// A map without the key.
     Lookup,
     /// A collection without an element, or without a match.

@@ -12,6 +12,7 @@ mod flow;
 mod forgotten_fields;
 mod ids;
 mod library;
+mod nullability;
 mod project;
 mod project_facts;
 mod races;

@@ -50,7 +50,10 @@ pub(crate) fn null_reason(cause: NullCause, code: &str) -> String {
         NullCause::Unset => format!("{code} leaves the field unset"),
         NullCause::Reset => format!("{code} sets the field to null"),
         NullCause::EmptyOptional => format!("{code} may be empty"),
-        NullCause::Callee | NullCause::Library | NullCause::Seldom => {
+        NullCause::Callee
+        | NullCause::Library
+        | NullCause::Seldom
+        | NullCause::LibraryAnnotation => {
             format!("{code} can return null")
         }
         NullCause::Lookup => format!("{code} is null for a missing key"),

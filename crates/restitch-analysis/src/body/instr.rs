@@ -4,7 +4,7 @@ use restitch_ir::{ArgMode, BinaryOp, ExprId, LocalId, MethodIdx, Name, UnaryOp};
 use smallvec::SmallVec;
 
 use super::Var;
-use crate::{Class, FieldId, Handover, NullUse, Target};
+use crate::{Class, FieldId, Handover, Inputs, NullCause, NullUse, Target};
 
 #[derive(Debug)]
 pub struct Instr {
@@ -183,6 +183,8 @@ pub struct Place {
     /// static member it is the class as written, and for any other unknown member it is empty.
     pub owner: Name,
     pub field: Option<FieldId>,
+    /// Why a library's member may be null.
+    pub absence: Option<NullCause>,
 }
 
 #[derive(Debug)]
@@ -201,6 +203,11 @@ pub struct Call {
     /// Of the awaited value, if the call is awaited.
     pub returns: Class,
     pub awaited: bool,
+    /// Why a library's result may be null, and the arguments for which it is likely to refuse null.
+    pub absence: Option<NullCause>,
+    pub refuses_null: Inputs,
+    /// The field that it gets or sets, if Lombok writes the method.
+    pub accessor_of: Option<FieldId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -156,7 +156,7 @@ impl Flow<'_> {
         }
     }
 
-    fn is_named(&self, convention: Convention, class: Class) -> bool {
+    pub(super) fn is_named(&self, convention: Convention, class: Class) -> bool {
         let name = self.project.class_name(class);
         name.is_some_and(|name| self.project.library().names(convention, &name))
     }

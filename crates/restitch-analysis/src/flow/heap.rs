@@ -19,6 +19,9 @@ impl Flow<'_> {
         if let (Some(field), Term::Field(..)) = (place.field, self.symbols.term(value)) {
             self.apply_declared_field(state, expr, field, value);
         }
+        if let Some(cause) = place.absence {
+            self.apply_library_member(state, expr, cause, value);
+        }
         value
     }
 

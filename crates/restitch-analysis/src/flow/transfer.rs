@@ -39,7 +39,7 @@ impl Flow<'_> {
                 self.close(state, value, expr);
             }
             Op::AssertionFails => self.fail_assertion(state, expr),
-            Op::Vouch(value) => self.weaken(state, state.vars[value.index()], NullSign::Vouched),
+            Op::Vouch(value) => self.vouch(state, state.vars[value.index()]),
             _ => {
                 if let Some(to) = op.result() {
                     state.vars[to.index()] = self.compute(state, expr, op);

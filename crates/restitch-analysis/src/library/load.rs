@@ -35,6 +35,8 @@ struct Document {
     #[serde(default)]
     speed: BTreeMap<SpeedList, Vec<String>>,
     #[serde(default)]
+    nulls: BTreeMap<String, BTreeMap<super::NullFact, Vec<String>>>,
+    #[serde(default)]
     types: BTreeMap<String, Entry>,
 }
 
@@ -69,6 +71,13 @@ impl Library {
             for (list, names) in document.speed {
                 let known = self.speed.entry((document.language, list)).or_default();
                 known.extend(names.iter().map(|name| Name::from(name)));
+            }
+            for (owner, facts) in document.nulls {
+                for (fact, patterns) in facts {
+                    let add = |it: &String| self.nulls.add(document.language, &owner, fact, it);
+                    let added = patterns.iter().try_for_each(add);
+                    added.map_err(|problem| LibraryError { origin: origin.into(), problem })?;
+                }
             }
             for (heading, entry) in document.types {
                 let id = self.declare(document.language, &heading, entry.alias.as_deref());
@@ -155,14 +164,7 @@ impl Library {
         owner: LibraryTypeId,
         pattern: &str,
     ) -> Result<(Name, Selector), String> {
-        let (signature, arity) = match pattern.split_once('/') {
-            Some((signature, count)) => {
-                let count =
-                    count.parse().map_err(|_| format!("`{pattern}` needs a count after `/`"))?;
-                (signature, Some(count))
-            }
-            None => (pattern, None),
-        };
+        let (signature, arity) = split_arity(pattern)?;
         let (name, leading) = split_arguments(signature, '(', ')');
         let prefix = leading.first().and_then(|first| first.strip_prefix('\'')?.strip_suffix("*'"));
         let mut constants = leading.iter().enumerate();
@@ -227,6 +229,13 @@ fn read(text: &str) -> Result<Document, String> {
         ));
     }
     Ok(document)
+}
+
+/// `name/2` selects the overloads with two arguments.
+pub(super) fn split_arity(pattern: &str) -> Result<(&str, Option<usize>), String> {
+    let Some((signature, count)) = pattern.split_once('/') else { return Ok((pattern, None)) };
+    let count = count.parse().map_err(|_| format!("`{pattern}` needs a count after `/`"))?;
+    Ok((signature, Some(count)))
 }
 
 /// Splits `Map<K, List<V>>` into `Map` and its two arguments.

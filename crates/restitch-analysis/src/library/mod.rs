@@ -7,6 +7,7 @@ mod builtin_tests;
 mod compiled;
 mod facts;
 mod load;
+mod nulls;
 mod roles;
 mod speed;
 
@@ -23,6 +24,8 @@ pub(crate) use compiled::PackageId;
 pub(crate) use facts::Traits;
 pub use facts::{Convention, Fact, Operand, Trait};
 pub use load::LibraryError;
+pub(crate) use nulls::NullFact;
+use nulls::NullFacts;
 pub use roles::Role;
 use roles::Roles;
 pub use speed::SpeedList;
@@ -42,6 +45,7 @@ pub struct Library {
     overloads: FxHashMap<(LibraryTypeId, Name), SmallVec<[LibraryMemberId; 2]>>,
     conventions: FxHashMap<Convention, Vec<String>>,
     roles: Roles,
+    nulls: NullFacts,
     speed: FxHashMap<(Language, SpeedList), Vec<Name>>,
     /// The names of the members that take, release or ask for a lock.
     lock_operations: FxHashSet<Name>,
@@ -167,6 +171,10 @@ impl Library {
 
     pub(crate) fn names_lock_operation(&self, name: Name) -> bool {
         self.lock_operations.contains(&name)
+    }
+
+    pub(crate) fn nulls(&self) -> &NullFacts {
+        &self.nulls
     }
 
     pub(crate) fn roles(&self) -> &Roles {

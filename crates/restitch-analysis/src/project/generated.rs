@@ -67,7 +67,11 @@ impl Writer<'_> {
             self.add("values", Vec::new(), Some(all)).is_static = true;
             self.add("valueOf", vec![basics.string.into()], Some(this)).is_static = true;
         }
-        if self.file.imports.iter().any(|it| it.path.split('.').next() == Some("lombok")) {
+        let is_spelt_out =
+            |it: &restitch_ir::Annotation| self.file.source.slice(it.range).starts_with("@lombok.");
+        if self.file.imports.iter().any(|it| it.path.split('.').next() == Some("lombok"))
+            || project.type_decl(self.id).annotations.iter().any(is_spelt_out)
+        {
             project.fields_of(self.id).for_each(|field| self.accessors(field));
             self.constructors();
             self.builder();

@@ -81,6 +81,18 @@ impl Project {
             && self.lineage(class).iter().all(|above| matches!(above, Class::Project(_)))
     }
 
+    /// Whether it overrides or implements another, so that a base class or framework calls it.
+    pub(crate) fn is_dispatched(&self, method: MethodId) -> bool {
+        let decl = &self[method];
+        let declares_it = |above: &Class| match *above {
+            Class::Project(id) => !self.methods_named(id, decl.name).is_empty(),
+            _ => false,
+        };
+        decl.modifiers.has(restitch_ir::Modifiers::OVERRIDE)
+            || decl.annotations.iter().any(|annotation| annotation.name == "Override")
+            || self.lineage(Class::Project(self.owner_of(method)))[1..].iter().any(declares_it)
+    }
+
     /// The body that a virtual call of `method` runs on an object of exactly `class`.
     pub fn dispatch(&self, class: Class, method: MethodId) -> Option<MethodId> {
         let rank = |body: MethodId| {

@@ -2,11 +2,13 @@
 
 use enumset::EnumSet;
 use rayon::prelude::*;
+use restitch_ir::MethodIdx;
 
+use super::is_endpoint;
 use crate::fault::signs;
 use crate::flow::Slot;
 use crate::schedule::Bodies;
-use crate::{Convention, MemberName, MethodId, Project, ProjectSign, is_test_path};
+use crate::{Convention, MethodId, Project, ProjectSign, is_test_path};
 
 /// How far up, and through how many callers of one method, a question is followed.
 const MAX_DEPTH: u32 = 3;
@@ -32,29 +34,54 @@ impl<'a> Callers<'a> {
 
     /// `is_open` says that the fault depends on what the callers of `method` pass.
     pub(super) fn reach(&self, method: MethodId, is_open: bool) -> EnumSet<ProjectSign> {
-        let is_uncalled = self.in_product(method).is_empty() && !self.is_endpoint(method);
-        let is_main = |it: MethodId| self.project[it].name.eq_ignore_ascii_case("main");
+        let (project, file) = (self.project, self.project.file(method.file));
+        let member = MethodId { index: file.member_of(method.index), ..method };
+        let is_called = !self.in_product(member).is_empty();
+        let is_tested = self.all(member).len() > self.in_product(member).len();
+        let is_main = |it: MethodId| project[it].name.eq_ignore_ascii_case("main");
+        let is_from_main = is_main(member) || self.always_behind(member, MAX_DEPTH, &is_main);
+        let serves_request = self.serves_request(member, MAX_DEPTH);
+        // Java's packages, as `com/example`, are no folders of samples.
+        let mut folders =
+            file.path().split('/').take_while(|it| !["src", "com", "org"].contains(it));
         signs([
-            (is_open && self.serves_request(method, MAX_DEPTH), ProjectSign::RequestInput),
-            (is_uncalled && self.all(method).is_empty(), ProjectSign::Uncalled),
-            (is_uncalled && !self.all(method).is_empty(), ProjectSign::OnlyFromTests),
+            (is_open && serves_request, ProjectSign::RequestInput),
+            (is_open && is_called && !serves_request, ProjectSign::CallersInSight),
+            (serves_request, ProjectSign::ServesRequest),
+            (!serves_request && (is_called || project.is_dispatched(member)), ProjectSign::InUse),
+            (is_tested && is_called, ProjectSign::UnderTest),
+            (is_tested && !is_called && !serves_request, ProjectSign::OnlyFromTests),
+            (is_from_main, ProjectSign::OnlyFromMain),
             (
-                is_main(method) || self.always_behind(method, MAX_DEPTH, &is_main),
-                ProjectSign::OnlyFromMain,
+                folders.any(|it| project.library().names(Convention::Samples, it)),
+                ProjectSign::InSample,
             ),
         ])
     }
 
-    /// Whether each way to `method` passes code that tests, sets or uses the field.
-    pub(super) fn all_establish(&self, method: MethodId, field: MemberName) -> bool {
+    /// Whether each way to `method` passes code that tests the value, or sets or uses the field.
+    pub(super) fn all_establish(&self, method: MethodId, slot: Slot) -> bool {
         self.always_behind(method, MAX_DEPTH, &|caller| {
             self.bodies.result(caller).is_some_and(|result| {
-                let (uses, slot) = (&result.nulls, Slot::Field(field));
-                uses.tested.iter().any(|it| it.0 == slot)
-                    || uses.stored.iter().any(|it| it.0 == field)
+                let uses = &result.nulls;
+                uses.tests(slot)
+                    || slot.field().is_some_and(|field| uses.stored.iter().any(|it| it.0 == field))
                     || uses.trusted.iter().any(|it| it.slot == slot && it.in_callee.is_none())
             })
         })
+    }
+
+    /// As a `Where` that stands before the lambda `method` in a chain.
+    pub(super) fn is_tested_beside(&self, method: MethodId, slot: Slot) -> bool {
+        let Some(index) = self.project[method].parent else { return false };
+        let parent = MethodId { index, ..method };
+        let before = (parent.index.index()..method.index.index()).rev().take(MAX_CALLERS);
+        let before = before.map(|at| MethodId { index: MethodIdx::new(at), ..method });
+        let beside = before.filter(|&it| self.project[it].parent == Some(index));
+        beside
+            .chain([parent])
+            .filter_map(|it| self.bodies.result(it))
+            .any(|it| it.nulls.tests(slot))
     }
 
     fn always_behind(
@@ -71,17 +98,10 @@ impl<'a> Callers<'a> {
 
     fn serves_request(&self, method: MethodId, depth: u32) -> bool {
         let mut callers = self.in_product(method).iter();
-        self.is_endpoint(method)
+        is_endpoint(self.project, method)
             || depth > 0
                 && callers.len() <= MAX_CALLERS
                 && callers.any(|&(.., caller)| self.serves_request(caller, depth - 1))
-    }
-
-    fn is_endpoint(&self, method: MethodId) -> bool {
-        let decl = &self.project[method];
-        decl.annotations
-            .iter()
-            .any(|it| self.project.library().names(Convention::Endpoints, &it.name))
     }
 
     fn all(&self, method: MethodId) -> &[(MethodId, bool, MethodId)] {

@@ -1,16 +1,18 @@
 //! When each field is set and reset, and which others are set with it.
 
 use enumset::EnumSet;
+use rayon::prelude::*;
 use restitch_ir::{FieldKind, MethodKind, Modifiers};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::is_ending;
+use super::{is_ending, is_endpoint};
 use crate::fault::signs;
 use crate::flow::{Given, NullUses, Slot};
 use crate::schedule::Bodies;
 use crate::{
-    Convention, Event, FieldId, MemberName, MethodId, NullCause, Project, ProjectSign, Role, Step,
+    Class, Convention, Event, FieldId, MemberName, MethodId, NullCause, Project, ProjectSign, Role,
+    Step,
 };
 
 /// A field with more writers than this has no fixed companions.
@@ -20,6 +22,7 @@ pub(super) struct Fields<'a> {
     project: &'a Project,
     bodies: &'a Bodies,
     writes: FxHashMap<MemberName, Writes>,
+    signs: FxHashMap<MemberName, EnumSet<ProjectSign>>,
 }
 
 #[derive(Default)]
@@ -31,6 +34,10 @@ struct Writes {
     /// The first method that sets it to null; by preference one that does not end the object.
     resetter: Option<MethodId>,
     is_lazy: bool,
+    /// For a map: whether it gets entries on creation or at start-up, gets them later, and loses them.
+    filled_first: bool,
+    filled_later: bool,
+    loses_entries: bool,
 }
 
 impl<'a> Fields<'a> {
@@ -40,10 +47,18 @@ impl<'a> Fields<'a> {
         all: &[(MethodId, &NullUses)],
     ) -> Self {
         let mut fields: FxHashMap<MemberName, Writes> = FxHashMap::default();
-        for &(method, uses) in all.iter().filter(|(_, uses)| !uses.stored.is_empty()) {
+        for &(method, uses) in all.iter().filter(|(_, it)| it.stored.len() + it.filled.len() > 0) {
             let creates =
                 matches!(project[method].kind, MethodKind::Constructor | MethodKind::Initializer);
             let owner = project[project.owner_of(method)].qualified;
+            for &(member, puts) in &uses.filled {
+                let writes = fields.entry(member).or_default();
+                match (puts, creates || is_setup(project, method)) {
+                    (false, _) => writes.loses_entries = true,
+                    (true, true) => writes.filled_first = true,
+                    (true, false) => writes.filled_later = true,
+                }
+            }
             for &(member, given) in &uses.stored {
                 let writes = fields.entry(member).or_default();
                 if creates && member.owner == owner {
@@ -58,10 +73,30 @@ impl<'a> Fields<'a> {
                     writes.resetter = Some(method);
                 }
                 writes.is_lazy |= !given.is_disjoint(Given::Present | Given::Computed)
-                    && uses.tested.iter().any(|&(slot, _)| slot == Slot::Field(member));
+                    && uses.tests(Slot::Field(member));
             }
         }
-        Self { project, bodies, writes: fields }
+        let this = Self { project, bodies, writes: fields, signs: FxHashMap::default() };
+        let endpoints = all.iter().map(|it| it.0).filter(|&method| is_endpoint(project, method));
+        let parameters = |method: MethodId| {
+            (0..project[method].params.len()).map(move |at| project.param_type(method, at).class)
+        };
+        let bound: FxHashSet<Class> = endpoints.flat_map(parameters).collect();
+        let slots = all.iter().flat_map(|(_, uses)| {
+            uses.trusted.iter().map(|it| it.slot).chain(uses.tested.iter().map(|it| it.0))
+        });
+        let used: FxHashSet<_> = slots.filter_map(Slot::field).collect();
+        let weigh = |member| Some((member, this.judge(member, project.field_of(member)?, &bound)));
+        Self { signs: used.into_par_iter().filter_map(weigh).collect(), ..this }
+    }
+
+    pub(super) fn map_signs(&self, member: MemberName) -> EnumSet<ProjectSign> {
+        self.writes.get(&member).map_or(EnumSet::new(), |it| {
+            signs([
+                (it.filled_first && !it.filled_later, ProjectSign::FixedTable),
+                (it.loses_entries, ProjectSign::EntriesRemoved),
+            ])
+        })
     }
 
     pub(super) fn reset(&self, member: MemberName) -> Option<Step> {
@@ -79,31 +114,35 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn signs(&self, member: MemberName) -> EnumSet<ProjectSign> {
-        let Some(field) = self.project.field_of(member) else { return EnumSet::new() };
+        self.signs.get(&member).copied().unwrap_or_default()
+    }
+
+    /// `bound` are the classes that request handlers take.
+    fn judge(
+        &self,
+        member: MemberName,
+        field: FieldId,
+        bound: &FxHashSet<Class>,
+    ) -> EnumSet<ProjectSign> {
         let (project, decl, unwritten) = (self.project, &self.project[field], Writes::default());
-        let Writes { on_creation, later, ref writers, resetter, is_lazy } =
+        let Writes { on_creation, later, ref writers, resetter, is_lazy, .. } =
             *self.writes.get(&member).unwrap_or(&unwritten);
-        let is_injected = decl
-            .annotations
-            .iter()
-            .any(|it| project.library().names(Convention::Injects, &it.name));
+        let is_injected = project.is_marked(Convention::Injects, &decl.annotations);
         let (by_some, by_all) = self.constructors_that_set(field);
-        let has_initial_value =
-            decl.initializer.is_some() && !(on_creation - Given::Null).is_empty();
+        let has_initial_value = (decl.initializer.is_some()
+            || decl.modifiers.has(Modifiers::STATIC))
+            && !(on_creation - Given::Null).is_empty();
         let is_set_by_all = has_initial_value || by_all && !on_creation.contains(Given::Null);
         let is_set_by_some = by_some || !(on_creation - Given::Null).is_empty();
         let is_closed =
             decl.modifiers.has(Modifiers::FINAL) || decl.modifiers.has(Modifiers::PRIVATE);
         let is_fixed = decl.modifiers.has(Modifiers::FINAL) && has_initial_value;
-        let language = project.file(field.file).language();
-        let is_setup = |&method: &MethodId| {
-            let (roles, decl) = (project.library().roles(), &project[method]);
-            roles.has_method(language, Role::Setup, &decl.name)
-                || roles.annotation(language, Role::Setup, &decl.annotations).is_some()
-        };
         let is_late = !is_set_by_some && !is_injected;
         let is_stored = matches!(decl.kind, FieldKind::Field | FieldKind::AutoProperty)
             && !decl.modifiers.has(Modifiers::ABSTRACT);
+        let is_data = is_late && is_stored && later.is_subset(Given::Null | Given::Handed);
+        let is_demanded = project.demands_value(field);
+        let is_bound = bound.contains(&Class::Project(project.owner_of_field(field)));
         signs([
             (
                 is_fixed && on_creation != Given::Handed
@@ -113,12 +152,12 @@ impl<'a> Fields<'a> {
             (is_set_by_all, ProjectSign::SetOnCreation),
             (is_set_by_some && !is_set_by_all, ProjectSign::SkippedByConstructor),
             (is_injected, ProjectSign::Injected),
-            (is_late && writers.iter().any(is_setup), ProjectSign::SetAtStartUp),
+            (is_late && writers.iter().any(|&it| is_setup(project, it)), ProjectSign::SetAtStartUp),
             (is_lazy, ProjectSign::SetLazily),
-            (
-                is_late && is_stored && later.is_subset(Given::Null | Given::Handed),
-                ProjectSign::SetOnlyByCallers,
-            ),
+            (is_data, ProjectSign::SetOnlyByCallers),
+            (is_demanded, ProjectSign::DeclaredPresent),
+            (is_data && project.is_optional_by_contrast(field), ProjectSign::OptionalByContrast),
+            (is_data && is_bound && !is_demanded, ProjectSign::BoundFromRequest),
             (resetter.is_some_and(|it| !is_ending(project, it)), ProjectSign::ResetInUse),
             (resetter.is_some_and(|it| is_ending(project, it)), ProjectSign::ResetAtEnd),
         ])
@@ -127,19 +166,21 @@ impl<'a> Fields<'a> {
     /// Whether some constructor assigns it, also through a callee, and whether all do.
     fn constructors_that_set(&self, field: FieldId) -> (bool, bool) {
         let (project, decl) = (self.project, &self.project[field]);
-        let is_static = decl.modifiers.has(Modifiers::STATIC);
-        let creators = project.methods_of(project.owner_of_field(field)).filter(|&method| {
-            let it = &project[method];
-            match it.kind {
-                MethodKind::Constructor => !is_static,
-                MethodKind::Initializer => is_static && it.name.is_empty(),
-                _ => false,
-            }
-        });
+        let creators = project.methods_named(project.owner_of_field(field), "new".into());
         let sets =
             |method| self.bodies.result(method).is_some_and(|it| it.summary.assigns(decl.name));
-        let (some, all) =
-            creators.map(sets).fold((false, true), |(some, all), it| (some || it, all && it));
+        let (some, all) = creators
+            .iter()
+            .copied()
+            .map(sets)
+            .fold((false, true), |(some, all), it| (some || it, all && it));
         (some, some && all)
     }
+}
+
+fn is_setup(project: &Project, method: MethodId) -> bool {
+    let (roles, decl) = (project.library().roles(), &project[method]);
+    let language = project.file(method.file).language();
+    roles.has_method(language, Role::Setup, &decl.name)
+        || roles.annotation(language, Role::Setup, &decl.annotations).is_some()
 }

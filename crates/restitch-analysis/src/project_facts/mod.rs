@@ -80,9 +80,13 @@ impl ProjectFacts<'_> {
         let arrival = self.arrivals.at(slot);
         let (cause, member, reset) = match slot {
             Slot::Field(member) => {
-                let reset = self.fields.reset(member);
-                let is_suspect = sites.first_test.or(reset).is_some() || arrival.is_some();
-                if !is_suspect || self.fields.signs(member).contains(ProjectSign::NeverNull) {
+                let (reset, signs) = (self.fields.reset(member), self.fields.signs(member));
+                let is_suspect = sites.first_test.or(reset).is_some()
+                    || arrival.is_some()
+                    || !signs.is_disjoint(
+                        ProjectSign::OptionalByContrast | ProjectSign::BoundFromRequest,
+                    );
+                if !is_suspect || signs.contains(ProjectSign::NeverNull) {
                     return None;
                 }
                 (NullCause::OptionalField, Some(member), reset)
@@ -125,25 +129,24 @@ impl ProjectFacts<'_> {
         let mut context = self.callers.reach(fault.method, evidence.contains(NullSign::OpenInput));
         let Some(slot) = fault.slot else { return context };
         context |= self.share_of_tests(slot, fault.method, uses);
-        // A path that shows the null needs no word on where else one comes from.
-        let is_shown =
-            !cause.is_belief() && !cause.is_statistical() && cause != NullCause::Annotated;
-        if is_shown {
-            return context;
+        if cause.is_belief() {
+            // The method's own test says more than how a field is set, unless that rules null out.
+            let of_field = slot.field().map(|it| self.fields.signs(it)).unwrap_or_default();
+            return context
+                | self.arrivals.signs(slot)
+                | of_field & (ProjectSign::NeverNull | ProjectSign::Injected);
         }
-        context |= self.arrivals.signs(slot);
+        context |= signs([
+            (self.callers.all_establish(fault.method, slot), ProjectSign::CallersEstablish),
+            (self.callers.is_tested_beside(fault.method, slot), ProjectSign::TestedInMember),
+        ]);
         match slot {
-            // The method's own test says more than how the field is set, unless that rules null out.
-            Slot::Field(member) if cause.is_belief() => {
-                context
-                    | self.fields.signs(member) & (ProjectSign::NeverNull | ProjectSign::Injected)
+            Slot::Entry(map) => context | self.fields.map_signs(map),
+            Slot::Field(field) if cause.is_statistical() => {
+                context | self.arrivals.signs(slot) | self.fields.signs(field)
             }
-            Slot::Field(member) => {
-                let is_established = self.callers.all_establish(fault.method, member);
-                context
-                    | self.fields.signs(member)
-                    | signs([(is_established, ProjectSign::CallersEstablish)])
-            }
+            // A path that shows the null needs no word on where else one comes from.
+            _ if cause.is_statistical() => context | self.arrivals.signs(slot),
             _ => context,
         }
     }
@@ -159,8 +162,7 @@ impl ProjectFacts<'_> {
         else {
             return EnumSet::new();
         };
-        let tests_too = uses.tested.iter().any(|it| it.0 == slot)
-            && is_telling(self.project, method, uses, slot);
+        let tests_too = uses.tests(slot) && is_telling(self.project, method, uses, slot);
         let testing = sites.testing.saturating_sub(tests_too.into());
         let trusting = sites.trusting.max(1);
         // The keys and receivers differ from site to site, so that a few say less.
@@ -205,4 +207,8 @@ fn is_telling(project: &Project, method: MethodId, uses: &NullUses, slot: Slot) 
 fn is_ending(project: &Project, method: MethodId) -> bool {
     let decl = &project[method];
     decl.kind == MethodKind::Finalizer || project.library().mentions(Convention::Ends, &decl.name)
+}
+
+fn is_endpoint(project: &Project, method: MethodId) -> bool {
+    project.is_marked(Convention::Endpoints, &project[method].annotations)
 }

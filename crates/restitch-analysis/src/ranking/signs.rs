@@ -43,6 +43,8 @@ pub enum NullSign {
     Asserted,
     /// C#'s `!`, or a declaration that the parameter is never null.
     Vouched,
+    /// A `!` on a result that is null in normal use, which only silences the compiler.
+    Silenced,
     GivenToUnknown,
     /// A branch was taken on what unknown code said of the value.
     TestedByUnknown,
@@ -99,6 +101,18 @@ pub enum NullSign {
     AfterStateTest,
     /// The method tests the same value, but not on this path.
     TestedOnOtherPath,
+    /// A handler for all exceptions, which goes on, stands round the use.
+    Survived,
+    /// A method of the class that is named like `error`, and may throw, has run since.
+    PerhapsThrown,
+    /// A literal or a constant names what is asked for.
+    ConstantKey,
+    /// It is an element of some other collection.
+    KeyFromLoop,
+    /// The use is the `Value` of a `Nullable<T>`, or the `get` of an `Optional`.
+    Unwrapped,
+    /// It is passed to a library that is likely to refuse null, by its signature.
+    PerhapsRefused,
     InTest,
 }
 
@@ -151,12 +165,31 @@ pub enum ProjectSign {
     ResetAtEnd,
     /// A branch before the use has asked about a field that is set together with this one.
     CompanionTested,
-    /// Every caller tests, sets or uses the field.
+    /// Its declaration demands a value; it does not, though those of other fields beside it do.
+    DeclaredPresent,
+    OptionalByContrast,
+    /// It belongs to an object that a request handler is given, and nothing demands a value.
+    BoundFromRequest,
+    /// The map is filled only on creation or at start-up; some method removes entries.
+    FixedTable,
+    EntriesRemoved,
+    /// A lambda beside this one, or the method round it, tests the value.
+    TestedInMember,
+    /// Every caller tests the value, or sets or uses the field.
     CallersEstablish,
     /// The key or object comes from the callers, and a request handler is among them.
     RequestInput,
-    /// Nothing in the project calls the method; only tests do; only a `main` does.
-    Uncalled,
+    /// The callers choose it, and they are all the project's own code.
+    CallersInSight,
+    /// A request handler reaches the method.
+    ServesRequest,
+    /// Other code of the project calls it, or a base class does, so that it has likely been run.
+    InUse,
+    /// Tests call it.
+    UnderTest,
+    /// It is in a sample or a benchmark.
+    InSample,
+    /// Only tests call the method; only a `main` does.
     OnlyFromTests,
     OnlyFromMain,
 }

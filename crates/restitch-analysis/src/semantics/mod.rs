@@ -8,6 +8,7 @@ mod described;
 mod exprs;
 mod inference;
 mod lookup;
+mod null_contract;
 mod null_tests;
 mod overloads;
 mod stmts;
@@ -16,6 +17,7 @@ use restitch_ir::{ExprId, File, LocalId, MethodIdx};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::argument_for;
+pub(crate) use null_contract::ForeignUse;
 
 use crate::{
     Basics, Class, FieldId, LibraryMember, LibraryMemberId, MethodId, Nullness, Project, Scope,
@@ -116,6 +118,17 @@ impl<'a> Semantics<'a> {
     /// The declaration that a call or creation selects, or that a library's field or indexer has.
     pub fn signature(&self, expr: ExprId) -> Option<&'a Signature> {
         if let [only] = self.signatures(expr) { Some(only) } else { None }
+    }
+
+    /// The field whose plain getter or setter a call selects, where the source does not spell that.
+    pub(crate) fn generated_accessor(&self, call: ExprId) -> Option<FieldId> {
+        let signature = self.signature(call)?;
+        let crate::signature::Origin::Generated(Some(field)) = signature.origin else {
+            return None;
+        };
+        let is_plain = signature.params.len() == usize::from(signature.returns.is_none());
+        (is_plain && signature.owner == Class::Project(self.project.owner_of_field(field)))
+            .then_some(field)
     }
 
     /// All overloads that it may select.

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::body::{Argument, Call, CallForm, Composite, Op, Value, Var};
+use crate::semantics::ForeignUse;
 use crate::{Class, Convention, Fact, MethodId, NullUse, Operand, Target, Trait, argument_for};
 
 /// A call whose arguments are still to be evaluated.
@@ -161,7 +162,11 @@ impl Builder<'_> {
         // What cannot be resolved in C# may be an extension method, and some of those accept null.
         let may_extend = match self.file.language() {
             Language::Java => false,
-            Language::CSharp => target == Target::Unknown && self.suggests_null_test(expr),
+            Language::CSharp => {
+                target == Target::Unknown
+                    && semantics.signatures(expr).iter().all(|it| it.is_extension())
+                    && self.suggests_null_test(expr)
+            }
         };
         let takes_null = may_extend
             || matches!(target, Target::Extension(_))
@@ -239,8 +244,39 @@ impl Builder<'_> {
             _ if awaited => ty.arg(0).class,
             _ => ty.class,
         };
+        let classes: SmallVec<[Class; 4]> = args.iter().map(|arg| arg.class).collect();
+        let receiver_class = receiver.map_or(Class::Unknown, |it| it.class);
+        let foreign = ForeignUse { expr, receiver: receiver_class, name, args: &classes };
+        let is_foreign =
+            matches!(target, Target::Unknown | Target::Library(_)) && form != CallForm::Setter;
+        let absence = match target {
+            Target::Method(method) => self
+                .semantics
+                .project
+                .is_single_row_query(method)
+                .then_some(crate::NullCause::Library),
+            _ => is_foreign.then(|| self.semantics.absence(foreign)).flatten(),
+        };
+        let refuses_null = match is_foreign && args.iter().all(|arg| arg.label.is_none()) {
+            true => self.semantics.refused_nulls(foreign),
+            false => crate::Inputs::NONE,
+        };
+        let accessor_of =
+            self.semantics.generated_accessor(expr).filter(|_| target == Target::Unknown);
         self.compute(expr, |result| {
-            let call = Call { result, target, name, form, receiver, args, returns, awaited };
+            let call = Call {
+                result,
+                target,
+                name,
+                form,
+                receiver,
+                args,
+                returns,
+                awaited,
+                absence,
+                refuses_null,
+                accessor_of,
+            };
             Op::Call(Box::new(call))
         })
     }

@@ -8,6 +8,7 @@ use super::Builder;
 use super::calls::Callee;
 use crate::body::{Argument, CallForm, Op, Place, Value, Var};
 use crate::ids::NO_CLASS;
+use crate::semantics::ForeignUse;
 use crate::{Class, FieldId, Handover, MethodId, Target};
 
 /// An assignable expression whose object and indices have been evaluated.
@@ -134,10 +135,12 @@ impl Builder<'_> {
         let target = self.semantics.target(expr);
         let receiver = self.receiver(expr, object, conditional);
         let mut location = self.resolved_member(target, receiver, name, self.is_super(object));
-        if let (Location::Field(place @ Place { object: None, field: None, .. }), Some(class)) =
-            (&mut location, object)
-        {
-            place.owner = self.file.text(class).into();
+        if let Location::Field(place @ Place { field: None, .. }) = &mut location {
+            if let (None, Some(class)) = (place.object, object) {
+                place.owner = self.file.text(class).into();
+            }
+            let receiver = receiver.map_or(Class::Unknown, |it| it.class);
+            place.absence = self.semantics.absence(ForeignUse { expr, receiver, name, args: &[] });
         }
         location
     }
@@ -165,7 +168,13 @@ impl Builder<'_> {
         let project = self.semantics.project;
         let field = if let Target::Field(field) = target { Some(field) } else { None };
         let owner = field.map(|field| project[project.owner_of_field(field)].qualified);
-        Place { object: receiver.map(|it| it.var), name, owner: owner.unwrap_or(*NO_CLASS), field }
+        Place {
+            object: receiver.map(|it| it.var),
+            name,
+            owner: owner.unwrap_or(*NO_CLASS),
+            field,
+            absence: None,
+        }
     }
 
     fn indexed(

@@ -60,6 +60,7 @@ impl Flow<'_> {
                     state.store(Key::field(site.receiver(), Sym::SIZE), Sym::FALSE)
                 }
                 (Fact::RemovesKey, Some(&key)) => {
+                    self.note_filling(site.receiver(), false);
                     let null = Knowledge { null: Some(true), ..Knowledge::NOTHING };
                     let absent = self.fresh_with(state, Self::FIRST_FREE_SLOT, null);
                     state.store(Key::field(site.receiver(), key), absent);
@@ -72,6 +73,7 @@ impl Flow<'_> {
     pub(super) fn put(&mut self, state: &mut State, site: &Site<'_>) {
         let &[map, key, value, ..] = &*site.inputs else { return };
         self.add_element(state, map);
+        self.note_filling(map, true);
         let held = match self.known(state, value).may_be_null() {
             true => value,
             false => self.fresh_with(state, Self::FIRST_FREE_SLOT, Knowledge::NOT_NULL),

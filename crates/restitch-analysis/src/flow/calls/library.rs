@@ -168,6 +168,22 @@ impl Flow<'_> {
             Fact::Lookup => Some(NullCause::Lookup),
             _ => None,
         });
+        let cause = site
+            .call
+            .absence
+            .filter(|&it| it == NullCause::Library)
+            .or(cause)
+            .or(site.call.absence);
+        self.null_result(state, site, cause, member.has(Fact::Pure))
+    }
+
+    pub(super) fn null_result(
+        &mut self,
+        state: &State,
+        site: &Site<'_>,
+        cause: Option<NullCause>,
+        is_pure: bool,
+    ) -> Knowledge {
         let has = |wanted| self.project.has_trait(site.call.returns, wanted);
         let Some(cause) = cause.filter(|_| !has(Trait::Value) && !has(Trait::Task)) else {
             return Knowledge::NOTHING;
@@ -183,7 +199,7 @@ impl Flow<'_> {
         Knowledge {
             null: (needs_element && is_empty == Some(true)).then_some(true),
             source: self.source(site.expr, cause, 0, Vec::new),
-            evidence: self.library_evidence(state, site, member, cause),
+            evidence: self.library_evidence(state, site, is_pure, cause),
             ..Knowledge::NOTHING
         }
     }
@@ -216,7 +232,7 @@ impl Flow<'_> {
         Knowledge {
             null: Some(true),
             source: self.source(site.expr, NullCause::TryGet, 0, Vec::new),
-            evidence: self.library_evidence(state, site, member, NullCause::TryGet),
+            evidence: self.library_evidence(state, site, member.has(Fact::Pure), NullCause::TryGet),
             ..Knowledge::NOTHING
         }
     }

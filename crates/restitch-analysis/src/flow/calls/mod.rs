@@ -57,6 +57,7 @@ impl Flow<'_> {
         let args = call.args.iter().map(|arg| self.read(&mut state, arg.var));
         let site = &Site { expr, call, inputs: [receiver].into_iter().chain(args).collect() };
         site.inputs.iter().for_each(|&sym| self.note_use(&state, sym, expr));
+        self.pass_to_refusing(&state, site);
         let callee = self.project.callee(call);
         if let Some((lambda, summary)) = self.called_lambda(&state, site, &callee) {
             return self.summarised_call(state, site, lambda, summary, out);
@@ -187,6 +188,7 @@ impl Flow<'_> {
         };
         let is_question = [basics.boolean, basics.int].contains(&call.returns)
             || call.returns == Class::Unknown && call.form != CallForm::Direct;
+        self.note_asked_key(site);
         for (input, &sym) in site.inputs.iter().enumerate() {
             let informs = match input {
                 _ if sym == Sym::THIS => call.returns == basics.boolean,
@@ -206,16 +208,25 @@ impl Flow<'_> {
         }
     }
 
-    /// An interface's property is taken for the field that it mostly stands for.
+    /// An interface's property is taken for the field that it mostly stands for, and so is Lombok's
+    /// accessor.
     fn abstract_property(&self, call: &Call) -> Option<Place> {
-        let Target::Field(field) = call.target else { return None };
+        let field = match call.target {
+            Target::Field(field)
+                if call.args.len() == usize::from(call.form == CallForm::Setter) =>
+            {
+                field
+            }
+            _ => call.accessor_of?,
+        };
         let owner = self.project[self.project.owner_of_field(field)].qualified;
         let object = call.receiver.map(|it| it.var);
-        (call.args.len() == usize::from(call.form == CallForm::Setter)).then_some(Place {
+        Some(Place {
             object,
-            name: call.name,
+            name: self.project[field].name,
             owner,
             field: Some(field),
+            absence: None,
         })
     }
 

@@ -11,7 +11,7 @@ use crate::flow::state::{Key, State};
 use crate::flow::summary::{Case, Instance, Summary, Throws};
 use crate::flow::symbols::{Sym, Term};
 use crate::ids::NO_CLASS;
-use crate::{Class, Convention, MethodId};
+use crate::{Class, Convention, MethodId, NullSign};
 
 type Cases<'a> = SmallVec<[&'a Case; 4]>;
 
@@ -129,6 +129,13 @@ impl Flow<'_> {
         }
         self.may_have_tested(state, site, summary.perhaps_tests, result);
         self.may_have_checked(state, site);
+        if !self.nulls.is_empty()
+            && site.receiver() <= Sym::THIS
+            && summary.throws != Throws::Never
+            && self.project.library().mentions(Convention::Complains, &call.name)
+        {
+            self.weaken_all(state, NullSign::PerhapsThrown);
+        }
         if !summary.cases.iter().all(|case| matches!(summary.term(case.result), Term::Field(..))) {
             self.inspect(state, site);
         }

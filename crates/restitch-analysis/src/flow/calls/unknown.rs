@@ -24,12 +24,14 @@ impl Flow<'_> {
         let (call, library) = (site.call, self.project.library());
         let is_query =
             call.form == CallForm::Property || library.follows(Convention::Queries, &call.name);
-        let remembered = self.answer_key(site).filter(|_| is_query);
+        let remembered = self.answer_key(site).filter(|_| is_query || call.absence.is_some());
         if let Some(answer) = remembered.and_then(|key| state.stored(key)) {
             return self.complete(state, site, answer, out);
         }
-        let known =
-            if call.form == CallForm::New { Knowledge::NOT_NULL } else { Knowledge::NOTHING };
+        let known = match call.form {
+            CallForm::New => Knowledge::NOT_NULL,
+            _ => self.null_result(&state, site, call.absence, is_query),
+        };
         let result = self.fresh_with(&mut state, 0, known);
         let uses_resource = site.inputs.iter().any(|&sym| self.holds_open(&state, sym));
         self.pass_to_unknown(&mut state, site, result);
@@ -40,8 +42,10 @@ impl Flow<'_> {
             _ => Throws::Conceivably,
         });
         self.may_have_tested(&mut state, site, Inputs::ALL, result);
-        self.inspect(&mut state, site);
-        if !is_query {
+        if call.absence.is_none() {
+            self.inspect(&mut state, site);
+        }
+        if !is_query && call.absence != Some(crate::NullCause::Lookup) {
             self.run_unknown_code(&mut state, site);
         }
         self.fork_exception(&state, site, throws, |flow, state| {
@@ -51,7 +55,6 @@ impl Flow<'_> {
         self.may_have_checked(&mut state, site);
         self.overwrite_outputs(&mut state, site);
         self.suspect_resource(&mut state, site, result);
-        self.apply_generated_getter(&mut state, site, result);
         if let (Callee::Implicit, Class::Project(class)) = (self.project.callee(call), call.returns)
         {
             self.set_defaults(&mut state, site.expr, (result, class), &Effects::default());

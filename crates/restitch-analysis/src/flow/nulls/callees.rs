@@ -103,7 +103,13 @@ impl Flow<'_> {
             self.arrive((value, known), expr, usage, Some(latent.place));
             if was_null.is_none() {
                 if is_inevitable && usage == NullUse::Argument {
-                    self.note_trust(state, value, (expr, usage), Some(latent.place));
+                    self.note_trust(
+                        state,
+                        value,
+                        (expr, usage),
+                        Some(latent.place),
+                        EnumSet::new(),
+                    );
                 }
                 let inherited = self.inherit(state, instance, latent, value, is_inevitable);
                 self.add_latent(state, inherited, is_inevitable);
@@ -233,7 +239,9 @@ impl Flow<'_> {
             void: NullSign::OpenInput
                 | NullSign::PublicInput
                 | NullSign::Unprepared
-                | NullSign::SameFile,
+                | NullSign::SameFile
+                | NullSign::ConstantKey
+                | NullSign::KeyFromLoop,
         };
         let is_shared =
             |condition| summary.cases.iter().all(|it| it.conditions.contains(condition));

@@ -1,8 +1,7 @@
 //! Declared nullability: `T?`, the `@Nullable` families, and C#'s attributes for guards.
 
 use restitch_ir::{
-    Annotation, ExprId, ExprKind, FieldKind, Literal, MethodKind, Modifiers, Name, Param,
-    ParamMode, TypeRef,
+    Annotation, ExprId, ExprKind, FieldKind, Literal, MethodKind, Modifiers, Name, Param, ParamMode,
 };
 
 use super::Source;
@@ -13,7 +12,7 @@ use crate::flow::knowledge::Knowledge;
 use crate::flow::state::{Key, State};
 use crate::flow::symbols::Sym;
 use crate::{
-    Class, Convention, Event, FieldId, MemberName, MethodId, NullCause, NullSign, Step, Trait,
+    Convention, Event, FieldId, MemberName, MethodId, NullCause, NullSign, NullUse, Step, Trait,
 };
 
 impl Flow<'_> {
@@ -32,9 +31,16 @@ impl Flow<'_> {
         let cause = match param.mode {
             ParamMode::Out | ParamMode::Variadic => return,
             _ if is_compared => NullCause::EqualsArgument,
-            _ if self.is_nullable(&param.annotations, local.ty.as_ref()) => NullCause::Annotated,
+            _ if self.project.is_declared_nullable(
+                self.file,
+                &param.annotations,
+                local.ty.as_ref(),
+            ) =>
+            {
+                NullCause::Annotated
+            }
             _ if param.default.is_some_and(is_null) => NullCause::Annotated,
-            _ if self.lists_any(Convention::NeverNull, &param.annotations) => {
+            _ if self.project.is_marked(Convention::NeverNull, &param.annotations) => {
                 return self.nulls.declared_present.push(value);
             }
             _ => return,
@@ -59,7 +65,14 @@ impl Flow<'_> {
             {
                 NullCause::Event
             }
-            _ if self.is_nullable(&decl.annotations, Some(&decl.ty)) => NullCause::Annotated,
+            _ if self.project.is_declared_nullable(
+                self.project.file(field.file),
+                &decl.annotations,
+                Some(&decl.ty),
+            ) =>
+            {
+                NullCause::Annotated
+            }
             _ => return,
         };
         let known = self.known(state, value);
@@ -89,24 +102,55 @@ impl Flow<'_> {
         });
     }
 
-    /// Lombok's getters have no source, but the field that they return has.
-    pub(in crate::flow) fn apply_generated_getter(
+    /// `value` is that of a library's field or property.
+    pub(in crate::flow) fn apply_library_member(
         &mut self,
         state: &mut State,
-        site: &Site<'_>,
-        result: Sym,
+        expr: ExprId,
+        cause: NullCause,
+        value: Sym,
     ) {
-        let (Some(receiver), []) = (site.call.receiver, &*site.call.args) else { return };
-        let (Class::Project(owner), Some(property)) =
-            (receiver.class, site.call.name.strip_prefix("get"))
-        else {
-            return;
-        };
-        let is_returned =
-            |&field: &FieldId| self.project[field].name.eq_ignore_ascii_case(property);
-        if let Some(field) = self.project.fields_of(owner).find(is_returned) {
-            self.depend_on_file(field.file);
-            self.apply_declared_field(state, site.expr, field, result);
+        let known = self.known(state, value);
+        if let (Some((object, _)), None, None) =
+            (self.symbols.field(value), known.null, known.source)
+        {
+            let source = self.source(expr, cause, 0, Vec::new);
+            let evidence = signs([
+                (self.is_prepared(state, object), NullSign::Inspected),
+                (self.decl.kind == MethodKind::Lambda, NullSign::InLambda),
+            ]);
+            state.learn(&self.symbols, value, |known| {
+                (known.source, known.evidence) = (source, evidence)
+            });
+        }
+    }
+
+    /// A signature is no proof that the call throws, so the path goes on.
+    pub(in crate::flow) fn pass_to_refusing(&mut self, state: &State, site: &Site<'_>) {
+        for (_, (value, arg)) in
+            (1..).zip(site.args()).filter(|it| site.call.refuses_null.has(it.0))
+        {
+            let known = self.known(state, value);
+            let is_meant = matches!(self.file[self.file.peel(arg.expr)].kind, ExprKind::Literal(_));
+            if known.null == Some(false) || is_meant {
+                continue;
+            }
+            let evidence = known.evidence | NullSign::PerhapsRefused;
+            self.arrive(
+                (value, Knowledge { null: None, evidence, ..known }),
+                arg.expr,
+                NullUse::Argument,
+                None,
+            );
+            if known.null.is_none() {
+                self.note_trust(
+                    state,
+                    value,
+                    (arg.expr, NullUse::Argument),
+                    None,
+                    NullSign::PerhapsRefused.into(),
+                );
+            }
         }
     }
 
@@ -228,17 +272,12 @@ impl Flow<'_> {
             plain => plain,
         };
         // An unconstrained `T?` is no null for a number.
-        self.is_nullable(&decl.annotations, written)
-            && find(&decl.annotations, "NotNullIfNotNull").is_none()
+        self.project.is_declared_nullable(
+            self.project.file(method.file),
+            &decl.annotations,
+            written,
+        ) && find(&decl.annotations, "NotNullIfNotNull").is_none()
             && !self.project.has_trait(site.call.returns, Trait::Value)
-    }
-
-    fn is_nullable(&self, annotations: &[Annotation], ty: Option<&TypeRef>) -> bool {
-        ty.is_some_and(|ty| ty.nullable) || self.lists_any(Convention::Nullable, annotations)
-    }
-
-    fn lists_any(&self, convention: Convention, annotations: &[Annotation]) -> bool {
-        annotations.iter().any(|it| self.project.library().names(convention, &it.name))
     }
 
     /// The subscribers of an internal event are known to its author.

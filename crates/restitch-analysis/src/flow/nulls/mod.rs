@@ -97,6 +97,8 @@ pub(super) struct Nulls {
     late_tests: FxHashMap<ExprId, LateTest>,
     /// The result of an unknown call, and each possibly null argument that it may have tested.
     asked: Vec<(Sym, Sym)>,
+    /// Objects, each with a constant that some call has asked it about.
+    asked_keys: FxHashSet<(Sym, Sym)>,
     /// Parameters that are declared never to be null.
     declared_present: Vec<Sym>,
     /// The map that each set of keys belongs to.
@@ -170,7 +172,7 @@ impl Flow<'_> {
                 place,
             };
             self.add_latent(state, latent, true);
-            self.note_trust(state, value, (site, usage), None);
+            self.note_trust(state, value, (site, usage), None, EnumSet::new());
             let is_own = usage != NullUse::Argument && known.source.is_none();
             self.survive(state, value, is_own.then_some(site));
         }
@@ -181,6 +183,12 @@ impl Flow<'_> {
         let facts =
             state.facts.iter_mut().filter(|(about, known)| *about == sym && known.source.is_some());
         facts.for_each(|(_, known)| known.evidence |= sign);
+    }
+
+    pub(super) fn vouch(&self, state: &mut State, value: Sym) {
+        let cause = self.known(state, value).source.map(|id| self.nulls[id].cause);
+        let is_usual = matches!(cause, Some(NullCause::Library | NullCause::Callee));
+        self.weaken(state, value, if is_usual { NullSign::Silenced } else { NullSign::Vouched });
     }
 
     /// An assertion about `value` states a fact for every path, even one that goes round it.
@@ -209,6 +217,13 @@ impl Flow<'_> {
     pub(super) fn weaken_unassigned(&self, state: &mut State, sign: NullSign) {
         let is_literal = |id: SourceId| self.nulls[id].cause == NullCause::Literal;
         let facts = state.facts.iter_mut().filter(|(_, it)| it.source.is_some_and(is_literal));
+        facts.for_each(|(_, known)| known.evidence |= sign);
+    }
+
+    /// A call that reports a failure may not have returned.
+    pub(super) fn weaken_all(&self, state: &mut State, sign: NullSign) {
+        let facts =
+            state.facts.iter_mut().filter(|(_, it)| it.source.is_some() && it.null == Some(true));
         facts.for_each(|(_, known)| known.evidence |= sign);
     }
 

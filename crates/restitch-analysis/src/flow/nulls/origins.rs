@@ -10,7 +10,7 @@ use crate::flow::calls::Site;
 use crate::flow::knowledge::Knowledge;
 use crate::flow::state::State;
 use crate::flow::symbols::{Sym, Term};
-use crate::{Class, Fact, LibraryMember, NullCause, NullSign, Trait};
+use crate::{Class, NullCause, NullSign, Trait};
 
 impl Flow<'_> {
     pub(in crate::flow) fn null_literal(&mut self, state: &mut State, expr: ExprId) -> Sym {
@@ -71,13 +71,22 @@ impl Flow<'_> {
         &self,
         state: &State,
         site: &Site<'_>,
-        member: &LibraryMember,
+        is_pure: bool,
         cause: NullCause,
     ) -> EnumSet<NullSign> {
         match cause {
-            NullCause::Library => self.nullable_evidence(state, site),
-            NullCause::Seldom => self.openness(self.symbols.is_parameter(site.receiver()), true),
-            NullCause::Empty => self.emptiness_evidence(state, site, !member.has(Fact::Pure)),
+            NullCause::Library | NullCause::LibraryAnnotation => {
+                self.nullable_evidence(state, site)
+            }
+            NullCause::Seldom => {
+                // What a result set or a stream holds is not its caller's choice.
+                let is_source = site
+                    .call
+                    .receiver
+                    .is_some_and(|it| self.project.has_trait(it.class, Trait::Closeable));
+                self.openness(self.symbols.is_parameter(site.receiver()) && !is_source, true)
+            }
+            NullCause::Empty => self.emptiness_evidence(state, site, !is_pure),
             _ => self.lookup_evidence(state, site),
         }
     }
@@ -95,7 +104,24 @@ impl Flow<'_> {
         // A framework passes an override the objects that it was given.
         let is_open =
             chosen.peek().is_some() && (chosen.any(|it| is_key(it.1)) || !self.is_dispatched());
-        self.openness(is_open, true)
+        self.openness(is_open, true) | self.key_evidence(site)
+    }
+
+    pub(in crate::flow) fn note_asked_key(&mut self, site: &Site<'_>) {
+        if let Some((key, _)) =
+            site.input(1).filter(|it| matches!(self.symbols.term(it.0), Term::Text(_)))
+        {
+            self.nulls.asked_keys.insert((site.receiver(), key));
+        }
+    }
+
+    fn key_evidence(&self, site: &Site<'_>) -> EnumSet<NullSign> {
+        let is_named =
+            |(key, _)| matches!(self.symbols.term(key), Term::Text(_) | Term::Constant(_));
+        signs([
+            (site.args().any(is_named), NullSign::ConstantKey),
+            (site.args().any(|(key, _)| self.is_from_loop(key)), NullSign::KeyFromLoop),
+        ])
     }
 
     /// The callers of a private method are all in sight of its author.
@@ -148,10 +174,16 @@ impl Flow<'_> {
         };
         let was_found = key.is_some_and(|(key, _)| self.known(state, key).inspected);
         let is_new = self.is_empty(state, map) == Some(true);
+        // A question about one name says nothing of another.
+        let is_prepared = match key.filter(|it| matches!(self.symbols.term(it.0), Term::Text(_))) {
+            Some((key, _)) => self.has_changed(map) || self.nulls.asked_keys.contains(&(map, key)),
+            None => self.is_prepared(state, map),
+        };
         openness
+            | self.key_evidence(site)
             | signs([
                 (is_new, NullSign::Unprepared),
-                (!is_new && (was_found || self.is_prepared(state, map)), NullSign::Inspected),
+                (!is_new && (was_found || is_prepared), NullSign::Inspected),
                 (!is_new && key.is_some_and(|(_, key)| self.is_own_object(key)), NullSign::OwnKey),
             ])
     }

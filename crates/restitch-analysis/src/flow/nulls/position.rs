@@ -70,13 +70,14 @@ impl Flow<'_> {
         let source = &self.nulls[arrival.source];
         let mut evidence = self.guards_between(source.at, arrival.at)
             | self.variable_evidence(arrival.source, arrival.at)
+            | self.handler_evidence(arrival.at.block)
             | signs([
                 (
                     !self.nulls.passed.contains(&arrival.site) && !self.is_partial(),
                     NullSign::Certain,
                 ),
                 (self.is_in_case(source.at), NullSign::InCase),
-                (self.is_caught(arrival.at.block), NullSign::Caught),
+                (arrival.usage == NullUse::Unwrapping, NullSign::Unwrapped),
                 (
                     matches!(arrival.usage, NullUse::Argument | NullUse::InCallee),
                     NullSign::PassedOn,
@@ -234,13 +235,9 @@ impl Flow<'_> {
     }
 
     /// `try { x.close(); } catch (Exception e) {}` is its author's way of testing for null.
-    fn is_caught(&self, block: BlockId) -> bool {
-        let (body, project) = (self.body, self.project);
-        let is_for_null = |&class| {
-            project
-                .class_name(class)
-                .is_some_and(|name| project.library().names(Convention::NullExceptions, &name))
-        };
+    pub(super) fn handler_evidence(&self, block: BlockId) -> EnumSet<NullSign> {
+        let body = self.body;
+        let is_for_null = |&class| self.is_named(Convention::NullExceptions, class);
         let mut next = body[block].handler;
         while let Some(handler) = next {
             next = match &body[handler].end {
@@ -248,13 +245,18 @@ impl Flow<'_> {
                     let is_idle = body[*caught].instrs.is_empty()
                         && matches!(body[*caught].end, End::Goto(_));
                     if classes.iter().any(is_for_null) || classes.is_empty() && is_idle {
-                        return true;
+                        return NullSign::Caught.into();
+                    }
+                    let is_for_all = |&class| self.is_named(Convention::AllExceptions, class);
+                    if classes.is_empty() || classes.iter().any(is_for_all) {
+                        let throws = matches!(body[*caught].end, End::Throw { .. });
+                        return signs([(!throws, NullSign::Survived)]);
                     }
                     Some(*otherwise)
                 }
                 _ => body[handler].handler,
             };
         }
-        false
+        EnumSet::new()
     }
 }

@@ -7,7 +7,7 @@ use crate::flow::Flow;
 use crate::flow::calls::Site;
 use crate::flow::state::State;
 use crate::flow::symbols::Sym;
-use crate::{Class, Target, Trait};
+use crate::{Target, Trait};
 
 /// A member of a member is part of a structure that the program built and keeps consistent.
 const MAX_HOPS: u8 = 1;
@@ -111,15 +111,7 @@ impl Flow<'_> {
 
     /// A base class or framework chooses the arguments, by a protocol of its own.
     pub(super) fn is_dispatched(&self) -> bool {
-        let (project, decl) = (self.project, self.decl);
-        let owner = Class::Project(project.owner_of(self.body.method));
-        let declares_it = |above: &Class| match *above {
-            Class::Project(id) => !project.methods_named(id, decl.name).is_empty(),
-            _ => false,
-        };
-        decl.modifiers.has(Modifiers::OVERRIDE)
-            || decl.annotations.iter().any(|annotation| annotation.name == "Override")
-            || project.lineage(owner)[1..].iter().any(declares_it)
+        self.project.is_dispatched(self.body.method)
     }
 
     fn derive(&mut self, value: Sym, from: &[Sym], hops: u8) {

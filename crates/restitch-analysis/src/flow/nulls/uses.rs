@@ -28,15 +28,29 @@ pub(crate) enum Slot {
     Foreign(MemberName),
 }
 
+impl Slot {
+    pub(crate) fn field(self) -> Option<MemberName> {
+        if let Self::Field(member) = self { Some(member) } else { None }
+    }
+}
+
 /// Each list names a slot once.
 #[derive(Debug, Default)]
 pub(crate) struct NullUses {
     pub(crate) tested: Vec<(Slot, ExprId)>,
     pub(crate) trusted: Vec<Trust>,
     pub(crate) stored: Vec<(MemberName, EnumSet<Given>)>,
+    /// The fields whose maps it puts entries in, as `true`, or removes them from.
+    pub(crate) filled: Vec<(MemberName, bool)>,
     pub(crate) transfers: Vec<Transfer>,
     /// The fields that its branches ask about, in order.
     pub(crate) consulted: Vec<MemberName>,
+}
+
+impl NullUses {
+    pub(crate) fn tests(&self, slot: Slot) -> bool {
+        self.tested.iter().any(|it| it.0 == slot)
+    }
 }
 
 /// A dereference on a path that has neither tested nor assigned the value.
@@ -90,6 +104,7 @@ pub(super) struct Noted {
     tested_values: FxHashSet<Sym>,
     trusted: FxHashMap<Slot, Sym>,
     stored: FxHashMap<MemberName, usize>,
+    filled: FxHashSet<(MemberName, bool)>,
     transfers: FxHashSet<(Supply, Slot)>,
 }
 
@@ -167,6 +182,13 @@ impl Flow<'_> {
         }
     }
 
+    pub(in crate::flow) fn note_filling(&mut self, map: Sym, puts: bool) {
+        let Some((_, member)) = self.symbols.field(map) else { return };
+        if self.nulls.noted.filled.insert((member, puts)) {
+            self.result.nulls.filled.push((member, puts));
+        }
+    }
+
     pub(in crate::flow) fn note_arguments(&mut self, state: &State, site: &Site<'_>, to: MethodId) {
         for (input, (value, arg)) in (1..=u8::MAX).zip(site.args()) {
             if !self.project.has_trait(arg.class, Trait::Value) {
@@ -218,6 +240,7 @@ impl Flow<'_> {
         value: Sym,
         (site, usage): (ExprId, NullUse),
         in_callee: Option<Step>,
+        evidence: EnumSet<NullSign>,
     ) {
         let noted = &self.nulls.noted;
         let Some(slot) = self.slot_of(value).filter(|it| !noted.trusted.contains_key(it)) else {
@@ -231,21 +254,23 @@ impl Flow<'_> {
             _ => (Sym::NONE, noted.results.get(&value).map_or(site, |it| it.1)),
         };
         let is_open = object == Sym::THIS || self.symbols.is_parameter(object);
-        let evidence = signs([
-            (object == Sym::THIS, NullSign::OwnField),
-            (self.decl.kind == MethodKind::Lambda, NullSign::InLambda),
-            (
-                is_open && self.decl.kind == MethodKind::Method && self.has_unknown_callers(),
-                NullSign::PublicMethod,
-            ),
-            (self.nulls.has_tested_state, NullSign::AfterStateTest),
-            (object != Sym::NONE && self.is_prepared(state, object), NullSign::Inspected),
-            (
-                matches!(slot, Slot::Field(member) if self.effects.writes.contains(&member.name)),
-                NullSign::PerhapsSet,
-            ),
-            (in_callee.is_some(), NullSign::PassedOn),
-        ]);
+        let evidence = evidence
+            | signs([
+                (object == Sym::THIS, NullSign::OwnField),
+                (self.decl.kind == MethodKind::Lambda, NullSign::InLambda),
+                (
+                    is_open && self.decl.kind == MethodKind::Method && self.has_unknown_callers(),
+                    NullSign::PublicMethod,
+                ),
+                (self.nulls.has_tested_state, NullSign::AfterStateTest),
+                (object != Sym::NONE && self.is_prepared(state, object), NullSign::Inspected),
+                (
+                    matches!(slot, Slot::Field(member) if self.effects.writes.contains(&member.name)),
+                    NullSign::PerhapsSet,
+                ),
+                (usage == NullUse::Argument, NullSign::PassedOn),
+            ])
+            | self.handler_evidence(self.at.block);
         let uses = &mut self.result.nulls;
         let is_explained =
             state.known(&self.symbols, value).source.is_some() || noted.explained.contains(&value);
