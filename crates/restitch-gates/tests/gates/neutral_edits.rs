@@ -112,6 +112,8 @@ fn extracting_each_body() {
         };
         let extract = |decl: &MethodDecl| {
             let (start, name) = (file[decl.body?].range.start, format!("{}Body", decl.name));
+            // Top-level statements have no braces, and no signature to copy.
+            file.source.text()[start as usize..].strip_prefix('{')?;
             let signature = file.source.slice(TextRange::new(decl.name_range.end, start));
             let args: Vec<_> = decl.params.iter().map(|it| file[it.local].name.as_str()).collect();
             let returns = decl.returns.as_ref().map(|ty| file.source.slice(ty.range));
