@@ -73,6 +73,33 @@ pub enum Origin {
     },
     /// A profile, or a line that the user named.
     HotLine,
+    Crash(Crash),
+}
+
+/// What stack traces add to a finding.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Crash {
+    pub exception: String,
+    /// How many traces end at the site.
+    pub count: u64,
+    /// The steps of the finding's trace at which callers can mend it too, nearest first.
+    #[serde(skip)]
+    pub callers: Vec<usize>,
+    /// The steps at other values that may have been the null.
+    #[serde(skip)]
+    pub rivals: Vec<usize>,
+    /// Those among them that are about as likely, and that the site is read from: `a` for `a.b`.
+    #[serde(skip)]
+    pub links: Vec<usize>,
+}
+
+/// The rules of such findings.
+impl Crash {
+    pub const NULL: &str = "null-crash";
+    pub const ITERATION: &str = "change-during-iteration";
+    pub const CLOSED: &str = "use-after-close";
+    pub const OTHER: &str = "crash";
+    pub const RULES: [&str; 4] = [Self::NULL, Self::ITERATION, Self::CLOSED, Self::OTHER];
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -104,6 +131,21 @@ impl Finding {
     pub const DEFAULT_MIN_CONFIDENCE: f64 = 0.5;
     /// From here up to the default, a candidate is a lead.
     pub const LEAD_CONFIDENCE: f64 = 0.05;
+
+    pub fn crash(&self) -> Option<&Crash> {
+        if let Origin::Crash(crash) = &self.origin { Some(crash) } else { None }
+    }
+
+    /// Its site, and then the places in callers at which a crash can be mended too.
+    pub fn sites(&self) -> impl Iterator<Item = &Location> {
+        let callers = self.crash().into_iter().flat_map(|crash| &crash.callers);
+        std::iter::once(&self.location).chain(callers.map(|&at| &self.trace[at].location))
+    }
+
+    /// The other values that may have been the null of a crash.
+    pub fn rivals(&self) -> impl Iterator<Item = &Location> {
+        self.crash().into_iter().flat_map(|crash| &crash.rivals).map(|&at| &self.trace[at].location)
+    }
 
     pub fn is_likely(&self) -> bool {
         self.confidence >= Self::DEFAULT_MIN_CONFIDENCE

@@ -13,11 +13,11 @@ mod style;
 mod words;
 
 pub use evidence::{Check, Evidence, Speed};
-pub use finding::{Finding, Hotspot, Kind, Location, Origin, TraceStep};
+pub use finding::{Crash, Finding, Hotspot, Kind, Location, Origin, TraceStep};
 pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety, Unproven};
 pub use language::{Language, LanguageLevel};
 pub use positions::Columns;
 pub use range::TextRange;
 pub use source::{Encoding, SourceError, SourceFile};
 pub use style::{CodeStyle, Indent};
-pub use words::count;
+pub use words::{count, quote};

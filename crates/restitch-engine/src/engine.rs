@@ -177,8 +177,11 @@ impl Engine {
         admitted
     }
 
-    /// The built-in candidate that says the same as a finding from outside.
+    /// The built-in candidate that says the same as a finding from outside. A crash needs none,
+    /// and may be mended where no candidate is, as may a warning about a declared type.
     pub fn reproduction_of(&self, finding: &Finding) -> Option<&Finding> {
+        (finding.crash().is_none() && !restitch_rules::is_about_declaration(finding))
+            .then_some(())?;
         let (checked, file) =
             self.checked(&finding.location.file).zip(self.file(&finding.location.file))?;
         let index = checked.index.get_or_init(|| CandidateIndex::new(&checked.candidates));

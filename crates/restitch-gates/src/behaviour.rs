@@ -29,7 +29,7 @@ impl<'a> Study<'a> {
     pub(crate) fn of(change: &'a Change<'a>) -> Self {
         let mut pairing = Pairing::new(change.before.analysis(), change.after.analysis());
         for target in change.targets_of(Kind::Null) {
-            pairing.add_null_site(&target.location);
+            target.sites().chain(target.rivals()).for_each(|it| pairing.add_null_site(it));
             // Where a callee dereferences it.
             let last = target.trace.last().map(|step| &step.location);
             last.filter(|it| !it.range.overlaps(target.location.range))

@@ -62,6 +62,11 @@ impl<'a> Change<'a> {
         code.filter(is_subject).map_or_else(|| subject.clone(), one_line)
     }
 
+    /// Where `place` lies in the patched snapshot.
+    pub(crate) fn moved(&self, place: &Location) -> Location {
+        Location { range: self.step.moved(&place.file, place.range), ..place.clone() }
+    }
+
     pub(crate) fn new_side(&self) -> impl Iterator<Item = &Semantics<'a>> {
         self.members.iter().filter_map(|member| member.new.as_ref())
     }

@@ -4,6 +4,7 @@
 mod behaviour;
 mod candidates;
 mod change;
+mod crashes;
 mod credit;
 mod difference;
 mod fields;
@@ -33,6 +34,7 @@ use rayon::prelude::*;
 pub use remedy::{Version, adds_remedy};
 use restitch_core::{Finding, Kind};
 use restitch_engine::{Engine, Step, guarded};
+use restitch_rules::is_about_declaration;
 
 use self::behaviour::Study;
 use self::change::{Change, Member};
@@ -46,6 +48,20 @@ pub struct Rejection(pub String);
 
 /// A patch that passes may carry warnings: what it does that only its author's intent can excuse.
 pub type Verdict = Result<Vec<String>, Rejection>;
+
+/// How the warning starts that the gates did not see the fault happen, and so not end either.
+const NOT_SHOWN: &str = "no path was found";
+
+/// Whether a patch that passed with these `warnings` is shown to end a `finding` that the analysis
+/// has no candidate for. The gates take it as a fact, and run the code with it.
+pub fn confirms(engine: &Engine, finding: &Finding, warnings: &[String]) -> bool {
+    let file = engine.file(&finding.location.file);
+    let is_exact = file.is_some_and(|file| file.expr_at(finding.location.range).is_some());
+    let is_run = if finding.kind == Kind::Null { is_exact } else { finding.crash().is_some() };
+    is_run
+        && !is_about_declaration(finding)
+        && !warnings.iter().any(|warning| warning.starts_with(NOT_SHOWN))
+}
 
 /// The gates that compare the paths before and after a patch. A new one joins here.
 const COMPARISONS: &[fn(&Study) -> Verdict] =
@@ -104,6 +120,8 @@ pub fn judge(engine: &Engine, trials: &[Trial]) -> (Vec<Verdict>, Option<Step>) 
 pub struct Verification {
     /// The built-in findings that it ends. If it fails, those that it only quiets too.
     pub removed: Vec<Finding>,
+    /// Those and the claimed ones that it ends.
+    pub ended: Vec<Finding>,
     pub introduced: Vec<Finding>,
     pub verdict: Verdict,
 }
@@ -118,6 +136,7 @@ pub fn verify(engine: &Engine, patch: &Patch, claimed: &[Finding]) -> Verificati
         Err(rejection) => {
             return Verification {
                 removed: Vec::new(),
+                ended: Vec::new(),
                 introduced: Vec::new(),
                 verdict: Err(rejection),
             };
@@ -132,8 +151,9 @@ pub fn verify(engine: &Engine, patch: &Patch, claimed: &[Finding]) -> Verificati
     };
     let ended = compared.as_ref().map_or(&targets, |it| &it.ended);
     let removed = step.removed.iter().filter(|it| ended.contains(it)).cloned().collect();
+    let ended = ended.iter().copied().cloned().collect();
     let verdict = compared.map(|it| [warnings, it.notes, notes].concat());
-    Verification { removed, introduced: step.introduced.clone(), verdict }
+    Verification { removed, ended, introduced: step.introduced.clone(), verdict }
 }
 
 fn apply(engine: &Engine, trials: &[Trial]) -> Result<Step, Rejection> {
@@ -198,6 +218,14 @@ fn run_comparisons<'a>(change: &Change<'a>) -> Result<Compared<'a>, Rejection> {
     if change.targets.is_empty() {
         return Ok(Compared::default());
     }
+    if change.targets.iter().all(|it| is_about_declaration(it)) {
+        return match change.patch.only_annotates() {
+            true => Ok(Compared { notes: Vec::new(), ended: change.targets.clone() }),
+            false => Err(Rejection(
+                "the warning is about a declared type, and the patch changes code".to_owned(),
+            )),
+        };
+    }
     scope::judge(change)?;
     let study = Study::of(change);
     // That gate reads whole classes, which is wasted on a patch that is nowhere near a lock.
@@ -225,6 +253,7 @@ fn mends(study: &Study, target: &Finding) -> Verdict {
         Kind::Leak => resources::mends(study, target)?,
         Kind::Race => races::mends(study, target)?,
         Kind::Perf => speed::mends(study, target)?,
+        Kind::Other if target.crash().is_some() => crashes::mends(study.change, target)?,
         Kind::Other => Vec::new(),
     };
     candidates::is_gone(study.change, target).map(|()| notes)

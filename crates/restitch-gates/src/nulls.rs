@@ -11,7 +11,7 @@ use crate::intent::Intent;
 use crate::pairing::{Comparison, Pair};
 use crate::substitution::adds_no_command;
 use crate::symbolic::{Callee, End, Event, EventKind, Head, Path, Routine, Term, Terms};
-use crate::{Change, Rejection, Verdict};
+use crate::{Change, NOT_SHOWN, Rejection, Verdict};
 
 /// The paths on which the old code is at fault, so that the new code is free to differ.
 pub(crate) struct FaultyPaths<'c> {
@@ -125,7 +125,7 @@ pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
             && study.comparisons.iter().any(|it| it.holds(&target.location) && tests_more(it)) =>
         {
             Ok(vec![format!(
-                "no path was found on which `{subject}` is null, to see what the patch does then"
+                "{NOT_SHOWN} on which `{subject}` is null, to see what the patch does then"
             )])
         }
         None => Err(Rejection(format!("nothing in it keeps `{subject}` from being null"))),

@@ -12,6 +12,7 @@ use crate::members::Members;
 pub struct Patch {
     pub fix: Fix,
     parts: BTreeSet<Part>,
+    only_annotates: bool,
 }
 
 /// Named as it stays while other patches move it.
@@ -39,7 +40,14 @@ impl Patch {
                 }
             }
         }
-        Ok(Self { fix: fix.with_edits(edits)?, parts })
+        let only_annotates =
+            edits.iter().all(|it| engine.file(&it.file).is_some_and(|file| annotates(file, it)));
+        Ok(Self { fix: fix.with_edits(edits)?, parts, only_annotates })
+    }
+
+    /// Whether it does nothing but put `?` after types.
+    pub fn only_annotates(&self) -> bool {
+        self.only_annotates
     }
 
     /// Whether it edits the member around `location`, or, outside members, that file's outline.
@@ -54,26 +62,44 @@ impl Patch {
     }
 }
 
+/// In `a?.b` and `a?[0]` it is an operator.
+fn annotates(file: &File, edit: &Edit) -> bool {
+    let after = file.source.text()[edit.range.end as usize..].trim_start();
+    let is_operator = after.starts_with(['.', '[', '?']);
+    edit.text.strip_prefix(file.source.slice(edit.range)) == Some("?") && !is_operator
+}
+
 /// Which of some numbered patches touch each part of the project.
 #[derive(Default)]
-pub struct Footprints(BTreeMap<Part, Vec<usize>>);
+pub struct Footprints {
+    all: BTreeMap<Part, Vec<usize>>,
+    /// Of those that do more than add `?`, which needs no name or import.
+    code: BTreeSet<Part>,
+}
 
 impl Footprints {
     pub fn add(&mut self, number: usize, patch: &Patch) {
-        patch.parts().for_each(|part| self.0.entry(part.clone()).or_default().push(number));
+        patch.parts().for_each(|part| self.all.entry(part.clone()).or_default().push(number));
+        self.code.extend(patch.parts().filter(|_| !patch.only_annotates).cloned());
     }
 
     /// Whether `patch` and one of these cannot be made blind to each other. Even edits that lie
     /// apart may pick the same fresh name, or add the same import.
     pub fn clash_with(&self, patch: &Patch) -> bool {
-        patch.parts().any(|part| self.0.contains_key(part))
+        patch.parts().any(|part| {
+            if patch.only_annotates {
+                self.code.contains(part)
+            } else {
+                self.all.contains_key(part)
+            }
+        })
     }
 
     /// Those that `patch`, made after they were applied, may rely on.
     pub fn needed_by<'a>(&'a self, patch: &'a Patch) -> impl Iterator<Item = usize> {
         let outlines = patch.fix.files().map(|path| Part { file: path.to_owned(), member: None });
         let parts = patch.parts().cloned().chain(outlines);
-        parts.filter_map(|part| self.0.get(&part)).flatten().copied()
+        parts.filter_map(|part| self.all.get(&part)).flatten().copied()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use restitch_analysis::body::{Body, ControlFlow, Definition, Op, Point, Root, Var};
 use restitch_analysis::{Class, MethodId, Semantics};
-use restitch_core::Finding;
+use restitch_core::{Crash, Finding};
 use restitch_ir::Name;
 
 use crate::behaviour::Study;
@@ -80,7 +80,10 @@ pub(crate) fn judge(study: &Study) -> Verdict {
                 notes.extend(outlives(new, close)?);
             }
             uses_nothing_closed(old, new)?;
-            notes.extend(closes_in_time(old, new)?);
+            // Such a patch is meant to close later, or to leave that to the owner.
+            if study.change.targets.iter().all(|it| it.rule != Crash::CLOSED) {
+                notes.extend(closes_in_time(old, new)?);
+            }
         }
     }
     for (_, path) in &study.added {

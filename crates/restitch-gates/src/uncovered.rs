@@ -16,6 +16,10 @@ pub(super) fn is_uncovered(
     (patch, target): (&Patch, &Finding),
     new: &Finding,
 ) -> bool {
+    // A `?` shows the analysis a null that was always there.
+    if patch.only_annotates() && restitch_rules::is_about_declaration(target) {
+        return true;
+    }
     let path = &target.location.file;
     let is_same_method = *path == new.location.file && target.scope == new.scope;
     let (Some(old), Some(file)) = (before.file(path), step.after.file(path)) else { return false };

@@ -18,7 +18,7 @@ pub mod write;
 
 pub use config::{Config, read_input, read_text};
 pub use observer::Observer;
-pub use outside::{Driver, Sources};
+pub use outside::{CrashInput, Driver, Sources};
 pub use repair::{Landing, Outcome, Repairer};
 pub use report::{Counts, Entry, Repair, Report};
 pub use session::{Session, Setup};

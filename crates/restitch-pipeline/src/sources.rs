@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use restitch_core::{Finding, Kind, Origin};
+use restitch_core::{Crash, Finding, Kind, Origin};
 use restitch_engine::{Engine, Skipped};
 use restitch_placement::{HOT_LINE, merge_duplicates};
 use restitch_suppress::Baseline;
@@ -190,6 +190,7 @@ impl<'a> Selection<'a> {
     fn check_names(&self, findings: &[Finding]) -> Result<()> {
         let is_known = |id: &&String| {
             *id == HOT_LINE
+                || Crash::RULES.contains(&id.as_str())
                 || restitch_rules::all().any(|rule| rule.id == *id)
                 || findings.iter().any(|it| it.rule == **id)
         };
@@ -214,6 +215,9 @@ impl<'a> Selection<'a> {
 pub fn no_such_rule(id: &str) -> String {
     if id == HOT_LINE {
         return format!("`{id}` has no page: it marks a line from --profile or --at");
+    }
+    if Crash::RULES.contains(&id) {
+        return format!("`{id}` has no page: it marks a finding from --crash");
     }
     let likeness = |rule: &&str| strsim::jaro_winkler(id, rule);
     let rules = restitch_rules::all().map(|rule| rule.id).filter(|rule| likeness(rule) > 0.85);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use restitch_core::diff::FilePatch;
 use restitch_core::{
-    Check, Evidence, Finding, Fix, Generator, Language, Origin, Safety, SourceFile,
+    Check, Evidence, Finding, Fix, Generator, Language, Location, Origin, Safety, SourceFile,
 };
 use restitch_engine::{Engine, Step};
 use restitch_gates::{self as gate, Patch};
@@ -77,7 +77,10 @@ impl<'a> Verifier<'a> {
             Err(rejection) => return Ok(Verified::failed(rejection.0, targets)),
         };
         let attempt = |(index, finding): (usize, Finding)| {
-            let analysis = if index < removed.len() { Check::Passed } else { Check::NotRun };
+            let is_shown =
+                verification.ended.contains(&finding) && gate::confirms(engine, &finding, &notes);
+            let analysis =
+                if index < removed.len() || is_shown { Check::Passed } else { Check::NotRun };
             let evidence = Evidence { analysis, notes: notes.clone(), ..Evidence::default() };
             Attempt { finding, patch: patch.clone(), evidence, rejection: None }
         };
@@ -187,9 +190,17 @@ fn witness_of<'a>(engine: &'a Engine, finding: &'a Finding) -> Option<&'a Findin
 /// that it edits, or else in its files, as when it only makes a field volatile.
 fn claimed_by(patch: &Patch, engine: &Engine, findings: &[Finding]) -> Vec<Finding> {
     let unseen = findings.iter().filter(|finding| witness_of(engine, finding).is_none());
-    let in_files = unseen.filter(|it| patch.fix.files().any(|path| path == it.location.file));
-    let any_touched = findings.iter().any(|it| patch.touches(engine, &it.location));
-    in_files.filter(|it| !any_touched || patch.touches(engine, &it.location)).cloned().collect()
+    let edits = |place: &Location| patch.fix.files().any(|path| path == place.file);
+    let touches = |it: &Finding| places(it).any(|place| patch.touches(engine, place));
+    let any_touched = findings.iter().any(touches);
+    let in_files = unseen.filter(|it| places(it).any(edits));
+    in_files.filter(|it| !any_touched || touches(it)).cloned().collect()
+}
+
+/// A crash may be mended anywhere on its trace.
+fn places(finding: &Finding) -> impl Iterator<Item = &Location> {
+    let trace = finding.trace.iter().filter(|_| finding.crash().is_some());
+    trace.map(|step| &step.location).chain([&finding.location])
 }
 
 /// The unlikely candidates behind `findings` that `patch` removes. The gates look only for likely ones.

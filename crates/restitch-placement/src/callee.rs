@@ -100,12 +100,12 @@ impl Member<'_> {
         }
     }
 
-    fn is_iterated_by(&self, expr: ExprId, callee: &Frame) -> bool {
+    pub(crate) fn is_iterated_by(&self, expr: ExprId, callee: &Frame) -> bool {
         let Some(Node::Stmt(stmt)) = self.parents.of(expr) else { return false };
         matches!(self.file[stmt].kind, StmtKind::ForEach { iterable, .. } if iterable == expr)
             && matches!(
                 &*callee.method,
-                "MoveNext" | "GetEnumerator" | "iterator" | "hasNext" | "next"
+                "MoveNext" | "GetEnumerator" | "iterator" | "hasNext" | "next" | "MoveNextRare"
             )
     }
 

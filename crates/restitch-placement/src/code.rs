@@ -66,6 +66,30 @@ impl<'a> Member<'a> {
         }
     }
 
+    /// `expr` without the parentheses, casts and `await` around it.
+    pub(crate) fn uncast(&self, expr: ExprId) -> ExprId {
+        match self.file[self.file.peel(expr)].kind {
+            ExprKind::Cast { value, .. } | ExprKind::Await(value) => self.uncast(value),
+            _ => self.file.peel(expr),
+        }
+    }
+
+    /// The expression around `expr`, past parentheses.
+    pub(crate) fn user_of(&self, expr: ExprId) -> Option<ExprId> {
+        let Node::Expr(parent) = self.parents.of(expr)? else { return None };
+        if self.file.peel(parent) == parent { Some(parent) } else { self.user_of(parent) }
+    }
+
+    pub(crate) fn reads_alike(&self, a: ExprId, b: ExprId) -> bool {
+        let words =
+            |expr| self.file.text(self.uncast(expr)).trim_start_matches("this.").split_whitespace();
+        words(a).eq(words(b))
+    }
+
+    pub(crate) fn quote(&self, expr: ExprId) -> String {
+        restitch_core::quote(self.file.text(expr))
+    }
+
     /// The variable or field that takes the value of `expr`.
     pub(crate) fn stored_in(&self, expr: ExprId) -> Option<Name> {
         match self.parents.of(expr)? {

@@ -1,7 +1,8 @@
-//! Findings that others raise: an analyzer's report, a profile, or a line that the user names.
+//! Findings that others raise: an analyzer's report, a profile, a crash, or a line that the user names.
 
 mod callee;
 mod code;
+mod crash;
 mod difference;
 mod hot;
 mod report;
@@ -12,6 +13,7 @@ mod user_code;
 
 use std::collections::HashSet;
 
+pub use crash::Crashes;
 pub use difference::{Difference, difference};
 pub use hot::{HOT_LINE, HotSpots, LineError, hot_line, hot_spots};
 pub use report::place;
@@ -37,9 +39,10 @@ pub fn path_index<'a>(engine: &'a Engine, roots: &[&std::path::Path]) -> PathInd
 /// Keeps one finding for each fault: the one that can best be checked again, or the hottest.
 pub fn merge_duplicates(mut findings: Vec<Finding>) -> Vec<Finding> {
     let rank = |finding: &Finding| match finding.origin {
-        Origin::Builtin => 0,
-        Origin::Analyzer { .. } => 1,
-        Origin::Report { .. } | Origin::HotLine => 2,
+        Origin::Crash(_) => 0,
+        Origin::Builtin => 1,
+        Origin::Analyzer { .. } => 2,
+        Origin::Report { .. } | Origin::HotLine => 3,
     };
     let share = |finding: &Finding| finding.hotspot.as_ref().map_or(0.0, |hot| hot.share);
     findings.sort_by(|a, b| rank(a).cmp(&rank(b)).then(share(b).total_cmp(&share(a))));
@@ -49,6 +52,7 @@ pub fn merge_duplicates(mut findings: Vec<Finding>) -> Vec<Finding> {
         let rule = matches!(finding.kind, Kind::Perf | Kind::Other).then(|| finding.rule.clone());
         let site = (finding.location.file.clone(), finding.location.range);
         seen.insert((site, finding.kind, rule, finding.subject.clone()))
+            || finding.crash().is_some()
     });
     findings.sort_by(|a, b| (&a.location, &a.rule).cmp(&(&b.location, &b.rule)));
     findings

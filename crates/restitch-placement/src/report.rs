@@ -108,15 +108,18 @@ impl<'a> Placer<'a> {
     ) -> Vec<Finding> {
         let &Spot { file, place, lines, region, fallback, .. } = spot;
         let (kind, trace) = (self.kinds.kind_of(result), self.trace(result));
+        let unset = unset_field(file, result, fallback);
         let finding = |subject: &Subject| {
             let site = member.and_then(|(member, suspects)| {
                 Search::new(member, suspects, subject, lines, region).site(kind)
             });
+            let site = unset.clone().or(site);
             let is_exact = site.is_some();
             let (range, name) = site.unwrap_or_else(|| {
                 (fallback, subject.name.clone().unwrap_or_else(|| compact(file, fallback)))
             });
-            let line = place.line.filter(|&line| line <= file.source.line_count());
+            let line =
+                place.line.filter(|&line| line <= file.source.line_count() && unset.is_none());
             let location = Location::new(&file.source, range);
             let finding = Finding {
                 kind,
@@ -184,6 +187,13 @@ pub(crate) fn null_suspects(engine: &Engine, member: MethodId) -> Suspects {
     let nulls = (engine.candidates_in(file.path()).iter())
         .filter(|it| it.kind == Kind::Null && within.contains(it.location.range));
     nulls.filter_map(|it| Some((file.expr_at(it.location.range)?, it.confidence))).collect()
+}
+
+/// The C# compiler reports each field that a constructor leaves null at that constructor.
+fn unset_field(file: &File, result: &Reported, place: TextRange) -> Option<(TextRange, String)> {
+    let name = result.message.split('\'').nth(1).filter(|_| result.rule == "CS8618")?;
+    let mut fields = file[file.type_at(place)?].fields.iter().map(|&it| &file[it]);
+    Some((fields.find(|field| field.name == name)?.name_range, name.to_owned()))
 }
 
 /// The text that a place selects, or its line's code where it marks only a start.

@@ -1,12 +1,11 @@
 //! Puts a fault of the flow analysis into words.
 
 use restitch_analysis::{Event, Fault, NullCause, Project, Step};
+pub(crate) use restitch_core::quote;
 use restitch_core::{Finding, Location, Origin, TraceStep};
 use restitch_ir::{ExprId, File};
 
 use crate::Rule;
-
-const MAX_QUOTED_CHARS: usize = 60;
 
 pub(crate) fn finding(project: &Project, rule: &Rule, fault: &Fault, message: String) -> Finding {
     let file = project.file(fault.method.file);
@@ -31,15 +30,6 @@ pub(crate) fn finding_at(file: &File, rule: &Rule, site: ExprId, message: String
         hotspot: None,
         confidence: Finding::DEFAULT_MIN_CONFIDENCE,
         signs: Vec::new(),
-    }
-}
-
-/// Source text on one line and in backticks, shortened if it is long.
-pub(crate) fn quote(code: &str) -> String {
-    let line = code.split_whitespace().collect::<Vec<_>>().join(" ").replace(" .", ".");
-    match line.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("`{}...`", &line[..end]),
-        None => format!("`{line}`"),
     }
 }
 

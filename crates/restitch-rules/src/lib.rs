@@ -1,5 +1,6 @@
 //! What restitch reports and how it repairs it. A rule's folder holds its check, rewrites and page.
 
+mod crash;
 mod data_race;
 mod edit;
 mod fault_text;
@@ -9,7 +10,9 @@ mod reasons;
 mod resource_leak;
 mod site;
 
+pub use crash::causes_of_crash;
 pub use edit::restyle_declarations;
+pub use null_dereference::{annotations, is_about_declaration};
 pub use reasons::why;
 pub use restitch_analysis::is_test;
 use restitch_analysis::{Analysis, FileId};
@@ -39,18 +42,18 @@ pub fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
     findings
 }
 
-/// Gives a race from another tool the locks of its class and the other access, as ours have them.
+/// Gives a race from another tool the locks of its class and the other access, as ours have them,
+/// and a crash its cause.
 pub fn add_context(analysis: &Analysis, finding: &mut Finding) {
     if finding.kind == Kind::Race {
         let mut steps = data_race::context(analysis, finding);
         steps.retain(|step| step.location.range != finding.location.range);
         finding.trace.splice(..0, steps);
+    } else if finding.kind == Kind::Other && finding.crash().is_some() {
+        let cause = crash::context(analysis, finding);
+        let before_fault = finding.trace.len().saturating_sub(1);
+        finding.trace.splice(before_fault..before_fault, cause);
     }
-}
-
-/// Declines a finding that no patch should answer, whoever writes it.
-pub fn is_repairable(finding: &Finding) -> Result<(), Declined> {
-    null_dereference::reports_dereference(&finding.rule)
 }
 
 /// Candidate patches for a finding from any source, best first.
@@ -59,12 +62,15 @@ pub fn rewrites(
     finding: &Finding,
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
-    is_repairable(finding)?;
     match finding.kind {
+        Kind::Null if is_about_declaration(finding) => {
+            annotations(analysis, &[finding], &|_| level).into_iter().collect()
+        }
         Kind::Null => null_dereference::rewrites(analysis, finding, level),
         Kind::Leak => resource_leak::rewrites(&site::Site::new(analysis, finding, level)?),
         Kind::Perf => perf::rewrites(analysis, finding, level),
         Kind::Race => data_race::rewrites(analysis, finding, level),
+        Kind::Other if finding.crash().is_some() => crash::rewrites(analysis, finding, level),
         Kind::Other => Err(Declined::because(format!("no rewrite covers `{}`", finding.rule))),
     }
 }

@@ -10,6 +10,7 @@ block 'cargo install' URL "file://$CHECKOUT"
 in_project
 add_flight_recording
 mkdir infer-out && echo "[$(infer_record)]" >infer-out/report.json
+printf 'java.lang.NullPointerException\n\tat Orders.width(Orders.java:11)\n' >app.log
 restitch fix --kind leak >theirs.diff
 # The later commands need the bugs that `--apply` mends.
 block 'restitch check' 'restitch fix --apply ' 'restitch fix --apply; git checkout -q . '

@@ -65,6 +65,10 @@ impl Proposer for ModelProposer {
         let mut proposals: Vec<Option<Proposal>> = vec![None; requests.len()];
         let (navigator, mut open) = (Navigator::new(engine), Vec::new());
         for (index, request) in requests.iter().enumerate() {
+            if restitch_rules::is_about_declaration(request.finding) {
+                proposals[index] = Some(Ok(Vec::new()));
+                continue;
+            }
             match self.prompter.prompt(&navigator, request.finding, &request.others)? {
                 Ok((task, prompt)) => open.push((index, task, prompt)),
                 Err(declined) => proposals[index] = Some(Err(declined)),

@@ -47,8 +47,12 @@ impl Driver {
         let changes = difference(&step, &before.findings, &after.findings, &targets);
 
         let is_explained = |new: &&Finding| attempts.iter().any(|it| touches(&step, it, new));
-        let stray =
-            changes.introduced.iter().find(|new| new.kind != Kind::Other && !is_explained(new));
+        // A `?` changes no code, so what it brings to light was there before.
+        let changes_code = attempts.iter().any(|it| !it.patch.only_annotates());
+        let stray = changes
+            .introduced
+            .iter()
+            .find(|new| changes_code && new.kind != Kind::Other && !is_explained(new));
         let lost_files = !after.analysed.is_superset(&before.analysed);
         if !is_one_patch && (stray.is_some() || lost_files) {
             let (first, second) = attempts.split_at_mut(attempts.len() / 2);
@@ -78,8 +82,9 @@ impl Driver {
         let quote = |it: &Finding| {
             format!("{} at {}:{}: {}", it.rule, it.location.file, it.location.line, it.message)
         };
-        let (harmless, harmful): (Vec<&Finding>, Vec<_>) =
-            introduced.iter().partition(|it| it.kind == Kind::Other);
+        let (harmless, harmful): (Vec<&Finding>, Vec<_>) = introduced
+            .iter()
+            .partition(|it| it.kind == Kind::Other || attempt.patch.only_annotates());
         if !after.analysed.is_superset(&before.analysed) || is_own && !after.analysed.contains(file)
         {
             attempt.rejection = Some(format!(

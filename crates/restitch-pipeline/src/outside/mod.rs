@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod confirm;
+mod crash;
 mod profile;
 
 use std::fs::File;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use analyzer::Driver;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use crash::CrashInput;
 use restitch_core::{Finding, Origin, count};
 use restitch_engine::Skipped;
 use restitch_placement::{self as placement, Placed};
@@ -24,6 +26,7 @@ pub struct Sources {
     /// Whether it runs beside the others too.
     pub builtin: bool,
     pub reports: Vec<PathBuf>,
+    pub crashes: Vec<CrashInput>,
     pub analyzers: Vec<Analyzer>,
     pub profiles: Vec<PathBuf>,
     /// The share of a profile, from 0 to 1, that makes a call a hot spot.
@@ -37,7 +40,7 @@ impl Sources {
     pub(crate) fn wants_builtin(&self) -> bool {
         let no_files =
             self.reports.is_empty() && self.profiles.is_empty() && self.hot_lines.is_empty();
-        self.builtin || no_files && self.analyzers.is_empty()
+        self.builtin || no_files && self.crashes.is_empty() && self.analyzers.is_empty()
     }
 }
 
@@ -62,6 +65,9 @@ pub(crate) fn gather(session: &Session, sources: &Sources, options: &Options) ->
     let kinds = || RuleKinds::builtin().extended(&session.setup.config.rule_kinds);
     for path in &sources.reports {
         gathered.add_file(session, "report", path, read_report(session, path, &kinds()));
+    }
+    if !sources.crashes.is_empty() {
+        crash::gather(session, &sources.crashes, &mut gathered);
     }
     if !sources.profiles.is_empty() {
         profile::gather(session, sources, &mut gathered)?;

@@ -2,6 +2,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use restitch_core::{Declined, Finding, Fix};
 use restitch_engine::{Engine, guarded};
+use restitch_rules::{annotations, is_about_declaration};
 
 /// Rewrites and gates take time with the square of a method's size.
 const MAX_EXPRESSIONS: usize = 20_000;
@@ -54,7 +55,21 @@ pub(super) struct Rewrites;
 
 impl Proposer for Rewrites {
     fn propose(&mut self, engine: &Engine, requests: &[Request]) -> Result<Vec<Proposal>> {
-        Ok(requests.par_iter().map(|request| rewrite(engine, request)).collect())
+        let findings = requests.iter().map(|request| request.finding);
+        let warnings: Vec<_> = findings.filter(|it| is_about_declaration(it)).collect();
+        let level_of = |path: &str| engine.snapshot().level(path);
+        let annotated = guarded(|| annotations(engine.analysis(), &warnings, &level_of));
+        let mut annotated = annotated.unwrap_or_default().into_iter();
+        let mut shared =
+            |request: &Request| is_about_declaration(request.finding).then(|| annotated.next())?;
+        let shared: Vec<_> = requests.iter().map(&mut shared).collect();
+        let propose = |(request, shared): (&Request, Option<Result<Fix, Declined>>)| {
+            let mut fixes =
+                shared.map_or_else(|| rewrite(engine, request), |fix| Ok(vec![fix?]))?;
+            fixes.retain(|fix| !request.rejected.iter().any(|rejected| rejected.is(fix)));
+            Ok(fixes)
+        };
+        Ok(requests.par_iter().zip(shared).map(propose).collect())
     }
 }
 
@@ -65,9 +80,7 @@ fn rewrite(engine: &Engine, request: &Request) -> Proposal {
     }
     let level = engine.snapshot().level(&finding.location.file);
     let rewrites = guarded(|| restitch_rules::rewrites(engine.analysis(), finding, level));
-    let mut fixes = rewrites.map_err(Declined)??;
-    fixes.retain(|fix| !request.rejected.iter().any(|rejected| rejected.is(fix)));
-    Ok(fixes)
+    rewrites.map_err(Declined)?
 }
 
 fn method_size(engine: &Engine, finding: &Finding) -> Option<usize> {

@@ -1,8 +1,8 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use restitch_core::{Check, Evidence, Fix, Origin, Safety, Unproven, count};
-use restitch_engine::Step;
+use restitch_core::{Check, Evidence, Fix, Kind, Origin, Safety, Unproven, count};
+use restitch_engine::{Engine, Step};
 use restitch_gates::{self as gate, Footprints, Patch, Trial};
 use restitch_validate::Level;
 
@@ -17,6 +17,28 @@ struct Entrant {
     task: usize,
     proposed: Fix,
     attempt: Attempt,
+    /// Those with the same patch, which only an outside analyzer can tell apart.
+    riders: Vec<Entrant>,
+}
+
+impl Entrant {
+    /// Its own attempt and its riders', which start from what its own has shown.
+    fn attempts(&mut self) -> impl Iterator<Item = &mut Attempt> {
+        for Entrant { attempt, .. } in &mut self.riders {
+            attempt.evidence.clone_from(&self.attempt.evidence);
+            attempt.rejection.clone_from(&self.attempt.rejection);
+        }
+        std::iter::once(&mut self.attempt).chain(self.riders.iter_mut().map(|it| &mut it.attempt))
+    }
+
+    /// The patch stands if it mends any of their findings.
+    fn promote_rider(&mut self) {
+        let mended = self.riders.iter_mut().find(|it| it.attempt.rejection.is_none());
+        if let Some(rider) = mended.filter(|_| self.attempt.rejection.is_some()) {
+            std::mem::swap(&mut self.task, &mut rider.task);
+            std::mem::swap(&mut self.attempt, &mut rider.attempt);
+        }
+    }
 }
 
 impl Repairer<'_> {
@@ -30,7 +52,14 @@ impl Repairer<'_> {
         self.session.setup.observer.status(&format!("checking {}", count(entrants.len(), "patch")));
         let mut step = self.judge(tree, &mut entrants, build)?;
         let mut passed = Vec::new();
-        for Entrant { task, proposed, attempt } in entrants {
+        for Entrant { task, proposed, attempt, riders } in entrants {
+            let mut mended = Vec::new();
+            for rider in riders {
+                match rider.attempt.rejection.or(attempt.rejection.clone()) {
+                    Some(reason) => tree.tasks[rider.task].reject(rider.proposed, reason),
+                    None => mended.push(rider.task),
+                }
+            }
             let Attempt { patch, evidence, rejection, .. } = attempt;
             if let Some(reason) = rejection {
                 tree.tasks[task].reject(proposed, reason);
@@ -39,7 +68,7 @@ impl Repairer<'_> {
             } else {
                 let graded = grade(proposed, &evidence, stage);
                 let alternatives = self.alternatives(tree, task, stage)?;
-                passed.push(Landed { task, graded, patch, evidence, alternatives });
+                passed.push(Landed { task, riders: mended, graded, patch, evidence, alternatives });
             }
         }
         if !passed.is_empty() {
@@ -64,6 +93,11 @@ impl Repairer<'_> {
             };
             if stage == Stage::SafeRewrites && proposed.safety != Safety::Safe {
                 task.state = State::Spent;
+            } else if let Some(same) = entrants
+                .iter_mut()
+                .find(|it: &&mut Entrant| patch.only_annotates() && it.proposed == *proposed)
+            {
+                same.riders.extend(next_entrant(index, task));
             } else if !taken.clash_with(patch) {
                 taken.add(index, patch);
                 entrants.extend(next_entrant(index, task));
@@ -125,7 +159,9 @@ impl Repairer<'_> {
         let (verdicts, step) = gate::judge(&tree.engine, &trials.collect::<Vec<_>>());
         for (Entrant { task, attempt, .. }, verdict) in entrants.iter_mut().zip(verdicts) {
             match verdict {
-                Ok(warnings) => attempt.evidence = first_evidence(&tree.tasks[*task], warnings),
+                Ok(warnings) => {
+                    attempt.evidence = first_evidence(&tree.engine, &tree.tasks[*task], warnings)
+                }
                 Err(rejection) => attempt.rejection = Some(rejection.0),
             }
         }
@@ -141,12 +177,14 @@ impl Repairer<'_> {
             verdict.record(&attempt.finding.scope, &mut attempt.evidence);
             attempt.rejection = verdict.failure;
         }
+        let mut live: Vec<_> = entrants.iter_mut().flat_map(Entrant::attempts).collect();
         for gate in &mut self.late_gates {
             live.retain(|attempt| attempt.rejection.is_none());
             gate.judge(&tree.engine, &mut self.validator, &mut live)?;
         }
-        live.retain(|attempt| attempt.rejection.is_none());
-        Ok(step.filter(|_| live.len() == stepped))
+        entrants.iter_mut().for_each(Entrant::promote_rider);
+        let standing = entrants.iter().filter(|it| it.attempt.rejection.is_none()).count();
+        Ok(step.filter(|_| standing == stepped))
     }
 
     fn restyle(&mut self, tree: &Tree, entrants: &mut [Entrant]) -> Result<()> {
@@ -231,19 +269,27 @@ fn next_entrant(index: usize, task: &mut Task) -> Option<Entrant> {
         task: index,
         proposed,
         attempt: Attempt { finding, patch, evidence, rejection: None },
+        riders: Vec::new(),
     })
 }
 
 /// Whether any gate can say that the finding is gone; a fix is safe only then.
 fn can_be_confirmed(task: &Task) -> bool {
-    task.witness.is_some() || !matches!(task.finding.origin, Origin::Report { .. })
+    task.witness.is_some()
+        || task.finding.kind == Kind::Null
+        || !matches!(task.finding.origin, Origin::Report { .. })
 }
 
 /// The evidence of a patch that passed re-analysis with these warnings.
-fn first_evidence(task: &Task, mut notes: Vec<String>) -> Evidence {
+fn first_evidence(engine: &Engine, task: &Task, mut notes: Vec<String>) -> Evidence {
     let analysis = match (&task.witness, &task.finding.origin) {
         // A hot line is no claim that could be withdrawn: it is enough that nothing new came.
         (Some(_), _) | (None, Origin::HotLine) => Check::Passed,
+        (None, Origin::Report { .. } | Origin::Crash(_))
+            if gate::confirms(engine, &task.finding, &notes) =>
+        {
+            Check::Passed
+        }
         (None, Origin::Report { tool }) => {
             notes.push(format!(
                 "restitch does not reproduce this finding; run {tool} again to see that it is gone"

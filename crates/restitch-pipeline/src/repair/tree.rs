@@ -53,6 +53,8 @@ pub(super) enum State {
 #[derive(Clone)]
 pub(super) struct Landed {
     pub(super) task: usize,
+    /// Other tasks that had the same patch, and that it mends too.
+    pub(super) riders: Vec<usize>,
     /// As it was proposed, with its final grade.
     pub(super) graded: Fix,
     pub(super) patch: Patch,
@@ -66,7 +68,7 @@ const HIDDEN: &str = "a patch for another finding hides it from the analysis, bu
 
 impl Task {
     fn new(engine: &Engine, finding: &Finding) -> Self {
-        let mut task = Self {
+        Self {
             finding: finding.clone(),
             witness: match finding.origin {
                 Origin::Builtin => Some(finding.clone()),
@@ -77,11 +79,7 @@ impl Task {
             queue: VecDeque::new(),
             rejected: Vec::new(),
             refusals: Vec::new(),
-        };
-        if let Err(declined) = restitch_rules::is_repairable(finding) {
-            task.settle(None, &declined.0);
         }
-        task
     }
 
     /// Ends the task: with the patch of this number, or else for this reason.
@@ -131,7 +129,9 @@ impl Tree {
         self.ledger = self.recorded(&self.ledger, first..self.landed.len());
         self.unbuilt = self.recorded(&self.unbuilt, first..self.landed.len());
         for (number, landed) in self.landed.iter().enumerate().skip(first) {
-            self.tasks[landed.task].state = State::Mended(number);
+            for &task in landed.riders.iter().chain([&landed.task]) {
+                self.tasks[task].state = State::Mended(number);
+            }
         }
         let applied = self.footprints(first..self.landed.len());
         let successor = |task| self.successor(task, first, &applied, &step);

@@ -162,8 +162,12 @@ impl fmt::Display for Frame {
 }
 
 fn cut(name: &str) -> &str {
-    let end = (0..=name.len().min(MAX_NAME_BYTES)).rfind(|&end| name.is_char_boundary(end));
-    &name[..end.unwrap_or(0)]
+    head(name, MAX_NAME_BYTES)
+}
+
+/// At most so many `bytes` from the start of `text`.
+pub(crate) fn head(text: &str, bytes: usize) -> &str {
+    (0..=text.len().min(bytes)).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
 
 /// Drops the type arguments in ``List`1[System.__Canon]``.

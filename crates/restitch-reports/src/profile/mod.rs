@@ -17,6 +17,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 pub use calls::Call;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use flame::{flame_graph, is_flame_graph};
+pub(crate) use frame::head;
 pub use frame::{Body, Frame};
 use tree::{CallTree, FrameId, Frames};
 

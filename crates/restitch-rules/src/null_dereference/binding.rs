@@ -1,6 +1,7 @@
 //! Definite assignment under a new short circuit: `s != null && s.Length is var n` may leave `n` unset.
 
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Node, StmtKind, UnaryOp};
+use restitch_analysis::body::{Mark, Visit};
+use restitch_ir::{ExprId, ExprKind, UnaryOp};
 
 use crate::site::Site;
 
@@ -21,30 +22,12 @@ pub(super) fn stays_assigned(site: &Site, whole: ExprId, result: bool, skipped: 
 
 /// Whether `later` is reached only after `condition` was `result`.
 fn follows(site: &Site, condition: ExprId, result: bool, later: ExprId) -> bool {
-    let file = site.file;
-    match site.parents.of(condition) {
-        Some(Node::Expr(outer)) => match file[outer].kind {
-            ExprKind::Paren(_) => follows(site, outer, result, later),
-            ExprKind::Unary { op: UnaryOp::Not, .. } => follows(site, outer, !result, later),
-            ExprKind::Binary { op, .. }
-                if op == if result { BinaryOp::And } else { BinaryOp::Or } =>
-            {
-                site.contains(outer, later) || follows(site, outer, result, later)
-            }
-            ExprKind::Conditional { condition: asked, then, otherwise } if asked == condition => {
-                site.contains(if result { then } else { otherwise }, later)
-            }
-            _ => false,
-        },
-        Some(Node::Stmt(stmt)) => match file[stmt].kind {
-            StmtKind::If { then, otherwise, .. } => {
-                let (taken, other) =
-                    if result { (Some(then), otherwise) } else { (otherwise, Some(then)) };
-                taken.is_some_and(|it| site.contains(it, later))
-                    || other.is_some_and(|it| !site.completes(it) && !site.contains(it, later))
-            }
-            _ => result && site.loop_body(stmt).is_some_and(|body| site.contains(body, later)),
-        },
-        None => false,
+    let condition = site.file.peel(condition);
+    if let ExprKind::Unary { op: UnaryOp::Not, operand } = site.file[condition].kind {
+        return follows(site, operand, !result, later);
     }
+    site.is_established(later, &|mark| match mark == Mark::Finds(condition, result) {
+        true => Visit::Turn,
+        false => Visit::GoOn,
+    })
 }

@@ -1,7 +1,7 @@
 //! What in a method depends on the value, through variables or through branches.
 
 use restitch_analysis::body::{ControlFlow, Guard};
-use restitch_ir::{ExprId, ExprKind, LocalId, Node, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, LocalId, StmtKind};
 
 use super::siblings::is_statement;
 use super::suspect::Suspect;
@@ -15,7 +15,8 @@ pub(super) struct Influence {
     pub(super) on_result: bool,
     /// Effects that have no need of the value.
     pub(super) other_effect_before: bool,
-    pub(super) other_effect_after: bool,
+    /// Where each later one starts, and whether it only logs.
+    pub(super) other_effects: Vec<(u32, bool)>,
 }
 
 impl Influence {
@@ -26,8 +27,8 @@ impl Influence {
         let Some(map) = site.source_map(site.stmt) else { return influence };
         let flow = ControlFlow::of(&map.body);
         for stmt in site.statements_in(site.body()) {
-            let (range, steps) = (file.range(stmt), own_steps(site, stmt));
-            let has_effect = steps.iter().any(|&step| is_effect(site, step));
+            let (range, steps) = (file.range(stmt), site.own_steps(stmt));
+            let has_effect = steps.iter().any(|&step| is_effect(suspect, step));
             if range.start < file.range(site.stmt).start {
                 let is_declaration = matches!(file[stmt].kind, StmtKind::Declare { .. });
                 let gives_value = site.contains(stmt, suspect.origin);
@@ -44,7 +45,10 @@ impl Influence {
             };
             if !reads(&steps) && !map.points_of(stmt.into()).any(|at| flow.guards(at).any(decides))
             {
-                influence.other_effect_after |= has_effect;
+                let logs = |&step: &ExprId| matches!(&file[step].kind, ExprKind::Call(call) if words::logs(file, call));
+                influence
+                    .other_effects
+                    .extend(has_effect.then(|| (range.start, steps.first().is_some_and(logs))));
                 continue;
             }
             influence.on_result |= matches!(file[stmt].kind, StmtKind::Return(Some(_)));
@@ -69,23 +73,15 @@ fn filled_by(site: &Site, step: ExprId) -> Option<LocalId> {
     matches!(site.file[made].kind, ExprKind::New(_)).then_some(local)
 }
 
-/// The expressions of `stmt` outside the statements in it.
-pub(super) fn own_steps(site: &Site, stmt: StmtId) -> Vec<ExprId> {
-    let mut steps = Vec::new();
-    site.file.for_each_child(stmt, &mut |child| {
-        if let Node::Expr(expr) = child {
-            steps.extend(site.file.exprs_in(expr));
-        }
-    });
-    steps
-}
-
 /// Creating an object or declaring a variable is nothing that a caller would miss.
-pub(super) fn is_effect(site: &Site, step: ExprId) -> bool {
-    match site.file[step].kind {
+pub(super) fn is_effect(suspect: &Suspect, step: ExprId) -> bool {
+    let site = suspect.site;
+    match &site.file[step].kind {
         ExprKind::New(_) | ExprKind::Declare(_) => false,
         // A call whose result is dropped is made for its effect, if only to throw.
         ExprKind::Call(_) if is_statement(site, step) => true,
+        // What a crash cut short is lost already, so the name may speak for a call.
+        ExprKind::Call(call) if suspect.has_happened && words::computes(site, call) => false,
         _ => !step_is_harmless(site, step),
     }
 }

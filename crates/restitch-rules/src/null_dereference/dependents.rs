@@ -3,7 +3,7 @@
 use restitch_core::Declined;
 use restitch_ir::{ExprId, LocalId, Node, StmtId, StmtKind};
 
-use super::dependence::{is_effect, own_steps};
+use super::dependence::is_effect;
 use super::omission;
 use super::suspect::Suspect;
 
@@ -103,7 +103,7 @@ impl Walk<'_> {
         let site = self.suspect.site;
         let is_dependent = |inner| {
             self.needs_value(inner)
-                || !site.file.exprs_in(inner).into_iter().any(|step| is_effect(site, step))
+                || !site.file.exprs_in(inner).into_iter().any(|step| is_effect(self.suspect, step))
         };
         self.uses.iter().any(|&mention| self.statement_for(mention) == Some(stmt))
             && site.statements_in(stmt).into_iter().all(is_dependent)
@@ -121,7 +121,7 @@ impl Walk<'_> {
     /// Whether leaving out `stmt` loses nothing but work on the value.
     fn judge(&self, stmt: StmtId, decided: Decided, ends_iteration: bool) -> Result<(), Refusal> {
         let (suspect, site) = (self.suspect, self.suspect.site);
-        let steps = own_steps(site, stmt);
+        let steps = site.own_steps(stmt);
         let reads_value = steps.iter().any(|&step| self.is_value_or_derived(step));
         let inner = match suspect.file[stmt].kind {
             _ if reads_value && site.is_loop(stmt) => return self.judge_loop(stmt),
@@ -145,7 +145,7 @@ impl Walk<'_> {
             _ => decided,
         };
         for step in steps {
-            if is_effect(site, step) && !site.contains(suspect.value.expr, step) {
+            if is_effect(suspect, step) && !site.contains(suspect.value.expr, step) {
                 self.judge_effect(step, decided)?;
             }
         }

@@ -13,6 +13,7 @@ use super::siblings::is_statement;
 use super::suspect::{Source, Suspect};
 use super::usage::{Usage, is_harmless, is_null, with_casts};
 use crate::edit::Patch;
+use crate::site::prove;
 
 pub(super) fn is_equals(name: &str) -> bool {
     matches!(name, "equals" | "Equals")
@@ -225,12 +226,13 @@ pub(super) fn raise(suspect: &Suspect, call: ExprId, delegate: TextRange) -> Res
         let operator = if is_spelt_out { "?" } else { "?.Invoke" };
         patch.replace_range(TextRange::new(start, delegate.end), operator);
     }
-    let proof = match is_event(suspect) || suspect.is_optional() {
+    let proof = match is_event(suspect) || suspect.is_shown_optional() {
         true => keeps_order.and_then(|()| {
             let method = suspect.method();
-            proof::require(!(method.kind == MethodKind::Lambda && method.expression_bodied), || {
-                "the lambda may be an expression tree, which allows no `?.`".to_owned()
-            })
+            prove(
+                !(method.kind == MethodKind::Lambda && method.expression_bodied),
+                "the lambda may be an expression tree, which allows no `?.`",
+            )
         }),
         false => proof::choice("the call is skipped, though nothing shows that it is optional"),
     };

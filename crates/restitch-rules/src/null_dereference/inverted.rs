@@ -9,6 +9,7 @@ use super::proof;
 use super::suspect::Suspect;
 use super::usage::is_harmless;
 use crate::edit::Patch;
+use crate::site::prove;
 
 /// The operands of a run of one logical operator, such as `a && b && c`.
 struct Run {
@@ -77,9 +78,7 @@ pub(super) fn eager_operator(suspect: &Suspect) -> Option<Fix> {
         swap(suspect, &mut patch, suspect.gap(pair[0], pair[1]), old, new)?;
     }
     let title = format!("Stop at the null test with `{new}`");
-    let proof = proof::require(is_exact, || {
-        format!("`{new}` also skips operands for values other than null")
-    });
+    let proof = prove(is_exact, format!("`{new}` also skips operands for values other than null"));
     let proof = proof
         .and_then(|()| proof::fails_within(suspect, run.operands[1]))
         .and_then(|()| proof::is_inert(site, run.operands[0]));

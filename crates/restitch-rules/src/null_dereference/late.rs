@@ -10,6 +10,7 @@ use super::siblings::variable_of;
 use super::suspect::Suspect;
 use super::usage::{Usage, chain_end, is_harmless, operand, step_is_harmless, usage};
 use crate::edit::Patch;
+use crate::site::prove;
 
 /// Moves the statement that deals with null above the dereference.
 pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
@@ -48,6 +49,33 @@ pub(super) fn move_test_up(suspect: &Suspect) -> Option<Fix> {
         _ => return None,
     };
     suspect.finish(patch, &title, proof).ok()
+}
+
+/// The same for a test that opens the branch whose condition has used the value.
+pub(super) fn move_inner_test_up(suspect: &Suspect) -> Option<Fix> {
+    let (site, file) = (suspect.site, suspect.file);
+    let StmtKind::If { then, .. } = file[site.stmt].kind else { return None };
+    let test = *site.statements(then).first().filter(|&&first| first != then)?;
+    let StmtKind::If { then: exit, .. } = file[test].kind else { return None };
+    let declared = site.declared_in(site.stmt);
+    let needs_branch = file
+        .exprs_in(test)
+        .into_iter()
+        .any(|it| site.local_of(it).is_some_and(|it| declared.contains(&it)));
+    let is_first = site.evaluated_before(site.expr).is_empty() && site.runs_once(site.expr);
+    (is_first && !needs_branch && handles_null(suspect, test)? && !site.completes(exit))
+        .then_some(())?;
+    let mut patch = Patch::new(site);
+    patch
+        .check_directives(file.range(site.stmt))
+        .ok()
+        .filter(|()| !patch.has_comment(file.range(test)))?;
+    patch.insert_above(site.stmt, &patch.code(test)).ok()?;
+    patch.delete(test);
+    let title = format!("Test {} for null before using it", suspect.quoted());
+    suspect
+        .finish(patch, &title, proof::choice("the test now comes before the condition around it"))
+        .ok()
 }
 
 /// A `test` of the value may run before `passed`, the first of which holds the site.
@@ -200,9 +228,7 @@ pub(super) fn defer_use(suspect: &Suspect) -> Option<Fix> {
     let title = format!("Use {} only where it is not null", suspect.quoted());
     let proof = may_go_first(suspect, value.expr, &[site.stmt])
         .and_then(|()| proof::can_be_tested(suspect))
-        .and_then(|()| {
-            proof::require(keeps_type, || "`?:` may convert the value in another way".into())
-        });
+        .and_then(|()| prove(keeps_type, "`?:` may convert the value in another way"));
     suspect.finish(patch, &title, proof).ok()
 }
 
@@ -252,7 +278,7 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
         let is_bare = site.parent_expr(end).is_none() && site.with_parens(value.expr) == value.expr;
         is_bare.then_some(())?;
         let held = super::naming::hold(suspect, &mut patch, |name| {
-            format!("{name} == null ? null : {name}")
+            format!("{} ? null : {name}", suspect.test_for(name, true))
         });
         held.ok()?.declare(suspect, &mut patch).ok()?;
     }
@@ -266,35 +292,6 @@ pub(super) fn pass_null_on(suspect: &Suspect) -> Option<Fix> {
             ),
         )
         .ok()
-}
-
-/// The report of an error matters more than one missing detail in its text.
-pub(super) fn in_error_message(suspect: &Suspect) -> Option<Fix> {
-    let (site, file, value) = (suspect.site, suspect.file, suspect.value);
-    let end = chain_end(site, value.expr);
-    let outer = site.parent_expr(end).filter(|_| matches!(suspect.usage, Usage::Receiver(_)))?;
-    let is_text = match file[outer].kind {
-        ExprKind::Interpolated(_) => true,
-        ExprKind::Binary { op: BinaryOp::Add, .. } => {
-            site.semantics.class_of(outer) == site.semantics.basics().string
-        }
-        _ => false,
-    };
-    let is_report =
-        suspect.handler().is_some() || matches!(file[site.stmt].kind, StmtKind::Throw(_));
-    (is_text && is_report && is_harmless_after(suspect, end)).then_some(())?;
-    let mut patch = Patch::new(site);
-    super::skip::guard_later_uses(suspect, &mut patch)?;
-    if !super::skip::make_conditional(suspect, &mut patch) {
-        (!site.dialect().has_null_operators && value.is_path()).then_some(())?;
-        patch.insert(
-            file.range(end).start,
-            &format!("({} == null ? null : ", patch.code(value.expr)),
-        );
-        patch.insert(file.range(end).end, ")");
-    }
-    let title = format!("Report the error even if {} is null", suspect.quoted());
-    suspect.finish(patch, &title, proof::choice("the report goes on, with null in its text")).ok()
 }
 
 fn is_nullable(suspect: &Suspect, local: LocalId) -> bool {

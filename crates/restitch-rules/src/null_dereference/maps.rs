@@ -10,8 +10,9 @@ use super::proof;
 use super::siblings::{Coping, is_portable, variable_of};
 use super::suspect::{Source, Suspect};
 use super::usage::{chain_end, is_harmless, link};
+use super::words::WORDS;
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Site, prove};
 
 /// The read of an entry that the null comes from.
 struct Entry<'a> {
@@ -23,10 +24,8 @@ struct Entry<'a> {
 fn entry<'a>(suspect: &Suspect<'a>) -> Option<Entry<'a>> {
     let ExprKind::Call(call) = &suspect.file[suspect.origin].kind else { return None };
     let (map, key) = (call.receiver?, call.args.first()?.value);
-    let is_read = match suspect.source {
-        Source::Lookup => matches!(call.name.as_str(), "get" | "GetValueOrDefault"),
-        source => source == Source::TryGet && call.name == "TryGetValue",
-    };
+    let is_read = matches!(suspect.source, Source::Lookup | Source::TryGet)
+        && WORDS.names.reads_entry.contains(call.name.as_str());
     let is_sole = suspect.origin == suspect.value.expr || suspect.sole_definition().is_some();
 
     let is_repeatable = is_harmless(suspect.site, map) && is_harmless(suspect.site, key);
@@ -50,16 +49,12 @@ fn calls_on<'a>(suspect: &Suspect<'a>, map: ExprId) -> Vec<&'a Call> {
 pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
     let (site, file, entry) = (suspect.site, suspect.file, entry(suspect)?);
     let class = site.semantics.class_of(suspect.origin);
-    let zero = match site.project.class_name(class).filter(|_| site.dialect().has_boxes)?.as_str() {
-        "Integer" => "0".to_owned(),
-        "Long" => "0L".to_owned(),
-        "Double" => "0.0".to_owned(),
-        "Float" => "0f".to_owned(),
-        big @ ("BigDecimal" | "BigInteger") => {
-            file.source.text().contains(&format!("{big}>")).then(|| format!("{big}.ZERO"))?
-        }
-        _ => return None,
+    let name = site.project.class_name(class).filter(|_| site.dialect().has_boxes)?;
+    // A constant of the class needs its import.
+    let is_spelt = |zero: &&String| {
+        !zero.starts_with(name.as_str()) || file.source.text().contains(&format!("{name}>"))
     };
+    let zero = WORDS.zeros.get(name.as_str()).filter(is_spelt)?.as_str();
     // `int count = map.get(key);` unboxes at once, and adds later.
     let reads =
         variable_of(site, suspect.origin).map_or(vec![suspect.origin], |local| site.uses_of(local));
@@ -106,9 +101,7 @@ pub(super) fn counter(suspect: &Suspect) -> Option<Fix> {
 
 /// Reading the entry in another way changes nothing but the runs that found none and failed.
 fn replaces_only_failure(suspect: &Suspect, entry: &Entry) -> proof::Proof {
-    proof::require(suspect.fails_at_once(), || {
-        "some runs that find no entry do not get to its use".to_owned()
-    })?;
+    prove(suspect.fails_at_once(), "some runs that find no entry do not get to its use")?;
     proof::is_library_map(suspect.site, entry.map)?;
     // Before Java 8, the patch evaluates the key twice.
     if suspect.site.version() < 8 { proof::is_inert(suspect.site, entry.key) } else { Ok(()) }
@@ -197,20 +190,21 @@ pub(super) fn get_or_create(suspect: &Suspect) -> Option<Fix> {
 fn can_compute(suspect: &Suspect, entry: &Entry) -> proof::Proof {
     let (site, map) = (suspect.site, suspect.site.semantics.type_of(entry.map));
     let key = site.semantics.class_of(entry.key);
-    proof::require(key != Class::Unknown && key == map.arg(0).class, || {
-        "the key may not be of the map's own key type".to_owned()
-    })?;
-    proof::require(!suspect.file.source.text().contains("Concurrent"), || {
-        "a concurrent map may wait in `computeIfAbsent`, where `get` does not".to_owned()
-    })
+    prove(
+        key != Class::Unknown && key == map.arg(0).class,
+        "the key may not be of the map's own key type",
+    )?;
+    prove(
+        !suspect.file.source.text().contains("Concurrent"),
+        "a concurrent map may wait in `computeIfAbsent`, where `get` does not",
+    )
 }
 
 /// An empty value that the type puts into the map elsewhere.
 fn sibling_creation(suspect: &Suspect, map: ExprId) -> Option<ExprId> {
     let (site, file) = (suspect.site, suspect.file);
     let owner = file[suspect.method().owner].range;
-    let stores =
-        |name: &str| matches!(name, "put" | "putIfAbsent" | "computeIfAbsent" | "Add" | "TryAdd");
+    let stores = |name: &str| WORDS.names.stores_entry.contains(name);
     let by_call = calls_on(suspect, map).into_iter().filter(|call| stores(&call.name));
     let by_index = file.exprs.iter().filter_map(|(_, expr)| match expr.kind {
         ExprKind::Assign { op: None, target, value } if owner.contains(expr.range) => {
@@ -281,45 +275,37 @@ fn usual_creation(suspect: &Suspect, entry: &Entry, patch: &mut Patch) -> Option
     {
         return None;
     }
-    match site.file.language() {
-        Language::Java => java_collection(site, patch, ty, name.as_str()),
-        Language::CSharp => dotnet_collection(patch, ty, name.as_str()),
-    }
+    empty_collection(site, patch, ty)
 }
 
-fn dotnet_collection(patch: &mut Patch, ty: &Type, name: &str) -> Option<String> {
-    let args: Vec<_> = ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?;
-    let concrete = match name {
-        "IList" | "ICollection" => "List",
-        "ISet" => "HashSet",
-        "IDictionary" => "Dictionary",
-        name if name.starts_with('I') => return None,
-        _ => return Some(format!("new {}()", patch.spell(ty)?)),
+/// The creation of the usual collection for `ty`.
+pub(super) fn empty_collection(site: &Site, patch: &mut Patch, ty: &Type) -> Option<String> {
+    let name = site.project.class_name(ty.class)?;
+    let arguments = |patch: &mut Patch| {
+        Some(ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<Vec<_>>>()?.join(", "))
     };
-    patch.import_namespace("System.Collections.Generic");
-    Some(format!("new {concrete}<{}>()", args.join(", ")))
-}
-
-fn java_collection(site: &Site, patch: &mut Patch, ty: &Type, name: &str) -> Option<String> {
-    let concrete = match name {
-        "List" | "Collection" | "ArrayList" => "ArrayList",
-        "Set" | "HashSet" => "HashSet",
-        "Map" | "HashMap" => "HashMap",
-        "Queue" | "Deque" | "ArrayDeque" => "ArrayDeque",
-        "SortedSet" | "NavigableSet" | "TreeSet" => "TreeSet",
-        own @ ("LinkedList" | "LinkedHashSet" | "LinkedHashMap" | "TreeMap") => own,
-        "StringBuilder" | "AtomicInteger" | "AtomicLong" | "LongAdder" => {
-            return Some(format!("new {}()", patch.spell(ty)?));
+    let class = match site.file.language() {
+        Language::Java if WORDS.names.accumulator.contains(name.as_str()) => patch.spell(ty)?,
+        Language::Java => {
+            let class =
+                patch.spell_named(&format!("java.util.{}", WORDS.collections.get(name.as_str())?));
+            format!(
+                "{class}<{}>",
+                if site.version() >= 7 { String::new() } else { arguments(patch)? }
+            )
         }
-        _ => return None,
+        Language::CSharp => match dotnet_class(&name)? {
+            own if own == name.as_str() => patch.spell(ty)?,
+            class => {
+                patch.import_namespace("System.Collections.Generic");
+                format!("{class}<{}>", arguments(patch).filter(|it| !it.is_empty())?)
+            }
+        },
     };
-    let args: Vec<_> = match site.version() {
-        7.. => Vec::new(),
-        _ => ty.args().iter().map(|arg| patch.spell(arg)).collect::<Option<_>>()?,
-    };
-    Some(format!(
-        "new {}<{}>()",
-        patch.spell_named(&format!("java.util.{concrete}")),
-        args.join(", ")
-    ))
+    Some(format!("new {class}()"))
+}
+
+/// The class to create for an interface, or else the class itself.
+pub(super) fn dotnet_class(name: &str) -> Option<&str> {
+    if name.starts_with('I') { WORDS.collections.get(name).map(String::as_str) } else { Some(name) }
 }

@@ -1,6 +1,7 @@
 mod binding;
 mod callers;
 mod check;
+mod contract;
 mod declared;
 mod dependence;
 mod dependents;
@@ -8,11 +9,14 @@ mod handlers;
 mod idioms;
 mod inverted;
 mod late;
+mod leave;
 mod maps;
 mod message;
 mod naming;
+mod neutral;
 mod nullable;
 mod omission;
+mod origin;
 mod predicate;
 mod proof;
 mod refuse;
@@ -25,7 +29,7 @@ mod usage;
 mod words;
 
 pub(crate) use check::check;
-pub(crate) use declared::reports_dereference;
+pub use declared::{annotations, is_about_declaration};
 use restitch_core::Kind;
 pub(crate) use rewrite::rewrites;
 

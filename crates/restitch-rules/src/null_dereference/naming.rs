@@ -5,7 +5,7 @@ use restitch_core::Declined;
 use restitch_ir::{ExprId, ExprKind, Modifiers, Name, Node};
 
 use super::suspect::{Source, Suspect};
-use super::usage::{is_harmless, last_name, link, with_casts};
+use super::usage::{is_harmless, is_path, last_name, link, with_casts};
 use super::words;
 use crate::edit::Patch;
 use crate::site::Site;
@@ -35,20 +35,35 @@ pub(super) fn hold(
     in_place: impl Fn(&str) -> String,
 ) -> Result<Held, Declined> {
     let (site, value) = (suspect.site, suspect.value.expr);
-    if suspect.value.is_path() {
+    let spelt_again = |patch: &mut Patch| {
         let name = patch.code(value);
         if in_place(&name) != name {
             patch.replace(value, &in_place(&name));
         }
-        return Ok(Held { name, declaration: None });
+        Held { name, declaration: None }
+    };
+    let is_getter = is_path(site, value) && !words::acts(site, value);
+    if suspect.value.is_path() || is_getter && !suspect.links.is_empty() {
+        return Ok(spelt_again(patch));
     }
     let outer = with_casts(site, value);
     let whole = suspect.file.peel(outer);
-    if !can_go_first(suspect, whole) || patch.has_comment(suspect.file.range(outer)) {
-        let reason = "cannot be evaluated ahead of its statement";
-        return Err(Declined::because(format!("{} {reason}", suspect.quoted())));
-    }
-    let (name, declaration) = declare(suspect, patch, whole)?;
+    let declared =
+        match can_go_first(suspect, whole) && !patch.has_comment(suspect.file.range(outer)) {
+            true => declare(suspect, patch, whole),
+            false => Err(Declined(format!(
+                "{} cannot be evaluated ahead of its statement",
+                suspect.quoted()
+            ))),
+        };
+    let is_short =
+        link(suspect.file, value).is_some() && !suspect.file.text(value).contains(['\n', '>', '?']);
+    let (name, declaration) = match declared {
+        Err(_) if (suspect.value.repeatable || is_getter) && is_short => {
+            return Ok(spelt_again(patch));
+        }
+        declared => declared?,
+    };
     patch.replace(outer, &in_place(&name));
     Ok(Held { name, declaration: Some(declaration) })
 }
@@ -66,10 +81,23 @@ pub(super) fn declare(
         let mut letters = word.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
     };
-    let noun = noun(suspect);
-    let wanted = noun[0].clone() + &noun[1..].iter().map(capitalised).collect::<String>();
+    let spell = |noun: &[String]| {
+        Some(noun.first()?.clone() + &noun[1..].iter().map(capitalised).collect::<String>())
+    };
+    // `parent()` names its result better than its type does.
+    let own = match &suspect.file[expr].kind {
+        ExprKind::Call(call) if call.args.is_empty() && suspect.source == Source::Callee => {
+            Some(words::object_of(&call.name))
+                .filter(|it| !it.is_empty())
+                .or(Some(words::words(&call.name)))
+        }
+        _ => None,
+    };
     let other = if suspect.source == Source::Field { "current" } else { "found" };
-    let name = patch.fresh_name(&[&wanted, other]);
+    let wanted: Vec<_> =
+        own.into_iter().chain([noun(suspect)]).filter_map(|it| spell(&it)).collect();
+    let name =
+        patch.fresh_name(&wanted.iter().map(String::as_str).chain([other]).collect::<Vec<_>>());
     let declaration = format!("{ty} {name} = {};", patch.code(expr));
     Ok((name, declaration))
 }
@@ -125,6 +153,13 @@ fn spell_type(site: &Site, patch: &mut Patch, expr: ExprId) -> Option<String> {
     }
     if let ExprKind::Cast { ty, .. } = &site.file[expr].kind {
         return Some(patch.code_at(ty.range));
+    }
+    if let (ExprKind::Name(_), Target::Field(field)) =
+        (&site.file[expr].kind, site.semantics.target(expr))
+        && field.file == site.method.file
+        && site.project[field].owner == site.file[site.method.index].owner
+    {
+        return Some(patch.code_at(site.project[field].ty.range));
     }
     let ty = site.semantics.type_of(expr);
     // Types stand without their wildcards here, so one that may have had any cannot be spelt.

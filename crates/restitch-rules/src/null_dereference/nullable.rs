@@ -14,7 +14,7 @@ pub(super) struct Value<'a> {
     pub(super) site: &'a Site<'a>,
     pub(super) expr: ExprId,
     /// Evaluating it again gives the same value.
-    repeatable: bool,
+    pub(super) repeatable: bool,
 }
 
 /// A condition, and the result that it has for null once it is patched.
@@ -66,13 +66,17 @@ impl<'a> Value<'a> {
         self.is(operand).then_some(for_null)
     }
 
-    pub(super) fn is_tested(&self) -> bool {
-        let is_lenient = |expr: ExprId| match &self.site.file[expr].kind {
+    /// Whether `expr` is a `??` or a `?.` on this value.
+    pub(super) fn is_lenient(&self, expr: ExprId) -> bool {
+        match &self.site.file[expr].kind {
             ExprKind::Binary { op: BinaryOp::Coalesce, left, .. } => self.is(*left),
             _ => link(self.site.file, expr).is_some_and(|(to, skips)| skips && self.is(to)),
-        };
+        }
+    }
+
+    pub(super) fn is_tested(&self) -> bool {
         let mut all = self.site.file.exprs_in(self.site.body()).into_iter();
-        all.any(|expr| self.test(expr).is_some() || is_lenient(expr))
+        all.any(|expr| self.test(expr).is_some() || self.is_lenient(expr))
     }
 
     /// The result of `condition` if this value is null, where that alone decides it.

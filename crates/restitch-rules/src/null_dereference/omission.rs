@@ -111,7 +111,7 @@ fn can_omit_call(suspect: &Suspect, expr: ExprId, call: &Call, is_all_about_valu
         return suspect.source == Source::Field && suspect.copings.contains(&Coping::Skips);
     }
     if !is_on_value
-        && words::is_piece(&call.name)
+        && words::WORDS.names.piece.contains(call.name.as_str())
         && !suspect.is_optional()
         && has_like_neighbour(suspect, call)
     {

@@ -3,18 +3,20 @@
 use restitch_analysis::Target;
 use restitch_core::{Fix, Language};
 use restitch_ir::{
-    BinaryOp, ExprId, ExprKind, FieldKind, Literal, Modifiers, Node, StmtKind, UnaryOp,
+    BinaryOp, ExprId, ExprKind, FieldKind, Literal, Modifiers, Node, StmtId, StmtKind, UnaryOp,
 };
 
 use super::binding::stays_assigned;
+use super::idioms;
 use super::late::is_harmless_after;
 use super::naming::{hold, stands_alone};
 use super::proof;
 use super::suspect::{Source, Suspect};
 use super::usage::{Usage, chain_end, last_name, matches_null, null_test, tolerant_call};
-use super::{idioms, words};
+use super::words::{self, WORDS};
 use crate::edit::Patch;
 use crate::fault_text::quote;
+use crate::site::prove;
 
 /// A condition with the `!` signs around it, and its answer for null.
 #[derive(Clone, Copy)]
@@ -78,15 +80,14 @@ fn is_never_null(suspect: &Suspect, constant: ExprId) -> proof::Proof {
         }
         (_, Language::CSharp | Language::Java) => true,
     };
-    proof::require(is_fixed, || {
-        format!("{} is no constant, and may be null", quote(site.file.text(constant)))
-    })
+    prove(is_fixed, format!("{} is no constant, and may be null", quote(site.file.text(constant))))
 }
 
 /// Puts `x != null &&` or `x == null ||` before the question.
 pub(super) fn answer_for_null(suspect: &Suspect) -> Option<Fix> {
     let (site, file) = (suspect.site, suspect.file);
-    let asked = question(suspect).filter(|&asked| is_acceptable(suspect, asked))?;
+    let mut answers = [question, turned_away, not_chosen].into_iter().filter_map(|it| it(suspect));
+    let asked = answers.find(|&asked| is_acceptable(suspect, asked))?;
     (suspect.source != Source::Parameter || suspect.is_optional() || is_about_emptiness(suspect))
         .then_some(())?;
     let mut patch = Patch::new(site);
@@ -116,9 +117,67 @@ pub(super) fn answer_for_null(suspect: &Suspect) -> Option<Fix> {
         .finish(
             patch,
             &title,
-            proof::choice("the test gets the answer that an empty value would give"),
+            proof::choice("the test gets the answer that an empty or unfit value would give"),
         )
         .ok()
+}
+
+/// The part of an `if`'s condition that holds the site, if only `&&` and `||` stand around it.
+fn part_of_test(suspect: &Suspect) -> Option<(ExprId, StmtId)> {
+    let (site, file) = (suspect.site, suspect.file);
+    let StmtKind::If { mut condition, then, .. } = file[site.stmt].kind else {
+        return None;
+    };
+    while let ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } =
+        file[file.peel(condition)].kind
+    {
+        condition = if site.contains(left, site.expr) { left } else { right };
+    }
+    let is_whole = suspect.usage != Usage::Other && site.always_runs(site.expr, condition);
+    (is_whole
+        && !matches!(file[condition].kind, ExprKind::Conditional { .. } | ExprKind::Assign { .. }))
+    .then_some((condition, then))
+}
+
+/// A guard that turns unfit values away does so with a missing one.
+fn turned_away(suspect: &Suspect) -> Option<Question> {
+    let (site, file) = (suspect.site, suspect.file);
+    let (expr, then) =
+        part_of_test(suspect).filter(|_| !suspect.others_throw() && !has_else(suspect))?;
+    let exit = *site.statements(then).last()?;
+    let is_earlier_exit = |stmt: StmtId| {
+        file.range(stmt).end <= file.range(site.stmt).start && file.text(stmt) == file.text(exit)
+    };
+    let is_refusal = match file[exit].kind {
+        StmtKind::Throw(_) => true,
+        StmtKind::Continue(None) => site.statements(then).len() == 1,
+        StmtKind::Return(None) => {
+            site.statements(then).len() == 1
+                && suspect.is_optional()
+                && !words::is_vital(&suspect.method().name)
+        }
+        StmtKind::Return(Some(result)) => match file[result].kind {
+            ExprKind::Member { .. } => {
+                site.statements_in(site.body()).into_iter().any(is_earlier_exit)
+            }
+            _ => super::leave::is_nothing(suspect, result),
+        },
+        _ => false,
+    };
+    is_refusal.then_some(Question { expr, for_null: true })
+}
+
+/// A branch for certain values is not for a missing one.
+fn not_chosen(suspect: &Suspect) -> Option<Question> {
+    let (expr, then) = part_of_test(suspect).filter(|_| suspect.is_optional())?;
+    let (site, needs_value) = (suspect.site, suspect.value.is_dereferenced_in(then));
+    let is_aside = !has_else(suspect) && site.completes(then);
+    let is_check = words::is_refusal(suspect.file.text(expr));
+    (!is_check && (is_aside || needs_value)).then_some(Question { expr, for_null: false })
+}
+
+fn has_else(suspect: &Suspect) -> bool {
+    matches!(suspect.file[suspect.site.stmt].kind, StmtKind::If { otherwise: Some(_), .. })
 }
 
 fn is_flag(suspect: &Suspect) -> bool {
@@ -129,12 +188,13 @@ fn is_flag(suspect: &Suspect) -> bool {
 
 fn is_about_emptiness(suspect: &Suspect) -> bool {
     let name = last_name(suspect.file, chain_end(suspect.site, suspect.value.expr));
-    matches!(name.as_deref(), Some("isEmpty" | "isBlank" | "Any"))
-        || name.is_some_and(|name| is_size(&name))
+    name.is_some_and(|name| {
+        name == "Any" || is_size(&name) || WORDS.names.emptiness.contains(name.as_str())
+    })
 }
 
 fn is_size(name: &str) -> bool {
-    matches!(name, "length" | "size" | "Length" | "Count")
+    WORDS.names.size.contains(name)
 }
 
 fn question(suspect: &Suspect) -> Option<Question> {
@@ -156,7 +216,7 @@ fn question(suspect: &Suspect) -> Option<Question> {
         Some(Question { expr, for_null })
     });
     let asked = of_parent.or_else(|| {
-        let for_null = matches!(name.as_str(), "isEmpty" | "isBlank" | "IsEmpty");
+        let for_null = WORDS.names.emptiness.contains(name.as_str());
         ((is_chain || is_flag(suspect)) && is_condition(suspect, end))
             .then_some(Question { expr: end, for_null })
     })?;

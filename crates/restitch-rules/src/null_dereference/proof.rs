@@ -10,11 +10,7 @@ use super::suspect::Suspect;
 use super::usage::{Usage, last_name, link, usage, with_casts};
 use crate::fault_text::quote;
 pub(super) use crate::site::Proof;
-use crate::site::Site;
-
-pub(super) fn require(holds: bool, doubt: impl FnOnce() -> String) -> Proof {
-    if holds { Ok(()) } else { Err(Unproven(doubt())) }
-}
+use crate::site::{Site, prove};
 
 /// For a patch that is one of several that would do. It goes on: "it picks a behaviour for null: ".
 pub(super) fn choice(behaviour: &str) -> Proof {
@@ -51,9 +47,10 @@ pub(super) fn fails_on_null(suspect: &Suspect, mention: ExprId) -> Proof {
         None => false,
     };
     // `a?.b.c` does not fail when `a` is null, though `a?.b` is then null too.
-    require(fails && !site.may_skip(mention), || {
-        format!("the code that uses {} may accept null", quote(site.file.text(mention)))
-    })
+    prove(
+        fails && !site.may_skip(mention),
+        format!("the code that uses {} may accept null", quote(site.file.text(mention))),
+    )
 }
 
 /// Whether `user` takes from a library's type what is not static, as `thread.interrupted()` is.
@@ -68,9 +65,10 @@ fn needs_instance(site: &Site, user: ExprId) -> bool {
 
 /// Every evaluation of `around` fails if the value is null.
 pub(super) fn fails_within(suspect: &Suspect, around: impl Into<Node>) -> Proof {
-    require(suspect.site.always_runs(suspect.site.expr, around), || {
-        format!("some runs with a null {} do not get to its use", suspect.quoted())
-    })?;
+    prove(
+        suspect.site.always_runs(suspect.site.expr, around),
+        format!("some runs with a null {} do not get to its use", suspect.quoted()),
+    )?;
     fails_on_null(suspect, suspect.value.expr)
 }
 
@@ -83,9 +81,10 @@ pub(super) fn is_inert(site: &Site, node: impl Into<Node>) -> Proof {
 pub(super) fn can_be_tested(suspect: &Suspect) -> Proof {
     let (site, value) = (suspect.site, suspect.value.expr);
     let uses_operator = suspect.test_for("", true).contains("==");
-    require(!uses_operator || site.semantics.has_builtin_operators(value), || {
-        format!("the type of {} may define its own `==`", suspect.quoted())
-    })
+    prove(
+        !uses_operator || site.semantics.has_builtin_operators(value),
+        format!("the type of {} may define its own `==`", suspect.quoted()),
+    )
 }
 
 /// Nothing in `passed` can change the value, as `stop()` may change a field.
@@ -146,9 +145,10 @@ pub(super) fn has_standard_equals(site: &Site, receiver: ExprId) -> Proof {
         }
         Class::Unknown | Class::Variable(_) | Class::Compiled(_) | Class::Foreign(_) => false,
     };
-    require(is_standard, || {
-        format!("{} may have an `equals` of its own", quote(site.file.text(receiver)))
-    })
+    prove(
+        is_standard,
+        format!("{} may have an `equals` of its own", quote(site.file.text(receiver))),
+    )
 }
 
 /// `map` only ever holds a library's map, whose methods agree with one another. A subclass may
@@ -179,7 +179,8 @@ pub(super) fn is_library_map(site: &Site, map: ExprId) -> Proof {
             .is_some_and(|ty| matches!(site.semantics.resolve(ty).class, Class::Library(_))),
         _ => false,
     };
-    require(is_set_only_here && assigned.chain(initializer).all(is_library), || {
-        format!("{} may be a map with a `get` of its own", quote(file.text(map)))
-    })
+    prove(
+        is_set_only_here && assigned.chain(initializer).all(is_library),
+        format!("{} may be a map with a `get` of its own", quote(file.text(map))),
+    )
 }

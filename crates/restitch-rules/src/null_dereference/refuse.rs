@@ -1,65 +1,66 @@
-//! The last resort: where the value is needed, give up in a way that the caller understands.
+//! Throws, where the code already refuses such input, and in the way that it does.
 
-use restitch_core::{Declined, Fix, Language};
-use restitch_ir::{BinaryOp, ExprId, ExprKind, MethodKind, StmtId, StmtKind};
+use restitch_analysis::Class;
+use restitch_core::{Declined, Fix};
+use restitch_ir::{ExprId, ExprKind, Literal, MethodKind, New, StmtId, StmtKind, TypeRef};
 
-use super::message::{first_argument, key, message, spell};
-use super::naming::{hold, is_in_constructor_call};
+use super::message::{first_argument, key, message};
+use super::naming::is_in_constructor_call;
 use super::omission::adds_to_entry;
-use super::proof;
 use super::siblings::{Coping, is_portable};
 use super::suspect::{Source, Suspect};
-use super::usage::{is_harmless, is_null, is_path, last_name, step_is_harmless, with_casts};
+use super::usage::{is_path, last_name, link, null_test, with_casts};
+use super::words::WORDS;
+use super::{contract, leave, proof};
 use crate::edit::Patch;
 
-/// A method that already answers "nothing" with null does so for this null too.
-pub(super) fn return_null(suspect: &Suspect) -> Option<Fix> {
-    let (site, file, method) = (suspect.site, suspect.file, suspect.method());
-    let returns_null = |&stmt: &StmtId| {
-        matches!(file[stmt].kind, StmtKind::Return(Some(result))
-        if is_null(file, result))
-    };
-    let is_declared = method.returns.as_ref()?.nullable
-        || method.annotations.iter().any(|annotation| annotation.name == "Nullable");
-    let is_absence =
-        !matches!(suspect.source, Source::Parameter | Source::Other) || suspect.is_optional();
-    let has_later_effect = file.exprs_in(site.body()).into_iter().any(|expr| {
-        file.range(expr).start >= file.range(site.stmt).end
-            && !step_is_harmless(site, expr)
-            && !matches!(file[expr].kind, ExprKind::New(_))
-    });
-    if !(is_declared || site.statements_in(site.body()).iter().any(returns_null))
-        || !is_absence
-        || has_later_effect
-        || suspect.innermost_loop().is_some()
-        || suspect.others_throw()
-        || suspect.is_caught()
-        || method.params.iter().any(|param| param.mode == restitch_ir::ParamMode::Out)
-    {
-        return None;
-    }
+/// A library's null for a failed read, from which the method would go on to a result.
+pub(super) fn report_failed_read(suspect: &Suspect) -> Option<Fix> {
+    let (site, file, names) = (suspect.site, suspect.file, &WORDS.names);
+    let name = last_name(file, suspect.origin).filter(|_| suspect.source == Source::Library)?;
+    let is_declared =
+        suspect.method().throws.iter().any(|it| matches!(&*it.name, "IOException" | "Exception"));
     let mut patch = Patch::new(site);
-    leave(suspect, &mut patch, "return null;").ok()?;
-    let title = format!("Return null when {} is null, as the method may", suspect.quoted());
-    suspect.finish(patch, &title, proof::choice("the method returns null")).ok()
+    let text = if names.lists_folder.contains(name.as_str()) {
+        let probes = |it: ExprId| {
+            last_name(file, it).is_some_and(|it| names.probes_folder.contains(it.as_str()))
+        };
+        // A method that asks whether the folder is there can do without it.
+        let is_needed =
+            suspect.influence().on_result && !file.exprs_in(site.body()).into_iter().any(probes);
+        let folder = link(file, suspect.origin).filter(|it| is_needed && is_path(site, it.0))?.0;
+        format!("\"Cannot list \" + {}", patch.code(folder))
+    } else {
+        (is_declared && names.reads_line.contains(name.as_str()))
+            .then(|| "\"Unexpected end of input\"".to_owned())?
+    };
+    let mut exception = format!("new {}({text})", patch.spell_named("java.io.IOException"));
+    if !is_declared {
+        exception =
+            format!("new {}({exception})", patch.spell_named("java.io.UncheckedIOException"));
+    }
+    (site.version() >= 8 && suspect.handler().is_none()).then_some(())?;
+    leave::before_use(suspect, &mut patch, &format!("throw {exception};")).ok()?;
+    let title = format!("Report the failed read when {} is null", suspect.quoted());
+    suspect.finish(patch, &title, proof::choice("the failure is reported as one of input")).ok()
 }
 
-pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
-    let (site, file, method) = (suspect.site, suspect.file, suspect.method());
-    if let Some(reason) = objection(suspect) {
-        return Err(Declined::because(reason));
-    }
-    let mut patch = Patch::new(site);
-    let title = format!("Say what is missing when {} is null", suspect.quoted());
-    if require_in_place(suspect, &mut patch).is_some() {
-        return suspect.finish(patch, &title, proof::choice("it still throws, with a message"));
-    }
-    let copied = sibling_exception(suspect, &patch);
-    let Some(exception) = copied.or_else(|| exception(suspect, &mut patch)) else {
-        let reason = "the code suggests no default, and an exception would tell no more than the \
-                      present one";
-        return Err(Declined::because(reason));
-    };
+/// `None` if the code shows no way of refusing such a value.
+pub(super) fn throw(suspect: &Suspect) -> Option<Result<Fix, Declined>> {
+    let mut patch = Patch::new(suspect.site);
+    let near = sibling_exception(suspect, &patch).or_else(|| own_exception(suspect, &patch));
+    let exception = near.or_else(|| other_callers_exception(suspect, &mut patch))?;
+    Some(match objection(suspect) {
+        Some(reason) => Err(Declined::because(reason)),
+        None => place(suspect, &mut patch, &exception).and_then(|()| {
+            let title = format!("Refuse a null {}, as the code refuses the like", suspect.quoted());
+            suspect.finish(patch, &title, proof::choice("it throws the code's own exception"))
+        }),
+    })
+}
+
+fn place(suspect: &Suspect, patch: &mut Patch, exception: &str) -> Result<(), Declined> {
+    let (site, method) = (suspect.site, suspect.method());
     let is_inline = site.dialect().has_null_operators
         && site.version() >= 7
         && site.has_plain_null(site.expr)
@@ -69,47 +70,29 @@ pub(super) fn throw(suspect: &Suspect) -> Result<Fix, Declined> {
             || !(site.runs_once(site.expr) || suspect.value.is_path()))
         && site.semantics.class_of(site.expr) != site.semantics.basics().nullable
         && suspect.value.later_uses(None).is_empty();
-    if is_inline {
-        let value = file.peel(with_casts(site, suspect.value.expr));
-        patch.replace(
-            site.with_parens(value),
-            &format!("({} ?? throw {exception})", patch.code(value)),
-        );
-    } else {
-        leave(suspect, &mut patch, &format!("throw {exception};"))?;
+    if !is_inline {
+        return leave::before_use(suspect, patch, &format!("throw {exception};"));
     }
-    suspect.finish(patch, &title, proof::choice("it still throws, but another exception"))
-}
-
-/// Before Java 10, a value of an unknown type cannot be held in a variable to be tested.
-fn require_in_place(suspect: &Suspect, patch: &mut Patch) -> Option<()> {
-    let (site, value) = (suspect.site, suspect.value.expr);
-    let has_no_name = !suspect.value.is_path()
-        && site.semantics.type_of(value).is_unknown()
-        && suspect.file.peel(with_casts(site, value)) == value;
-    (site.pick((7..10).contains(&site.version()), false) && has_no_name).then_some(())?;
-    let (text, detail) = message(suspect)?;
-    let message = spell(site, &text, detail.map(|detail| patch.code(detail)));
-    let (objects, range) = (patch.spell_named("java.util.Objects"), suspect.file.range(value));
-    patch.insert(range.start, &format!("{objects}.requireNonNull("));
-    patch.insert(range.end, &format!(", {message})"));
-    Some(())
+    let value = site.file.peel(with_casts(site, suspect.value.expr));
+    patch
+        .replace(site.with_parens(value), &format!("({} ?? throw {exception})", patch.code(value)));
+    Ok(())
 }
 
 /// Why an exception is not what the code calls for.
-fn objection(suspect: &Suspect) -> Option<&'static str> {
+pub(super) fn objection(suspect: &Suspect) -> Option<&'static str> {
     let (site, method, influence) = (suspect.site, suspect.method(), suspect.influence());
-    let never_throws =
-        ["toString", "ToString", "hashCode", "GetHashCode", "equals", "Equals", "Dispose"];
     let is_expected = match suspect.source {
         Source::Cast => suspect.is_repeated(),
-        Source::Field => suspect.is_optional(),
+        Source::Field => suspect.is_shown_optional(),
         _ => false,
     };
     let mut steps = suspect.file.exprs_in(site.body()).into_iter();
     Some(if suspect.handler().is_some() {
         "a new exception in a handler would hide the one being handled"
-    } else if never_throws.contains(&method.name.as_str()) || method.kind == MethodKind::Finalizer {
+    } else if WORDS.names.never_throws.contains(method.name.as_str())
+        || method.kind == MethodKind::Finalizer
+    {
         "its method should not throw, and the code suggests no default"
     } else if suspect.others_throw() {
         return None;
@@ -121,148 +104,153 @@ fn objection(suspect: &Suspect) -> Option<&'static str> {
     } else if suspect.is_caught() {
         // The handler shows that the work after a failure is meant to be given up.
         return None;
-    } else if influence.other_effect_after && (suspect.is_repeated() || !influence.on_result) {
+    } else if !influence.other_effects.is_empty() && (suspect.is_repeated() || !influence.on_result)
+    {
         "the code does not show whether the work after it should go on without the value"
     } else {
         return None;
     })
 }
 
-/// Runs `exit` for null, after all the effects that come before the dereference.
-fn leave(suspect: &Suspect, patch: &mut Patch, exit: &str) -> Result<(), Declined> {
-    let (site, file) = (suspect.site, suspect.file);
-    let is_loop_test = match &file[site.stmt].kind {
-        StmtKind::For(parts) => parts
-            .condition
-            .is_some_and(|test| site.contains(test, site.expr) && is_first_in(suspect, test)),
-        StmtKind::While { condition, .. } => is_first_in(suspect, *condition),
-        _ => false,
-    };
-    let range = file.range(site.stmt);
-    let is_steady = is_loop_test
-        && suspect.value.is_path()
-        && !suspect.value.changes_between(range.start, range.end);
-    if !(site.runs_once(site.expr) || is_steady) || is_in_constructor_call(site) {
-        return Err(Declined::because(
-            "no test ahead of the statement would run exactly when the dereference does",
-        ));
-    }
-    if !site.evaluated_before(site.expr).into_iter().all(|earlier| is_harmless(site, earlier)) {
-        return Err(Declined::because(
-            "a test ahead of the statement would skip an effect within it",
-        ));
-    }
-    let held = hold(suspect, patch, str::to_owned)?;
-    let header = patch.layout.header("if", &suspect.test_for(&held.name, true));
-    let code = held.followed_by(&patch.layout.branch(&header, exit));
-    match quiet_definition(suspect) {
-        Some(definition) => patch.insert_after(definition, &code),
-        None => patch.insert_above(site.stmt, &code),
-    }
-}
-
-/// Whether no operator of `condition` can cut the value off.
-fn is_first_in(suspect: &Suspect, condition: ExprId) -> bool {
-    suspect.file.exprs_in(condition).into_iter().all(|expr| match suspect.file[expr].kind {
-        ExprKind::Binary {
-            op: BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce, right, ..
-        } => !suspect.site.contains(right, suspect.site.expr),
-        ExprKind::Conditional { .. } => false,
-        _ => true,
-    })
-}
-
-/// The statement that assigns the variable, if only harmless declarations follow it up to the site.
-fn quiet_definition(suspect: &Suspect) -> Option<StmtId> {
-    let (site, file) = (suspect.site, suspect.file);
-    let (definition, (list, at)) = (suspect.sole_definition()?, site.siblings(site.stmt)?);
-    let start = list[..at].iter().position(|&stmt| stmt == definition)?;
-    let is_quiet = |&stmt: &StmtId| {
-        matches!(file[stmt].kind, StmtKind::Declare { .. })
-            && file.exprs_in(stmt).into_iter().all(|expr| step_is_harmless(site, expr))
-    };
-    list[start + 1..at].iter().all(is_quiet).then_some(definition)
-}
-
-/// The exception that a sibling throws for the same null, with our key in place of its own.
+/// What a sibling throws for the same null, if that needs nothing of the sibling's but its key.
 fn sibling_exception(suspect: &Suspect, patch: &Patch) -> Option<String> {
     let (site, file) = (suspect.site, suspect.file);
     suspect.copings.iter().find_map(|coping| {
         let &Coping::Throws { exception, origin } = coping else { return None };
         let ExprKind::New(new) = &file[exception].kind else { return None };
-        let ty = new.ty.as_ref()?;
-        let is_unchecked =
-            site.project.is_a(site.semantics.resolve(ty).class, "java.lang.RuntimeException")
-                || matches!(
-                    ty.name.as_str(),
-                    "IllegalStateException" | "IllegalArgumentException" | "NoSuchElementException"
-                );
-        let is_declared = suspect.method().throws.iter().any(|thrown| thrown.name == ty.name);
-        (!site.dialect().has_checked_exceptions || is_unchecked || is_declared).then_some(())?;
-        let their_key = first_argument(suspect, origin).and_then(|key| site.local_of(key));
-        let (start, mut code) = (file.range(exception).start, file.text(exception).to_owned());
-        // A message without the key may speak of the sibling's own work.
-        let names_key = file
-            .exprs_in(exception)
-            .into_iter()
-            .any(|part| their_key.is_some() && site.local_of(part) == their_key);
-        let is_general = names_key || first_argument(suspect, origin).is_none();
-        (is_general && !code.contains('\n') && !code.contains("nameof")).then_some(())?;
-        for part in file.exprs_in(exception).into_iter().rev() {
-            match file[part].kind {
-                ExprKind::Local(local) if Some(local) == their_key => {
-                    let range = file.range(part);
-                    let key = key(suspect).filter(|&key| is_path(site, key))?;
-                    code.replace_range(
-                        (range.start - start) as usize..(range.end - start) as usize,
-                        &patch.code(key),
-                    );
-                }
-                ExprKind::Local(_) => return None,
-                ExprKind::Name(_) if !is_portable(suspect, part) => return None,
-                _ => {}
-            }
-        }
-        Some(code)
+        let ty = new.ty.as_ref().filter(|ty| may_be_thrown(suspect, ty))?;
+        let their_key = first_argument(suspect, origin);
+        let argument = |given: ExprId| match their_key {
+            // A message about a key speaks of the sibling's own work, or shows the key.
+            Some(theirs) if site.same_value(given, theirs) => Some(patch.code(key(suspect)?)),
+            Some(_) if is_text(suspect, given) => None,
+            _ => is_portable(suspect, given)
+                .then(|| patch.code(given))
+                .filter(|it| !it.contains("nameof")),
+        };
+        let copied: Option<Vec<_>> = new.args.iter().map(|it| argument(it.value)).collect();
+        let arguments = copied.map(|all| all.join(", ")).or_else(|| with_message(suspect, new))?;
+        Some(format!("new {}({arguments})", patch.code_at(ty.range)))
     })
 }
 
-fn exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
+/// What callers in other files throw, if it is one of the platform's that take a message.
+fn other_callers_exception(suspect: &Suspect, patch: &mut Patch) -> Option<String> {
+    let qualified = suspect.copings.iter().find_map(|coping| match coping {
+        Coping::ThrowsElsewhere(name) => WORDS.exceptions.get(name.as_str()),
+        _ => None,
+    })?;
+    Some(format!("new {}({})", patch.spell_named(qualified), message(suspect)?))
+}
+
+/// The exception that the method promises for an absence, or throws for input like this.
+fn own_exception(suspect: &Suspect, patch: &Patch) -> Option<String> {
     let (site, file) = (suspect.site, suspect.file);
-    if suspect.source == Source::Parameter {
-        let name = patch.code(suspect.value.expr);
-        return match file.language() {
-            _ if suspect.value.is_tested() || suspect.cause.is_some() => None,
-            Language::Java => {
-                Some(format!("new IllegalArgumentException(\"{name} must not be null\")"))
-            }
-            Language::CSharp => {
-                let label = if site.version() >= 6 {
-                    format!("nameof({name})")
-                } else {
-                    format!("\"{name}\"")
-                };
-                Some(format!("new {}({label})", patch.spell_named("System.ArgumentNullException")))
-            }
+    let is_input = suspect.source == Source::Parameter || suspect.is_keyed_by_parameter();
+    let is_parameter =
+        |it| suspect.method().params.iter().any(|param| site.local_of(it) == Some(param.local));
+    let thrown = |stmt: StmtId| {
+        let StmtKind::If { condition, then, .. } = file[stmt].kind else { return None };
+        let StmtKind::Throw(Some(thrown)) = file[*site.statements(then).last()?].kind else {
+            return None;
         };
+        let ExprKind::New(new) = &file[thrown].kind else { return None };
+        let parts = file.exprs_in(condition);
+        let tested =
+            parts.iter().find_map(|&it| null_test(site, it).filter(|it| it.1)).map(|it| it.0);
+        let refuses_argument = tested.map_or(parts.into_iter().any(is_parameter), is_parameter);
+        let ty = new.ty.as_ref().filter(|ty| may_be_thrown(suspect, ty))?;
+        let is_for_arguments = ty.name.contains("Argument");
+        let is_alike = match ty.name.as_str() {
+            "ArgumentNullException" => suspect.source == Source::Parameter,
+            "NullPointerException" | "ArgumentOutOfRangeException" => false,
+            _ if refuses_argument || is_for_arguments => is_input,
+            _ => tested.is_some(),
+        };
+        Some(format!(
+            "new {}({})",
+            patch.code_at(ty.range),
+            with_message(suspect, new).filter(|_| is_alike)?
+        ))
+    };
+    let documented = || {
+        let name = contract::documented_exception(site)?;
+        let class = site.project.resolve_class(site.semantics.scope(), name.into(), 0);
+        let is_declared = suspect.method().throws.iter().any(|it| it.name == name);
+        let is_fit = !name.contains("Argument") || is_input;
+        let is_usable =
+            takes_message(suspect, class) && (is_declared || is_unchecked(suspect, class, name));
+        let text = if name.ends_with("ArgumentNullException") {
+            parameter_name(suspect)?
+        } else {
+            message(suspect)?
+        };
+        (is_fit && is_usable).then(|| format!("new {name}({text})"))
+    };
+    site.statements_in(site.body()).into_iter().find_map(thrown).or_else(documented)
+}
+
+/// Our own arguments for an exception that `example` shows to take a text.
+fn with_message(suspect: &Suspect, example: &New) -> Option<String> {
+    if example.ty.as_ref()?.name == "ArgumentNullException" {
+        return parameter_name(suspect);
     }
-    let (text, detail) = message(suspect)?;
-    let params = &suspect.method().params;
-    let is_given = |detail| {
-        site.local_of(detail).is_some_and(|local| params.iter().any(|param| param.local == local))
+    let takes_text = match &*example.args {
+        [only] => is_text(suspect, only.value),
+        [first, name] => {
+            is_text(suspect, first.value) && suspect.file.text(name.value).starts_with("nameof")
+        }
+        _ => false,
     };
-    let reads_input = suspect.source == Source::Library
-        && matches!(
-            last_name(file, suspect.origin).as_deref(),
-            Some("readLine" | "list" | "listFiles")
-        )
-        && suspect.method().throws.iter().any(|thrown| thrown.name == "IOException");
-    let ty = match (site.file.language(), detail.is_some_and(is_given)) {
-        (Language::Java, _) if reads_input => "IOException".to_owned(),
-        (Language::Java, true) => "IllegalArgumentException".to_owned(),
-        (Language::Java, false) => "IllegalStateException".to_owned(),
-        (Language::CSharp, true) => patch.spell_named("System.ArgumentException"),
-        (Language::CSharp, false) => patch.spell_named("System.InvalidOperationException"),
+    message(suspect).filter(|_| takes_text)
+}
+
+fn parameter_name(suspect: &Suspect) -> Option<String> {
+    let name = suspect.file.text(suspect.value.expr);
+    let code =
+        if suspect.site.version() >= 6 { format!("nameof({name})") } else { format!("\"{name}\"") };
+    (suspect.source == Source::Parameter).then_some(code)
+}
+
+/// A message, as opposed to a key that happens to be a string.
+fn is_text(suspect: &Suspect, expr: ExprId) -> bool {
+    let file = suspect.file;
+    let is_written = |it: ExprId| {
+        matches!(file[it].kind, ExprKind::Literal(Literal::String) | ExprKind::Interpolated(_))
     };
-    Some(format!("new {ty}({})", spell(site, &text, detail.map(|detail| patch.code(detail)))))
+    match &file[expr].kind {
+        &ExprKind::Binary { left, right, .. } => is_text(suspect, left) || is_text(suspect, right),
+        ExprKind::Call(call) => call.name.eq_ignore_ascii_case("format"),
+        _ => is_written(expr),
+    }
+}
+
+fn takes_message(suspect: &Suspect, class: Class) -> bool {
+    let (project, Class::Project(ty)) = (suspect.site.project, class) else { return true };
+    project.methods_named(ty, "new".into()).iter().any(|&it| {
+        project[it].params.len() == 1
+            && project.param_type(it, 0).class == suspect.site.semantics.basics().string
+    })
+}
+
+fn may_be_thrown(suspect: &Suspect, ty: &TypeRef) -> bool {
+    let is_declared =
+        suspect.method().throws.iter().any(|it| it.name == ty.name || it.name == "Exception");
+    is_declared || is_unchecked(suspect, suspect.site.semantics.resolve(ty).class, &ty.name)
+}
+
+fn is_unchecked(suspect: &Suspect, class: Class, name: &str) -> bool {
+    let (site, method) = (suspect.site, suspect.method());
+    // A method that declares nothing, and catches nothing, throws no checked exception.
+    let is_thrown_here = method.throws.is_empty()
+        && method.kind != MethodKind::Lambda
+        && !site
+            .statements_in(site.body())
+            .into_iter()
+            .any(|it| matches!(site.file[it].kind, StmtKind::Try(_)))
+        && site.file.text(site.body()).contains(&format!("throw new {name}("));
+    !site.dialect().has_checked_exceptions
+        || is_thrown_here
+        || site.project.is_a(class, "java.lang.RuntimeException")
+        || WORDS.exceptions.contains_key(name)
 }

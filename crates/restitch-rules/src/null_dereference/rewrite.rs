@@ -1,21 +1,25 @@
-//! Chooses the remedy: what the code dictates, else the smallest guard, else a better exception.
+//! Chooses the remedy: what the code dictates, else what it does for such an absence.
 
-use restitch_analysis::{Analysis, FaultKind, NullUse};
+use restitch_analysis::{Analysis, Fact, FaultKind, NullUse};
 use restitch_core::{Declined, Finding, Fix, LanguageLevel, Safety};
 use restitch_ir::MethodKind;
 
 use super::dependents::Refusal;
-use super::suspect::Suspect;
-use super::usage::is_null;
-use super::{handlers, idioms, inverted, late, maps, predicate, refuse, repeated, siblings, skip};
+use super::suspect::{Source, Suspect};
+use super::usage::{is_null, null_test};
+use super::{
+    contract, handlers, idioms, inverted, late, leave, maps, neutral, origin, predicate, refuse,
+    repeated, siblings, skip,
+};
 use crate::is_test;
-use crate::site::Site;
+use crate::site::{Site, prove};
 
 /// The most specific first.
 const REMEDIES: &[fn(&Suspect) -> Option<Fix>] = &[
     inverted::eager_operator,
     inverted::late_operand,
     late::move_test_up,
+    late::move_inner_test_up,
     late::defer_use,
     late::split_test,
     idioms::equals_contract,
@@ -24,9 +28,11 @@ const REMEDIES: &[fn(&Suspect) -> Option<Fix>] = &[
     maps::counter,
     maps::get_or_create,
     late::pass_null_on,
-    late::in_error_message,
     siblings::imitate,
+    origin::create_collection,
+    neutral::default_case,
     predicate::answer_for_null,
+    neutral::in_prose,
 ];
 
 pub(crate) fn rewrites(
@@ -34,17 +40,42 @@ pub(crate) fn rewrites(
     finding: &Finding,
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
-    let site = Site::new(analysis, finding, level)?;
-    check_usage(&site)?;
-    let fix = rewrite(&Suspect::new(&site));
-    if is_test(site.file) && !fix.as_ref().is_ok_and(|fix| fix.safety == Safety::Safe) {
-        return Err(Declined::because("in a test, the exception rightly fails the test"));
+    let at = |place| {
+        let site = Site::of(analysis, place, level)?;
+        let suspect = Suspect::new(&site, finding);
+        let fix = check_usage(&suspect).and_then(|()| rewrite(&suspect));
+        if is_test(site.file) && !fix.as_ref().is_ok_and(|fix| fix.safety == Safety::Safe) {
+            return Err(Declined::because("in a test, the exception rightly fails the test"));
+        }
+        // The null is best dealt with where it is expected, or else where it arises.
+        Ok((!suspect.value.is_tested(), suspect.source == Source::Parameter, fix?))
+    };
+    let mut outcomes: Vec<_> = finding.sites().map(at).collect();
+    let mut fixes: Vec<_> = outcomes.iter().flatten().cloned().collect();
+    if fixes.is_empty() {
+        outcomes.swap_remove(0)?;
     }
-    Ok(vec![fix?])
+    fixes.sort_by_key(|(is_unexpected, is_passed_in, fix)| {
+        (fix.safety, *is_unexpected, *is_passed_in)
+    });
+    let is_sure =
+        prove(finding.rivals().next().is_none(), "the trace does not say which value was null");
+    Ok(fixes.into_iter().map(|(.., fix)| fix.requiring(is_sure.clone())).collect())
 }
 
 /// The remedies guard a reference where it is used, which these sites are not.
-fn check_usage(site: &Site) -> Result<(), Declined> {
+fn check_usage(suspect: &Suspect) -> Result<(), Declined> {
+    let site = suspect.site;
+    let requires = |fact: &Fact| matches!(fact, Fact::Requires(_));
+    let is_check = |user| {
+        null_test(site, user).is_some()
+            || site.semantics.library_member(user).is_some_and(|it| it.facts.iter().any(requires))
+    };
+    if site.parent_expr(site.expr).is_some_and(is_check) {
+        return Err(Declined::because(
+            "the code refuses null on purpose, so it must not be given one",
+        ));
+    }
     let mut here =
         site.analysis.candidates(site.method.file).iter().filter(|it| it.site == site.expr);
     let reason = here.find_map(|fault| match fault.kind {
@@ -98,15 +129,52 @@ fn rewrite(suspect: &Suspect) -> Result<Fix, Declined> {
     if suspect.method().kind == MethodKind::Initializer && !suspect.method().name.is_empty() {
         return Err(Declined::because("a field's initialiser has no room for a test"));
     }
-    if suspect.is_caught() && !handlers::only_report(suspect) {
+    // A handler that left a trace did not rely on it.
+    if suspect.is_caught() && !suspect.has_happened && !handlers::only_report(suspect) {
         return Err(Declined::because("the method catches the exception, and may rely on it"));
     }
 
-    match skip::guard(suspect) {
-        Ok(fix) => Ok(fix),
-        Err(Refusal::Declined(reason)) => Err(reason),
-        Err(Refusal::Needed) => {
-            refuse::return_null(suspect).map_or_else(|| refuse::throw(suspect), Ok)
-        }
+    choose(suspect)
+}
+
+/// Without a lead from the code, the remedy that gives up least.
+fn choose(suspect: &Suspect) -> Result<Fix, Declined> {
+    if let Some(fix) = refuse::report_failed_read(suspect) {
+        return Ok(fix);
     }
+    let obstacle = match skip::guard(suspect) {
+        Ok(fix) => return Ok(fix),
+        Err(Refusal::Declined(reason)) => Some(reason),
+        Err(Refusal::Needed) => None,
+    };
+    let does_without = || {
+        let remedies = [neutral::zero, leave::leave_early, neutral::copy_null];
+        remedies.into_iter().find_map(|remedy| remedy(suspect))
+    };
+    let refusal = refuse::throw(suspect);
+    // A method that has a `return` for "none" does not throw for it.
+    let prefers_answer = suspect.is_shown_optional()
+        || contract::result_type(suspect.site)
+            .is_some_and(|it| contract::may_return_null(suspect.site, it));
+    match refusal {
+        Some(Ok(fix)) if !prefers_answer => Ok(fix),
+        Some(outcome) => does_without().map_or(outcome, Ok),
+        None => does_without().ok_or_else(|| obstacle.unwrap_or_else(|| no_answer(suspect))),
+    }
+}
+
+fn no_answer(suspect: &Suspect) -> Declined {
+    let what = match suspect.influence().on_result {
+        true => "the result needs",
+        false => "the method cannot do its work without",
+    };
+    refuse::objection(suspect).map_or_else(
+        || {
+            Declined(format!(
+                "{what} {}, and the code shows neither a default nor a way to refuse",
+                suspect.quoted()
+            ))
+        },
+        Declined::because,
+    )
 }

@@ -3,7 +3,7 @@
 use restitch_analysis::Target;
 use restitch_core::{Fix, TextRange};
 use restitch_ir::{
-    BinaryOp, Expr, ExprId, ExprKind, MethodKind, Modifiers, Name, Node, StmtId, StmtKind,
+    BinaryOp, ExprId, ExprKind, MethodKind, Modifiers, Name, Node, StmtId, StmtKind,
 };
 
 use super::proof;
@@ -11,7 +11,7 @@ use super::suspect::{Source, Suspect};
 use super::usage::{chain_end, is_null, last_name, link, null_test, uncast, with_casts};
 use super::{naming, words};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Site, mentions_of};
 
 /// Each costs a reading of its method.
 const MAX_CALLERS: usize = 24;
@@ -22,8 +22,8 @@ pub(super) enum Coping {
     Skips,
     /// It throws `exception`, having got the null from `origin`.
     Throws { exception: ExprId, origin: ExprId },
-    /// Most callers in other files throw.
-    ThrowsElsewhere,
+    /// Most callers in other files throw, the first an exception of this name.
+    ThrowsElsewhere(Name),
     /// It takes this in place of the null.
     Substitutes(ExprId),
     /// It assigns this to the field.
@@ -53,39 +53,32 @@ pub(super) fn copings(site: &Site, source: Source, origin: ExprId) -> Vec<Coping
         }
         found.extend(copings_at(site, other));
     }
-    if found.is_empty() && callers_elsewhere_throw(site, origin) {
-        found.push(Coping::ThrowsElsewhere);
+    if found.is_empty() {
+        found.extend(thrown_elsewhere(site, origin).map(Coping::ThrowsElsewhere));
     }
     found
 }
 
-fn callers_elsewhere_throw(site: &Site, origin: ExprId) -> bool {
-    let target @ Target::Method(callee) = site.semantics.target(origin) else { return false };
-    let name = site.project[callee].name;
-    let others = site.project.file_ids().filter(|&id| id != site.method.file);
-    let calls = others
-        .filter(|&id| site.project.file(id).source.text().contains(name.as_str()))
-        .flat_map(|id| {
-            let is_named =
-                move |expr: &Expr| matches!(&expr.kind, ExprKind::Call(call) if call.name == name);
-            site.project
-                .file(id)
-                .exprs
-                .iter()
-                .filter(move |(_, expr)| is_named(expr))
-                .map(move |(call, _)| (id, call))
-        });
-    let (mut throwing, mut lenient) = (0, 0);
+fn thrown_elsewhere(site: &Site, origin: ExprId) -> Option<Name> {
+    let target @ Target::Method(callee) = site.semantics.target(origin) else { return None };
+    let calls =
+        mentions_of(site.project, site.project[callee].name).filter(|it| it.0 != site.method.file);
+    let (mut thrown, mut lenient) = (Vec::new(), 0);
     for (id, call) in calls.take(MAX_CALLERS) {
         let Ok(other) = Site::at(site.analysis, id, call, site.level) else { continue };
         if other.semantics.target(call) == target {
             match copings_at(&other, call).first() {
-                Some(Coping::Throws { .. }) => throwing += 1,
+                Some(&Coping::Throws { exception, .. }) => {
+                    thrown.push(match &other.file[exception].kind {
+                        ExprKind::New(new) => new.ty.as_ref().map(|ty| ty.name).unwrap_or_default(),
+                        _ => Name::default(),
+                    })
+                }
                 found => lenient += usize::from(found.is_some()),
             }
         }
     }
-    throwing > lenient
+    thrown.first().copied().filter(|_| thrown.len() > lenient)
 }
 
 fn copings_at(site: &Site, source: ExprId) -> Vec<Coping> {

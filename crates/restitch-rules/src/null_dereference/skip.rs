@@ -13,6 +13,7 @@ use super::suspect::{Source, Suspect};
 use super::usage::{Usage, chain_end, last_name, usage, with_casts};
 use super::{handlers, words};
 use crate::edit::Patch;
+use crate::site::prove;
 
 /// Past this many lines, leaving early reads better than another level of indentation.
 const MAX_INDENTED_LINES: usize = 3;
@@ -74,12 +75,14 @@ fn fails(suspect: &Suspect, group: &Group) -> proof::Proof {
         matches!(&file[outer].kind, StmtKind::Try(parts)
             if site.contains(parts.body, group[0]) && !site.contains(parts.body, site.expr))
     };
-    proof::require(!site.enclosing(group[0]).into_iter().any(is_other_try), || {
-        "a later use lies in a `try`, which may catch its exception".to_owned()
-    })?;
-    proof::require(!group.iter().any(|&stmt| proof::initialises(site, stmt)), || {
-        "the skipped code gives a variable its first value".to_owned()
-    })?;
+    prove(
+        !site.enclosing(group[0]).into_iter().any(is_other_try),
+        "a later use lies in a `try`, which may catch its exception",
+    )?;
+    prove(
+        !group.iter().any(|&stmt| proof::initialises(site, stmt)),
+        "the skipped code gives a variable its first value",
+    )?;
     let mentions = suspect.value.mentions_in(group[0]).into_iter();
     let mut certain = mentions.filter(|&mention| suspect.site.runs_once(mention));
     let doubt = || Unproven(format!("the skipped code may accept a null {}", suspect.quoted()));
@@ -140,7 +143,7 @@ fn is_cleanup(suspect: &Suspect) -> bool {
     let releases = last_name(file, chain_end(site, suspect.value.expr))
         .is_some_and(|name| words::is_cleanup(&name));
     let may_be_absent = suspect.source == Source::Unset
-        || (suspect.source == Source::Field && suspect.is_optional())
+        || (suspect.source == Source::Field && suspect.is_shown_optional())
         || suspect.value.is_tested();
     undoes(suspect, site.stmt) && (is_assigned_in_try || (releases && may_be_absent))
 }
@@ -182,7 +185,7 @@ fn is_call_on_value(suspect: &Suspect, stmt: StmtId) -> bool {
 
 /// Turns C#'s `x.M` into `x?.M`, if that is allowed here.
 pub(super) fn make_conditional(suspect: &Suspect, patch: &mut Patch) -> bool {
-    let (site, file) = (suspect.site, suspect.file);
+    let site = suspect.site;
     let outer = with_casts(site, suspect.value.expr);
     let is_struct = site.semantics.class_of(outer) == site.semantics.basics().nullable;
     // Such a lambda may be an expression tree.
@@ -196,7 +199,16 @@ pub(super) fn make_conditional(suspect: &Suspect, patch: &mut Patch) -> bool {
     {
         return false;
     }
-    let end = file.range(outer).end;
+    suspect
+        .links
+        .iter()
+        .chain([&outer])
+        .for_each(|&it| add_question_mark(suspect, patch, site.with_parens(it)));
+    true
+}
+
+fn add_question_mark(suspect: &Suspect, patch: &mut Patch, outer: ExprId) {
+    let (file, end) = (suspect.file, suspect.file.range(outer).end);
     let next = file.source.text()[end as usize..].trim_start();
     if file.text(outer).ends_with('!') || !next.starts_with('.') {
         patch.replace_range(
@@ -206,7 +218,6 @@ pub(super) fn make_conditional(suspect: &Suspect, patch: &mut Patch) -> bool {
     } else {
         patch.insert((file.source.text().len() - next.len()) as u32, "?");
     }
-    true
 }
 
 fn enclose(

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use restitch_analysis::{Fact, FaultKind, NullCause, Target};
-use restitch_core::{Declined, Fix, Safety, TextRange};
+use restitch_analysis::{Fact, FaultKind, NullCause, Target, Trait};
+use restitch_core::{Declined, Finding, Fix, Safety, TextRange};
 use restitch_ir::{
     ArgMode, ExprId, ExprKind, File, LocalId, MethodDecl, MethodKind, Node, StmtId, StmtKind,
 };
@@ -11,12 +11,12 @@ use restitch_ir::{
 use super::callers::nobody_catches;
 use super::dependence::Influence;
 use super::nullable::Value;
-use super::proof::{Proof, require};
+use super::proof::Proof;
 use super::siblings::{self, Coping};
 use super::usage::{Usage, is_null, link, uncast, usage};
-use super::{handlers, words};
+use super::{contract, handlers, words};
 use crate::edit::Patch;
-use crate::site::Site;
+use crate::site::{Site, prove};
 
 pub(super) struct Suspect<'a> {
     pub(super) site: &'a Site<'a>,
@@ -30,6 +30,10 @@ pub(super) struct Suspect<'a> {
     pub(super) cause: Option<NullCause>,
     /// How the rest of the type copes with null from the same source.
     pub(super) copings: Vec<Coping>,
+    /// A crash shows that the null does come.
+    pub(super) has_happened: bool,
+    /// What the value is read from, and may have been the null instead: `a` for `a.b`.
+    pub(super) links: Vec<ExprId>,
     influence: OnceCell<Influence>,
 }
 
@@ -51,13 +55,20 @@ pub(super) enum Source {
 }
 
 impl<'a> Suspect<'a> {
-    pub(super) fn new(site: &'a Site<'a>) -> Self {
+    pub(super) fn new(site: &'a Site<'a>, finding: &Finding) -> Self {
+        let has_happened = finding.crash().is_some();
+        let links = finding.crash().into_iter().flat_map(|crash| &crash.links);
+        let links = links.filter_map(|&at| site.file.expr_at(finding.trace[at].location.range));
+        let mut links: Vec<_> = links.filter(|&it| site.contains(site.expr, it)).collect();
+        links.sort_by_key(|&it| site.file.range(it));
         let (file, value) = (site.file, Value::new(site, site.expr));
-        let faults = site.analysis.faults(site.method.file);
-        let cause = faults.filter(|fault| fault.site == site.expr).find_map(|f| match f.kind {
-            FaultKind::Null { cause, .. } => Some(cause),
-            _ => None,
-        });
+        let faults = site.analysis.candidates(site.method.file).iter();
+        let cause = faults
+            .filter(|it| it.site == site.expr && (has_happened || it.is_likely()))
+            .find_map(|f| match f.kind {
+                FaultKind::Null { cause, .. } => Some(cause),
+                _ => None,
+            });
         let (source, origin) = match site.local_of(value.expr) {
             Some(local) => source_of_variable(site, local, value.expr),
             None => (source_of(site, value.expr), value.expr),
@@ -78,6 +89,8 @@ impl<'a> Suspect<'a> {
             origin,
             cause,
             copings,
+            has_happened,
+            links,
             influence: OnceCell::new(),
         }
     }
@@ -103,13 +116,56 @@ impl<'a> Suspect<'a> {
         stmt.filter(|_| count == 1 && self.origin != self.value.expr)
     }
 
-    /// Whether the code shows that doing without the value is a normal case.
+    /// Whether doing without the value is a normal case. A null that does come makes it one, unless
+    /// the caller named the very thing that the method is to work on.
     pub(super) fn is_optional(&self) -> bool {
+        let is_the_job = || {
+            self.is_keyed_by_parameter()
+                && !self.has_other_work()
+                && !self.influence().other_effect_before
+        };
+        self.is_shown_optional() || self.has_happened && !self.others_throw() && !is_the_job()
+    }
+
+    /// The parameter by which the value was looked for.
+    pub(super) fn key_parameter(&self) -> Option<LocalId> {
+        let (ExprKind::Call(_) | ExprKind::Index { .. }) = self.file[self.origin].kind else {
+            return None;
+        };
+        let start = link(self.file, self.origin).map_or(0, |it| self.file.range(it.0).end);
+        let parts = self
+            .file
+            .exprs_in(self.origin)
+            .into_iter()
+            .filter(|&it| self.file.range(it).start >= start);
+        let mut locals = parts.filter_map(|it| self.site.local_of(it));
+        locals.find(|&local| self.method().params.iter().any(|param| param.local == local))
+    }
+
+    pub(super) fn is_keyed_by_parameter(&self) -> bool {
+        self.key_parameter().is_some()
+    }
+
+    /// Whether the code itself shows that.
+    pub(super) fn is_shown_optional(&self) -> bool {
         self.is_filter()
+            || self.is_only_emptied()
             || self.value.is_tested()
             || (self.source == Source::Field
                 && matches!(self.cause, Some(NullCause::OptionalField | NullCause::Event)))
             || self.copings.contains(&Coping::Skips)
+    }
+
+    /// Nothing needs removing from a collection that a map does not have.
+    fn is_only_emptied(&self) -> bool {
+        let is_collection = self
+            .site
+            .project
+            .has_trait(self.site.semantics.class_of(self.value.expr), Trait::Container);
+        let removes = self.call().is_some_and(|(user, call)| {
+            words::is_undoing(&call.name) && siblings::is_statement(self.site, user)
+        });
+        matches!(self.source, Source::Lookup | Source::TryGet) && is_collection && removes
     }
 
     /// An `as` that picks from many values, or from what callers hand in. Any other is a cast.
@@ -134,7 +190,7 @@ impl<'a> Suspect<'a> {
     pub(super) fn others_throw(&self) -> bool {
         self.copings
             .iter()
-            .any(|coping| matches!(coping, Coping::Throws { .. } | Coping::ThrowsElsewhere))
+            .any(|coping| matches!(coping, Coping::Throws { .. } | Coping::ThrowsElsewhere(_)))
     }
 
     pub(super) fn influence(&self) -> &Influence {
@@ -148,7 +204,7 @@ impl<'a> Suspect<'a> {
 
     /// Whether something that has no need of the value is still to be done after the site.
     pub(super) fn has_other_work(&self) -> bool {
-        self.is_repeated() || self.influence().other_effect_after
+        self.is_repeated() || !self.influence().other_effects.is_empty()
     }
 
     pub(super) fn innermost_loop(&self) -> Option<StmtId> {
@@ -186,10 +242,11 @@ impl<'a> Suspect<'a> {
     /// run did not fail before, and if it makes no comment untrue.
     pub(super) fn finish(&self, patch: Patch, title: &str, proof: Proof) -> Result<Fix, Declined> {
         let is_undisputed = || {
-            require(!self.is_caught(), || "the method catches the exception".to_owned())?;
-            require(!self.is_vouched_for(), || {
-                format!("a comment says that {} is never null", self.quoted())
-            })?;
+            prove(!self.is_caught(), "the method catches the exception")?;
+            prove(
+                !self.is_vouched_for(),
+                format!("a comment says that {} is never null", self.quoted()),
+            )?;
             nobody_catches(self)
         };
         Ok(patch.finish(title, Safety::Safe)?.requiring(proof.and_then(|()| is_undisputed())))
@@ -198,17 +255,12 @@ impl<'a> Suspect<'a> {
     /// Whether a comment above the statement, or on its line, says why it has no null test.
     fn is_vouched_for(&self) -> bool {
         let (source, range) = (&self.file.source, self.file.range(self.site.stmt));
-        let mut start = range.start;
-        let mut earlier = self.file.comments.iter().rev().filter(|it| it.end <= range.start);
-        while let Some(comment) = earlier.next()
-            && source.slice(TextRange::new(comment.end, start)).trim().is_empty()
-        {
-            start = comment.start;
-        }
+        let start = contract::comments_above(self.site, range.start);
         let line = source.line_range(source.line_of(self.file.range(self.site.expr).end));
         let around = TextRange::new(start, line.map_or(range.start, |line| line.end));
         let mut comments = self.file.comments.iter().filter(|&&it| around.contains(it));
-        comments.any(|&comment| words::rules_out_null(source.slice(comment)))
+        comments
+            .any(|&comment| words::says(source.slice(comment), &words::WORDS.phrases.never_null))
     }
 
     /// Whether every run in which the origin gives null gets to the site, and fails there.
@@ -249,6 +301,13 @@ impl<'a> Suspect<'a> {
 
     /// `name == null` or its opposite, as the file writes such tests.
     pub(super) fn test_for(&self, name: &str, null: bool) -> String {
+        let links = self.links.iter().filter(|_| name == self.file.text(self.value.expr));
+        let tests =
+            links.map(|&it| self.file.text(it)).chain([name]).map(|it| self.one_test(it, null));
+        tests.collect::<Vec<_>>().join(if null { " || " } else { " && " })
+    }
+
+    fn one_test(&self, name: &str, null: bool) -> String {
         let count = |words: &str| self.file.source.text().matches(words).count();
         let by_pattern = self.site.dialect().has_null_operators
             && count(" is null") + count(" is not null") > count("= null)") + count("= null ");

@@ -1,6 +1,6 @@
 //! What the code around an expression does with it, as a patch has to spell it.
 
-use restitch_analysis::body::{Body, Op, Var};
+use restitch_analysis::body::{Body, Instr, Op, Var};
 use restitch_analysis::{Convention, Fact, Operand, Target, Trait};
 use restitch_ir::{
     ExprId, ExprKind, File, Literal, Modifiers, Name, Node, Pattern, StmtKind, UnaryOp,
@@ -64,38 +64,31 @@ pub(super) fn matches_null(file: &File, pattern: &Pattern) -> Option<bool> {
 /// `None` where null is harmless, as far as can be told.
 pub(super) fn usage(site: &Site, expr: ExprId) -> Option<Usage> {
     let (file, outer) = (site.file, with_casts(site, expr));
-    let class = site.semantics.class_of(outer);
-    let unboxed = site.project.has_trait(class, Trait::Boxed).then_some(Usage::Other);
+    let is_dereferenced = || {
+        let map = site.source_map(expr)?;
+        let is_ours = |it: &Instr| {
+            matches!(it.op, Op::Dereference { .. }) && uncast(file, it.expr) == uncast(file, expr)
+        };
+        map.body.instrs().any(|(_, it)| is_ours(it)).then_some(Usage::Other)
+    };
     let parent = match site.parents.of(outer)? {
         Node::Expr(parent) => parent,
         Node::Stmt(stmt) => {
             return match file[stmt].kind {
                 StmtKind::ForEach { .. } => Some(Usage::Iteration),
-                StmtKind::Lock { .. } | StmtKind::Throw(_) => Some(Usage::Other),
-                StmtKind::Switch(_) if site.dialect().switch_refuses_null => Some(Usage::Other),
-                StmtKind::If { .. } | StmtKind::While { .. } => unboxed,
-                _ => None,
+                StmtKind::Throw(_) => Some(Usage::Other),
+                _ => is_dereferenced(),
             };
         }
     };
+    // To the body, an extension's receiver is an argument.
     if let Some((_, skips)) = link(file, parent).filter(|&(receiver, _)| receiver == outer) {
         let is_test = null_test(site, parent).is_some();
         return (!skips && !is_test).then_some(Usage::Receiver(parent));
     }
-    match &file[parent].kind {
-        ExprKind::Await(_) | ExprKind::MethodRef { .. } => Some(Usage::Other),
-        ExprKind::Binary { .. } if null_test(site, parent).is_some() => None,
-        ExprKind::Binary { .. }
-            if site.semantics.class_of(parent) == site.semantics.basics().string =>
-        {
-            None
-        }
-        ExprKind::Binary { .. } | ExprKind::Unary { .. } => unboxed,
-        ExprKind::Call(_) | ExprKind::New(_) => {
-            dereferences_argument(site, parent, outer).then_some(Usage::Argument)
-        }
-        _ => None,
-    }
+    let is_call = matches!(file[parent].kind, ExprKind::Call(_) | ExprKind::New(_));
+    let is_needed = is_call && dereferences_argument(site, parent, outer);
+    is_needed.then_some(Usage::Argument).or_else(is_dereferenced)
 }
 
 fn dereferences_argument(site: &Site, call: ExprId, argument: ExprId) -> bool {
@@ -202,6 +195,11 @@ pub(super) fn is_path(site: &Site, expr: ExprId) -> bool {
         && match &site.file[expr].kind {
             ExprKind::Local(_) | ExprKind::Name(_) | ExprKind::This(_) | ExprKind::Super => true,
             ExprKind::Member { object, .. } => is_path(site, *object),
+            ExprKind::Index { object, args, .. }
+                if site.semantics.class_of(*object) == site.semantics.basics().array =>
+            {
+                is_path(site, *object) && args.iter().all(|it| site.local_of(it.value).is_some())
+            }
             ExprKind::Call(call) => {
                 let is_accessor = matches!(site.semantics.target(expr), Target::Field(_));
                 !site.dialect().has_properties

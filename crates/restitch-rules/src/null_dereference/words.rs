@@ -1,7 +1,84 @@
-//! What names suggest. A guess from here only chooses between remedies that need review, or rules
-//! one out.
+//! What names suggest, by the lists of `words.toml`.
 
-use restitch_ir::{Call, File};
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use restitch_analysis::Convention;
+use restitch_ir::{Call, ExprId, ExprKind, File};
+use serde::Deserialize;
+
+use crate::site::Site;
+
+pub(super) static WORDS: LazyLock<Words> =
+    LazyLock::new(|| toml::from_str(include_str!("words.toml")).expect("well-formed lists"));
+
+type List = HashSet<String>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) struct Words {
+    first_words: FirstWords,
+    any_word: AnyWord,
+    pub(super) names: Names,
+    pub(super) phrases: Phrases,
+    pub(super) exceptions: HashMap<String, String>,
+    pub(super) zeros: HashMap<String, String>,
+    pub(super) collections: HashMap<String, String>,
+    pub(super) empty_results: HashMap<String, String>,
+    pub(super) not_found: HashMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct FirstWords {
+    cleanup: List,
+    mutator: List,
+    getter: List,
+    setter: List,
+    undoing: List,
+    notice: List,
+    vital: List,
+    fetching: List,
+    preposition: List,
+    computing: List,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct AnyWord {
+    failure: List,
+    log: List,
+    refusal: List,
+    prose: List,
+    log_entry: List,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) struct Names {
+    prints: List,
+    constant_part: List,
+    pub(super) piece: List,
+    pub(super) size: List,
+    pub(super) emptiness: List,
+    pub(super) to_text: List,
+    pub(super) never_throws: List,
+    pub(super) lists_folder: List,
+    pub(super) reads_line: List,
+    pub(super) probes_folder: List,
+    pub(super) reads_entry: List,
+    pub(super) stores_entry: List,
+    pub(super) accumulator: List,
+    pub(super) takes_null: List,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) struct Phrases {
+    pub(super) never_null: List,
+    pub(super) gives_null: List,
+    pub(super) absence: List,
+}
 
 /// The words of identifiers in `code`, in lower case.
 pub(super) fn words(code: &str) -> Vec<String> {
@@ -21,69 +98,88 @@ pub(super) fn words(code: &str) -> Vec<String> {
     words
 }
 
-fn starts_with_any(name: &str, list: &str) -> bool {
-    words(name).first().is_some_and(|first| list.split(' ').any(|word| word == first))
+fn starts_with_any(name: &str, list: &List) -> bool {
+    words(name).first().is_some_and(|first| list.contains(first))
 }
 
-fn holds_any(code: &str, list: &str) -> bool {
-    words(code).iter().any(|found| list.split(' ').any(|word| word == found))
+fn holds_any(code: &str, list: &List) -> bool {
+    words(code).iter().any(|word| list.contains(word))
 }
 
-/// A method that has nothing to do where there is no object.
+/// Whether `comment` holds one of the `phrases`, whatever its markup.
+pub(super) fn says(comment: &str, phrases: &List) -> bool {
+    let is_markup =
+        |word: &String| matches!(word.as_str(), "code" | "c" | "see" | "langword" | "tt");
+    let plain: Vec<_> = words(comment).into_iter().filter(|word| !is_markup(word)).collect();
+    let text = format!(" {} ", plain.join(" "));
+    phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
+}
+
 pub(super) fn is_cleanup(name: &str) -> bool {
-    starts_with_any(
-        name,
-        "close dispose release shutdown stop cancel abort abandon rollback destroy disconnect \
-         terminate interrupt kill free recycle unsubscribe unregister detach clear flush",
-    )
+    starts_with_any(name, &WORDS.first_words.cleanup)
 }
 
-/// A method that adds to a collection, builder or counter.
 pub(super) fn is_mutator(name: &str) -> bool {
-    starts_with_any(name, "add put push offer enqueue append insert increment union")
+    starts_with_any(name, &WORDS.first_words.mutator)
 }
 
 pub(super) fn is_getter(name: &str) -> bool {
-    starts_with_any(name, "get")
+    starts_with_any(name, &WORDS.first_words.getter)
 }
 
 pub(super) fn is_setter(name: &str) -> bool {
-    starts_with_any(name, "set update rename change")
+    starts_with_any(name, &WORDS.first_words.setter)
 }
 
-/// A method that undoes something, given what to undo.
-pub(super) fn is_undoing(name: &str) -> bool {
-    is_cleanup(name) || starts_with_any(name, "delete remove return give discard unlock")
-}
-
-/// A method that tells somebody, so that there may be nothing to tell.
 pub(super) fn is_notice(name: &str) -> bool {
-    starts_with_any(
-        name,
-        "accept invoke send notify on fire raise publish emit post mail email alert remind log \
-         trace debug info print println printf show display report track",
-    )
+    starts_with_any(name, &WORDS.first_words.notice)
 }
 
-/// A method whose silent omission lets something through, or loses money or data.
 pub(super) fn is_vital(name: &str) -> bool {
-    starts_with_any(
-        name,
-        "assert check require ensure verify validate authorize authorise authenticate demand \
-         lock acquire wait await begin commit save persist store withdraw deposit debit credit \
-         charge pay refund transfer reserve deduct encrypt sign",
-    )
+    starts_with_any(name, &WORDS.first_words.vital)
+}
+
+pub(super) fn is_undoing(name: &str) -> bool {
+    is_cleanup(name) || starts_with_any(name, &WORDS.first_words.undoing)
+}
+
+pub(super) fn is_refusal(code: &str) -> bool {
+    holds_any(code, &WORDS.any_word.refusal)
+}
+
+pub(super) fn is_prose(name: &str) -> bool {
+    words(name).last().is_some_and(|last| WORDS.any_word.prose.contains(last))
+}
+
+/// Whether a call in `expr` is named for an action, as `getAndIncrement` and `getNextId` are.
+pub(super) fn acts(site: &Site, expr: ExprId) -> bool {
+    site.file.exprs_in(expr).into_iter().any(|step| {
+        matches!(&site.file[step].kind, ExprKind::Call(call) if site.project.library().mentions(Convention::Acts, &call.name))
+    })
+}
+
+/// A call that is named for its result alone.
+pub(super) fn computes(site: &Site, call: &Call) -> bool {
+    let is_action = [is_undoing, is_setter, is_notice, is_vital].iter().any(|is| is(&call.name));
+    let is_noun = call.args.is_empty() && words(&call.name).len() == 1 && !is_action;
+    (is_noun || starts_with_any(&call.name, &WORDS.first_words.computing))
+        && !site.project.library().mentions(Convention::Acts, &call.name)
+}
+
+/// An event or exception that is made to be logged.
+pub(super) fn is_log_entry(name: &str) -> bool {
+    words(name).last().is_some_and(|last| WORDS.any_word.log_entry.contains(last))
 }
 
 /// A call that reports a failure to more than a log.
 pub(super) fn reports_failure(file: &File, call: &Call) -> bool {
-    holds_any(&call.name, "error exception fatal fail throw exit die panic") && !logs(file, call)
+    holds_any(&call.name, &WORDS.any_word.failure) && !logs(file, call)
 }
 
 /// A call that writes to a log or to the console.
 pub(super) fn logs(file: &File, call: &Call) -> bool {
-    let is_log = |receiver| holds_any(file.text(receiver), "log logger trace tracer console");
-    call.receiver.is_some_and(is_log) || matches!(&*call.name, "printStackTrace" | "println")
+    let is_log = |receiver| holds_any(file.text(receiver), &WORDS.any_word.log);
+    call.receiver.is_some_and(is_log) || WORDS.names.prints.contains(call.name.as_str())
 }
 
 /// A call such as `Kind.LINK.value()`, which reads what a constant stands for.
@@ -93,63 +189,14 @@ pub(super) fn reads_constant(file: &File, call: &Call) -> bool {
             .is_some_and(|name| !name.contains(char::is_lowercase))
     };
     call.args.is_empty()
-        && matches!(&*call.name, "value" | "name" | "code" | "key" | "id" | "label" | "ordinal")
+        && WORDS.names.constant_part.contains(call.name.as_str())
         && call.receiver.is_some_and(is_constant)
-}
-
-/// A method that writes one piece of a longer text.
-pub(super) fn is_piece(name: &str) -> bool {
-    matches!(name, "print" | "append" | "write" | "Append" | "Write")
-}
-
-/// A test that fails open if it is taken as false.
-pub(super) fn is_refusal(code: &str) -> bool {
-    holds_any(
-        code,
-        "not no non banned blocked locked expired revoked disabled suspended denied deny invalid \
-         forbidden frozen restricted blacklist blacklisted blocklist rejected unsafe guest \
-         anonymous exceeded exceeds overdue failed error errors requires needs",
-    )
-}
-
-/// A comment by which an author says that no null test is needed.
-pub(super) fn rules_out_null(comment: &str) -> bool {
-    let text = format!(" {} ", words(comment).join(" "));
-    let claims = [
-        " never null ",
-        " never be null ",
-        " cannot be null ",
-        " can t be null ",
-        " won t be null ",
-        " no null check ",
-        " null check is not ",
-        " no need to check ",
-    ];
-    claims.iter().any(|claim| text.contains(claim))
-}
-
-/// A value that must stay out of messages.
-pub(super) fn is_secret(code: &str) -> bool {
-    holds_any(
-        code,
-        "password passwd pwd passphrase secret token credential credentials pin ssn \
-         session cookie api card",
-    )
 }
 
 /// What a method such as `findLastOrder` returns: `last order`. Nothing if its verb is unknown.
 pub(super) fn object_of(name: &str) -> Vec<String> {
-    let mut words = words(name);
-    let count = words.len();
-    let verbs = "get getenv find lookup look up load fetch read list resolve try poll peek select \
-                 query parse create open take remove";
-    while words.first().is_some_and(|word| starts_with_any(word, verbs)) {
-        words.remove(0);
-    }
-    if words.len() == count {
-        return Vec::new();
-    }
-    let ends = |word: &String| starts_with_any(word, "by for or as from of in with at async");
-    words.truncate(words.iter().position(ends).unwrap_or(words.len()));
-    words
+    let (all, lists) = (words(name), &WORDS.first_words);
+    let verbs = all.iter().take_while(|word| lists.fetching.contains(*word)).count();
+    let object = all.into_iter().skip(verbs).take_while(|word| !lists.preposition.contains(word));
+    object.filter(|_| verbs > 0).collect()
 }

@@ -1,8 +1,8 @@
 //! The places from which the project may call into a site.
 
-use restitch_analysis::{Class, FileId, MethodId};
+use restitch_analysis::{Class, FileId, MethodId, Project};
 use restitch_core::Unproven;
-use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, StmtId, StmtKind};
+use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKind};
 
 use super::{Proof, Site};
 
@@ -11,7 +11,23 @@ const MAX_METHODS: usize = 32;
 /// Each costs a reading of its method.
 const MAX_MENTIONS: usize = 256;
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// Every place in the project that spells `name`. `None` if they are too many to read.
+    pub(crate) fn mentions(&self, name: Name) -> Option<Vec<Site<'a>>> {
+        let found: Vec<_> = mentions_of(self.project, name).take(MAX_MENTIONS + 1).collect();
+        let site =
+            |&(file, expr): &(FileId, ExprId)| Site::at(self.analysis, file, expr, self.level).ok();
+        (found.len() <= MAX_MENTIONS).then(|| found.iter().filter_map(site).collect())
+    }
+
+    /// Those that may run this site's method.
+    pub(crate) fn callers(&self) -> Option<Vec<Site<'a>>> {
+        let decl = &self.project[self.method];
+        let mut found = self.mentions(decl.name)?;
+        found.retain(|site| site.semantics.may_run(site.expr, self.method));
+        Some(found)
+    }
+
     /// `check` holds here, at each mention of this method, at each mention of theirs, and so on.
     pub(crate) fn up_the_stack(&self, check: &dyn Fn(&Site) -> Proof) -> Proof {
         check(self)?;
@@ -27,7 +43,7 @@ impl Site<'_> {
             {
                 return Err(Unproven(format!("`{name}` may be called by reflection")));
             }
-            for (file, mention) in mentions_of(self, callee) {
+            for (file, mention) in mentions_of(self.project, name) {
                 mentions += 1;
                 if searched > MAX_METHODS || mentions > MAX_MENTIONS {
                     return Err(Unproven::because(
@@ -67,9 +83,11 @@ fn named_method(site: &Site) -> MethodId {
     MethodId { index: named.unwrap_or(site.method.index), ..site.method }
 }
 
-/// The expressions of the project that spell the name of `method`.
-fn mentions_of<'a>(site: &Site<'a>, method: MethodId) -> impl Iterator<Item = (FileId, ExprId)> {
-    let (project, wanted) = (site.project, site.project[method].name);
+/// The expressions of the project that spell a name.
+pub(crate) fn mentions_of(
+    project: &Project,
+    wanted: Name,
+) -> impl Iterator<Item = (FileId, ExprId)> {
     let holds_name = move |&id: &FileId| {
         !wanted.is_empty() && project.file(id).source.text().contains(wanted.as_str())
     };

@@ -11,7 +11,6 @@ pub(crate) struct Dialect {
     pub(crate) has_properties: bool,
     pub(crate) has_delegates: bool,
     pub(crate) has_expression_trees: bool,
-    pub(crate) has_interpolation: bool,
     /// In every version that is still in use.
     pub(crate) has_var: bool,
     pub(crate) has_wildcards: bool,
@@ -34,7 +33,6 @@ const JAVA: Dialect = Dialect {
     has_properties: false,
     has_delegates: false,
     has_expression_trees: false,
-    has_interpolation: false,
     has_var: false,
     has_wildcards: true,
     has_checked_exceptions: true,
@@ -51,7 +49,6 @@ const CSHARP: Dialect = Dialect {
     has_properties: true,
     has_delegates: true,
     has_expression_trees: true,
-    has_interpolation: true,
     has_var: true,
     has_wildcards: false,
     has_checked_exceptions: false,

@@ -1,7 +1,7 @@
 //! What new code may use.
 
 use restitch_analysis::Class;
-use restitch_core::Language;
+use restitch_core::{Language, LanguageLevel};
 use restitch_ir::{BinaryOp, Disposal, ExprId, ExprKind, File, Pattern, StmtKind};
 
 use super::Site;
@@ -42,17 +42,20 @@ impl Site<'_> {
 
     /// Whether C# nullable reference types are on at the site.
     pub(crate) fn nullable(&self) -> bool {
-        let start = self.file.range(self.expr).start;
-        let before = self.file.directives.iter().rev().filter(|range| range.start < start);
-        let mut settings = before.filter_map(|&range| {
-            let line = self.file.source.slice(range).trim_start_matches(['#', ' ', '\t']);
-            line.strip_prefix("nullable")?.split_whitespace().next()
-        });
-        match settings.next() {
-            Some("enable") => true,
-            Some("disable") => false,
-            _ => self.level.nullable,
-        }
+        has_nullable_context(self.file, self.file.range(self.expr).start, self.level)
+    }
+}
+
+pub(crate) fn has_nullable_context(file: &File, start: u32, level: LanguageLevel) -> bool {
+    let before = file.directives.iter().rev().filter(|range| range.start < start);
+    let mut settings = before.filter_map(|&range| {
+        let line = file.source.slice(range).trim_start_matches(['#', ' ', '\t']);
+        line.strip_prefix("nullable")?.split_whitespace().next()
+    });
+    match settings.next() {
+        Some("enable") => true,
+        Some("disable") => false,
+        _ => level.nullable,
     }
 }
 

@@ -11,11 +11,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use restitch_analysis::{Analysis, FileId, MethodId, Project, Semantics};
-use restitch_core::{Declined, Finding, LanguageLevel};
+use restitch_core::{Declined, Finding, LanguageLevel, Location};
 use restitch_ir::{
     ExprId, ExprKind, File, LocalId, MethodIdx, Name, Node, Parents, StmtId, StmtKind,
 };
 
+pub(crate) use callers::mentions_of;
+pub(crate) use level::has_nullable_context;
 pub(crate) use proof::{Proof, prove};
 
 pub(crate) struct Site<'a> {
@@ -56,7 +58,15 @@ impl<'a> Site<'a> {
         finding: &Finding,
         level: LanguageLevel,
     ) -> Result<Self, Declined> {
-        let (project, location) = (analysis.project(), &finding.location);
+        Self::of(analysis, &finding.location, level)
+    }
+
+    pub(crate) fn of(
+        analysis: &'a Analysis,
+        location: &Location,
+        level: LanguageLevel,
+    ) -> Result<Self, Declined> {
+        let project = analysis.project();
         let Some(file) = project.file_id(&location.file) else {
             return Err(Declined::because("its file was not analysed"));
         };
@@ -181,6 +191,17 @@ impl<'a> Site<'a> {
             },
         });
         found
+    }
+
+    /// The expressions of `stmt` outside the statements in it.
+    pub(crate) fn own_steps(&self, stmt: StmtId) -> Vec<ExprId> {
+        let mut steps = Vec::new();
+        self.file.for_each_child(stmt, &mut |child| {
+            if let Node::Expr(expr) = child {
+                steps.extend(self.file.exprs_in(expr));
+            }
+        });
+        steps
     }
 
     pub(crate) fn is_loop(&self, stmt: StmtId) -> bool {

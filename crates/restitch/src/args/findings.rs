@@ -48,6 +48,9 @@ struct SourceArgs {
     /// Read an analyzer's report: Infer's JSON, SARIF, Sonar's issues or SpotBugs XML
     #[arg(long, value_name = "FILE")]
     report: Vec<PathBuf>,
+    /// Read stack traces, bare or in a log or test report; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    crash: Vec<PathBuf>,
     /// Run this analyzer, and again to confirm each patch
     #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(ANALYZERS))]
@@ -70,6 +73,10 @@ impl FindingArgs {
     /// The project around `paths`, with its settings.
     pub(crate) fn setup(&self, paths: &[PathBuf], console: &Console) -> Result<Setup> {
         Setup::new(paths, self.config.as_deref(), console.observer())
+    }
+
+    pub(crate) fn reads_standard_input(&self) -> bool {
+        self.sources.crash.iter().any(|path| path == "-")
     }
 
     pub(crate) fn query(&self) -> Query {
@@ -96,6 +103,7 @@ impl From<SourceArgs> for Sources {
             builtin: is_named(BUILTIN),
             analyzers: Analyzer::ALL.into_iter().filter(|it| is_named(it.name())).collect(),
             reports: args.report,
+            crashes: args.crash.into_iter().map(Into::into).collect(),
             profiles: args.profile,
             min_share: args.min_share,
             flame_graph: args.flame_graph,

@@ -26,6 +26,10 @@ pub(crate) fn run(args: &McpArgs, console: &Console) -> Result<Status> {
     let root = std::slice::from_ref(&args.root);
     let setup = args.findings.setup(root, console)?.confined();
     ensure!(args.root.is_dir(), "{} is not a folder", args.root.display());
+    ensure!(
+        !args.findings.reads_standard_input(),
+        "the server's standard input cannot hold a crash; give it a file"
+    );
     let options = args.validation.options(&setup);
     let mut tools = Tools::new(&setup, args.findings.query(), &args.prompts, options, console);
     serve(io::BufReader::new(io::stdin()), console, &mut tools)?;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use restitch_pipeline::{Report, Verified, Verifier, collect, read_input};
 use serde::Serialize;
@@ -34,6 +34,10 @@ struct Document<'a> {
 }
 
 pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
+    ensure!(
+        args.patch != *"-" || !args.findings.reads_standard_input(),
+        "standard input cannot hold both the patch and the crash"
+    );
     let unusable = || format!("cannot use the patch {}", args.patch.display());
     let diff = read_input(&args.patch).with_context(unusable)?;
     let files = restitch_core::diff::parse(&diff).with_context(unusable)?;

@@ -8,7 +8,9 @@ use restitch_core::{Finding, Kind};
 use restitch_engine::{Engine, guarded};
 use restitch_model::{Lookup, brief};
 use restitch_pipeline::model::Navigator;
-use restitch_pipeline::{Found, Query, Repairer, Report, Session, Setup, Verifier, collect};
+use restitch_pipeline::{
+    CrashInput, Found, Query, Repairer, Report, Session, Setup, Verifier, collect,
+};
 use restitch_validate::{Level, Options};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +42,7 @@ pub(crate) struct Tools<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ListArguments {
+    crash: Option<String>,
     path: Option<String>,
     kind: Option<Kind>,
     min_confidence: Option<f64>,
@@ -52,12 +55,14 @@ struct ListArguments {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PromptArguments {
+    crash: Option<String>,
     fingerprint: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RewriteArguments {
+    crash: Option<String>,
     fingerprint: String,
     validate: Option<Level>,
 }
@@ -65,6 +70,7 @@ struct RewriteArguments {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct VerifyArguments {
+    crash: Option<String>,
     patch: String,
     min_confidence: Option<f64>,
     validate: Option<Level>,
@@ -115,7 +121,8 @@ impl<'a> Tools<'a> {
         let is_wanted = |file: &str| self.setup.layout.root().join(file).starts_with(&wanted);
         let least =
             arguments.min_confidence.or(arguments.leads.then_some(Finding::LEAD_CONFIDENCE));
-        let mut found = collect(&session, &self.query_from(least)?, &self.options)?;
+        let mut found =
+            collect(&session, &self.query_from(least, arguments.crash)?, &self.options)?;
         if arguments.leads {
             found.findings.retain(|finding| !finding.is_likely());
             found.findings.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
@@ -135,7 +142,8 @@ impl<'a> Tools<'a> {
 
     fn get_prompt(&mut self, arguments: PromptArguments) -> Result<Value> {
         let session = self.session()?;
-        let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
+        let found =
+            self.one_finding(&session, &arguments.fingerprint, arguments.crash, &self.options)?;
         let prompter = self.prompts.prompter(self.console)?;
         let (_, prompt) =
             prompter.prompt(&Navigator::new(&session.engine), &found.findings[0], &[])??;
@@ -148,7 +156,8 @@ impl<'a> Tools<'a> {
 
     fn get_context(&mut self, arguments: PromptArguments) -> Result<Value> {
         let session = self.session()?;
-        let found = self.one_finding(&session, &arguments.fingerprint, &self.options)?;
+        let found =
+            self.one_finding(&session, &arguments.fingerprint, arguments.crash, &self.options)?;
         Ok(brief(&found.findings[0], &Navigator::new(&session.engine)).into())
     }
 
@@ -160,7 +169,8 @@ impl<'a> Tools<'a> {
 
     fn get_rewrite(&mut self, arguments: RewriteArguments) -> Result<Value> {
         let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
-        let found = self.one_finding(&session, &arguments.fingerprint, &options)?;
+        let found =
+            self.one_finding(&session, &arguments.fingerprint, arguments.crash, &options)?;
         let (report, _) = Repairer::new(&session, options)?.mend(found)?;
         Ok(serde_json::to_value(json::finding(&report, &report.entries[0]))?)
     }
@@ -171,7 +181,7 @@ impl<'a> Tools<'a> {
         files.iter().try_for_each(|file| self.resolve(file.path()).map(drop))?;
         let (session, options) = (self.session()?, self.options_up_to(arguments.validate));
         // A patch for a finding that the baseline holds is as welcome as any.
-        let query = self.query_from(arguments.min_confidence)?.without_baseline();
+        let query = self.query_from(arguments.min_confidence, arguments.crash)?.without_baseline();
         let mut found = collect(&session, &query, &options)?;
         let verifier = Verifier::new(&session, options, &mut found);
         let verified = verifier.verify(&files, &found.findings).context("cannot use the patch")?;
@@ -190,22 +200,24 @@ impl<'a> Tools<'a> {
         Ok(session)
     }
 
-    fn query_from(&self, min_confidence: Option<f64>) -> Result<Query> {
+    fn query_from(&self, min_confidence: Option<f64>, crash: Option<String>) -> Result<Query> {
         let is_valid = min_confidence.is_none_or(|least| (0.0..=1.0).contains(&least));
         ensure!(is_valid, "min_confidence must be from 0 to 1");
-        Ok(Query {
-            min_confidence: min_confidence.or(self.query.min_confidence),
-            ..self.query.clone()
-        })
+        let mut query = self.query.clone();
+        query.min_confidence = min_confidence.or(query.min_confidence);
+        query.sources.crashes.extend(crash.map(CrashInput::Text));
+        Ok(query)
     }
 
     fn one_finding(
         &self,
         session: &Session,
         fingerprint: &str,
+        crash: Option<String>,
         options: &Options,
     ) -> Result<Found> {
-        let mut found = collect(session, &self.query_from(Some(0.0))?.without_baseline(), options)?;
+        let mut found =
+            collect(session, &self.query_from(Some(0.0), crash)?.without_baseline(), options)?;
         found.findings.retain(|finding| finding.fingerprint == fingerprint);
         ensure!(
             !found.findings.is_empty(),

@@ -1,7 +1,7 @@
 //! The JSON format. Fields may be added; none may be removed or change its meaning.
 
 use anyhow::Result;
-use restitch_core::{Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
+use restitch_core::{Crash, Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
 use restitch_model::Verdict;
 use restitch_pipeline::{Counts, Entry, Repair, Report};
 use serde::Serialize;
@@ -32,6 +32,8 @@ pub(crate) struct Finding<'a> {
     source: &'a str,
     trace: Vec<Remark<'a>>,
     hotspot: Option<&'a Hotspot>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    crash: Option<&'a Crash>,
     declined: Option<&'a str>,
     fix: Option<Fix<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,9 +125,11 @@ pub(crate) fn unrepaired<'a>(report: &Report, finding: &'a restitch_core::Findin
             Origin::Report { tool } | Origin::Analyzer { tool } => tool,
             Origin::HotLine if finding.hotspot.is_some() => "profile",
             Origin::HotLine => "at",
+            Origin::Crash(_) => "crash",
         },
         trace: finding.trace.iter().map(|it| remark(report, &it.location, &it.message)).collect(),
         hotspot: finding.hotspot.as_ref(),
+        crash: finding.crash(),
         declined: None,
         fix: None,
         triage: report.triage.opinion(finding).map(|opinion| Triage {

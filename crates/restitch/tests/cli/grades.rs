@@ -9,9 +9,9 @@ const FIX: [&str; 3] = ["fix", "--validate=analysis", "--format=json"];
 const LOOKUP: &str = "import java.util.*;
 
 public class B {
-    public int size(Map<String, String> names, String key) {
+    public String trimmed(Map<String, String> names, String key) {
         String name = names.get(key);
-        return name.length();
+        return name.trim();
     }
 }
 ";
@@ -19,7 +19,7 @@ public class B {
 #[test]
 fn every_format_says_why_a_patch_needs_review() {
     let project = Project::new(&[("A.java", LEAK), ("B.java", LOOKUP)]);
-    let reason = "it picks a behaviour for null: it still throws, but another exception";
+    let reason = "it picks a behaviour for null: the absence is passed on";
     let grades = listed(&project.run(&FIX), &["fix/safety", "fix/review_reason"]);
     assert_eq!(grades, ["safe null".to_owned(), format!("review {reason}")]);
     for format in ["--format=text", "--format=sarif", "--format=html"] {
@@ -78,10 +78,11 @@ fn a_warning_about_a_declared_type_gets_no_patch_though_we_see_the_null_too() {
         json!({"physicalLocation": {"artifactLocation": {"uri": "C.cs"}, "region": region}});
     let run = json!({"results": [{"ruleId": "CS8604", "locations": [place]}]});
     let log = json!({"version": "2.1.0", "runs": [run]}).to_string();
-    let project = Project::new(&[("C.cs", source), ("log.sarif", &log)]);
+    let build = "<Project><PropertyGroup><Nullable>enable</Nullable></PropertyGroup></Project>";
+    let project = Project::new(&[("C.cs", source), ("C.csproj", build), ("log.sarif", &log)]);
     let run = project.run(&[&FIX[..], &["--report=log.sarif"]].concat()).exits(1);
     let [finding] = &listed(&run, &["fix", "declined"])[..] else { panic!("{}", run.stdout) };
-    assert!(finding.starts_with("null CS8604 reports no dereference"), "{finding}");
+    assert!(finding.starts_with("null a `?` would only move the warning: at C.cs:9"), "{finding}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod candidates;
 mod check;
 mod comparing;
 mod confidence;
+mod crashes;
 mod dataset;
 mod doctor;
 mod eval;
