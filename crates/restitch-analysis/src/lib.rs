@@ -38,7 +38,7 @@ pub use library::{
 pub use project::{Basics, Project, ProjectType, Scope};
 pub use races::{
     Access, Body, Cause, Hazard, Held, Holder, Lock, Locking, Mode, Nature, Op, Point, Race,
-    RaceEvidence, RaceKind, RaceSign, StallKind, Start, State, Style, Taking, Unit, Use,
+    RaceEvidence, RaceKind, RaceSign, Root, StallKind, Start, State, Style, Taking, Unit, Use,
 };
 pub use ranking::{LeakSign, NullSign, ProjectSign};
 pub use semantics::{Semantics, Target, argument_for};

@@ -179,6 +179,7 @@ fn compare(study: &Study, comparison: &Comparison) -> Result<Option<String>, Rej
             .any(|it| substitution.gains_any() || !crate::speed::is_modelled(it))
         || change.targets_kind(Kind::Race);
     let is_open = change.targets_kind(Kind::Other)
+        || study.fields.drops_shared
         || change.targets_kind(Kind::Leak) && comparison.versions.changes_laziness()
         || initialises_null(change, terms, comparison);
     let (faulty, mut unexplained) = (FaultyPaths::of(change, terms, comparison), None);

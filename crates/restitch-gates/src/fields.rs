@@ -1,6 +1,7 @@
 //! What a patch does to the declarations of fields.
 
 use restitch_analysis::{FieldId, Trait};
+use restitch_core::{Finding, Kind};
 use restitch_ir::{FieldDecl, File, Modifiers, Name};
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,8 @@ pub(crate) struct Redeclarations {
     /// New, or with another type or first value, unless it only became atomic.
     pub(crate) restructured: Vec<Name>,
     pub(crate) made_volatile: Vec<Name>,
+    /// The field of a race is gone, as when it becomes a variable.
+    pub(crate) drops_shared: bool,
     /// Some field is shared or synchronised in another way.
     pub(crate) changes_sharing: bool,
 }
@@ -26,6 +29,11 @@ impl Redeclarations {
             let key = |file: &File, field: &FieldDecl| (file[field.owner].name, field.name);
             let known: FxHashMap<_, _> =
                 before.fields.iter().map(|it| (key(before, it.1), it.1)).collect();
+            let declares = |file: &File, name: &str| file.fields.iter().any(|it| it.1.name == name);
+            let is_gone =
+                |it: &Finding| declares(before, &it.subject) && !declares(after, &it.subject);
+            all.drops_shared |= after.fields.len() < before.fields.len()
+                && change.targets_of(Kind::Race).any(is_gone);
             for (index, new) in after.fields.iter() {
                 let Some(old) = known.get(&key(after, new)) else {
                     all.added.push(new.name);

@@ -15,7 +15,30 @@ pub enum Role {
     Shared,
     /// One that takes that claim back, or leaves locking to its container.
     Unshared,
-    /// A method that makes the class which it is given a shared one.
+    /// A base class or interface of a library that makes its class a shared one.
+    SharedBase,
+    /// A base or an annotation of a class that many threads run, each on an instance of its own.
+    PerRequest,
+    /// A method by which a framework knows a shared class, as in `Invoke(HttpContext)`.
+    Handles,
+    /// A method that has many threads run the function which it is given.
+    Serves,
+    /// One that waits for several tasks, which so run at once.
+    JoinsAll,
+    /// One that keeps a function, to run it later without the caller's locks.
+    Listens,
+    /// One that has the thread of the user interface run it.
+    PostsToUi,
+    /// A base of a class that this thread runs.
+    Ui,
+    /// A base of a class whose `runs` method has a thread of its own.
+    Worker,
+    /// A base of a class that sets the program up, or the type of the first parameter of such a method.
+    StartUp,
+    /// An annotation of a method that one background thread runs.
+    Scheduled,
+    Main,
+    /// A method that makes the class which it is given, or which it returns, a shared one.
     RegistersSingleton,
     /// A method that runs while no other thread uses the object.
     Setup,
@@ -25,6 +48,10 @@ pub enum Role {
     Shallow,
     /// A member of a collection whose result goes on reading it.
     LiveView,
+    /// A member of a plain collection that its concurrent counterpart has too.
+    ConcurrentToo,
+    /// A class that takes the monitor of the object which its constructor is given.
+    LocksArgument,
     /// A collection whose iterator fails once an element has been added.
     FailsFast,
     /// An annotation or interface that brings no code, state or serial form.
@@ -55,6 +82,8 @@ pub enum Role {
     Serial,
     /// A factory that wraps a collection in a lock.
     Synchronizes,
+    /// One that makes a collection without a lock.
+    MakesPlain,
     /// A field of which each thread has its own.
     PerThread,
     /// A store that is chosen where one thread does all the writing.
@@ -63,8 +92,15 @@ pub enum Role {
     Confined,
     /// The rest are hints, which are matched against the project's own names.
     InheritsMonitor,
+    Inspects,
+    Instance,
+    Statistic,
+    Stops,
+    Extensions,
+    ThreadKey,
     Descriptive,
     Preparation,
+    Getter,
     Setter,
     Starts,
     ExpectsLock,
@@ -96,7 +132,7 @@ impl Roles {
             (None, Role::Shared | Role::Unshared) => {
                 return Err(format!("in [threads]: write the annotation `{entry}` as `@{entry}`"));
             }
-            (Some(_), Role::RegistersSingleton) => {
+            (Some(_), Role::Serves | Role::Handles) => {
                 return Err(format!("in [threads]: `{entry}` must be the name of a method"));
             }
             (Some(name), _) => (&mut self.annotations, name),

@@ -96,6 +96,8 @@ pub struct Start {
     pub(super) given: Option<Vec<Name>>,
     /// Its threads come from another class through what may be a lock, or to a method that is not public.
     pub(super) may_be_locked: bool,
+    /// Its tasks start on the caller's thread, and leave it at their first `await`.
+    pub(super) is_async: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -122,6 +124,7 @@ pub(super) struct Edge {
     pub polled: bool,
     /// The receiver is a new object that no other thread can have seen.
     pub is_on_new: bool,
+    pub after_wait: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -175,6 +178,13 @@ pub(super) struct Return {
     pub truth: Option<bool>,
     pub taken: Vec<Hold>,
     pub released: Vec<Hold>,
+}
+
+impl Start {
+    pub(super) fn new(file: FileId, range: TextRange, cause: Cause) -> Self {
+        let captured = TextRange::default();
+        Self { file, range, cause, captured, given: None, may_be_locked: false, is_async: false }
+    }
 }
 
 impl State {

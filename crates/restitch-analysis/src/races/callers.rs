@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::body::{Body, Cause, Edge, Receiver, State, Timing};
 use super::domain::Reader;
 use super::lock::{self, Lock};
-use super::phase::{Phase, declared_shared};
+use super::phase::Phase;
+use super::runners::{Runners, Runs};
 use super::unit::outermost;
 use crate::body::CallForm;
 use crate::schedule::Bodies;
@@ -36,6 +37,7 @@ pub(super) enum Reach {
 pub(super) struct Callers<'a> {
     project: &'a Project,
     bodies: &'a Bodies,
+    runners: &'a Runners,
     calls: OnceLock<Vec<(MethodId, MethodId)>>,
 }
 
@@ -52,11 +54,12 @@ pub(super) struct Inquiry<'a> {
 pub(super) struct Basis {
     pub files: Vec<FileId>,
     pub names: Vec<Name>,
+    pub runs: FxHashMap<MethodId, Runs>,
 }
 
 impl<'a> Callers<'a> {
-    pub(super) fn new(project: &'a Project, bodies: &'a Bodies) -> Self {
-        Self { project, bodies, calls: OnceLock::new() }
+    pub(super) fn new(project: &'a Project, bodies: &'a Bodies, runners: &'a Runners) -> Self {
+        Self { project, bodies, runners, calls: OnceLock::new() }
     }
 
     /// The names of the methods that `files` declare or call.
@@ -104,19 +107,13 @@ impl<'a> Inquiry<'a> {
         answers.entry(method).or_insert_with(|| self.search(method, &mut Vec::new())).clone()
     }
 
-    /// Whether a class that serves many threads calls `method`, at once or through others.
-    pub(super) fn is_called_by_shared(&self, method: MethodId) -> bool {
-        let (project, mut level) = (self.callers.project, vec![method]);
-        (0..MAX_DEPTH).any(|_| {
-            let mut basis = self.basis.borrow_mut();
-            basis.names.extend(level.iter().map(|&it| project[it].name));
-            level = level.iter().flat_map(|&it| self.callers.of(it)).take(MAX_CALLERS).collect();
-            basis.files.extend(level.iter().map(|it| it.file));
-            level.iter().any(|&it| {
-                Phase::of(project, it) == Phase::Work
-                    && declared_shared(project, project.owner_of(it)).is_some()
-            })
-        })
+    /// Who runs `method`.
+    pub(super) fn runs(&self, method: MethodId) -> Runs {
+        let (runs, mut basis) = (self.callers.runners.runs(method), self.basis.borrow_mut());
+        if basis.runs.insert(method, runs).is_none() {
+            basis.files.extend(runs.roots.iter().flatten().map(|it| it.method.file));
+        }
+        runs
     }
 
     /// Whether a base class calls `method`, which overrides its own, under `lock`.

@@ -292,7 +292,10 @@ fn follow(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
             match (project[field].getter, assigned_value(project, field)) {
                 (Some(index), _) => getter(MethodId { file: field.file, index }),
                 (None, Some(value)) if !matches!(tree[value].kind, ExprKind::New(_)) => {
-                    elsewhere(field.file, value).filter(|it| it.lock.is_known()).or(Some(own))
+                    let named = elsewhere(field.file, value);
+                    // One side of a read-write lock that has no name cannot be paired with the other.
+                    let is_side = || matches!(&tree[value].kind, ExprKind::Call(call) if project.library().members().any(|it| it.name == call.name && (it.has(Fact::Reader) || it.has(Fact::Writer))));
+                    named.filter(|it| it.lock.is_known()).or_else(|| (!is_side()).then_some(own))
                 }
                 _ => Some(own),
             }

@@ -1,14 +1,17 @@
 //! Data races. Each top-level type with a sign of concurrency is read as one [`Unit`], whose
-//! accesses are compared. Units meet only where many threads call from one into another.
+//! accesses are compared. Units meet where many threads call from one into another, and in what
+//! the whole project says of who runs each method.
 
 mod body;
 mod callers;
 mod candidates;
 mod domain;
 mod evidence;
+mod handovers;
 mod hazards;
 mod lock;
 mod phase;
+mod runners;
 mod signs;
 mod unit;
 
@@ -19,16 +22,19 @@ pub use body::{Access, Body, Cause, Op, StallKind, Start, State, Taking};
 use callers::{Basis, Callers, Inquiry};
 pub use candidates::{Nature, Point, Race, RaceKind};
 pub use evidence::{Evidence as RaceEvidence, Sign as RaceSign};
+use handovers::Handovers;
 pub use hazards::{Hazard, Locking};
 pub use lock::{Held, Holder, Lock, Mode, Style};
 use rayon::prelude::*;
 use restitch_ir::{Name, TypeIdx};
+pub use runners::Root;
+use runners::{Runners, Runs};
 use rustc_hash::{FxHashMap, FxHashSet};
 use unit::{Entry, outermost};
 pub use unit::{Unit, Use};
 
 use crate::schedule::Bodies;
-use crate::{Class, FileId, Project, TypeId};
+use crate::{Class, FileId, MethodId, Project, TypeId};
 
 /// Through how many classes a thread is followed.
 const MAX_HOPS: usize = 3;
@@ -39,6 +45,7 @@ type Task = ((FileId, TypeIdx), Vec<Entry>);
 #[derive(Default)]
 pub(crate) struct Races {
     concurrent: FxHashSet<FileId>,
+    handovers: Handovers,
     outcomes: FxHashMap<Task, Arc<Outcome>>,
     by_file: FxHashMap<FileId, Vec<Race>>,
 }
@@ -50,6 +57,8 @@ struct Outcome {
     files: Vec<FileId>,
     /// The methods whose callers it depends on.
     names: Vec<Name>,
+    /// And who it took to run each of these.
+    runs: Vec<(MethodId, Runs)>,
 }
 
 impl Races {
@@ -68,13 +77,17 @@ impl Races {
         let unknown: Vec<_> = project.file_ids().filter(|file| stale.contains(file)).collect();
         concurrent.par_extend(unknown.into_par_iter().filter(|&file| signs.show_in(project, file)));
 
-        let callers = Callers::new(project, bodies);
+        let handovers = Handovers::find(project, &earlier.handovers, stale);
+        let runners = Runners::of(project, bodies, &handovers);
+        let callers = Callers::new(project, bodies, &runners);
         let touched = match earlier.outcomes.is_empty() {
             true => FxHashSet::default(),
             false => callers.names_in(stale),
         };
         let holds = |it: &&Arc<Outcome>| {
-            it.files.iter().all(is_fresh) && !it.names.iter().any(|name| touched.contains(name))
+            it.files.iter().all(is_fresh)
+                && !it.names.iter().any(|name| touched.contains(name))
+                && it.runs.iter().all(|&(method, runs)| runners.runs(method) == runs)
         };
         let mut outcomes = FxHashMap::<Task, Arc<Outcome>>::default();
         let mut entries = BTreeMap::new();
@@ -118,7 +131,7 @@ impl Races {
         let files = by_file.keys().chain(earlier.by_file.keys());
         changed.extend(files.filter(|file| by_file.get(file) != earlier.by_file.get(file)));
         stale.extend(changed);
-        Self { concurrent, outcomes, by_file }
+        Self { concurrent, handovers, outcomes, by_file }
     }
 
     pub(crate) fn in_file(&self, file: FileId) -> &[Race] {
@@ -132,13 +145,13 @@ impl Outcome {
         let exits = unit.exits();
         let inquiry = Inquiry::new(callers);
         let races = unit.races(&inquiry);
-        let Basis { mut files, names } = inquiry.into_basis();
+        let Basis { mut files, names, runs } = inquiry.into_basis();
         files.extend(files_read_by(&unit));
         files.extend(entries.iter().map(|(_, start)| start.file));
         files.extend(exits.iter().map(|(method, _)| method.file));
         files.sort_unstable();
         files.dedup();
-        Self { races, exits, files, names }
+        Self { races, exits, files, names, runs: runs.into_iter().collect() }
     }
 }
 

@@ -1,12 +1,12 @@
 //! A quick look at the names in a file, which spares most files the resolution of their bodies.
 
 use restitch_core::Language;
-use restitch_ir::{CONSTRUCTOR, ExprKind, Modifiers, Name, StmtKind, TypeRef};
+use restitch_ir::{CONSTRUCTOR, ExprKind, FieldKind, Modifiers, Name, StmtKind, TypeRef};
 use rustc_hash::FxHashSet;
 
-use super::phase::claims_thread_safety;
+use super::phase::{claims_thread_safety, has_static_instance, is_run_method};
 use crate::library::Role;
-use crate::{Fact, FileId, Library, MethodId, Operand, Project, Trait, is_test};
+use crate::{Fact, FieldId, FileId, Library, MethodId, Operand, Project, Trait, is_test};
 
 pub(super) struct Signs {
     types: FxHashSet<Name>,
@@ -17,7 +17,9 @@ impl Signs {
     pub(super) fn of(library: &Library) -> Self {
         let mut signs = Self { types: FxHashSet::default(), calls: FxHashSet::default() };
         for language in [Language::Java, Language::CSharp] {
-            signs.calls.extend(library.roles().methods(language, Role::RegistersSingleton));
+            for role in [Role::RegistersSingleton, Role::Serves, Role::JoinsAll] {
+                signs.calls.extend(library.roles().methods(language, role));
+            }
         }
         for member in library.members() {
             let starts = member.has(Fact::Spawns) || member.has(Fact::Parallel);
@@ -53,13 +55,16 @@ impl Signs {
         file.methods.iter().any(|(index, method)| {
             method.modifiers.has(Modifiers::SYNCHRONIZED)
                 || method.annotations.iter().any(|it| it.name == "MethodImpl")
-                || method.name == "run"
+                || is_run_method(project, MethodId { file: id, index })
+                || roles
+                    .annotation(language, Role::RegistersSingleton, &method.annotations)
+                    .is_some()
                 || method.parent.is_none()
                     && claims_thread_safety(project, MethodId { file: id, index })
-        }) || file.fields.iter().any(|(_, field)| {
+        }) || file.fields.iter().any(|(index, field)| {
             field.modifiers.has(Modifiers::VOLATILE)
                 || is_named(&field.ty)
-                || field.modifiers.has(Modifiers::STATIC) && has(field.ty.name, &[Trait::Stateful])
+                || is_static_state(project, FieldId { file: id, index })
                 || roles.annotation(language, Role::ExpectsLock, &field.annotations).is_some()
         }) || file.stmts.iter().any(|(_, stmt)| matches!(stmt.kind, StmtKind::Lock { .. }))
             || file.exprs.iter().any(|(_, expr)| match &expr.kind {
@@ -69,4 +74,22 @@ impl Signs {
                 _ => false,
             })
     }
+}
+
+/// A static field that can change, or whose object can.
+fn is_static_state(project: &Project, field: FieldId) -> bool {
+    let decl = &project[field];
+    let can_change = || {
+        let (class, owner) = (project.field_type(field).class, project.owner_of_field(field));
+        let traits = [Trait::Stateful, Trait::Container, Trait::Unsynchronized];
+        !decl.modifiers.has(Modifiers::FINAL)
+            || traits.iter().any(|&it| project.has_trait(class, it))
+            || std::iter::once(owner)
+                .chain(project[owner].outer)
+                .any(|it| has_static_instance(project, it))
+    };
+    decl.modifiers.has(Modifiers::STATIC)
+        && !decl.modifiers.has(Modifiers::CONST)
+        && matches!(decl.kind, FieldKind::Field | FieldKind::AutoProperty)
+        && can_change()
 }

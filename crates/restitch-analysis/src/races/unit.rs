@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use restitch_core::TextRange;
-use restitch_ir::{Annotation, ExprId, MethodKind, Modifiers};
+use restitch_ir::{Annotation, ExprId, ExprKind, MethodKind, Modifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Access, Body, Cause, Edge, Receiver, Start, State, Timing};
 use super::domain::Reader;
 use super::lock::{self, Held, Lock, Mode};
-use super::phase::{Phase, declared_shared};
+use super::phase::{Phase, declared_shared, is_run_method, open_methods};
 use crate::library::Role;
 use crate::{Class, FileId, MethodId, Project, TypeId};
 
@@ -61,6 +61,8 @@ pub(super) struct Context {
     /// The state whose value decided on the calls that lead here.
     pub tested: Vec<State>,
     pub polled: bool,
+    /// A caller on the same thread or task has waited for something.
+    pub after_wait: bool,
     /// `entry` is not public, and its own class calls it.
     pub is_helper: bool,
 }
@@ -218,6 +220,7 @@ impl<'a> Unit<'a> {
             caller: None,
             tested: vec![],
             polled: false,
+            after_wait: false,
             is_helper,
         };
         let mut pending = vec![(at, context)];
@@ -250,6 +253,7 @@ impl<'a> Unit<'a> {
         let (body, from) = (&self.bodies[call.0], &self.contexts[call.0][call.1]);
         let edge = &body.edges[call.2];
         let mut next = Context { caller: Some(call), polled: edge.polled, ..from.clone() };
+        next.after_wait |= edge.after_wait;
         for held in body.expected().iter().chain(&edge.held) {
             if !next.held.contains(held) {
                 next.held.push(*held);
@@ -264,6 +268,7 @@ impl<'a> Unit<'a> {
             phase: Phase::Work,
             caller: None,
             tested: Vec::new(),
+            after_wait: false,
             is_helper: false,
             ..next.clone()
         };
@@ -313,6 +318,7 @@ impl<'a> Unit<'a> {
         let mut exits = Vec::new();
         let is_open = |held: &[Held]| held.iter().all(|it| it.lock.holder == lock::Holder::Unknown);
         for body in &self.bodies {
+            exits.extend(self.made_singleton(body.method));
             for edge in &body.edges {
                 if let Timing::Started(start) = &edge.timing {
                     exits.extend(
@@ -323,10 +329,14 @@ impl<'a> Unit<'a> {
                 for context in contexts.filter(|it| {
                     edge.timing == Timing::Now && is_open(&edge.held) && is_open(&it.held)
                 }) {
-                    let exit = context
-                        .thread
-                        .start(Cause::ManyThreads)
-                        .and_then(|start| self.exit(edge, start, false));
+                    let serves = || {
+                        context
+                            .thread
+                            .start(Cause::Declared)
+                            .filter(|_| !context.is_lifecycle() && self.is_on_helper(edge))
+                    };
+                    let start = context.thread.start(Cause::ManyThreads).or_else(serves);
+                    let exit = start.and_then(|start| self.exit(edge, start, false));
                     let may_be_locked = !edge.held.is_empty() || !context.held.is_empty();
                     exits.extend(
                         exit.map(|(method, start)| (method, Start { may_be_locked, ..start })),
@@ -335,6 +345,30 @@ impl<'a> Unit<'a> {
             }
         }
         exits
+    }
+
+    /// The methods of the object that a factory method such as Spring's `@Bean` makes for all threads.
+    fn made_singleton(&self, factory: MethodId) -> Vec<Entry> {
+        let (project, language) = (self.project, self.project.file(factory.file).language());
+        let mark = |role| {
+            project.library().roles().annotation(language, role, &project[factory].annotations)
+        };
+        let Some(mark) = mark(Role::RegistersSingleton).filter(|_| mark(Role::Unshared).is_none())
+        else {
+            return Vec::new();
+        };
+        let Class::Project(service) = project.return_type(factory).class else { return Vec::new() };
+        let start = Start::new(factory.file, mark.range, Cause::Declared);
+        open_methods(project, service).map(|it| (it, start.clone())).collect()
+    }
+
+    /// The call is on an object that a field keeps, and whose class does not say that it is shared.
+    fn is_on_helper(&self, edge: &Edge) -> bool {
+        let Receiver::Variable(State::Field(field), _) = edge.receiver else { return false };
+        let (file, owner) = (self.project.file(field.file), self.project.owner_of(edge.callee));
+        let made = lock::assigned_value(self.project, field);
+        made.is_some_and(|it| matches!(file[it].kind, ExprKind::New(_)))
+            && declared_shared(self.project, owner).is_none()
     }
 
     fn exit(&self, edge: &Edge, start: &Start, is_direct: bool) -> Option<Entry> {
@@ -369,7 +403,7 @@ impl<'a> Unit<'a> {
             _ if decl.parent.is_some() || decl.modifiers.has(Modifiers::PRIVATE) => {
                 Visibility::Private
             }
-            _ if self.is_run_method(method) => Visibility::Public,
+            _ if is_run_method(self.project, method) => Visibility::Public,
             _ if class.name.is_empty() => Visibility::Private,
             _ if class.modifiers.has(Modifiers::PRIVATE) => Visibility::Shared,
             _ if decl.modifiers.has(Modifiers::PUBLIC | Modifiers::OVERRIDE) => Visibility::Public,
@@ -378,31 +412,13 @@ impl<'a> Unit<'a> {
         }
     }
 
-    fn is_run_method(&self, method: MethodId) -> bool {
-        let (decl, owner) = (&self.project[method], self.project.owner_of(method));
-        decl.name == "run"
-            && decl.params.is_empty()
-            && !self.project[owner].name.is_empty()
-            && self.project.is_a(Class::Project(owner), "java.lang.Runnable")
-    }
-
     fn thread_of(&self, method: MethodId) -> Thread {
         let decl = &self.project[method];
-        let start = |file, range, cause| {
-            let captured = TextRange::default();
-            Thread::Started(Start {
-                file,
-                range,
-                cause,
-                captured,
-                given: None,
-                may_be_locked: false,
-            })
-        };
+        let start = |file, range, cause| Thread::Started(Start::new(file, range, cause));
         match decl.kind {
             MethodKind::Initializer if decl.modifiers.has(Modifiers::STATIC) => Thread::Loader,
             MethodKind::Constructor | MethodKind::Initializer => Thread::Constructor,
-            _ if self.is_run_method(method) => {
+            _ if is_run_method(self.project, method) => {
                 start(method.file, decl.name_range, Cause::OneThread)
             }
             _ => match declared_shared(self.project, self.project.owner_of(method)) {
@@ -478,6 +494,10 @@ impl Context {
 }
 
 impl Thread {
+    pub(super) fn is_async(&self) -> bool {
+        matches!(self, Self::Started(start) if start.is_async)
+    }
+
     pub(super) fn start(&self, cause: Cause) -> Option<&Start> {
         match self {
             Self::Started(start) if start.cause == cause => Some(start),

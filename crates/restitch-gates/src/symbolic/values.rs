@@ -3,7 +3,7 @@
 use restitch_analysis::body::{Closure, Composite, Instr, Op, Value, Var};
 use restitch_analysis::{Class, Handover, MethodId, NullUse, Trait};
 use restitch_core::TextRange;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, Name, UnaryOp};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, File, Literal, Modifiers, Name, UnaryOp};
 
 use super::frame::Frame;
 use super::models::simple_name;
@@ -313,6 +313,8 @@ impl<'a> Frame<'_, '_, 'a> {
             None => self.terms().make(Head::Closure(one_line(file.text(expr)).into()), &values),
         };
         let lambda = match (method, &file[expr].kind) {
+            // An `async` lambda goes on beside its caller.
+            (Some(method), _) if file[method.index].modifiers.has(Modifiers::ASYNC) => None,
             (Some(method), _) => Some(Lambda::Body { method, captured }),
             (None, &ExprKind::MethodRef { object: written, name }) => {
                 let class = file.text(written).rsplit('.').next().unwrap_or_default().into();

@@ -1,7 +1,7 @@
 //! Puts a race into words.
 
 use restitch_analysis::{
-    Analysis, Cause, FileId, MethodId, Nature, Point, Project, Race, RaceKind,
+    Analysis, Cause, FileId, MethodId, Nature, Point, Project, Race, RaceKind, RaceSign,
 };
 use restitch_core::{Finding, Location, Origin, TextRange, TraceStep};
 
@@ -20,7 +20,10 @@ pub(crate) fn check(analysis: &Analysis, file: FileId) -> Vec<Finding> {
             location: Location::new(&tree.source, range),
             scope: tree.scope_name(range),
             subject: race.state.name(project).to_string(),
-            message: message(project, race),
+            message: match race.repeats.len() {
+                0 => message(project, race),
+                more => format!("{}; {more} more methods do the same", message(project, race)),
+            },
             trace: trace(project, race),
             fingerprint: String::new(),
             origin: Origin::Builtin,
@@ -49,12 +52,18 @@ fn message(project: &Project, race: &Race) -> String {
     });
     match race.kind {
         RaceKind::Unguarded => {
-            format!("{all} {are} {used} without the lock on {guard}, which {elsewhere}")
+            format!(
+                "{all} {are} {used} without the lock on {guard}, which {elsewhere}, so {}",
+                harm(race)
+            )
         }
         RaceKind::WrongLock(held) => {
             let held = held.label(project);
             let held = if held == guard { "the monitor of the lock object" } else { &held };
-            format!("{all} {are} {used} under {held}, but {elsewhere} the lock on {guard}")
+            format!(
+                "{all} {are} {used} under {held}, but {elsewhere} the lock on {guard}, so {}",
+                harm(race)
+            )
         }
         RaceKind::InstanceLock => {
             format!(
@@ -75,6 +84,9 @@ fn message(project: &Project, race: &Race) -> String {
             let poller = race.other.map(|(poll, _)| scope(project, poll)).unwrap_or_default();
             format!("{name} is not volatile, so the loop in {poller} may never see this change")
         }
+        RaceKind::LazyInit if race.evidence.signs.contains(RaceSign::HalfBuilt) => format!(
+            "{name} is set and then filled without a lock, so another thread can use it half built"
+        ),
         RaceKind::LazyInit => {
             format!(
                 "{name} is tested and set without a lock, so two threads can both initialise it"
@@ -99,9 +111,25 @@ fn message(project: &Project, race: &Race) -> String {
             )
         }
         RaceKind::Unprotected if race.nature == Nature::Stateful => {
-            format!("{name} is changed by every use, and threads share it without a lock")
+            format!("{name} is changed by every use and has no lock, so {}", harm(race))
         }
-        RaceKind::Unprotected => format!("{all} {are} changed by several threads without a lock"),
+        RaceKind::Unprotected => format!(
+            "{all} {are} changed without a lock where threads share {}, so {}",
+            if others.is_empty() { "it" } else { "them" },
+            harm(race)
+        ),
+    }
+}
+
+/// What goes wrong.
+fn harm(race: &Race) -> &'static str {
+    match (race.nature, race.is_write) {
+        (Nature::Stateful, _) => "two threads at once get wrong results",
+        (Nature::Container, true) => "it can lose entries or be corrupted",
+        (Nature::Container, false) => "it can be seen in the middle of a change",
+        (_, true) => "one thread's change can be lost",
+        (_, false) if race.also.is_empty() => "the value can be stale or half updated",
+        (_, false) => "the values can belong to different moments",
     }
 }
 
@@ -122,6 +150,24 @@ pub(super) fn trace(project: &Project, race: &Race) -> Vec<TraceStep> {
         };
         step(start.file, start.range, message.to_owned())
     }));
+    for (at, root) in race
+        .evidence
+        .threads
+        .iter()
+        .flat_map(|[a, b]| [Some(a), (a != b).then_some(b)])
+        .flatten()
+        .enumerate()
+    {
+        let (decl, entry) = (&project[root.method], member_name(project, root.method));
+        let what = if decl.parent.is_some() { format!("a function of {entry}") } else { entry };
+        let who = match (root.is_many, at) {
+            (true, _) => "many threads run",
+            (false, 0) => "one thread runs",
+            (false, _) => "another thread runs",
+        };
+        let range = if decl.parent.is_some() { decl.range } else { decl.name_range };
+        steps.push(step(root.method.file, range, format!("{who} {what}, which leads to `{name}`")));
+    }
     for &(lock, method, expr) in race.locks.iter().take(MAX_LOCKS) {
         let range =
             expr.map_or(project[method].name_range, |it| project.file(method.file).range(it));
@@ -137,6 +183,16 @@ pub(super) fn trace(project: &Project, race: &Race) -> Vec<TraceStep> {
     }
     steps.extend(race.other.map(|(other, is_write)| {
         at(other, format!("`{name}` is {} in {}", verb(is_write), scope(project, other)))
+    }));
+    steps.extend(race.repeats.iter().map(|it| {
+        at(
+            it.site,
+            format!(
+                "{} uses `{}` in the same way",
+                scope(project, it.site),
+                it.state.name(project)
+            ),
+        )
     }));
     let entry = race.entered_by.filter(|call| call.method != race.site.method);
     steps.extend(entry.map(|call| {
@@ -160,6 +216,10 @@ fn range_of(project: &Project, point: Point) -> TextRange {
 
 /// The member around `point`.
 fn scope(project: &Project, point: Point) -> String {
-    let index = project.file(point.method.file).member_of(point.method.index);
-    format!("`{}`", project[MethodId { index, ..point.method }].name)
+    member_name(project, point.method)
+}
+
+fn member_name(project: &Project, method: MethodId) -> String {
+    let index = project.file(method.file).member_of(method.index);
+    format!("`{}`", project[MethodId { index, ..method }].name)
 }

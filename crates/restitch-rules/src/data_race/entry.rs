@@ -261,7 +261,16 @@ pub(super) fn adopt_winner(scene: &Scene) -> Attempt {
     let title = format!("Keep the entry of `{}` that was stored first", scene.name());
     let is_fresh =
         prove(at <= 1, "the thread that loses the race drops the value that it has set up");
-    Some(proof::finish(patch, title, entries::is_first_to_store(scene, store).and(is_fresh)))
+    let is_value = site.is_java()
+        || !matches!(entry_type.class, Class::Unknown | Class::Foreign(_))
+            && entry_type.class != site.semantics.basics().object
+            && !site.project.has_trait(entry_type.class, restitch_analysis::Trait::Delegate);
+    let is_value = prove(is_value, "`GetOrAdd` may take the value for a function that makes it");
+    Some(proof::finish(
+        patch,
+        title,
+        entries::is_first_to_store(scene, store).and(is_fresh).and(is_value),
+    ))
 }
 
 /// Whether `expr` is a variable that is declared with `ref`, `in` or `out`.

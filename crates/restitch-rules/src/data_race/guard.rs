@@ -56,7 +56,10 @@ pub(super) fn check_writers(scene: &Scene) -> Result<(), Declined> {
     let Some(Held { lock, .. }) = scene.race.guard.filter(|_| is_bare_read) else { return Ok(()) };
     let is_mended = |used: &Use| {
         let mut races = scene.site.analysis.races(used.body.method.file).iter();
-        races.any(|it| it.access.method == used.body.method && it.evidence.is_likely())
+        races.any(|it| {
+            it.evidence.is_likely()
+                && it.with_repeats().any(|it| it.access.method == used.body.method)
+        })
     };
     let uses = scene.unit.uses_of(scene.race.state);
     let mut updates = uses.iter().filter(|it| it.access.op == Op::Update);

@@ -1,8 +1,10 @@
 mod atomic;
 mod check;
+mod concurrent;
 mod declaration;
 mod entry;
 mod guard;
+mod local;
 mod new_lock;
 mod proof;
 mod publish;
@@ -12,7 +14,9 @@ mod spelling;
 
 pub(crate) use check::check;
 use restitch_analysis::{Analysis, Body, Point, Race, RaceKind, State, Unit};
-use restitch_core::{Declined, Finding, Fix, Kind, LanguageLevel, Origin, Safety, TraceStep};
+use restitch_core::{
+    Declined, Finding, Fix, Kind, LanguageLevel, Origin, Safety, TraceStep, Unproven,
+};
 use restitch_ir::{ExprId, FieldDecl};
 
 use crate::Rule;
@@ -40,8 +44,32 @@ pub(crate) fn rewrites(
     finding: &Finding,
     level: LanguageLevel,
 ) -> Result<Vec<Fix>, Declined> {
-    let scene = Scene::new(analysis, finding, level)?;
-    guard::check_writers(&scene)?;
+    let mut scene = Scene::new(analysis, finding, level)?;
+    let mut fixes = remedies(&scene)?;
+    for repeat in std::mem::take(&mut scene.race.repeats) {
+        scene.site = Site::at(analysis, repeat.site.method.file, repeat.site.expr, level)?;
+        scene.race = repeat;
+        let more = remedies(&scene).map_err(|Declined(reason)| {
+            Declined(format!(
+                "in `{}`, which needs it too, {reason}",
+                scene.site.file[scene.site.semantics.member.index].name
+            ))
+        })?;
+        fixes = vec![joined(&fixes[0], &more[0])?];
+    }
+    Ok(fixes)
+}
+
+/// One patch for two methods, which may both need the same import or declaration.
+fn joined(first: &Fix, second: &Fix) -> Result<Fix, Declined> {
+    let added = second.edits().iter().filter(|it| !first.edits().contains(it));
+    let fix = first.with_edits(first.edits().iter().chain(added).cloned().collect())?;
+    Ok(fix.requiring(second.why_review().map_or(Ok(()), |it| Err(Unproven::because(it)))))
+}
+
+/// The patches for one method, the safe ones first.
+fn remedies(scene: &Scene) -> Result<Vec<Fix>, Declined> {
+    guard::check_writers(scene)?;
     let has_guard = scene.race.guard.is_some();
     let remedies: &[fn(&Scene) -> Attempt] = match scene.race.kind {
         RaceKind::Flag | RaceKind::DoubleCheck => &[declaration::make_volatile],
@@ -64,10 +92,16 @@ pub(crate) fn rewrites(
             snapshot::copy_for_loop,
             snapshot::read_first,
         ],
-        _ => &[declaration::volatile_flag, atomic::convert, new_lock::add],
+        _ => &[
+            local::make_local,
+            declaration::volatile_flag,
+            atomic::convert,
+            concurrent::replace_collection,
+            new_lock::add,
+        ],
     };
     let (mut fixes, mut reason) = (Vec::new(), None);
-    for attempt in remedies.iter().filter_map(|remedy| remedy(&scene)) {
+    for attempt in remedies.iter().filter_map(|remedy| remedy(scene)) {
         match attempt {
             Ok(fix) => fixes.push(fix),
             Err(declined) => reason = reason.or(Some(declined)),

@@ -1,9 +1,10 @@
 //! Gives state a lock where the class has none that will do.
 
-use restitch_analysis::{Body, Holder, Lock, Nature, Op, RaceKind, State, Style};
+use restitch_analysis::{Body, FileId, Holder, Lock, Nature, Op, RaceKind, State, Style, Target};
 use restitch_core::{Declined, Fix, Unproven};
-use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, TypeKind};
+use restitch_ir::{ExprKind, FieldDecl, FieldKind, Modifiers, Name, TypeKind};
 
+use super::proof::values::semantics_at;
 use super::proof::{self, declarations, locks};
 use super::region::Region;
 use super::spelling::Spelling;
@@ -101,11 +102,10 @@ pub(super) fn add(scene: &Scene) -> Attempt {
 fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
     let (site, project) = (&scene.site, scene.site.project);
     let owner = project.type_id(site.method.file, field.owner);
-    let is_private = |state: &State| state.has(project, Modifiers::PRIVATE);
-    if !scene.states().iter().all(is_private) || field.kind == FieldKind::Component {
-        return Err(Declined::because(
-            "code outside the class can use the state without any new lock",
-        ));
+    if let Some((name, user)) = scene.states().into_iter().find_map(|it| outside_user(scene, it)) {
+        return Err(Declined::because(format!(
+            "{user} uses `{name}` too, and would not take a new lock"
+        )));
     }
     let is_overwritten = scene.unit.uses_of(scene.race.state).iter().all(|it| {
         let is_compound = it.access.contents
@@ -138,6 +138,32 @@ fn add_for_field(scene: &Scene, field: &FieldDecl) -> Result<Fix, Declined> {
         }
     }
     proof::finish(patch, format!("Guard `{}` with a lock", scene.name()), is_a_choice(scene))
+}
+
+/// The name of `state`, and what may use it from outside its class.
+fn outside_user(scene: &Scene, state: State) -> Option<(Name, String)> {
+    let (project, State::Field(field)) = (scene.site.project, state) else { return None };
+    let (name, parts) = (project[field].name, &project[project.owner_of_field(field)].parts);
+    if project[field].modifiers.has(Modifiers::PRIVATE)
+        && project[field].kind != FieldKind::Component
+    {
+        return None;
+    }
+    let names_it = |&id: &FileId| {
+        let file = project.file(id);
+        let is_inside =
+            |range| parts.iter().any(|&(part, it)| part == id && file[it].range.contains(range));
+        file.exprs.iter().any(|(expr, it)| {
+            matches!(it.kind, ExprKind::Name(used) | ExprKind::Member { name: used, .. } if used == name)
+                && !is_inside(it.range)
+                && semantics_at(project, id, expr).is_none_or(|code| [Target::Field(field), Target::Unknown].contains(&code.target(expr)))
+        })
+    };
+    match project.file_ids().find(names_it) {
+        Some(id) => Some((name, format!("`{}`", project.file(id).path().rsplit('/').next()?))),
+        None => (project[field].kind == FieldKind::Component)
+            .then(|| (name, "the record's accessor".to_owned())),
+    }
 }
 
 fn is_a_choice(scene: &Scene) -> Proof {

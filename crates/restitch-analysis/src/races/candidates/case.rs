@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 
 use restitch_core::Language;
-use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, File, Literal, Modifiers, Node, TypeKind};
+use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, File, Literal, Modifiers, Name, Node, TypeKind};
 
 use super::RaceKind;
 use crate::library::Role;
 use crate::races::lock::{self, Held, Holder, Lock, Mode};
+use crate::races::phase::has_static_instance;
 use crate::races::{Access, Op, State, Unit, Use};
 use crate::{Basics, Class, Project, Trait};
 
@@ -43,6 +44,7 @@ pub(in crate::races) struct Case<'a> {
     pub is_mostly_guarded: OnceCell<bool>,
     pub is_locked_for_itself: OnceCell<bool>,
     pub has_confined_owner: OnceCell<bool>,
+    has_static_owner: OnceCell<bool>,
     is_interlocked: bool,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Case<'a> {
             is_mostly_guarded: OnceCell::new(),
             is_locked_for_itself: OnceCell::new(),
             has_confined_owner: OnceCell::new(),
+            has_static_owner: OnceCell::new(),
             is_interlocked: uses.iter().any(|it| {
                 it.access.atomic
                     && !it.access.contents
@@ -165,7 +168,17 @@ impl<'a> Case<'a> {
     }
 
     pub(in crate::races) fn is_write(&self, used: &Use) -> bool {
-        used.access.is_write() || used.access.contents && self.nature == Nature::Stateful
+        used.access.is_write()
+            || used.access.contents && self.nature == Nature::Stateful && !self.only_asks(used)
+    }
+
+    /// A getter or a `clone` of an object that its other uses change.
+    fn only_asks(&self, used: &Use) -> bool {
+        let name = match &self.file(used)[used.access.action].kind {
+            ExprKind::Call(call) => call.name,
+            _ => return false,
+        };
+        self.project.library().suggests(self.language(), Role::Inspects, &name)
     }
 
     /// Whether only a lock can make this access safe.
@@ -229,8 +242,13 @@ impl<'a> Case<'a> {
         self.is_interlocked
     }
 
-    pub(in crate::races) fn is_static_formatter(&self) -> bool {
-        self.nature == Nature::Stateful && self.has(Modifiers::STATIC) && self.has(Modifiers::FINAL)
+    /// Any thread finds the same state: it is static, or part of an instance that a static field keeps.
+    pub(in crate::races) fn is_global(&self) -> bool {
+        let State::Field(field) = self.state else { return false };
+        self.has(Modifiers::STATIC)
+            || *self.has_static_owner.get_or_init(|| {
+                has_static_instance(self.project, self.project.owner_of_field(field))
+            })
     }
 
     pub(in crate::races) fn class(&self) -> Class {
@@ -265,7 +283,7 @@ pub(in crate::races) fn stored_literal(file: &File, access: &Access) -> Option<L
 /// collection that is known only by its interface.
 fn nature_of(unit: &Unit, state: State) -> (Nature, bool) {
     let project = unit.project;
-    let (mut classes, mut is_array) = (Vec::new(), false);
+    let (mut classes, mut is_array, mut is_plain) = (Vec::new(), false, false);
     if let State::Field(field) = state {
         classes.push(project.field_type(field).class);
         is_array = project[field].ty.array_depth > 0;
@@ -280,12 +298,16 @@ fn nature_of(unit: &Unit, state: State) -> (Nature, bool) {
             ExprKind::Assign { value, .. } if !access.contents => value,
             _ => continue,
         };
-        let synchronizes = |name: &str| {
-            project.library().roles().has_method(file.language(), Role::Synchronizes, name)
+        let factory = match &file[value].kind {
+            ExprKind::Call(call) => call.name,
+            ExprKind::Member { name, .. } => *name,
+            _ => Name::default(),
         };
-        if matches!(&file[value].kind, ExprKind::Call(call) if synchronizes(&call.name)) {
+        let suggests = |role| project.library().suggests(file.language(), role, &factory);
+        if suggests(Role::Synchronizes) {
             return (Nature::ThreadSafe, false);
         }
+        is_plain |= suggests(Role::MakesPlain);
         classes.push(access.stored);
     }
     let any = |wanted| classes.iter().any(|&class| project.has_trait(class, wanted));
@@ -296,7 +318,7 @@ fn nature_of(unit: &Unit, state: State) -> (Nature, bool) {
         _ if any(Trait::Atomic) => Nature::Atomic,
         _ if any(Trait::ThreadSafe) => Nature::ThreadSafe,
         _ if any(Trait::Stateful) => Nature::Stateful,
-        _ if any(Trait::Unsynchronized) => Nature::Container,
+        _ if is_plain || any(Trait::Unsynchronized) => Nature::Container,
         _ if any(Trait::Value) || any(Trait::Boxed) || any(Trait::Immutable) || is_own_enum => {
             Nature::Value
         }

@@ -21,6 +21,8 @@ use crate::MethodId;
 /// Generated code past these sizes is not compared, as that takes quadratic time.
 const MAX_STATES: usize = 2_000;
 const MAX_USES: usize = 4_000;
+/// From this many on, findings with one cause are shown as one.
+const MIN_REPEATS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RaceKind {
@@ -74,6 +76,9 @@ pub struct Race {
     pub other: Option<(Point, bool)>,
     pub guard: Option<Held>,
     pub start: Option<Start>,
+
+    /// The races in other methods that have the same cause, and that this one stands for.
+    pub repeats: Vec<Race>,
     /// Further state that the same method uses without the same lock.
     pub also: Vec<State>,
     /// Each lock of the unit, and the first place that takes it.
@@ -94,7 +99,7 @@ impl Unit<'_> {
             )
         };
         found.sort_by_key(position);
-        let mut races = findings(&mut found);
+        let mut races = by_cause(findings(&mut found));
         found.sort_by(|a, b| b.evidence.confidence.total_cmp(&a.evidence.confidence));
         // What would race if other code called the class's helpers comes last, and changes no evidence.
         let supposed: FxHashSet<_> = self.supposed_uses().map(|it| it.access.state).collect();
@@ -222,6 +227,8 @@ impl Unit<'_> {
                 let Thread::Started(start) = &it.context.thread else { return None };
                 Some(start.clone())
             }),
+
+            repeats: Vec::new(),
             also: Vec::new(),
             locks: Arc::clone(&self.locks),
         };
@@ -322,7 +329,38 @@ fn findings(all: &mut [Race]) -> Vec<Race> {
     grouped
 }
 
+/// A slip that one method makes is its own. One that several make is one slip, of the class.
+fn by_cause(findings: Vec<Race>) -> Vec<Race> {
+    let mut groups: Vec<Vec<Race>> = Vec::new();
+    for race in findings {
+        match groups.iter_mut().find(|group| group[0].has_same_cause(&race)) {
+            Some(group) => group.push(race),
+            None => groups.push(vec![race]),
+        }
+    }
+    let join = |mut group: Vec<Race>| {
+        if group.len() < MIN_REPEATS {
+            return group;
+        }
+        let most = group.iter().map(|it| it.evidence.confidence).fold(0.0, f64::max);
+        let first =
+            group.remove(group.iter().position(|it| it.evidence.confidence == most).unwrap_or(0));
+        vec![Race { repeats: group, ..first }]
+    };
+    groups.into_iter().flat_map(join).collect()
+}
+
 impl Race {
+    /// Itself, and those that it stands for.
+    pub fn with_repeats(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.repeats)
+    }
+
+    fn has_same_cause(&self, other: &Self) -> bool {
+        let cause = |it: &Self| (it.site.method.file, it.kind, it.state, it.is_write);
+        cause(self) == cause(other)
+    }
+
     /// Whether one patch mends both.
     fn is_mended_with(&self, other: &Self) -> bool {
         use RaceKind::*;

@@ -35,7 +35,13 @@ impl<'a> Case<'a> {
                 _ if !access.contents
                     && (self.has(Modifiers::VOLATILE) || self.is_interlocked()) =>
                 {
-                    (RaceKind::CompoundUpdate, body.origin_of(access)?)
+                    let claims =
+                        stored_literal(self.file(write), access) == Some(Literal::Bool(true));
+                    (
+                        RaceKind::CompoundUpdate,
+                        body.origin_of(access)
+                            .or(body.test_of(access).filter(|_| claims && !access.atomic))?,
+                    )
                 }
                 _ => return None,
             };
@@ -157,7 +163,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether the same branch, under the same lock, goes on to change what `store` publishes.
-    fn is_filled_after(&self, store: &Use) -> bool {
+    pub(in crate::races) fn is_filled_after(&self, store: &Use) -> bool {
         let (body, file, own) =
             (store.body, self.file(store), self.file(store).range(store.access.action));
         let Some(graph) = crate::body::Body::of(self.project, body.method) else { return false };
@@ -197,9 +203,8 @@ impl<'a> Case<'a> {
             Some(held.lock.holder) == self.own_monitor() && held.lock.style == Style::Monitor
         };
         let access = culprit.access;
-        culprit
-            .body
-            .origin_of(access)
+        let is_value = self.nature == Nature::Value;
+        (culprit.body.origin_of(access).or(culprit.body.test_of(access).filter(|_| is_value)))
             .filter(|_| !access.contents && culprit.held.iter().any(is_own))?;
         let other = self.writes().find(|it| it.body.method != culprit.body.method);
         Some(Suspect { kind: RaceKind::ReplacedLock, culprit, other })
@@ -333,7 +338,11 @@ impl<'a> Case<'a> {
     fn expects_threads(&self, used: &Use) -> bool {
         let takes_lock = |body: &Body| body.takings.iter().any(|it| it.held.lock.is_known());
         matches!(used.context.thread, Thread::Started(_))
-            || self.is_static_formatter()
+            || self.is_global()
+                && self.is_write(used)
+                && (used.access.contents
+                    || self.is_lazy(used)
+                    || used.body.origin_of(used.access).is_some())
             || self.unit.has_guard_annotation(self.state)
             || claims_thread_safety(self.project, used.context.entry)
             || takes_lock(used.body)

@@ -174,10 +174,18 @@ impl Locks<'_> {
             is_answered: false,
             is_passed: false,
             after_wait: path.has_waited,
-            stored: made.map_or(Class::Unknown, |it| self.semantics.class_of(it)),
+            stored: made.map_or(Class::Unknown, |it| self.class_made_by(it, mention)),
             stores_new: false,
             sources: self.record.sources(sources).to_vec(),
             tests: if op == Op::Read { Vec::new() } else { self.tests(at, path) },
+        }
+    }
+
+    /// The class of `value`, or else that of the variable `mention`, which it initialises.
+    fn class_made_by(&self, value: ExprId, mention: ExprId) -> Class {
+        match self.semantics.class_of(value) {
+            Class::Unknown => self.semantics.class_of(mention),
+            class => class,
         }
     }
 

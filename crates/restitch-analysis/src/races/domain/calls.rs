@@ -44,7 +44,9 @@ impl Locks<'_> {
                 call.receiver.map(|it| (path[it.var], it.expr)),
                 path,
             );
-            self.record.edge(Edge { inputs: self.record.sources(inputs).to_vec(), ..edge });
+            let (inputs, timing) =
+                (self.record.sources(inputs).to_vec(), self.timing_of_task(at, expr, call));
+            self.record.edge(Edge { inputs, timing, ..edge });
             sources = self.record.with(sources, Source::Result(expr));
         }
         let waited = self.member.awaits.get(&expr).filter(|_| call.awaited);
@@ -226,6 +228,9 @@ impl Locks<'_> {
         }
         let is_container = self.project.has_trait(class, Trait::Container);
         match () {
+            _ if matches!(self.project.callee(call), Callee::Described(it) if it.has(Fact::Pure)) => {
+                Op::Read
+            }
             _ if is_listed(Role::Exchanges) && is_used => Op::Exchange,
             _ if is_listed(Role::Exchanges) || is_listed(Role::Puts) => Op::Store,
             _ if self
@@ -365,6 +370,7 @@ impl Locks<'_> {
             is_repeated: self.graph[at.block].in_loop,
             polled: false,
             is_on_new: object.is_some_and(|(value, _)| value.is_owned),
+            after_wait: path.has_waited,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::body::{self, Var};
 use crate::races::body::{Body, Return, Taking};
 use crate::races::lock;
 use crate::races::unit::outermost;
-use crate::{FileId, MethodId, Project, Semantics, Trait};
+use crate::{FileId, MethodId, Project, Role, Semantics, Trait};
 
 /// Through how many calls a lock is followed that one method takes and another releases.
 const MAX_DEPTH: usize = 16;
@@ -36,6 +36,8 @@ pub(super) struct Member<'a> {
     /// The `await` of each task.
     pub awaits: FxHashMap<ExprId, ExprId>,
     pub local_functions: Vec<MethodIdx>,
+    /// It waits for several tasks at once.
+    pub joins_tasks: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -116,7 +118,14 @@ impl<'a> Member<'a> {
     fn new(reader: &'a Reader<'a>, semantics: Semantics<'a>, block: Node) -> Self {
         let file = semantics.file;
         let (actions, awaits) = Default::default();
-        let mut member = Self { reader, semantics, actions, awaits, local_functions: Vec::new() };
+        let mut member = Self {
+            reader,
+            semantics,
+            actions,
+            awaits,
+            local_functions: Vec::new(),
+            joins_tasks: false,
+        };
         file.walk(block, &mut |node| {
             match node {
                 Node::Expr(expr) => member.note(expr),
@@ -144,6 +153,8 @@ impl<'a> Member<'a> {
                 self.note_target(*operand, expr);
             }
             ExprKind::Call(call) => {
+                let library = self.semantics.project.library();
+                self.joins_tasks |= library.lists(file.language(), Role::JoinsAll, &call.name);
                 call.args
                     .iter()
                     .filter(|it| it.mode != ArgMode::Value)

@@ -10,6 +10,7 @@ use crate::body::{self, Argument, Call, Point, Var};
 use crate::library::Role;
 use crate::races::body::{Body, Cause, Edge, Op, Receiver, Start, State, Timing};
 use crate::races::lock::{self, Held};
+use crate::races::phase::open_methods;
 use crate::{Class, Convention, Fact, MethodId, Target, Trait};
 
 impl Locks<'_> {
@@ -88,6 +89,10 @@ impl Locks<'_> {
                 Timing::Now
             }
             (_, timing @ Timing::Started(_)) => timing,
+            (_, Timing::Later) if self.suggests(Role::Listens, &call.name) => {
+                inside.held.clear();
+                Timing::Later
+            }
             (_, timing) => {
                 inside.held.extend(
                     self.may_lock(call).then_some(Hold { is_found: true, ..Held::UNKNOWN.into() }),
@@ -188,7 +193,9 @@ impl Locks<'_> {
                 && self.project.has_trait(it.class, Trait::Container)
         };
         match () {
-            _ if self.is_parallel(expr) => self.started(range, Cause::ManyThreads, range.start),
+            _ if self.is_parallel(expr) || self.lists(Role::Serves, &call.name) => {
+                self.started(range, Cause::ManyThreads, range.start)
+            }
             // Each function has a thread of its own. Its range starts in the method that starts it.
             _ if self.has(expr, Fact::Spawns) && self.has(expr, Fact::Blocks) => self.started(
                 TextRange::new(range.start, self.file.range(arg.expr).end),
@@ -198,6 +205,12 @@ impl Locks<'_> {
             _ if self.has(expr, Fact::Spawns) && !call.awaited => {
                 self.new_thread(at, expr, call.receiver)
             }
+            _ if self.member.joins_tasks
+                && self.has(expr, Fact::Each)
+                && self.gives_task(arg.expr) =>
+            {
+                as_tasks(self.started(range, Cause::ManyThreads, range.start))
+            }
             _ if call.receiver.is_some_and(is_container)
                 || self.has(expr, Fact::Each)
                 || self.has(expr, Fact::Pure) =>
@@ -205,6 +218,31 @@ impl Locks<'_> {
                 Timing::Now
             }
             _ => Timing::Later,
+        }
+    }
+
+    fn gives_task(&self, function: ExprId) -> bool {
+        self.methods_behind(self.file.peel(function)).into_iter().any(|method| {
+            let result = match self.project[method].kind {
+                MethodKind::Lambda => self.semantics.lambda_result(method.index),
+                _ => self.project.return_type(method),
+            };
+            self.project[method].modifiers.has(Modifiers::ASYNC)
+                || self.project.has_trait(result.class, Trait::Task)
+        })
+    }
+
+    /// A loop that gathers the tasks of a call, to wait for them all, has many under way at once.
+    pub(super) fn timing_of_task(&self, at: Point, expr: ExprId, call: &Call) -> Timing {
+        let is_gathered = self.member.joins_tasks
+            && !call.awaited
+            && self.graph[at.block].in_loop
+            && self.project.has_trait(call.returns, Trait::Task);
+        match is_gathered.then(|| self.new_thread(at, expr, None)) {
+            Some(Timing::Started(start)) if start.cause == Cause::ManyThreads => {
+                as_tasks(Timing::Started(start))
+            }
+            _ => Timing::Now,
         }
     }
 
@@ -221,14 +259,7 @@ impl Locks<'_> {
     fn started(&self, range: TextRange, cause: Cause, own_from: u32) -> Timing {
         let member = self.project[self.semantics.member].range;
         let captured = TextRange::new(member.start.min(own_from), own_from);
-        Timing::Started(Start {
-            file: self.graph.method.file,
-            range,
-            cause,
-            captured,
-            given: None,
-            may_be_locked: false,
-        })
+        Timing::Started(Start { captured, ..Start::new(self.graph.method.file, range, cause) })
     }
 
     /// The source of the innermost loop around `at`.
@@ -313,9 +344,13 @@ impl Locks<'_> {
         let here = |index| MethodId { index, ..self.graph.method };
         match &self.file[function].kind {
             ExprKind::Lambda(index) => vec![here(*index)],
-            ExprKind::New(new) => {
-                new.body.iter().flat_map(|&ty| &self.file[ty].methods).map(|&it| here(it)).collect()
-            }
+            ExprKind::New(new) => new
+                .body
+                .iter()
+                .flat_map(|&ty| &self.file[ty].methods)
+                .filter(|&&it| self.file[it].kind == MethodKind::Method)
+                .map(|&it| here(it))
+                .collect(),
             ExprKind::MethodRef { object, name } | ExprKind::Member { object, name, .. } => {
                 self.methods_in(self.semantics.class_of(*object), *name)
             }
@@ -392,15 +427,7 @@ impl Locks<'_> {
         };
         let (project, timing) =
             (self.project, self.started(self.file.range(expr), Cause::Declared, 0));
-        let is_open = |&it: &MethodId| {
-            !project[it].modifiers.has(Modifiers::PRIVATE)
-                && project[it].parent.is_none()
-                && !matches!(
-                    project[it].kind,
-                    MethodKind::Constructor | MethodKind::Initializer | MethodKind::Finalizer
-                )
-        };
-        for callee in project.methods_of(service).filter(is_open) {
+        for callee in open_methods(project, service) {
             let mut timing = timing.clone();
             if let Timing::Started(start) = &mut timing {
                 start.may_be_locked = !project[callee].modifiers.has(Modifiers::PUBLIC);
@@ -420,5 +447,12 @@ impl Locks<'_> {
 
     fn has(&self, expr: ExprId, fact: Fact) -> bool {
         self.semantics.library_member(expr).is_some_and(|member| member.has(fact))
+    }
+}
+
+fn as_tasks(timing: Timing) -> Timing {
+    match timing {
+        Timing::Started(start) => Timing::Started(Start { is_async: true, ..start }),
+        Timing::Now | Timing::Later => timing,
     }
 }

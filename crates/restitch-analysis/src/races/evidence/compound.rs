@@ -1,14 +1,15 @@
 //! State whose every access is safe, but which is changed in two steps.
 
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, TypeKind};
 
 use super::{Evidence, Sign};
 use crate::library::Role;
 use crate::races::body::Source;
 use crate::races::candidates::{Case, Suspect, first_argument};
+use crate::races::phase::simple;
 use crate::races::unit::Thread;
 use crate::races::{Access, Cause, Nature, Op, RaceKind, State, Use, lock};
-use crate::{Class, Trait};
+use crate::{Class, FieldId, Trait};
 
 const MAX_DELIBERATE_VOLATILES: usize = 2;
 
@@ -23,6 +24,10 @@ impl Case<'_> {
             return;
         }
         found.note(Sign::UnderOtherLock, || !write.held.is_empty());
+        if is_variable && write.body.origin_of(write.access).is_none() {
+            found.add(Sign::VolatileClaim);
+            return found.note(Sign::DistantTest, || read.polled || !self.is_near(read, write, 3));
+        }
         if is_variable {
             // A reference that is replaced by a wrapper or a copy of itself is mostly configuration.
             let (is_number, is_update) =
@@ -31,6 +36,7 @@ impl Case<'_> {
                 !(is_number && (is_update || self.is_primitive())
                     || self.guard.is_some() && is_update)
             });
+            found.note(Sign::IndirectUpdate, || self.is_indirect_update(write));
             return found.note(Sign::OneThread, || !self.is_contended(write));
         }
         found.note(Sign::OneThread, || self.has_one_writer());
@@ -104,7 +110,16 @@ impl Case<'_> {
                 ExprKind::Local(local) => lock::initializer(file, local).unwrap_or(key),
                 _ => key,
             });
+            let class = match self.state {
+                State::Field(field) => {
+                    self.project.class_name(self.project.field_type(field).arg(0).class)
+                }
+                State::Local(..) => None,
+            };
             key.is_some_and(|it| self.suggests(Role::ThreadId, file.text(it)))
+                || class.is_some_and(|it| {
+                    self.project.library().lists(self.language(), Role::ThreadKey, simple(&it))
+                })
         });
         if self.adds_to_entry(write, read) {
             return;
@@ -120,6 +135,7 @@ impl Case<'_> {
                 || self.calls(write, access.action, Role::Exchanges)
                     && self.holds_values_with(Trait::Immutable)
                 || self.stores_lookup(write)
+                || self.is_memo(write)
         });
     }
 
@@ -133,6 +149,50 @@ impl Case<'_> {
     /// Whether the value stored is a sum, a parameter or a new object, not what other code gave.
     fn is_made_in_place(&self, write: &Use) -> bool {
         !write.access.sources.iter().any(|it| matches!(it, Source::Result(_)))
+    }
+
+    /// The method gives back a value that it works out if it is missing, and that is as good as an equal one.
+    fn is_memo(&self, write: &Use) -> bool {
+        let (project, State::Field(field)) = (self.project, self.state) else { return false };
+        let ty = project.field_type(field);
+        let value = ty.args().last().map_or(Class::Unknown, |it| it.class);
+        ![Class::Unknown, self.basics().object].contains(&value)
+            && project.return_type(write.body.method).class == value
+            && !self.is_claimed(write)
+            && match value {
+                Class::Project(id) => {
+                    project.has_generated_members(id)
+                        || project
+                            .methods_of(id)
+                            .any(|it| project[it].name.eq_ignore_ascii_case("equals"))
+                }
+                _ => !self.has_identity(value),
+            }
+    }
+
+    /// An object of `class` is filled by its users, or has to be closed.
+    pub(super) fn keeps_something(&self, class: Class) -> bool {
+        use Trait::{Active, Atomic, Closeable, Container, Joinable, Lock};
+        [Container, Atomic, Closeable, Active, Joinable, Lock]
+            .iter()
+            .any(|&it| self.project.has_trait(class, it))
+    }
+
+    /// Two objects of `class` that are made alike still come to differ, or each must be closed.
+    pub(super) fn has_identity(&self, class: Class) -> bool {
+        let (project, lasts) = (self.project, |class| self.keeps_something(class));
+        let is_state = |it: FieldId| {
+            let is_fixed = project[it].modifiers.has(Modifiers::FINAL);
+            !project[it].modifiers.has(Modifiers::STATIC)
+                && (!is_fixed || lasts(project.field_type(it).class))
+        };
+        match class {
+            Class::Project(id) if project.type_decl(id).kind == TypeKind::Class => {
+                lasts(class) || project.fields_of(id).any(is_state)
+            }
+            Class::Project(_) | Class::Variable(_) => true,
+            _ => lasts(class),
+        }
     }
 
     /// The value comes from a method of the class that only picks one out of the same collection.

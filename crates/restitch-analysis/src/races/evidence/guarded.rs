@@ -151,6 +151,10 @@ impl<'a> Case<'a> {
                 Language::Java => !self.is_primitive(),
                 Language::CSharp => true,
             };
+            found.note(Sign::PlainSetter, || {
+                let steps = |it: &Use| it.access.is_same_place(access) && self.takes_steps(it);
+                !access.contents && !self.is_primitive() && !self.writes().any(steps)
+            });
             found.note(Sign::Configuration, || {
                 is_atomic && !self.is_write(other) && is_only_replaced()
                     || !self.is_locked_for_itself(guard)

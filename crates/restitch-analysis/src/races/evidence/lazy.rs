@@ -1,14 +1,14 @@
 //! State that is set up on first use.
 
-use restitch_ir::Modifiers;
+use restitch_ir::ExprKind;
 
 use super::{Evidence, Sign};
-use crate::Class;
 use crate::library::Role;
 use crate::races::candidates::Case;
 use crate::races::phase::Phase;
 use crate::races::unit::Thread;
 use crate::races::{Nature, State, Use};
+use crate::{Class, Trait};
 
 impl Case<'_> {
     /// Whether all writes belong to an initialisation that a test lets happen only once.
@@ -29,22 +29,39 @@ impl Case<'_> {
         })
     }
 
+    /// Two of it would split what its users put in, or one would never be closed.
+    fn must_be_one(&self, write: &Use) -> bool {
+        let (project, access) = (self.project, write.access);
+        let class = if access.stored == Class::Unknown { self.class() } else { access.stored };
+        let is_changed_later = self.writes().any(|it| it.access.contents);
+        let is_own = matches!(class, Class::Project(_))
+            && self.has_identity(class)
+            && !self.is_looked_up(write);
+        self.nature != Nature::Value
+            && (is_own
+                || is_changed_later
+                || project.has_trait(class, Trait::Closeable)
+                || project.has_trait(class, Trait::Active))
+            && !self.suggests(Role::Cache, &self.state.name(project))
+    }
+
+    /// What a getter of another object gives is most likely the same for all who ask.
+    fn is_looked_up(&self, write: &Use) -> bool {
+        let file = self.file(write);
+        let ExprKind::Assign { value, .. } = file[write.access.action].kind else { return false };
+        match &file[file.peel(value)].kind {
+            ExprKind::Call(call) => self.suggests(Role::Getter, &call.name),
+            ExprKind::New(_) | ExprKind::Await(_) => false,
+            _ => !write.access.stores_new,
+        }
+    }
+
     /// Building a value twice is harmless, unless it is to be the only one.
     pub(super) fn weigh_lazy_without_lock(&self, write: &Use, found: &mut Evidence) {
-        let access = write.access;
         found.note(Sign::Configuration, || self.is_setter(write));
-        found.note(Sign::Repeatable, || {
-            let is_thought_about =
-                self.has(Modifiers::VOLATILE) && !matches!(access.stored, Class::Project(_));
-            // What code outside the project looks up is most likely the same for all who ask.
-            let is_looked_up = !access.stores_new
-                && access.stored == Class::Unknown
-                && self.has(Modifiers::STATIC);
-            self.nature == Nature::Value
-                || is_thought_about
-                || is_looked_up
-                || self.suggests(Role::Cache, &self.state.name(self.project))
-        });
+        let is_half_built = found.is_open() && self.is_filled_after(write);
+        found.note(Sign::HalfBuilt, || is_half_built);
+        found.note(Sign::Repeatable, || !is_half_built && !self.must_be_one(write));
         let starts_threads = |it: &Use| matches!(&write.context.thread, Thread::Started(start) if it.body.method == write.body.method && self.precedes(it, start));
         found.note(Sign::SetUpEarlier, || {
             self.writes().any(|it| it.context.phase == Phase::Setup || starts_threads(it))

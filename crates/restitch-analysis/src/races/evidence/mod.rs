@@ -5,6 +5,7 @@ mod guarded;
 mod lazy;
 mod order;
 mod reads;
+mod runners;
 mod threads;
 
 use std::sync::LazyLock;
@@ -16,11 +17,12 @@ use serde::Deserialize;
 
 use super::callers::Inquiry;
 use super::candidates::{Case, Suspect};
+use super::phase::has_role;
 use super::unit::Thread;
-use super::{Held, Holder, Op, RaceKind, State, Use};
+use super::{Held, Holder, Nature, Op, RaceKind, Root, State, Use};
+use crate::MethodId;
 use crate::library::Role;
 use crate::ranking::{Weights, by_weight};
-use crate::{Class, MethodId};
 
 static WEIGHTS: LazyLock<Weights<Sign>> =
     LazyLock::new(|| Weights::parse(Kind::Race, include_str!("../../ranking/race.toml")));
@@ -35,7 +37,43 @@ pub enum Sign {
     GuardedBy,
     /// A thread, task, parallel loop or shared instance is seen to reach one of the accesses.
     ThreadsSeen,
+    /// Calls lead from two threads of the project to the two accesses.
+    TwoThreads,
     Writes,
+    /// It changes a collection or a formatter, which two threads at once can corrupt.
+    Corrupts,
+    /// The lazy initialisation publishes the object, and then fills it.
+    HalfBuilt,
+    /// Any thread finds the same state, but the project does not show two that do.
+    ThreadsUnknown,
+    /// The state belongs to the instance that a static field keeps, and the class may have others.
+    StaticInstance,
+    /// The project runs one side only while it starts up.
+    StartUp,
+    /// The project runs both sides only on one thread, such as that of the user interface.
+    SameThread,
+    /// Each task makes it before its first `await`, and so on the caller's thread.
+    BeforeAwait,
+    /// A volatile flag is tested and then set, as a guard against a second `close` is.
+    VolatileClaim,
+    /// Its method looks at one number, flag or size, and at nothing else that the lock guards.
+    Statistic,
+    /// A lookup without the lock, whose miss is made good under it.
+    Rechecked,
+    /// The project calls it, but from no thread that is seen.
+    NoThreadCalls,
+    /// It reads or stores a variable, which by itself cannot be corrupted.
+    SingleStep,
+    /// The worst that happens is a second object, which is no collection, counter or resource.
+    MadeTwice,
+    /// One side closes or stops the object.
+    AtShutdown,
+    /// A setter replaces it whole, and the lock's holders compute nothing from it.
+    PlainSetter,
+    /// It holds plug-ins, listeners or the like, which are mostly added before the work begins.
+    Extensions,
+    /// The new value comes from other code, and only depends on the old.
+    IndirectUpdate,
     /// It needs a call that the project does not make, of a method that is not public.
     NotCalledSo,
     /// It is under a lock that cannot be named or that only some paths hold, or its method suggests
@@ -111,11 +149,13 @@ pub enum Sign {
 pub struct Evidence {
     pub signs: EnumSet<Sign>,
     pub confidence: f64,
+    /// Where the threads of the two accesses enter the project, if it shows two.
+    pub threads: Option<[Root; 2]>,
 }
 
 impl Evidence {
     pub(super) fn of(signs: EnumSet<Sign>) -> Self {
-        Self { signs, confidence: WEIGHTS.confidence(signs) }
+        Self { signs, confidence: WEIGHTS.confidence(signs), threads: None }
     }
 
     /// By falling weight.
@@ -128,7 +168,7 @@ impl Evidence {
     }
 
     pub(super) fn add(&mut self, sign: Sign) {
-        *self = Self::of(self.signs | sign);
+        *self = Self { threads: self.threads, ..Self::of(self.signs | sign) };
     }
 
     fn note(&mut self, sign: Sign, test: impl FnOnce() -> bool) {
@@ -156,6 +196,7 @@ impl<'a> Case<'a> {
             (Sign::GuardedBy, self.is_declared),
             (Sign::ThreadsSeen, is_started(culprit) || suspect.other.is_some_and(is_started)),
             (Sign::Writes, self.is_write(culprit)),
+            (Sign::Corrupts, self.corrupts(culprit)),
             (Sign::UnknownImplementation, self.is_assumed_plain && culprit.access.contents),
         ];
         let mut evidence =
@@ -174,6 +215,7 @@ impl<'a> Case<'a> {
             }
             _ => self.excuses(culprit).iter().for_each(|sign| found.add(sign)),
         }
+        found.note(Sign::AtShutdown, || kind != RaceKind::Flag && self.is_at_shutdown(suspect));
         match (kind, self.guard) {
             (RaceKind::Flag | RaceKind::EarlyPublication | RaceKind::ReplacedLock, _) => {
                 return evidence;
@@ -203,6 +245,7 @@ impl<'a> Case<'a> {
             culprit.access.is_passed || suspect.other.is_some_and(|it| it.access.is_passed)
         });
         found.note(Sign::ConfinedClass, || self.is_confined(culprit));
+        self.weigh_runners(suspect, inquiry, found);
         // Callers are dear to ask, and can only speak against it.
         if evidence.is_likely() && kind != RaceKind::DoubleCheck {
             evidence.note(Sign::OrderedByCallers, || !self.is_reachable(culprit, inquiry));
@@ -259,20 +302,34 @@ impl<'a> Case<'a> {
     /// A framework keeps the instance to one thread, and the class starts no other.
     fn is_confined(&self, used: &Use) -> bool {
         let (project, entry, language) = (self.project, used.context.entry, self.language());
-        let (owner, library) = (project.owner_of(entry), project.library());
-        let is_marked =
-            |given| library.roles().annotation(language, Role::Confined, given).is_some();
-        let mut bases = project
-            .lineage(Class::Project(owner))
+        let (owner, roles) = (project.owner_of(entry), project.library().roles());
+        let is_bound =
+            roles.annotation(language, Role::Confined, &project[entry].annotations).is_some()
+                || has_role(project, owner, Role::Ui)
+                || has_role(project, owner, Role::Confined) && !self.has(Modifiers::STATIC);
+        // Tasks that start on such a thread come back to it.
+        let leaves = |it: &Use| self.is_started(it) && !it.context.thread.is_async();
+        is_bound && !self.uses.iter().any(leaves)
+    }
+
+    fn is_at_shutdown(&self, suspect: &Suspect) -> bool {
+        let stops = |it: &Use| self.is_named(it.context.entry, Role::Stops);
+        let mut rivals = self
+            .uses
             .iter()
-            .filter(|it| !matches!(it, Class::Project(_)));
-        let is_listed = |name: restitch_ir::Name| {
-            library.lists(language, Role::Confined, name.rsplit('.').next().unwrap_or_default())
-        };
-        let is_bound = is_marked(&project[entry].annotations)
-            || is_marked(&project.type_decl(owner).annotations)
-            || bases.any(|&it| project.class_name(it).is_some_and(is_listed));
-        is_bound && !self.uses.iter().any(|it| self.is_started(it))
+            .filter(|it| {
+                self.conflict(suspect.culprit, it)
+                    && self.is_write(it)
+                    && !it.context.is_lifecycle()
+            })
+            .peekable();
+        stops(suspect.culprit) || rivals.peek().is_some() && rivals.all(stops)
+    }
+
+    fn corrupts(&self, used: &Use) -> bool {
+        used.access.contents
+            && self.is_write(used)
+            && matches!(self.nature, Nature::Container | Nature::Stateful)
     }
 
     /// A write on behalf of a setter.

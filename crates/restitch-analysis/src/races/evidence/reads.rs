@@ -1,7 +1,7 @@
 //! Which reads without the lock are oversights, and which are choices.
 
 use restitch_core::Language;
-use restitch_ir::{ExprKind, Literal, Modifiers};
+use restitch_ir::{ExprKind, Literal, Modifiers, Node, StmtKind};
 
 use super::{Evidence, Sign};
 use crate::library::Role;
@@ -36,8 +36,67 @@ impl Case<'_> {
         found.note(Sign::SeldomLocked, || !self.is_mostly_guarded(guard));
         found.note(Sign::Deliberate, || self.is_deliberate(guard, read));
         found.note(Sign::IncidentalLock, || self.is_lone_look(guard, read));
+        found.note(Sign::Rechecked, || self.is_cache_probe(guard, read));
         found.note(Sign::MerelyStale, || self.is_merely_stale(read, all));
         found.note(Sign::LoneRead, || read.body.accesses.len() == 1 && working().all(is_replaced));
+    }
+
+    /// An instant later the answer would be out of date under the lock too, and no writer shows a value
+    /// that it goes on to replace.
+    pub(super) fn is_statistic(&self, read: &Use) -> bool {
+        let (body, access) = (read.body, read.access);
+        let is_whole = match access.contents {
+            true => self.asks_size(read),
+            false => self.nature == Nature::Value || self.is_handed_out(read),
+        };
+        let is_passing = |write: &Use| {
+            let steps =
+                write.body.accesses.iter().filter(|it| it.is_same_place(access) && it.is_write());
+            steps.filter(|it| it.tests.iter().all(|test| write.access.tests.contains(test))).count()
+                > 1
+        };
+        // Several looks at the same variable give one answer unless it is replaced by null.
+        let is_apart = |it: &Access| {
+            it.expr == access.expr
+                || !it.held.is_empty()
+                || it.is_same_place(access) && !it.is_write() && self.is_primitive()
+                || it.state != self.state
+                    && !self
+                        .unit
+                        .accesses_to(it.state)
+                        .any(|(_, other)| other.is_write() && !other.held.is_empty())
+        };
+        is_whole
+            && !self.is_write(read)
+            && !access.polled
+            && !read.context.polled
+            && body.accesses.iter().all(is_apart)
+            && !self.writes().filter(|it| it.access.is_same_place(access)).any(is_passing)
+    }
+
+    /// The method returns the reference, and no holder of the lock changes the object behind it.
+    fn is_handed_out(&self, read: &Use) -> bool {
+        let file = self.file(read);
+        let is_result = |node| matches!(node, Node::Stmt(it) if matches!(file[it].kind, StmtKind::Return(Some(value)) if file.peel(value) == read.access.expr));
+        self.nodes(read).into_iter().any(is_result) && self.writes().all(|it| !it.access.contents)
+    }
+
+    /// One lookup whose miss leads to the lock. Java's maps answer such a race with a miss, where
+    /// those of .NET may throw or spin.
+    fn is_cache_probe(&self, guard: Held, read: &Use) -> bool {
+        let same = || read.body.accesses.iter().filter(|it| it.is_same_place(read.access));
+        let fills = |it: &Access| {
+            it.held.iter().any(|held| held.lock == guard.lock)
+                && read.body.reads(&it.tests).any(|test| std::ptr::eq(test, read.access))
+        };
+        match self.language() {
+            Language::Java => {
+                read.access.contents
+                    && same().filter(|it| it.held.is_empty()).count() == 1
+                    && same().any(fills)
+            }
+            Language::CSharp => false,
+        }
     }
 
     /// A single read of a variable that the lock's holders store and never read: nothing shows that

@@ -2,8 +2,10 @@
 
 use restitch_ir::{ExprKind, Literal, Modifiers};
 
+use super::runners::runs;
 use super::{Evidence, Sign};
 use crate::MethodId;
+use crate::library::Role;
 use crate::races::body::Source;
 use crate::races::callers::Inquiry;
 use crate::races::candidates::{Case, Suspect, stored_literal};
@@ -78,35 +80,88 @@ impl<'a> Case<'a> {
         let culprit = suspect.culprit;
         found.note(Sign::OtherSide, || !self.is_write(culprit));
         found.note(Sign::UnderOtherLock, || !culprit.held.is_empty());
-        // A class that takes locks, and not just for its formatters, expects several threads.
-        let takes_locks = || {
-            let mut guarded = all.iter().filter(|it| it.guard.is_some()).peekable();
-            !self.unit.locks.is_empty()
-                && (guarded.peek().is_none() || !guarded.all(Case::is_static_formatter))
-        };
-        let is_evident = || {
-            self.is_static_formatter()
-                && (takes_locks() || inquiry.is_called_by_shared(culprit.context.entry))
-                || self.is_counted_beside_lock(culprit)
-        };
         let Thread::Started(start) = &culprit.context.thread else {
             suspect.other = suspect.other.filter(|_| !self.is_write(culprit));
-            return found.note(Sign::NoThreads, || !is_evident());
+            if self.is_global() && !self.is_counted_beside_lock(culprit) {
+                return self.weigh_global(suspect, inquiry, found);
+            }
+            return found.note(Sign::NoThreads, || !self.is_counted_beside_lock(culprit));
         };
         found.note(Sign::MostlyUnlockedClass, || {
             self.is_registered(culprit, start) && self.has_confined_owner(all)
         });
+        found.note(Sign::BeforeAwait, || {
+            let has_left = |it: &Use| {
+                it.context.thread == culprit.context.thread
+                    && (it.access.after_wait || it.context.after_wait)
+            };
+            start.is_async && self.nature != Nature::Stateful && !self.uses.iter().any(has_left)
+        });
         if start.cause == Cause::OneThread {
-            let rival = found.is_open().then(|| self.rival_of_one_thread(culprit, start)).flatten();
-            suspect.other = rival.or(suspect.other);
-            found.note(Sign::OneThread, || rival.is_none());
-        } else if suspect.kind == RaceKind::LazyInit {
-            self.weigh_lazy_without_lock(culprit, found);
+            let rival = found.is_open().then(|| {
+                self.rival_of_one_thread(culprit, start)
+                    .or_else(|| self.reader_of_worker(culprit, inquiry))
+            });
+            suspect.other = rival.flatten().or(suspect.other);
+            found.note(Sign::OneThread, || rival.flatten().is_none());
         } else {
-            found.note(Sign::Configuration, || self.is_setter(culprit) && !is_evident());
-            found
-                .note(Sign::LoneStore, || !self.races_with_itself(culprit, start) && !is_evident());
+            self.weigh_many_threads(suspect, start.cause, found);
         }
+    }
+
+    /// Static state, which the class does not show to be used by threads.
+    fn weigh_global<'b>(
+        &'b self,
+        suspect: &mut Suspect<'b>,
+        inquiry: &Inquiry,
+        found: &mut Evidence,
+    ) {
+        let culprit = suspect.culprit;
+        if !found.is_open() {
+            return;
+        }
+        found.note(Sign::StaticInstance, || !self.has(Modifiers::STATIC));
+        match self.rival_by_runners(culprit, inquiry) {
+            Some((rival, _)) if rival.body.method != culprit.body.method => {
+                suspect.other = Some(rival)
+            }
+            Some(_) => {}
+            // Whoever first calls it from two threads gets wrong results, with no exception.
+            None if self.nature == Nature::Stateful && self.has(Modifiers::STATIC) => {}
+            None => found.add(Sign::ThreadsUnknown),
+        }
+        self.weigh_many_threads(suspect, Cause::ManyThreads, found);
+    }
+
+    fn weigh_many_threads(&self, suspect: &Suspect, cause: Cause, found: &mut Evidence) {
+        let culprit = suspect.culprit;
+        if suspect.kind == RaceKind::LazyInit {
+            return self.weigh_lazy_without_lock(culprit, found);
+        }
+        let is_evident = || self.is_counted_beside_lock(culprit);
+        found.note(Sign::Extensions, || {
+            cause == Cause::Declared
+                && self.suggests(Role::Extensions, &self.state.name(self.project))
+        });
+        found.note(Sign::IndirectUpdate, || self.is_indirect_update(culprit));
+        found.note(Sign::Configuration, || self.is_setter(culprit) && !is_evident());
+        found.note(Sign::LoneStore, || !self.races_with_itself(culprit, cause) && !is_evident());
+    }
+
+    /// A request that looks into a collection while the one thread of `write` changes it.
+    fn reader_of_worker<'b>(&'b self, write: &Use, inquiry: &Inquiry) -> Option<&'b Use<'a>> {
+        let is_request = |it: &Use| {
+            it.context.thread.start(Cause::Declared).is_some()
+                || self.is_global() && runs(it, inquiry).many().is_some()
+        };
+        let mut rivals =
+            self.uses.iter().filter(|it| self.corrupts(write) && self.conflict(write, it));
+        rivals.find(|it| {
+            it.context.thread != write.context.thread
+                && it.held.is_empty()
+                && self.is_accountable(it)
+                && is_request(it)
+        })
     }
 
     /// Tools register singletons too, and then use them from one thread.
@@ -130,7 +185,7 @@ impl<'a> Case<'a> {
             && locked.any(|it| it.contents)
     }
 
-    fn races_with_itself(&self, write: &Use, start: &Start) -> bool {
+    fn races_with_itself(&self, write: &Use, cause: Cause) -> bool {
         let (access, file) = (write.access, self.file(write));
         if access.contents && self.nature == Nature::Array {
             let target = match file[access.action].kind {
@@ -142,7 +197,7 @@ impl<'a> Case<'a> {
             return is_one_slot && access.op == Op::Update;
         }
         // A request's data, kept where the next request overwrites it.
-        let is_scratch = start.cause == Cause::Declared
+        let is_scratch = cause == Cause::Declared
             && matches!(self.state, State::Field(_))
             && write
                 .body
@@ -158,6 +213,17 @@ impl<'a> Case<'a> {
             && !self.is_boolean()
             && write.body.test_of(access).is_some_and(|test| self.is_near(test, write, 2));
         self.is_compound(write) || is_ranked || is_scratch
+    }
+
+    pub(super) fn is_indirect_update(&self, write: &Use) -> bool {
+        let (access, file) = (write.access, self.file(write));
+        let is_call = |value| matches!(file[file.peel(value)].kind, ExprKind::Call(_));
+        !access.contents
+            && write.body.origin_of(access).is_some_and(|old| {
+                !file.range(access.action).contains(file.range(old.expr))
+                    || self.nature != Nature::Value
+            })
+            && matches!(file[access.action].kind, ExprKind::Assign { op: None, value, .. } if is_call(value))
     }
 
     fn is_compound(&self, write: &Use) -> bool {

@@ -133,7 +133,7 @@ pub(in crate::data_race) fn may_share(scene: &Scene, field: FieldId) -> Proof {
 }
 
 /// All that names the field is code that has been read.
-pub(super) fn is_private(project: &Project, field: FieldId) -> Proof {
+pub(in crate::data_race) fn is_private(project: &Project, field: FieldId) -> Proof {
     let (decl, owner) = (&project[field], project.owner_of_field(field));
     let name = decl.name;
     prove(
@@ -161,7 +161,10 @@ pub(super) fn is_private(project: &Project, field: FieldId) -> Proof {
 }
 
 /// Each place that names the private `field`, but for its own initialiser.
-pub(super) fn mentions<'a>(scene: &Scene<'a>, field: FieldId) -> Result<Vec<Site<'a>>, Unproven> {
+pub(in crate::data_race) fn mentions<'a>(
+    scene: &Scene<'a>,
+    field: FieldId,
+) -> Result<Vec<Site<'a>>, Unproven> {
     let (site, decl) = (&scene.site, &scene.site.project[field]);
     let mut found = Vec::new();
     let mut files: Vec<_> =

@@ -1,11 +1,11 @@
 //! Every critical section of a lock, and whether there can be any that we do not see.
 
 use restitch_analysis::{
-    Class, Fact, FieldId, Held, Holder, Lock, MethodId, Operand, Project, Semantics, Style, Target,
-    Trait, TypeId,
+    Class, Fact, FieldId, Held, Holder, Lock, MethodId, Operand, Project, Role, Semantics, Style,
+    Target, Trait, TypeId,
 };
 use restitch_core::{Language, Unproven};
-use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtId, StmtKind};
+use restitch_ir::{Expr, ExprId, ExprKind, Modifiers, Node, StmtId, StmtKind};
 
 use super::declarations::{self, mentions};
 use super::footprint::{is_on_this, project_types};
@@ -158,6 +158,9 @@ fn of_public_monitor(project: &Project, lock: Lock, found: &mut Vec<Section>) ->
             ))));
         }
     }
+    for ty in project.type_ids() {
+        proof = proof.and(is_not_lent(project, ty, lock, &family));
+    }
     for id in project.file_ids() {
         let file = project.file(id);
         for (index, decl) in file.methods.iter() {
@@ -199,6 +202,48 @@ fn of_public_monitor(project: &Project, lock: Lock, found: &mut Vec<Section>) ->
         }
     }
     proof
+}
+
+/// A `Reader` or `Writer` holds the monitor that its subclass `ty` gives it, while it calls that back.
+fn is_not_lent(project: &Project, ty: TypeId, lock: Lock, family: &[TypeId]) -> Proof {
+    let (id, part) = project[ty].parts[0];
+    let file = project.file(id);
+    let mut bases =
+        project.lineage(Class::Project(ty)).iter().filter_map(|&it| project.class_name(it));
+    let Some(base) =
+        bases.find(|it| project.library().lists(file.language(), Role::LocksArgument, it))
+    else {
+        return Ok(());
+    };
+    let given = |expr: &Expr| match &expr.kind {
+        ExprKind::New(new) if new.body == Some(part) => {
+            new.args.iter().map(|it| it.value).collect()
+        }
+        _ if !file[part].range.contains(expr.range) => Vec::new(),
+        ExprKind::ConstructorCall { args, .. } => args.iter().map(|it| it.value).collect(),
+        &ExprKind::Assign { target, value, .. } => {
+            let is_inherited = semantics_at(project, id, target)
+                .is_some_and(|it| it.target(target) == Target::Unknown);
+            Vec::from_iter(
+                (is_inherited
+                    && !matches!(file[target].kind, ExprKind::Local(_) | ExprKind::Index { .. }))
+                .then_some(value),
+            )
+        }
+        _ => Vec::new(),
+    };
+    let is_ours = |&value: &ExprId| {
+        semantics_at(project, id, value).is_none_or(|it| {
+            may_be(&it, value, lock, family) || Held::of_monitor(&it, value).lock == lock
+        })
+    };
+    match file.exprs.iter().flat_map(|(_, it)| given(it)).find(is_ours) {
+        Some(value) => Err(Unproven::because(format!(
+            "a `{base}` locks {}, which may be the same object",
+            quote(file.text(value))
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn takes_monitor(project: &Project, language: Language, name: restitch_ir::Name) -> bool {

@@ -2,7 +2,7 @@
 //! that neither waits nor takes another lock. Whoever waits for such a lock soon gets it,
 //! whatever else they hold.
 
-use restitch_analysis::{Holder, Lock, MethodId, Mode, Role, Semantics, Style, Trait};
+use restitch_analysis::{Holder, Lock, MethodId, Mode, Race, Role, Semantics, Style, Trait};
 use restitch_core::{Declined, Language, TextRange, Unproven};
 use restitch_ir::{Local, LocalId, Modifiers, Node, StmtKind};
 
@@ -168,10 +168,11 @@ fn is_leaf(
     }
     // The patches of other races are applied together with this one.
     for &(method, on_this) in &footprint.reached {
-        let mut races = analysis.races(method.file).iter().filter(|it| {
-            it.site.method == method
-                && (it.evidence.is_likely() || !scene.race.evidence.is_likely())
-        });
+        let mut races =
+            analysis.races(method.file).iter().flat_map(Race::with_repeats).filter(|it| {
+                it.site.method == method
+                    && (it.evidence.is_likely() || !scene.race.evidence.is_likely())
+            });
         let is_ours = is_same(on_this);
         let may_nest = entries.iter().any(|it| it.method == method) && !is_ours
             || races.any(|it| {

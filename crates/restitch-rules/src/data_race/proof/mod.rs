@@ -9,7 +9,7 @@ mod footprint;
 mod holders;
 pub(super) mod locks;
 pub(super) mod steps;
-mod values;
+pub(super) mod values;
 
 use restitch_core::{Declined, Fix, Safety};
 

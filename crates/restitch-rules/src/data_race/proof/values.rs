@@ -61,7 +61,7 @@ pub(super) fn is_live_view(semantics: &Semantics, expr: ExprId) -> bool {
 }
 
 /// The semantics of the member around `expr`.
-pub(super) fn semantics_at<'a>(
+pub(in crate::data_race) fn semantics_at<'a>(
     project: &'a Project,
     file: restitch_analysis::FileId,
     expr: ExprId,
