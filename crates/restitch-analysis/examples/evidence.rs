@@ -25,7 +25,9 @@ fn main() {
                     format!("null\t{cause:?}\t{evidence:?} {:?}", fault.context)
                 }
                 FaultKind::Leak { evidence, .. } => format!("leak\tAcquired\t{evidence:?}"),
-                FaultKind::ForgottenField { .. } => "leak\tForgottenField\t".to_owned(),
+                FaultKind::ForgottenField { evidence, .. } => {
+                    format!("leak\tForgottenField\t{evidence:?}")
+                }
             };
             let range = file.range(fault.site);
             let (line, scope) = (file.source.line_of(range.start), file.scope_name(range));

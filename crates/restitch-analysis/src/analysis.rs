@@ -7,11 +7,12 @@ use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Body, Call};
+use crate::leaks::Habits;
 use crate::races::{Race, Races};
 use crate::schedule::{self, Bodies, Earlier};
 use crate::{
-    CallEffects, Callee, Fault, FileId, Library, Lifetime, MethodId, Project, candidates, changes,
-    flow, project_facts,
+    CallEffects, Callee, Fault, FaultKind, FileId, LeakSign, Library, Lifetime, MethodId, Project,
+    candidates, changes, flow, project_facts,
 };
 
 pub struct Analysis {
@@ -20,6 +21,7 @@ pub struct Analysis {
     faults: FxHashMap<FileId, Arc<[Fault]>>,
     /// Before the ranking, to tell which files the next snapshot affects.
     nulls: FxHashMap<FileId, Vec<Fault>>,
+    habits: Habits,
     races: Races,
     affected: Vec<FileId>,
     stats: Stats,
@@ -75,12 +77,16 @@ impl Analysis {
         &self.affected
     }
 
-    /// What `method` does with the value of `site`, taken as a resource whatever its type.
+    /// What `method` does with the value of `site`, taken as a resource whatever its type. Code that
+    /// may or may not take it over is taken to, unless the leak that is found there lies beyond it.
     pub fn lifetime(&self, method: MethodId, site: ExprId) -> Lifetime {
         let summaries = schedule::SeenFrom(&self.bodies, method);
         let graph = Body::of(&self.project, method);
+        let is_lent = self.candidates(method.file).iter().any(|fault| {
+            fault.site == site && matches!(fault.kind, FaultKind::Leak { evidence, .. } if evidence.contains(LeakSign::Lent))
+        });
         graph
-            .map(|graph| flow::lifetime(&self.project, &graph, &summaries, site))
+            .map(|graph| flow::lifetime(&self.project, &graph, &summaries, site, is_lent))
             .unwrap_or_default()
     }
 
@@ -150,6 +156,9 @@ impl Analysis {
         let differs =
             |file: &FileId| earlier.is_some_and(|it| it.nulls.get(file) != nulls.get(file));
         affected.extend(project.file_ids().filter(differs));
+        let habits = Habits::of(&project, &bodies);
+        affected
+            .extend(earlier.iter().flat_map(|it| habits.affected(&it.habits, &project, &bodies)));
         let races = Races::find(
             &project,
             &bodies,
@@ -161,9 +170,9 @@ impl Analysis {
         let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();
         faults.par_extend(affected.par_iter().map(|&file| {
             let nulls = nulls.get(&file).map_or(&[][..], Vec::as_slice);
-            (file, candidates::in_file(&project, &bodies, nulls, file))
+            (file, candidates::in_file(&project, &bodies, nulls, &habits, file))
         }));
         faults.retain(|&file, found| !found.is_empty() && project.find_file(file).is_some());
-        Self { project, bodies, faults, nulls, races, affected, stats }
+        Self { project, bodies, faults, nulls, habits, races, affected, stats }
     }
 }

@@ -4,32 +4,32 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use crate::leaks::Habits;
 use crate::schedule::Bodies;
-use crate::{
-    Fault, FaultKind, FileId, LeakSign, NullSign, Project, forgotten_fields, is_test, ranking,
-};
+use crate::{Fault, FaultKind, FileId, LeakSign, NullSign, Project, is_test, leaks, ranking};
 
 pub(crate) fn in_file(
     project: &Project,
     bodies: &Bodies,
     nulls: &[Fault],
+    habits: &Habits,
     file: FileId,
 ) -> Arc<[Fault]> {
     let tree = project.file(file);
-    let mut faults = forgotten_fields::in_file(project, bodies, file);
     let of_bodies = bodies.results_in(file).flat_map(|(_, result)| &result.candidates);
     let leaks = of_bodies.filter(|fault| !matches!(fault.kind, FaultKind::Null { .. }));
-    faults.extend(leaks.chain(nulls).cloned());
+    let mut faults = leaks.cloned().collect();
+    leaks::complete(project, bodies, habits, file, &mut faults);
+    faults.extend_from_slice(nulls);
     let in_test = !faults.is_empty() && is_test(tree);
     for fault in &mut faults {
         match &mut fault.kind {
             FaultKind::Null { evidence, .. } => {
                 evidence.extend(in_test.then_some(NullSign::InTest));
             }
-            FaultKind::Leak { evidence, .. } => {
+            FaultKind::Leak { evidence, .. } | FaultKind::ForgottenField { evidence, .. } => {
                 evidence.extend(in_test.then_some(LeakSign::InTest))
             }
-            FaultKind::ForgottenField { .. } => {}
         }
         fault.confidence = ranking::confidence(fault);
     }

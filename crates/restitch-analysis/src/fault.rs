@@ -59,8 +59,8 @@ pub enum FaultKind {
         acquired: ExprId,
         evidence: EnumSet<LeakSign>,
     },
-    /// `site` is stored in this field, which its closeable owner never closes.
-    ForgottenField { field: Name },
+    /// `site` is stored in this field, which its owner never closes.
+    ForgottenField { field: Name, evidence: EnumSet<LeakSign> },
 }
 
 #[derive(Debug, Hash, Deserialize, EnumSetType)]

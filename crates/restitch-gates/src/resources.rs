@@ -3,7 +3,7 @@
 use restitch_analysis::body::{Body, ControlFlow, Definition, Op, Point, Root, Var};
 use restitch_analysis::{Class, MethodId, Semantics};
 use restitch_core::{Crash, Finding};
-use restitch_ir::Name;
+use restitch_ir::{ExprKind, Name};
 
 use crate::behaviour::Study;
 use crate::lifetimes::{Close, Resources};
@@ -15,6 +15,9 @@ use crate::{Rejection, Verdict};
 /// Rejects the patch unless it closes the resource of `target`, or does without it.
 pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
     let (terms, subject) = (&study.terms, study.change.subject_of(target));
+    if let Some(verdict) = releases_lock(study, target) {
+        return verdict;
+    }
     let closes_more = study.pairs().any(|pair| new_closes(terms, pair).next().is_some())
         || study.added.iter().any(|(_, path)| !Resources { terms, path }.closes().is_empty());
     let (mut is_opened, mut is_kept, mut is_closed, mut is_handed_on) =
@@ -23,6 +26,11 @@ pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
         let [old, new] = Resources::of_pair(terms, pair);
         let Some(resource) = old.opened_at(&target.location) else { continue };
         is_opened = true;
+        // A field is there on the paths that fail before they read it, too.
+        is_closed |= matches!(terms.head(resource), Head::Field(_))
+            && study
+                .pairs()
+                .any(|it| new_closes(terms, it).any(|close| close.resource == resource));
         if !new.has(resource) {
             continue;
         }
@@ -50,6 +58,25 @@ pub(crate) fn mends(study: &Study, target: &Finding) -> Verdict {
             "it does not close `{subject}`, and only hides it from the analysis"
         ))),
     }
+}
+
+/// `None` unless `target` takes a lock. Then each path that took it still does, and none keeps it.
+fn releases_lock(study: &Study, target: &Finding) -> Option<Verdict> {
+    let mut verdict = None;
+    for pair in study.pairs() {
+        let mut taken =
+            pair.old.events.iter().filter(|it| matches!(it.kind, EventKind::Lock(Some(_))));
+        let Some(lock) = taken.find(|it| it.code.overlaps(&target.location)) else { continue };
+        let (code, mut events) = (lock.code, pair.new.events.iter());
+        if !events.any(|it| it.term == lock.term && matches!(it.kind, EventKind::Lock(_))) {
+            return Some(Err(Rejection(format!("it drops {code}"))));
+        }
+        if pair.new.end != End::Cut && pair.new.held.contains(&lock.term) {
+            return Some(Err(Rejection(format!("a path still ends with the lock of {code} held"))));
+        }
+        verdict = Some(Ok(Vec::new()));
+    }
+    verdict
 }
 
 fn new_closes<'a>(terms: &Terms, pair: &Pair<'a>) -> impl Iterator<Item = Close<'a>> {
@@ -120,9 +147,22 @@ fn owns<'a>(
         Head::After(_) => terms.operand(close.resource),
         _ => close.resource,
     };
+    let member_before = comparison.versions.old.semantics.file;
     let is_lent = match (terms.head(resource), terms.args(resource)) {
         // A helper that exists to close its argument, or a callee that is handed a leaked one, owns it.
-        (Head::Input(_), _) => study.change.targets.iter().any(|it| comparison.holds(&it.location)),
+        (Head::Input(_), _) => {
+            // A finding at the cast of a parameter says that the method was given it for good.
+            let is_cast = |range| {
+                member_before
+                    .expr_at(range)
+                    .is_some_and(|it| matches!(member_before[it].kind, ExprKind::Cast { .. }))
+            };
+            study
+                .change
+                .targets
+                .iter()
+                .any(|it| comparison.holds(&it.location) && !is_cast(it.location.range))
+        }
         (Head::Query(_), []) => true,
         (Head::Query(_), &[object]) => terms.head(object) == Head::This,
         _ => is_lent_field(terms, member, resource),

@@ -138,7 +138,7 @@ fn paired_facts<'a>(
 
 fn join(a: &State, b: &State, symbols: &mut Symbols<'_>, tolerance: Tolerance) -> State {
     let mut joined = State {
-        open: a.open.iter().zip(&b.open).map(|(x, y)| join_open(*x, *y)).collect(),
+        open: a.open.iter().zip(&b.open).map(|(x, y)| x.join(*y)).collect(),
         lost: a.lost.clone(),
         links: a
             .links
@@ -154,7 +154,7 @@ fn join(a: &State, b: &State, symbols: &mut Symbols<'_>, tolerance: Tolerance) -
     };
     for &lost in &b.lost {
         match joined.lost.iter_mut().find(|known| known.acquired == lost.acquired) {
-            Some(known) => *known = join_open(*known, lost),
+            Some(known) => *known = known.join(lost),
             None => joined.lost.push(lost),
         }
     }
@@ -219,15 +219,6 @@ impl Joiner<'_, '_> {
         }
         self.chosen.push((x, y, sym));
         sym
-    }
-}
-
-fn join_open(x: Open, y: Open) -> Open {
-    Open {
-        interrupted: y.interrupted.and(x.interrupted),
-        tentative: x.tentative && y.tentative,
-        lost_its_wrapper: x.lost_its_wrapper && y.lost_its_wrapper,
-        ..x
     }
 }
 

@@ -22,6 +22,7 @@ use restitch_ir::{ExprId, File, MethodDecl, Name, ParamMode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use nulls::{Given, NullUses, Slot, Supply, Trust};
+pub(crate) use resources::{Code, ResourceUses};
 pub(crate) use summary::Summary;
 
 use self::garbage::{LastReads, Marks};
@@ -30,7 +31,7 @@ use self::state::State;
 use self::summary::{Effects, Ownership, Throws};
 use self::symbols::{Sym, Symbols};
 use crate::body::{BlockId, Body, ControlFlow, Liveness, Point, Var};
-use crate::{Class, Event, Fault, FieldId, FileId, Lifetime, MethodId, Project, Step};
+use crate::{Class, Event, Fault, FileId, Lifetime, MethodId, Project, Step};
 
 /// The summary of a larger body keeps no conditions and writes that the body itself is done with.
 const MAX_SMALL_BLOCKS: usize = 40;
@@ -41,21 +42,12 @@ pub(crate) struct BodyResult {
     /// With their evidence, and not yet ranked. One site may have several.
     pub(crate) candidates: Vec<Fault>,
     pub(crate) nulls: NullUses,
-    pub(crate) fields: FieldOwnership,
+    pub(crate) resources: ResourceUses,
     pub(crate) cut_short: bool,
     /// Summaries that it used beyond those of its own callees, as through a lambda.
     pub(crate) indirect_callees: Vec<MethodId>,
     /// Files whose declarations it read without naming them.
     pub(crate) indirect_files: Vec<FileId>,
-}
-
-/// What a body does with the resources in its object's fields.
-#[derive(Debug, Default)]
-pub(crate) struct FieldOwnership {
-    /// Given a resource that the body acquired, with the acquisition.
-    pub(crate) owning: Vec<(FieldId, ExprId)>,
-    /// Closed, wrapped, returned or passed to code that may close it.
-    pub(crate) released: Vec<Name>,
 }
 
 /// Gives the summary of a method, unless it has none or the call is part of a recursion.
@@ -94,8 +86,9 @@ pub(crate) fn lifetime(
     body: &Body,
     summaries: &dyn Summaries,
     site: ExprId,
+    is_lent: bool,
 ) -> Lifetime {
-    let mut flow = Flow::new(project, body, summaries, Some(resources::Watch::new(site)));
+    let mut flow = Flow::new(project, body, summaries, Some(resources::Watch::new(site, is_lent)));
     flow.solve();
     flow.watched_lifetime()
 }

@@ -32,7 +32,10 @@ impl Flow<'_> {
             }
             Op::HandOver { value, how } => {
                 let value = self.read(state, value);
-                self.hand_over(state, value, expr, how);
+                match how {
+                    Handover::Captured => self.capture(state, value, expr),
+                    _ => self.hand_over(state, value, expr, how),
+                }
             }
             Op::Dispose { value, .. } => {
                 let value = self.read(state, value);
@@ -92,7 +95,11 @@ impl Flow<'_> {
             Op::Cast { class, .. } if self.project.has_trait(class, Trait::Value) => {
                 self.fresh_with(state, 0, Knowledge::NOT_NULL)
             }
-            Op::Cast { value, .. } => self.read(state, value),
+            Op::Cast { value, class, .. } => {
+                let value = self.read(state, value);
+                self.receive_argument(state, expr, value, class);
+                value
+            }
             Op::Compose { kind, ref parts, .. } => self.compose(state, expr, kind, parts),
             Op::Closure(ref closure) => self.closure(state, expr, closure),
             Op::HasNext { of, first, .. } => {

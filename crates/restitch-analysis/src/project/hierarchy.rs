@@ -53,7 +53,8 @@ impl Project {
 
     /// Whether closing it gives something back to the system.
     pub fn needs_closing(&self, class: Class) -> bool {
-        self.has_trait(class, Trait::Closeable) && !self.has_trait(class, Trait::HoldsNothing)
+        let has = |wanted| self.has_trait(class, wanted);
+        (has(Trait::Closeable) || has(Trait::Releasable)) && !has(Trait::HoldsNothing)
     }
 
     pub fn does_input_or_output(&self, class: Class) -> bool {

@@ -61,9 +61,13 @@ fn of_null(cause: NullCause, evidence: EnumSet<NullSign>, context: EnumSet<Proje
 
 fn leak_signs(kind: &FaultKind) -> EnumSet<LeakSign> {
     use LeakSign::*;
-    let FaultKind::Leak { mut evidence, .. } = *kind else { return NormalPath.into() };
-    let needs_failure =
-        !evidence.contains(NormalPath) && !evidence.is_disjoint(Indirect | OnlyIfThrown);
+    let (FaultKind::Leak { mut evidence, .. } | FaultKind::ForgottenField { mut evidence, .. }) =
+        *kind
+    else {
+        return EnumSet::new();
+    };
+    let needs_failure = evidence.is_disjoint(NormalPath | InField)
+        && !evidence.is_disjoint(Indirect | OnlyIfThrown);
     if evidence.contains(InTest)
         && (needs_failure || !evidence.is_disjoint(Provided | PerhapsNeverOpened))
     {

@@ -202,20 +202,99 @@ pub enum LeakSign {
     /// It is lost only where an exception leaves the method, and is otherwise handed on.
     OnlyIfThrown,
     ClosedOnOtherPath,
-    /// Nothing but that close says that the method owns it.
-    PerhapsBorrowed,
     /// A flag such as `keepOpen` tells the method whether to close.
     CallersChoose,
+    /// On the way it is passed to code that is not known to leave it alone.
+    Lent,
+    /// That is unknown code, which may have taken it over.
+    GivenToUnknown,
+    /// It is kept in an object that cannot be closed, and that is lost too.
+    HeldByHelper,
+    /// A lambda that does not close it uses it, and may run later.
+    Captured,
+    /// What such code gave back outlives the method.
+    ResultEscapes,
+    /// Other code closes what it has passed to the same callee.
+    OthersCloseAfter,
+
+    /// The exception comes from a `throw` in the method.
+    ThrownHere,
+    /// It comes from closing something else.
+    CloseFails,
+    /// It comes from a call that hardly can throw.
+    UnlikelyFailure,
+    /// It is lost only if the constructor of its wrapper throws.
+    WrapperFails,
+
+    /// Nothing says that the call gives the method a resource of its own.
+    PerhapsBorrowed,
+    /// The callee's code shows no resource that it opens.
+    SeemsShared,
+    /// The call is named like `open` or `create`.
+    NamedLikeFactory,
+    /// It is a new object that can be closed, and nothing says what it holds.
+    HoldsUnknown,
+    /// Closing an object of that class closes one of its fields.
+    ClosesSomething,
+    /// At least half of the other calls of the same code close the result.
+    MostSitesClose,
+    /// Several others drop it too, and hardly any closes it.
+    MostSitesDrop,
     /// Another object hands it out, which in a test may be a mock or a fixture.
     Provided,
     /// It comes from the project's own code, or is a provider itself.
     Indirect,
+
+    /// It holds a small native handle, as a hash does.
+    Light,
+    /// It holds nothing that the collector does not free.
+    Collected,
+    /// It is a buffer that a pool lends only to save allocations.
+    Rented,
+    /// It holds a connection, a place in a pool, or threads.
+    Scarce,
+    /// What was written to it may never leave its buffer.
+    Unflushed,
+    /// It works in the background, and may be meant to go on.
+    RunsOn,
     /// A new connection or process that is not opened or started.
     NeverOpened,
     /// The same from a factory, which may have opened it.
     PerhapsNeverOpened,
-    /// It is lost only if the constructor of its wrapper throws.
-    WrapperFails,
+    /// A process that is started, and never looked at.
+    FireAndForget,
+
+    /// It is a lock or a permit.
+    Lock,
+    /// The method releases it on no path that does not fail.
+    NeverReleased,
+    /// It is a semaphore too, and so may be a signal.
+    Signal,
+    /// The method's name or result says that it returns with the lock held.
+    MeantToHold,
+    /// Other code of the file releases the lock without taking it.
+    ReleasedElsewhere,
+
+    /// It is kept in a field that nothing closes.
+    InField,
+    /// It is in a field that its owner closes, unless an earlier close throws.
+    SkippedByOwner,
+    /// The owner closes other fields.
+    SiblingsClosed,
+    /// The owner can be closed in two ways, of which the other closes the field.
+    OtherCloserCloses,
+    /// The owner is not closeable, but has a method such as `stop`.
+    NamedCloser,
+    /// The owner has no such method.
+    NoCloser,
+    /// The field is not private, or its value is passed on or returned.
+    SharedField,
+
+    InLoop,
+    /// One object of the class serves many requests.
+    PerRequest,
+    /// Only `main` or a static initialiser reaches it, and in no loop.
+    RunsOnce,
     InTest,
     /// In a test, and one of the signs that the test's end or failure takes care of it.
     EndsWithTest,

@@ -107,6 +107,12 @@ impl<'a> Frame<'_, '_, 'a> {
         let only_closed = match (it.receiver, &*it.args, &*closed) {
             (Some(receiver), [], _) if is_close => Some(receiver),
             (None, [_], &[closed]) if effects.source == Source::Library => Some(closed),
+            // As `executor.shutdown()` and `pool.Return(buffer)`.
+            (Some(_), [] | [_], &[closed])
+                if effects.source == Source::Library && !facts.contains(&Fact::Consumes) =>
+            {
+                Some(closed)
+            }
             _ => None,
         };
         if let Some(resource) = only_closed {

@@ -13,6 +13,7 @@ mod statements;
 
 pub use declarations::restyle_declarations;
 pub(crate) use layout::Layout;
+pub(crate) use names::unqualified_words;
 use render::{Piece, Role};
 use restitch_core::{Declined, Edit, Fix, Generator, Safety, SourceFile, TextRange};
 use restitch_ir::{ExprId, Node, StmtId};

@@ -1,7 +1,7 @@
 //! Fresh names, and the spelling of types.
 
 use restitch_analysis::{Class, Type};
-use restitch_core::{Language, TextRange, Unproven};
+use restitch_core::{Language, SourceFile, TextRange, Unproven};
 use restitch_ir::{Import, ImportKind, Name};
 use restitch_syntax::{TokenKind, tokens};
 
@@ -32,7 +32,7 @@ impl Patch<'_> {
         while let Some(outer) = file[file[member].owner].declared_in {
             member = file.member_of(outer);
         }
-        let mut taken = self.unqualified_words(file[member].range);
+        let mut taken = unqualified_words(&file.source, file[member].range);
         // A setter's `value` is there whether it is written or not.
         taken.extend(file[member].params.iter().map(|param| file[param.local].name.as_str()));
         let is_free = |name: &String| {
@@ -229,18 +229,10 @@ impl Patch<'_> {
         self.site
             .shared
             .words
-            .get_or_init(|| self.unqualified_words(whole).into_iter().map(str::to_owned).collect())
+            .get_or_init(|| {
+                unqualified_words(self.source, whole).into_iter().map(str::to_owned).collect()
+            })
             .contains(name)
-    }
-
-    /// The identifiers in `range` that follow no dot.
-    fn unqualified_words(&self, range: TextRange) -> Vec<&str> {
-        let text = self.source.slice(range);
-        let words = tokens(self.source.language(), text).into_iter().filter(|token| {
-            token.kind == TokenKind::Identifier
-                && !text[..token.range.start as usize].ends_with('.')
-        });
-        words.map(|token| text[token.range.as_usize()].trim_start_matches('@')).collect()
     }
 
     /// Each import goes beside the one that it sorts next to.
@@ -340,4 +332,13 @@ impl Patch<'_> {
             .map(|word| i32::from(word.starts_with("if")) - i32::from(word.starts_with("endif")))
             .sum()
     }
+}
+
+/// The identifiers in `range` that follow no dot.
+pub(crate) fn unqualified_words(source: &SourceFile, range: TextRange) -> Vec<&str> {
+    let text = source.slice(range);
+    let words = tokens(source.language(), text).into_iter().filter(|token| {
+        token.kind == TokenKind::Identifier && !text[..token.range.start as usize].ends_with('.')
+    });
+    words.map(|token| text[token.range.as_usize()].trim_start_matches('@')).collect()
 }

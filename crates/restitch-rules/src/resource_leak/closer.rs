@@ -112,7 +112,7 @@ impl Closer {
             return None;
         }
         let closes = match target {
-            Target::Library(id) => closes_operands(semantics, call, project.library().member(id)),
+            Target::Library(id) => closes_operands(call, project.library().member(id)),
             Target::Method(method) if call.args.is_empty() => {
                 is_closer(project, method) || self.is_alias(project, method)
             }
@@ -236,14 +236,12 @@ impl Closer {
 }
 
 /// Whether the library's `member` closes all that `call` gives it, and is called for that alone.
-fn closes_operands(semantics: &Semantics, call: &Call, member: &LibraryMember) -> bool {
-    let is_static = call.receiver.is_none_or(|it| semantics.target(it) == Target::Type);
+fn closes_operands(call: &Call, member: &LibraryMember) -> bool {
     let mut positions = (0..=u8::MAX).take(call.args.len());
     match call.args.is_empty() {
         true => only_closes(member),
         false => {
-            is_static
-                && !member.has(Fact::Consumes)
+            !member.has(Fact::Consumes)
                 && positions.all(|at| member.has(Fact::Closes(Operand::Arg(at))))
         }
     }

@@ -1,5 +1,7 @@
 //! How far a resource's scope reaches, and the variables that must outlive it.
 
+use std::collections::HashSet;
+
 use restitch_analysis::{Class, Fact, Target, Trait};
 use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprId, ExprKind, LocalId, StmtId, StmtKind, TypeKind};
@@ -9,7 +11,7 @@ use super::reach::is_data;
 use super::release::Access;
 use super::resource::Resource;
 use super::values::{is_null, mentions};
-use crate::edit::Patch;
+use crate::edit::{Patch, unqualified_words};
 use crate::site::{Proof, Site, prove};
 
 /// Past this, declaring a variable earlier is a smaller change than indenting all its uses.
@@ -132,7 +134,7 @@ impl Extent {
     }
 
     /// Declares before the block the variables that are used after it, and gives that code.
-    fn hoist(&self, patch: &mut Patch, site: &Site) -> Result<String, Declined> {
+    pub(super) fn hoist(&self, patch: &mut Patch, site: &Site) -> Result<String, Declined> {
         let file = site.file;
         let is_declaration = |&stmt: &StmtId| match (&file[stmt].kind, file.language()) {
             (StmtKind::Labeled { .. }, Language::Java) => false,
@@ -197,9 +199,26 @@ impl Extent {
         let declared = self.inside().iter().flat_map(|&stmt| site.declared_in(stmt));
         let is_in_closing =
             |local| self.closing.iter().any(|c| site.declared_in(c.stmt).contains(&local));
+        let words = self.later_words(site);
+        // A pattern, a `case` label or `nameof` can name a variable without an expression that reads it.
+        let is_named = |local: LocalId| {
+            let decl = &site.file[local];
+            words.contains(decl.name.as_str())
+                && self.inside().iter().any(|&it| shares(site, it, decl.name_range))
+        };
         declared
-            .filter(|&local| !is_in_closing(local) && site.uses_of(local).iter().any(is_later))
+            .filter(|&local| {
+                !is_in_closing(local)
+                    && (site.uses_of(local).iter().any(is_later) || is_named(local))
+            })
             .collect()
+    }
+
+    /// The names that the statements after the block spell, other than those of members.
+    fn later_words<'a>(&self, site: &Site<'a>) -> HashSet<&'a str> {
+        let ranges = self.list[self.end..].iter().map(|&stmt| site.file.range(stmt));
+        let later = ranges.reduce(TextRange::cover);
+        later.into_iter().flat_map(|range| unqualified_words(&site.file.source, range)).collect()
     }
 
     fn last_use_of_variables(&self, site: &Site, end: usize) -> Option<usize> {
@@ -239,6 +258,22 @@ impl Extent {
         let in_closing = self.closing.as_ref().is_some_and(|c| mentions(site, c.stmt, local));
         (variables.len() == 1 && !clashes && !in_closing).then_some((stmt, value))
     }
+}
+
+/// Whether the variable that is declared at `name` in `stmt` can be seen by its later neighbours.
+fn shares(site: &Site, stmt: StmtId, name: TextRange) -> bool {
+    let file = site.file;
+    let mut inner = site.statements_in(stmt).into_iter().skip(1);
+    let is_lambda = |expr: ExprId| {
+        matches!(
+            file[expr].kind,
+            ExprKind::Lambda(_) | ExprKind::New(_) | ExprKind::Switch(_) | ExprKind::Query { .. }
+        ) && file.range(expr).contains(name)
+    };
+    matches!(file[stmt].kind, StmtKind::Declare { .. } | StmtKind::Expr(_) | StmtKind::If { .. })
+        && file.range(stmt).contains(name)
+        && !inner.any(|it| file.range(it).contains(name))
+        && !file.exprs_in(stmt).into_iter().any(is_lambda)
 }
 
 /// `T x` of `T x = value;`, or of `T x;`.

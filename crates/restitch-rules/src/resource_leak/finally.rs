@@ -1,7 +1,7 @@
 //! A resource that a `finally` block closes, but not on every path: something can throw before the
 //! `try` is entered, or in the block before its turn.
 
-use restitch_core::{Declined, Language, TextRange, Unproven};
+use restitch_core::{Declined, Fix, Language, Safety, TextRange, Unproven};
 use restitch_ir::{ExprId, LocalId, StmtId, StmtKind, Try};
 
 use super::closing::Closing;
@@ -54,7 +54,7 @@ pub(super) fn rewrite(
     {
         return Ok(fix);
     }
-    let nested = nest_closes(&mut patch, site, parts, closing)?;
+    let nested = nest_closes(&mut patch, site, parts.finally, closing)?;
     let others = nested.iter().filter_map(|&stmt| Closing::of(site, stmt));
     let mut caveat = check_others(resource, stmt, others.flat_map(|it| it.subjects));
     match gap {
@@ -70,6 +70,24 @@ pub(super) fn rewrite(
         }
     }
     Draft::new(resource.site, patch, title, Placement::Scope(up_to(resource, stmt)), caveat)
+}
+
+/// For a field, at `site`, that its owner's `close` skips if an earlier close throws.
+pub(super) fn close_despite_failure(site: &Site) -> Result<Fix, Declined> {
+    let label = quote(site.file.text(site.expr));
+    let refusal =
+        || Declined::because(format!("{label} is not closed in the same block as what may fail"));
+    let around = std::iter::once(site.stmt).chain(site.enclosing(site.stmt));
+    let closings =
+        around.filter(|&it| site.siblings(it).is_some()).filter_map(|it| Closing::of(site, it));
+    let closing = closings.last().ok_or_else(refusal)?;
+    let mut patch = Patch::new(site);
+    if nest_closes(&mut patch, site, None, &closing)?.is_empty() {
+        return Err(refusal());
+    }
+    let fix =
+        patch.finish(format!("Close {label} even if an earlier close fails"), Safety::Safe)?;
+    Ok(fix.requiring(Err(Unproven(format!("{label} is now closed after a failure too")))))
 }
 
 /// From the acquisition to the end of `stmt`.
@@ -294,7 +312,7 @@ fn candidate(
 fn nest_closes(
     patch: &mut Patch,
     site: &Site,
-    parts: &Try,
+    finally: Option<StmtId>,
     closing: &Closing,
 ) -> Result<Vec<StmtId>, Declined> {
     let Some((list, at)) = site.siblings(closing.stmt) else { return Ok(Vec::new()) };
@@ -306,7 +324,7 @@ fn nest_closes(
     let guarded_from = at - list[first + 1..at].iter().rev().take_while(is_close).count();
     let risky = Extent { list: list.to_vec(), start: first, end: guarded_from, closing: None };
     if !risky.outliving(site).is_empty()
-        || parts.finally.is_none_or(|block| !site.exits(block).is_empty())
+        || finally.is_some_and(|block| !site.exits(block).is_empty())
     {
         return Err(Declined::because("its `finally` block does more than can be split up"));
     }

@@ -11,18 +11,20 @@ mod leave_open;
 mod naming;
 mod owner;
 mod paths;
+mod pooled;
 mod proof;
 mod reach;
 mod release;
 mod resource;
 mod scope;
+mod unlock;
 mod values;
 mod variable;
 
 pub(crate) use check::check;
 use proof::Draft;
 use resource::{Holder, Resource};
-use restitch_analysis::{FaultKind, Handover, Trait, is_test};
+use restitch_analysis::{Fault, FaultKind, Handover, LeakSign, Trait, is_test};
 use restitch_core::{Declined, Fix, Kind, Language, SourceFile};
 
 use crate::Rule;
@@ -36,7 +38,28 @@ pub(crate) const RULE: Rule = Rule {
 };
 
 pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
+    if let Some(hold) = unlock::Hold::of(site) {
+        return Ok(vec![hold.rewrite()?]);
+    }
+    let is_skipped = |it: &Fault| matches!(it.kind, FaultKind::Leak { evidence, .. } if evidence.contains(LeakSign::SkippedByOwner));
+    if candidates_at(site).any(is_skipped) {
+        return Ok(vec![finally::close_despite_failure(site)?]);
+    }
     let resource = Resource::of(site)?;
+    match (pooled::rewrite(&resource), close(&resource)) {
+        (Some(pooled), closes) => {
+            Ok(std::iter::once(pooled).chain(closes.into_iter().flatten()).collect())
+        }
+        (None, closes) => closes,
+    }
+}
+
+fn candidates_at<'a>(site: &'a Site) -> impl Iterator<Item = &'a Fault> {
+    site.analysis.candidates(site.method.file).iter().filter(|fault| fault.site == site.expr)
+}
+
+fn close(resource: &Resource) -> Result<Vec<Fix>, Declined> {
+    let site = resource.site;
     // .NET's analyzers ask for a `using` even around a memory stream.
     let is_expected = match site.file.language() {
         Language::Java => false,
@@ -50,17 +73,17 @@ pub(crate) fn rewrites(site: &Site) -> Result<Vec<Fix>, Declined> {
         return Err(resource.declined(&reason));
     }
     let draft = match resource.holder {
-        Holder::Field(..) if is_lost_on_failure(site) => failure::rewrite(&resource),
-        Holder::Field(_, field) => owner::rewrite(&resource, field),
-        _ => within_method(&resource),
+        Holder::Field(..) if is_lost_on_failure(site) => failure::rewrite(resource),
+        Holder::Field(_, field) => owner::rewrite(resource, field),
+        _ => within_method(resource),
     };
-    let fix = draft?.grade(&resource)?;
+    let fix = draft?.grade(resource)?;
     if is_test(site.file) && !resource.lifetime.leaks_on_normal_path && adds_finally(site, &fix) {
         return Err(resource.declined(
             "stays open only when the test fails, which is not worth a `finally` block",
         ));
     }
-    Ok([Some(fix), from_source(&resource)].into_iter().flatten().collect())
+    Ok([Some(fix), from_source(resource)].into_iter().flatten().collect())
 }
 
 fn adds_finally(site: &Site, fix: &Fix) -> bool {
@@ -91,7 +114,9 @@ fn within_method(resource: &Resource) -> Result<Draft, Declined> {
     if !lifetime.complete {
         return Err(resource.declined("has more paths than the analysis could follow"));
     }
-    if let Some(field) = owner::forgotten_field(resource) {
+    if let Some(field) =
+        owner::forgotten_field(resource).filter(|_| !is_lost_on_failure(resource.site))
+    {
         return owner::rewrite(resource, field);
     }
     let has = |kinds: &[Handover]| lifetime.handovers.iter().any(|(_, kind)| kinds.contains(kind));
@@ -125,6 +150,6 @@ fn within_method(resource: &Resource) -> Result<Draft, Declined> {
 
 /// Whether the analysis blames the method that fills the field, and not the one that should close it.
 fn is_lost_on_failure(site: &Site) -> bool {
-    let mut faults = site.analysis.candidates(site.method.file).iter();
-    faults.any(|fault| fault.site == site.expr && matches!(fault.kind, FaultKind::Leak { .. }))
+    let likeliest = candidates_at(site).max_by(|a, b| a.confidence.total_cmp(&b.confidence));
+    likeliest.is_some_and(|fault| matches!(fault.kind, FaultKind::Leak { .. }))
 }

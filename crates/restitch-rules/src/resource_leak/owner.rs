@@ -1,6 +1,6 @@
 //! An object that closes some of what it opened, and forgets a field.
 
-use restitch_analysis::{FaultKind, FieldId, MethodId, Semantics, Target};
+use restitch_analysis::{FaultKind, FieldId, LeakSign, MethodId, Semantics, Target};
 use restitch_core::{Declined, Language};
 use restitch_ir::{ExprId, ExprKind, FieldKind, Modifiers, StmtId, StmtKind, UnaryOp};
 
@@ -9,13 +9,13 @@ use super::proof::{Draft, Placement};
 use super::resource::Resource;
 use super::values::{is_null, is_own};
 use crate::edit::Patch;
-use crate::site::{Proof, Site};
+use crate::site::{Proof, Site, prove};
 
 /// The field that the analysis saw the resource reach by way of a variable.
 pub(super) fn forgotten_field(resource: &Resource) -> Option<FieldId> {
     let site = resource.site;
     site.analysis.candidates(site.method.file).iter().find_map(|fault| match fault.kind {
-        FaultKind::ForgottenField { field } if fault.site == site.expr => {
+        FaultKind::ForgottenField { field, .. } if fault.site == site.expr => {
             site.project.field_named(site.project.owner_of(site.method), field)
         }
         _ => None,
@@ -35,7 +35,9 @@ pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Draft, Decl
         return Err(resource.declined("wraps something that its object did not open"));
     }
     let is_always_set = check_assignments(resource, field)?;
-    let closer = closer(resource, field)
+    let (blamed, usual) = (blamed_closer(resource.site), closer(resource, field));
+    let closer = blamed
+        .or(usual)
         .ok_or_else(|| resource.declined("is kept by an object that cannot be closed"))?;
     let file = project.file(closer.file);
     let body = file[closer.index].body.ok_or_else(|| resource.declined("has an abstract owner"))?;
@@ -50,6 +52,8 @@ pub(super) fn rewrite(resource: &Resource, field: FieldId) -> Result<Draft, Decl
     let site = Site::at(resource.site.analysis, closer.file, anchor, resource.site.level)?;
     let mut patch = Patch::new(&site);
     let caveat = add_close(&mut patch, &site, resource, (field, is_always_set), closer, body)?;
+    let may_restart = format!("its owner may be used again after `{}`", project[closer].name);
+    let caveat = caveat.and(prove(blamed.is_none(), may_restart));
     Draft::new(
         &site,
         patch,
@@ -167,6 +171,17 @@ fn check_assignments(resource: &Resource, field: FieldId) -> Result<bool, Declin
         };
     }
     Ok(is_always_set)
+}
+
+/// The method that the analysis blames, where that is not the usual one.
+fn blamed_closer(site: &Site) -> Option<MethodId> {
+    let unusual = LeakSign::NamedCloser | LeakSign::OtherCloserCloses;
+    let fault = super::candidates_at(site).find(|it| {
+        matches!(it.kind, FaultKind::ForgottenField { evidence, .. } if !evidence.is_disjoint(unusual))
+    })?;
+    let step = fault.trace.last()?;
+    let mut methods = site.project.methods_of(site.project.owner_of(site.method));
+    methods.find(|&it| it.file == step.file && site.project[it].name_range == step.range)
 }
 
 /// The method that does the owner's closing: `Dispose(bool)` if it follows that pattern.

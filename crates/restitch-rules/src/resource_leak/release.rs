@@ -1,11 +1,11 @@
 //! How a type is closed, and the code that does it.
 
-use restitch_analysis::{Class, Fact, Lifetime, Project, Trait};
+use restitch_analysis::{Class, Fact, LibraryMember, Lifetime, Operand, Project, Target, Trait};
 use restitch_core::{Declined, Language, Unproven};
 use restitch_ir::{ExprId, ExprKind, MethodKind, Modifiers, Name, StmtId, StmtKind};
 
 use super::closer::{only_closes, standard_closer};
-use super::values::alternatives;
+use super::values::{alternatives, operand_of};
 use crate::edit::Patch;
 use crate::site::{Proof, Site};
 
@@ -20,6 +20,8 @@ pub(super) enum Access {
 
 pub(super) struct Release {
     pub(super) method: Name,
+    /// The pool whose `method` takes it back, if it is not closed by a method of its own.
+    pub(super) pool: Option<String>,
     /// It can stand in try-with-resources or `using`.
     pub(super) is_scoped: bool,
     pub(super) is_async: bool,
@@ -41,13 +43,17 @@ impl Release {
     ) -> Result<Self, Declined> {
         let project = site.project;
         let standard = standard_closer(site.file.language());
+        let lender = lender(site, acquisition)?;
         // Executors became closeable in Java 19, with a `close` that waits for their tasks.
-        let is_executor = project.is_a(class, "java.util.concurrent.ExecutorService");
-        let is_closeable = project.has_trait(class, Trait::Closeable) && !is_executor;
-        let is_guess = matches!(class, Class::Unknown | Class::Compiled(_) | Class::Foreign(_));
+        let is_closeable = project.has_trait(class, Trait::Closeable)
+            && lender.is_none()
+            && !(project.has_trait(class, Trait::Releasable)
+                && other_closer(project, class).is_some_and(|it| it != standard));
+        let is_guess = matches!(class, Class::Unknown | Class::Compiled(_) | Class::Foreign(_))
+            && !project.has_trait(class, Trait::Releasable);
         let method = match is_closeable || is_guess {
+            _ if lender.is_some() => lender.map(|(_, method)| method),
             true => Some(standard),
-            false if is_executor => Some("shutdown".into()),
             false => other_closer(project, class),
         };
         let Some(mut method) = method else {
@@ -66,7 +72,9 @@ impl Release {
         };
         Ok(Self {
             method,
+            pool: lender.map(|(pool, _)| site.file.text(pool).to_owned()),
             is_scoped: match site.file.language() {
+                _ if lender.is_some() => false,
                 Language::Java => is_closeable && site.version() >= 7,
                 Language::CSharp => is_closeable || is_guess,
             },
@@ -107,6 +115,10 @@ impl Release {
 
     /// `name.close();`, guarded if it may be null.
     pub(super) fn call(&self, patch: &Patch, site: &Site, name: &str, may_be_null: bool) -> String {
+        if let Some(pool) = &self.pool {
+            let call = format!("{pool}.{};", patch.layout.call(&self.method, name));
+            return guarded(patch, name, may_be_null, call);
+        }
         let method = patch.layout.call(&self.method, "");
         if may_be_null && !self.is_async && has_null_conditional(site) {
             return format!("{name}?.{method};");
@@ -195,6 +207,26 @@ pub(super) fn guarded(patch: &Patch, name: &str, may_be_null: bool, code: String
     match may_be_null {
         true => patch.layout.branch(&patch.layout.header("if", &format!("{name} != null")), &code),
         false => code,
+    }
+}
+
+/// The pool that `acquisition` borrows from, and its method that takes the object back.
+fn lender(site: &Site, acquisition: ExprId) -> Result<Option<(ExprId, Name)>, Declined> {
+    let acquisition = site.file.peel(acquisition);
+    let member = site.semantics.library_member(acquisition).filter(|it| it.has(Fact::Opens));
+    let Some((member, pool)) = member.zip(operand_of(site, acquisition, Operand::This)) else {
+        return Ok(None);
+    };
+    let takes_back =
+        |it: &&LibraryMember| it.has(Fact::Closes(Operand::Arg(0))) && !it.has(Fact::Consumes);
+    let method = site.project.library().members_of(member.owner).find(takes_back);
+    let is_lent = !site.project.has_trait(member.result_class(), Trait::Closeable)
+        && site.semantics.target(pool) != Target::Type;
+    match method.filter(|_| is_lent) {
+        Some(_) if !site.is_effect_free(pool) => {
+            Err(Declined::because("the pool that it comes from has no name to give it back to"))
+        }
+        method => Ok(method.map(|it| (pool, it.name))),
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use restitch_analysis::body::SourceMap;
 use restitch_analysis::{
     Class, Fact, FaultKind, FieldId, LibraryMember, MethodId, Operand, Project, Semantics, Target,
-    TypeId,
+    Trait, TypeId,
 };
 use restitch_core::{Declined, Language};
 use restitch_ir::{
@@ -131,7 +131,11 @@ fn is_optional(site: &Site, member: &LibraryMember) -> bool {
         || site.project.does_input_or_output(Class::Library(member.owner));
     member.has(Fact::Nullable)
         || match site.file.language() {
-            Language::Java => member.has(Fact::Opens) && member.name != CONSTRUCTOR && !can_fail,
+            Language::Java => {
+                let is_made = member.name == CONSTRUCTOR
+                    || site.project.has_trait(member.result_class(), Trait::Releasable);
+                member.has(Fact::Opens) && !is_made && !can_fail
+            }
             Language::CSharp => false,
         }
 }

@@ -7,6 +7,7 @@ use crate::body::CallForm;
 use crate::flow::Flow;
 use crate::flow::knowledge::{Knowledge, Range};
 use crate::flow::nulls::SourceId;
+use crate::flow::resources::Opened;
 use crate::flow::state::State;
 use crate::flow::summary::{Case, Instance, Summary, Throws};
 use crate::flow::symbols::{Sym, Term};
@@ -34,7 +35,8 @@ impl<'a> Flow<'a> {
                 self.summarised_call(state, site, declared, &self.any_of(declared, &known), out);
             }
             None if self.is_factory(site, declared) => {
-                let summary = Summary { opens: Some([].into()), ..self.any_of(declared, &[]) };
+                let summary =
+                    Summary { opens: Some(Opened::default()), ..self.any_of(declared, &[]) };
                 self.summarised_call(state, site, declared, &summary, out);
             }
             None => {
@@ -150,11 +152,8 @@ impl<'a> Flow<'a> {
         {
             any.cases = Box::default();
         }
-        // A getter may hand out a shared object in one implementation and a new one in another.
-        let mut opening = bodies.iter().filter_map(|(_, body)| body.opens.as_ref());
-        let promises = library.follows(Convention::Opens, &decl.name)
-            || opening.clone().count() * 2 >= bodies.len();
-        any.opens = opening.next().filter(|_| promises).cloned();
+        let is_factory = library.follows(Convention::Opens, &decl.name);
+        any.opens = Opened::by_any(bodies.iter().map(|(_, body)| body.opens.as_ref()), is_factory);
         any
     }
 }

@@ -51,6 +51,9 @@ impl Flow<'_> {
         self.overwrite_outputs(&mut state, site);
         self.receive_library_resource(&mut state, site, member, result);
         remembered.into_iter().for_each(|key| state.store(key, result));
+        if let Some(refused) = self.operate_lock(&mut state, site, member, result) {
+            self.complete(refused, site, result, out);
+        }
         self.split_on_answer(state, site, member, (result, missing_output), out);
     }
 

@@ -146,6 +146,7 @@ impl Flow<'_> {
         if !is_guarded {
             self.throws = self.throws.max(how);
         }
+        self.note_risk(state, site, how);
         let matters = match how {
             Throws::Never => false,
             Throws::Conceivably => is_guarded,
@@ -164,7 +165,7 @@ impl Flow<'_> {
             return self.throw_from(&state);
         }
         let speculative = how != Throws::Expectedly;
-        state.open.iter_mut().for_each(|open| open.tentative |= speculative);
+        self.note_failure(&mut state, site, speculative);
         let unchecked = match (self.file.language(), site.call.target) {
             (Language::Java, Target::Method(method)) => self.project[method].throws.is_empty(),
             (Language::Java | Language::CSharp, _) => false,

@@ -29,7 +29,7 @@ impl Flow<'_> {
         let is_pending = decl.modifiers.has(Modifiers::ASYNC) && !call.awaited || decl.is_iterator;
         let is_stable = summary.is_pure()
             || call.form == CallForm::Property
-            || summary.opens.is_none()
+            || !summary.surely_opens()
                 && self.project.library().follows(Convention::Queries, &call.name);
         let is_getter = matches!(&*summary.cases, [case] if matches!(summary.term(case.result), Term::Field(..)));
         let remembered = if is_stable && !is_getter { self.answer_key(site) } else { None };
@@ -72,7 +72,7 @@ impl Flow<'_> {
         let is_remote = gets_resource && summary.fails_only_remotely();
         self.fork_exception(&state, site, throws, |flow, state| {
             state.open.iter_mut().for_each(|open| open.tentative |= is_remote);
-            flow.disown_wrapped(state);
+            flow.lose_wrapper(state, site);
             let Some(case) = raises.filter(|_| call.form != CallForm::New) else {
                 flow.apply_effects(state, site, instance, true);
                 return true;

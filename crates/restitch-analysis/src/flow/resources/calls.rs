@@ -1,13 +1,15 @@
 //! What calls do to the resources that they are given, and which resources they return.
 
-use super::{Link, LinkKind, reach};
+use restitch_ir::{ExprId, ExprKind};
+
+use super::{Link, LinkKind, Opened, reach};
 use crate::body::{Call, CallForm};
 use crate::flow::Flow;
 use crate::flow::calls::Site;
 use crate::flow::state::State;
 use crate::flow::summary::{Ownership, Summary};
-use crate::flow::symbols::{CLOSURE_INPUT, Sym};
-use crate::{Class, Convention, Event, Fact, Handover, LibraryMember, Operand, Trait};
+use crate::flow::symbols::{CLOSURE_INPUT, Sym, Term};
+use crate::{Class, Convention, Event, Fact, Handover, LeakSign, LibraryMember, Operand, Trait};
 
 impl Flow<'_> {
     pub(in crate::flow) fn pass_to_unknown(
@@ -31,11 +33,20 @@ impl Flow<'_> {
             true => LinkKind::Wraps,
             false => self.link_by_type(call).unwrap_or(LinkKind::Derived),
         };
+        let keeps = call.form == CallForm::Setter
+            || call.form == CallForm::Chained
+            || library.mentions(Convention::Ends, &call.name)
+            || call.form != CallForm::New && library.follows(Convention::Keeps, &call.name);
         for &arg in &site.inputs[1..] {
             if borrows || decorates {
                 self.link(state, result, arg, kind, site.expr);
-            } else {
+            } else if keeps {
                 self.hand_over(state, arg, site.expr, Handover::Kept);
+            } else {
+                self.expose(state, arg, site.expr, LeakSign::GivenToUnknown);
+                if self.holds_open(state, arg) || kind == LinkKind::Wraps && self.watch.is_none() {
+                    self.link(state, result, arg, kind, site.expr);
+                }
             }
         }
         if call.form == CallForm::Virtual
@@ -56,22 +67,65 @@ impl Flow<'_> {
         self.note_running_task(state, site, kind);
     }
 
-    /// A closeable result of unknown ownership is the caller's if the caller closes it somewhere.
+    /// What unknown code gives may be the caller's to close.
     pub(in crate::flow) fn suspect_resource(
         &mut self,
         state: &mut State,
         site: &Site<'_>,
         result: Sym,
     ) {
-        let (call, project) = (site.call, self.project);
-        let is_candidate = project.needs_closing(call.returns)
-            && !project.has_trait(call.returns, Trait::Lazy)
-            && !project.has_trait(call.returns, Trait::Task);
+        self.suspect(state, site, result, Opened::perhaps());
+    }
+
+    fn suspect(&mut self, state: &mut State, site: &Site<'_>, result: Sym, origin: Opened) {
+        let (call, project, class) = (site.call, self.project, self.result_class(site.call));
+        let is_candidate = project.needs_closing(class)
+            && !project.has_trait(class, Trait::Lazy)
+            && !project.has_trait(class, Trait::Task);
         let is_linked =
             || state.links.iter().any(|link| link.from == result && link.kind == LinkKind::Wraps);
-        if is_candidate && !is_linked() && matches!(call.form, CallForm::Virtual | CallForm::Direct)
-        {
-            self.acquire(state, result, site.expr, true, &[]);
+        if !is_candidate || is_linked() {
+            return;
+        }
+        // Closing a wrapper would close what it was lent.
+        let may_wrap = || {
+            call.args.iter().any(|arg| {
+                project.has_trait(arg.class, Trait::Closeable)
+                    && project.has_trait(arg.class, Trait::Fallible)
+            })
+        };
+        let origin = match call.form {
+            CallForm::New if may_wrap() => LeakSign::PerhapsBorrowed | LeakSign::HoldsUnknown,
+            CallForm::New => LeakSign::HoldsUnknown.into(),
+            CallForm::Virtual | CallForm::Direct => {
+                return self.acquire(state, result, site.expr, self.with_call(origin, call));
+            }
+            _ => return,
+        };
+        self.acquire(state, result, site.expr, self.with_call(origin.into(), call));
+    }
+
+    /// An override of a member that takes an argument over owns it, as a Netty handler owns its
+    /// message. It shows to be a resource where it is cast to one.
+    pub(in crate::flow) fn receive_argument(
+        &mut self,
+        state: &mut State,
+        expr: ExprId,
+        value: Sym,
+        class: Class,
+    ) {
+        let Term::Input(input @ 1..) = self.symbols.term(value) else { return };
+        let (project, taken) = (self.project, Fact::Takes(Operand::Arg(input - 1)));
+        let owner = Class::Project(project.owner_of(self.body.method));
+        let is_given = project.has_trait(class, Trait::Releasable)
+            && !self.holds_open(state, value)
+            && (self.ownership.closes | self.ownership.keeps) >> input & 1 == 0
+            && project
+                .described_members(owner)
+                .any(|it| it.name == self.decl.name && it.has(taken));
+        if is_given {
+            self.acquire(state, value, expr, Opened::default());
+            self.start_watch(state, value, expr);
         }
     }
 
@@ -108,7 +162,7 @@ impl Flow<'_> {
                         && self.ledger.owned_when_wrapped.contains(&value)
                         && !self.holds_open(state, value)
                     {
-                        self.acquire(state, value, argument.expr, false, &[]);
+                        self.acquire(state, value, argument.expr, Opened::default());
                     }
                     self.link(state, result, value, LinkKind::Wraps, site.expr);
                 }
@@ -143,12 +197,16 @@ impl Flow<'_> {
         site: &Site<'_>,
         wrapper: Sym,
     ) {
-        if site.call.form != CallForm::New {
+        let is_factory =
+            site.call.receiver.is_none() && self.link_by_type(site.call) == Some(LinkKind::Wraps);
+        if site.call.form != CallForm::New && !is_factory {
             return;
         }
         let wrapped = reach(state, wrapper);
-        for open in state.open.iter_mut().filter(|it| wrapped.contains(&(it.sym, LinkKind::Wraps)))
-        {
+        let is_inside = |sym| {
+            [LinkKind::Wraps, LinkKind::Derived].iter().any(|&it| wrapped.contains(&(sym, it)))
+        };
+        for open in state.open.iter_mut().filter(|it| is_inside(it.sym)) {
             (open.site, open.lost_its_wrapper) = (open.acquired, true);
         }
     }
@@ -161,19 +219,33 @@ impl Flow<'_> {
         result: Sym,
     ) {
         let (project, call) = (self.project, site.call);
+        let asks = member.has(Fact::IsOpen) || member.has(Fact::IsClosed);
+        if asks && state.open.iter().any(|open| open.sym == site.receiver() && open.is_own()) {
+            state.assume(&self.symbols, result, member.has(Fact::IsOpen));
+        }
         if member.has(Fact::Opens) && call.form == CallForm::Chained {
-            let acquired = self.step(site.expr, Event::Acquired);
-            self.ledger.opens.get_or_insert_with(|| [acquired].into());
+            self.offer(Opened::at(self.step(site.expr, Event::Acquired)));
         } else if member.has(Fact::Opens) && !project.has_trait(call.returns, Trait::Task) {
-            self.acquire(state, result, site.expr, false, &[]);
+            self.acquire(state, result, site.expr, self.with_call(Opened::default(), call));
         } else if member.has(Fact::OpensIfClosed) && !self.holds_open(state, result) {
-            self.acquire(state, result, site.expr, true, &[]);
+            self.acquire(state, result, site.expr, self.with_call(Opened::perhaps(), call));
+        } else if member.has(Fact::CallsBack)
+            || matches!(&self.file[site.expr].kind, ExprKind::New(new) if new.body.is_some())
+        {
+            // A callback or an anonymous subclass may give anything.
+            self.suspect_resource(state, site, result);
         } else if !member.has(Fact::Pure)
+            && call.form != CallForm::New
             && project.needs_closing(call.returns)
             && result == self.fresh(0)
             && !project.library().follows(Convention::Queries, &member.name)
         {
-            self.suspect_resource(state, site, result);
+            self.suspect(
+                state,
+                site,
+                result,
+                (LeakSign::PerhapsBorrowed | LeakSign::SeemsShared).into(),
+            );
         }
         if member.has(Fact::OpensWhenWrapped) {
             self.ledger.owned_when_wrapped.push(result);
@@ -189,6 +261,12 @@ impl Flow<'_> {
     ) {
         let (call, result) = (site.call, self.fresh(0));
         let by_type = self.link_by_type(call);
+        // The runtime keeps a thread, and what that holds, when its maker has let go of it.
+        let makes_thread =
+            self.project.has_trait(call.returns, Trait::Joinable) && call.form == CallForm::New;
+        if ownership.unlocks {
+            self.unlock_in_callee(state);
+        }
         for (input, &value) in site.inputs.iter().enumerate().filter(|it| *it.1 != Sym::NONE) {
             let is_told_apart = input < CLOSURE_INPUT.into();
             let is_in = |set: u32| !is_told_apart || set >> input & 1 == 1;
@@ -198,19 +276,33 @@ impl Flow<'_> {
                     .is_some_and(|it| self.project.has_trait(it.class, Trait::Closeable))
                 && self.project.library().follows(Convention::Ends, &call.name);
             // An escape on any path outranks a close on another.
-            let is_kept = is_in(ownership.keeps)
-                && !(self.holds_open(state, value) && self.is_lent_elsewhere(site, input));
+            let is_exposed = is_in(ownership.exposes | ownership.holds);
+            let is_kept =
+                is_in(ownership.keeps) || is_exposed && (is_in(ownership.closes) || makes_thread);
             // A method that closes one of its object's fields may or may not be the end of that object.
             if is_ended || input > 0 && is_in(ownership.closes) && !is_kept {
                 self.close(state, value, site.expr);
             } else if input == 0 && value == Sym::THIS && is_in(ownership.closes) {
                 state.open.retain(|open| !open.in_new_object);
                 self.ownership.closes |= 1;
-                self.ownership.keeps |= ownership.keeps & 1;
+                self.ownership.keeps |= (ownership.keeps | ownership.exposes) & 1;
             } else if is_in(ownership.closes) || is_kept {
                 self.hand_over(state, value, site.expr, Handover::Kept);
-            } else if is_in(ownership.wraps) && call.form == CallForm::Chained {
+            } else if is_in(ownership.wraps | ownership.holds) && call.form == CallForm::Chained {
                 self.keep_in_new_object(state, value, site.expr);
+            } else if is_exposed {
+                let is_held = is_in(ownership.holds);
+                let why = if is_held { LeakSign::HeldByHelper } else { LeakSign::GivenToUnknown };
+                self.expose(state, value, site.expr, why);
+                let kind = match is_in(ownership.wraps) {
+                    true => LinkKind::Wraps,
+                    false if is_in(ownership.holds | ownership.views) => LinkKind::View,
+                    false if by_type == Some(LinkKind::Wraps) => LinkKind::View,
+                    false => by_type.unwrap_or(LinkKind::Derived),
+                };
+                if self.holds_open(state, value) || is_held {
+                    self.link(state, result, value, kind, site.expr);
+                }
             } else if by_type == Some(LinkKind::Task) {
                 self.link(state, result, value, LinkKind::Task, site.expr);
             } else if is_in(ownership.wraps) {
@@ -220,19 +312,33 @@ impl Flow<'_> {
                 let kind = if is_lazy { LinkKind::Lazy } else { LinkKind::View };
                 self.link(state, result, value, kind, site.expr);
             } else if let (0, Some(kind), true) = (input, by_type, self.holds_open(state, value)) {
+                // A helper that keeps a resource need not pass it on with each result.
+                let is_helper = !state.open.iter().any(|open| {
+                    open.given_to.is_none() && reach(state, value).iter().any(|it| it.0 == open.sym)
+                });
+                let kind =
+                    if is_helper && kind == LinkKind::Wraps { LinkKind::Derived } else { kind };
                 self.link(state, result, value, kind, site.expr);
             }
         }
         by_type.into_iter().for_each(|kind| self.note_running_task(state, site, kind));
     }
 
-    /// A method that fails to return its wrapper is taken to have closed what it was to wrap.
-    pub(in crate::flow) fn disown_wrapped(&mut self, state: &mut State) {
-        for (sym, kind) in reach(state, self.fresh(0)).into_iter().skip(1) {
-            if kind == LinkKind::Wraps {
+    /// A method that fails to return its wrapper is taken to have closed what it was to wrap. What
+    /// is opened inside the arguments of a constructor has nobody else to close it.
+    pub(in crate::flow) fn lose_wrapper(&mut self, state: &mut State, site: &Site<'_>) {
+        let wrapper = self.fresh(0);
+        for (sym, _) in
+            reach(state, wrapper).into_iter().skip(1).filter(|it| it.1 == LinkKind::Wraps)
+        {
+            let is_unnamed = |open: &super::Open| {
+                open.sym == sym && site.call.args.iter().any(|arg| arg.expr == open.acquired)
+            };
+            if site.call.form != CallForm::New || !state.open.iter().any(is_unnamed) {
                 self.disown(state, sym);
             }
         }
+        self.fail_to_wrap(state, site, wrapper);
     }
 
     pub(in crate::flow) fn receive_resource(
@@ -242,23 +348,37 @@ impl Flow<'_> {
         summary: &Summary,
         result: Sym,
     ) {
-        let call = site.call;
+        let (call, ownership) = (site.call, summary.ownership);
         if result != self.fresh(0) || self.known(state, result).null == Some(true) {
             return;
         }
         // An object that registers itself somewhere has an owner already.
-        let is_shared = call.form != CallForm::Virtual && summary.ownership.keeps & 1 == 1;
-        let effects = &summary.effects;
-        match &summary.opens {
-            Some(history) if call.form == CallForm::Chained => {
-                self.ledger.opens.get_or_insert_with(|| history.clone());
+        if call.form != CallForm::Virtual && (ownership.keeps | ownership.exposes) & 1 == 1 {
+            return;
+        }
+        let wraps_resource = || {
+            let mut wrapped = call
+                .args
+                .iter()
+                .take(31)
+                .zip(1..)
+                .filter(|(_, input)| ownership.wraps >> input & 1 == 1);
+            wrapped.any(|(arg, _)| self.project.has_trait(arg.class, Trait::Closeable))
+        };
+        match summary.opens.clone() {
+            Some(opened) if call.form == CallForm::Chained => self.offer(opened),
+            Some(opened) if opened.is_tentative() && wraps_resource() => {}
+            Some(opened) if opened.is_tentative() => self.suspect(state, site, result, opened),
+            Some(opened) if self.project.needs_closing(call.returns) => {
+                self.acquire(state, result, site.expr, self.with_call(opened, call))
             }
-            Some(history) if self.project.needs_closing(call.returns) && !is_shared => {
-                self.acquire(state, result, site.expr, false, history)
-            }
-            _ if effects.is_impure && effects.writes.is_empty() && effects.changes.is_empty() => {
-                self.suspect_resource(state, site, result)
-            }
+            _ if wraps_resource() => {}
+            _ if call.form == CallForm::New || summary.effects.is_impure => self.suspect(
+                state,
+                site,
+                result,
+                (LeakSign::PerhapsBorrowed | LeakSign::SeemsShared).into(),
+            ),
             _ => {}
         }
     }

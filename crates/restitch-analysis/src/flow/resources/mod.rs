@@ -1,27 +1,44 @@
 //! Who holds each resource, and where one is lost.
 
 mod calls;
+mod failures;
 mod leaks;
-mod lending;
+mod locks;
+mod origins;
+mod tasks;
+mod uses;
 mod watch;
 
+use enumset::EnumSet;
 use restitch_ir::{ExprId, ExprKind, Modifiers, ParamMode};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub(super) use origins::Opened;
+pub(crate) use uses::{Code, ResourceUses};
 pub(super) use watch::Watch;
 
+use self::failures::Failure;
 use super::Flow;
 use super::garbage::Marks;
 use super::state::State;
-use super::symbols::{Sym, Symbols, Term};
-use crate::body::Var;
-use crate::{Class, Event, FieldId, Handover, Step, Trait};
+use super::symbols::{CLOSURE_INPUT, Sym, Symbols, Term};
+use crate::body::{Point, Var};
+use crate::{Class, Event, FieldId, Handover, LeakSign, MethodId, Step, Trait};
 
 /// What all paths together say about each acquisition.
 #[derive(Default)]
 pub(super) struct Ledger {
     pub(super) leaks: Vec<(Open, Step)>,
     pub(super) closed: Vec<ExprId>,
+    /// Those of them that are closed on a path without an exception.
+    closed_normally: Vec<ExprId>,
+    /// The calls that were given a resource which the method went on to close, so that they borrow it.
+    borrowers: Vec<ExprId>,
+    /// The calls that close a field of the method's own object.
+    field_closes: Vec<(Point, Sym)>,
+    /// The calls that are expected to throw, in a method that closes its object.
+    failing: Vec<Point>,
     /// Every value that the body acquired and is sure to own.
     owned: Vec<Sym>,
     /// Values put in `out` and `ref` parameters, each with the target of its assignment.
@@ -30,10 +47,10 @@ pub(super) struct Ledger {
     pub(super) in_memory: Vec<Sym>,
     /// Streams that the method owns if it puts a reader or writer around them.
     pub(super) owned_when_wrapped: Vec<Sym>,
-    /// The steps in the factory or constructor that acquired it.
-    histories: Vec<(ExprId, Vec<Step>)>,
+    /// What is known of each acquisition.
+    origins: FxHashMap<ExprId, Opened>,
     /// How the resource that the body returns, or that a constructor keeps, was acquired.
-    pub(super) opens: Option<Box<[Step]>>,
+    pub(super) opens: Option<Opened>,
     /// Some path returns the value of a field.
     pub(super) returns_shared: bool,
 }
@@ -66,8 +83,7 @@ pub(super) struct Open {
     pub(super) acquired: ExprId,
     /// The outermost wrapper so far.
     pub(super) site: ExprId,
-    /// Nothing says that the method owns it, or that this path can be taken, unless the method
-    /// closes it on another path.
+    /// Nothing says that the method owns it, or that this path can be taken.
     pub(super) tentative: bool,
     /// A constructor has stored it, so it is lost only if the constructor refuses to finish.
     pub(super) in_new_object: bool,
@@ -75,6 +91,50 @@ pub(super) struct Open {
     pub(super) lost_its_wrapper: bool,
     /// The exception that this path took while it was open.
     pub(super) interrupted: Option<Step>,
+    failure: Failure,
+    /// It is a lock, which stays held when nothing refers to it.
+    is_lock: bool,
+    /// The call that may have taken it over, and the signs of that.
+    given_to: Option<(ExprId, EnumSet<LeakSign>)>,
+}
+
+impl Open {
+    fn new(sym: Sym, acquired: ExprId, tentative: bool) -> Self {
+        Self {
+            sym,
+            acquired,
+            site: acquired,
+            tentative,
+            in_new_object: false,
+            lost_its_wrapper: false,
+            interrupted: None,
+            failure: Failure::Thrown,
+            is_lock: false,
+            given_to: None,
+        }
+    }
+
+    /// Of two paths, it keeps what speaks most for a leak.
+    pub(super) fn join(self, other: Self) -> Self {
+        let likelier = if other.failure > self.failure { other } else { self };
+        Self {
+            interrupted: self.interrupted.and(other.interrupted).and(likelier.interrupted),
+            failure: if self.interrupted.and(other.interrupted).is_some() {
+                likelier.failure
+            } else {
+                Failure::Thrown
+            },
+            tentative: self.tentative && other.tentative,
+            lost_its_wrapper: self.lost_its_wrapper && other.lost_its_wrapper,
+            given_to: other.given_to.and(self.given_to),
+            ..self
+        }
+    }
+
+    /// Nothing but this method can close it.
+    fn is_own(&self) -> bool {
+        self.given_to.is_none() && !self.is_lock
+    }
 }
 
 type Reached = SmallVec<[(Sym, LinkKind); 4]>;
@@ -127,32 +187,16 @@ impl State {
             }
         }
         self.links.retain(|link| marks.has(link.from));
-        self.lost.extend(self.open.extract_if(.., |open| !marks.has(open.sym)));
+        self.lost.extend(self.open.extract_if(.., |open| !open.is_lock && !marks.has(open.sym)));
     }
 }
 
 impl Flow<'_> {
-    pub(super) fn acquire(
-        &mut self,
-        state: &mut State,
-        sym: Sym,
-        expr: ExprId,
-        tentative: bool,
-        history: &[Step],
-    ) {
-        state.open.push(Open {
-            sym,
-            acquired: expr,
-            site: expr,
-            tentative,
-            in_new_object: false,
-            lost_its_wrapper: false,
-            interrupted: None,
-        });
+    pub(super) fn acquire(&mut self, state: &mut State, sym: Sym, expr: ExprId, origin: Opened) {
+        let tentative = origin.is_tentative();
+        state.open.push(Open::new(sym, expr, tentative));
         self.ledger.owned.extend((!tentative).then_some(sym));
-        if !history.is_empty() && !self.ledger.histories.iter().any(|&(known, _)| known == expr) {
-            self.ledger.histories.push((expr, history.to_vec()));
-        }
+        self.ledger.origins.entry(expr).or_insert(origin);
     }
 
     /// Whether something is, or depends on, a resource that this path has open.
@@ -164,7 +208,7 @@ impl Flow<'_> {
     /// Whether this path has given a resource of its own another owner, or closed it.
     pub(super) fn has_given_away(&self, state: &State, sym: Sym) -> bool {
         self.ledger.owned.contains(&sym)
-            && !self.holds_open(state, sym)
+            && !state.open.iter().any(|open| open.sym == sym && open.is_own())
             && self.known(state, sym).null != Some(true)
     }
 
@@ -219,7 +263,7 @@ impl Flow<'_> {
                 continue;
             }
             self.record(closed, |lifetime| lifetime.closes.push(expr));
-            self.release_field(closed);
+            self.note_field_closed(closed);
             match self.symbols.term(closed) {
                 Term::Input(input) => self.ownership.closes |= 1 << input,
                 Term::Field(object, member) if self.symbols.member_name(member).is_some() => {
@@ -234,11 +278,57 @@ impl Flow<'_> {
             };
             while let Some(position) = state.open.iter().position(|open| depends(state, open)) {
                 let open = state.open.remove(position);
-                if open.sym == closed && !self.ledger.closed.contains(&open.acquired) {
-                    self.ledger.closed.push(open.acquired);
+                if open.sym == closed {
+                    self.note_closed(&open);
                 }
             }
         }
+    }
+
+    fn note_closed(&mut self, open: &Open) {
+        let ledger = &mut self.ledger;
+        note(&mut ledger.closed, open.acquired);
+        if open.interrupted.is_none() {
+            note(&mut ledger.closed_normally, open.acquired);
+            open.given_to.into_iter().for_each(|(call, _)| note(&mut ledger.borrowers, call));
+        }
+    }
+
+    /// A lambda that neither closes nor keeps what it captures leaves it with the method.
+    pub(super) fn capture(&mut self, state: &mut State, sym: Sym, closure: ExprId) {
+        let summary = match self.file[closure].kind {
+            ExprKind::Lambda(index) if self.watch.is_none() && self.holds_open(state, sym) => {
+                self.summaries.of(MethodId { index, ..self.body.method })
+            }
+            _ => None,
+        };
+        match summary.map(|it| (it.ownership.closes | it.ownership.keeps) >> CLOSURE_INPUT & 1) {
+            Some(0) => self.expose(state, sym, closure, LeakSign::Captured),
+            _ => self.hand_over(state, sym, closure, Handover::Captured),
+        }
+    }
+
+    /// Gives `sym` to code that may or may not take it over. `why` is the sign of that.
+    fn expose(&mut self, state: &mut State, sym: Sym, expr: ExprId, why: LeakSign) {
+        if self.watch.as_ref().is_some_and(|watch| !watch.is_lent) {
+            return self.hand_over(state, sym, expr, Handover::Kept);
+        }
+        if self.symbols.is_allocated(sym) {
+            self.forget_size(state, sym);
+        }
+        for (held, _) in reach(state, sym).into_iter().filter(|it| it.1 != LinkKind::Derived) {
+            self.note_field_shared(held);
+            if let Term::Input(input) = self.symbols.term(held) {
+                self.ownership.exposes |= 1 << input;
+            }
+            for at in 0..state.open.len() {
+                if reach(state, state.open[at].sym).iter().any(|&(to, _)| to == held) {
+                    state.open[at].given_to.get_or_insert((expr, why.into()));
+                }
+            }
+        }
+        // Nothing speaks for a leak that is neither known to be the method's nor to be left with it.
+        state.open.retain(|open| open.given_to.is_none() || !open.tentative && !open.in_new_object);
     }
 
     pub(super) fn hand_over(&mut self, state: &mut State, sym: Sym, expr: ExprId, how: Handover) {
@@ -259,9 +349,15 @@ impl Flow<'_> {
             self.forget_size(state, sym);
         }
         for (held, kind) in reach(state, sym) {
+            let is_doubted =
+                || state.open.iter().any(|open| open.sym == held && open.given_to.is_some());
             if kind == LinkKind::Derived
-                && !declared.is_some_and(|class| self.may_hold_resource(class))
+                && (!declared.is_some_and(|class| self.may_hold_resource(class)) || is_doubted())
             {
+                let doubts = state.open.iter_mut().filter(|open| open.sym == held);
+                for (_, signs) in doubts.filter_map(|open| open.given_to.as_mut()) {
+                    *signs |= LeakSign::ResultEscapes;
+                }
                 continue;
             }
             let how = match (how, kind) {
@@ -271,11 +367,15 @@ impl Flow<'_> {
                 _ => Handover::ViewKept,
             };
             self.record(held, |lifetime| lifetime.handovers.push((expr, how)));
-            self.release_field(held);
+            self.note_field_shared(held);
             if let (Term::Input(input), false) =
                 (self.symbols.term(held), self.is_return(how, kind))
             {
                 self.ownership.keeps |= 1 << input;
+            }
+            if matches!(self.symbols.term(held), Term::Field(object, _) if self.symbols.term(object) == Term::Input(CLOSURE_INPUT))
+            {
+                self.ownership.keeps |= 1 << CLOSURE_INPUT;
             }
             // Whoever gets a query or a task has no way to close what it reads.
             if !(self.is_return(how, kind) && matches!(kind, LinkKind::Lazy | LinkKind::Task)) {
@@ -301,7 +401,7 @@ impl Flow<'_> {
     }
 
     pub(super) fn may_hold_resource(&self, class: Class) -> bool {
-        [Trait::Closeable, Trait::Lazy, Trait::Task]
+        [Trait::Closeable, Trait::Releasable, Trait::Lazy, Trait::Task]
             .iter()
             .any(|&wanted| self.project.has_trait(class, wanted))
     }
@@ -315,14 +415,15 @@ impl Flow<'_> {
         }
         let before = state.open.clone();
         self.hand_over(state, sym, expr, Handover::Kept);
-        for open in before.into_iter().filter(|open| !open.tentative) {
+        for open in before.into_iter().filter(|open| !open.tentative && open.is_own()) {
             if !state.open.iter().any(|other| other.sym == open.sym) {
                 state.open.push(Open { in_new_object: true, ..open });
                 state.links.push(Link { from: Sym::THIS, to: open.sym, kind: LinkKind::Wraps });
             }
         }
         let ownership = &mut self.ownership;
-        ownership.keeps = keeps | ownership.keeps & !ownership.wraps;
+        ownership.holds |= ownership.keeps & !keeps & !ownership.wraps;
+        ownership.keeps = keeps;
     }
 
     pub(super) fn return_resources(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
@@ -351,9 +452,9 @@ impl Flow<'_> {
                 (Term::Input(input), _) => ownership.views |= 1 << input,
                 _ => {}
             }
-            let owned = state.open.iter().find(|open| open.sym == held && !open.tentative);
-            if let (Some(open), LinkKind::Wraps, None) = (owned, kind, &self.ledger.opens) {
-                self.ledger.opens = Some(self.history(open).into());
+            let owned = state.open.iter().find(|open| open.sym == held && open.is_own());
+            if let (Some(open), LinkKind::Wraps) = (owned, kind) {
+                self.offer(self.opened(open));
             }
         }
     }
@@ -365,22 +466,26 @@ impl Flow<'_> {
             let is_independent = |open: &&Open| {
                 !state.links.iter().any(|link| link.from == open.sym && link.kind == LinkKind::View)
             };
-            let owned = state
-                .open
-                .iter()
-                .filter(is_independent)
-                .find(|open| open.sym == held && !open.tentative);
-            if let Some(open) =
-                owned.filter(|open| !self.result.fields.owning.contains(&(field, open.site)))
-            {
-                self.result.fields.owning.push((field, open.site));
+            let mut independent = state.open.iter().filter(is_independent);
+            if let Some(open) = independent.find(|open| open.sym == held && open.is_own()) {
+                let owned = (field, open.site, self.opened(open).signs);
+                note(&mut self.result.resources.owning, owned);
             }
         }
     }
 
-    fn release_field(&mut self, sym: Sym) {
-        let released = &mut self.result.fields.released;
-        released.extend(self.held_in.get(&sym).copied().filter(|name| !released.contains(name)));
+    fn note_field_closed(&mut self, sym: Sym) {
+        let Some(&name) = self.held_in.get(&sym) else { return };
+        note(&mut self.result.resources.closed_fields, name);
+        if matches!(self.symbols.field(sym), Some((Sym::THIS, _))) {
+            note(&mut self.ledger.field_closes, (self.at, sym));
+        }
+    }
+
+    fn note_field_shared(&mut self, sym: Sym) {
+        if let Some(&name) = self.held_in.get(&sym) {
+            note(&mut self.result.resources.shared_fields, name);
+        }
     }
 
     pub(super) fn leak(&mut self, open: Open, end: Step) {
@@ -391,22 +496,18 @@ impl Flow<'_> {
         }
         let kind = |open: &Open, end: &Step| {
             let how = (open.interrupted.is_some(), open.tentative, end.event == Event::LeavesOpen);
-            (open.site, open.acquired, open.lost_its_wrapper, how)
+            (open.site, open.acquired, open.lost_its_wrapper, open.failure, open.given_to, how)
         };
         let leaks = &mut self.ledger.leaks;
         if !leaks.iter().any(|(known, its_end)| kind(known, its_end) == kind(&open, &end)) {
             leaks.push((open, end));
         }
     }
+}
 
-    pub(super) fn history(&self, open: &Open) -> Vec<Step> {
-        let earlier = self.ledger.histories.iter().find(|&&(known, _)| known == open.acquired);
-        let mut trace: Vec<Step> =
-            earlier.into_iter().flat_map(|(_, steps)| steps.iter().copied().take(4)).collect();
-        trace.push(self.step(open.acquired, Event::Acquired));
-        if open.site != open.acquired {
-            trace.push(self.step(open.site, Event::Wrapped));
-        }
-        trace
+/// Adds `item` unless it is listed.
+fn note<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
     }
 }

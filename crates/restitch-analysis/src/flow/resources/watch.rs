@@ -2,8 +2,7 @@
 
 use restitch_ir::ExprId;
 
-use super::lending::is_waited_for;
-use super::{LinkKind, Reached, reach};
+use super::{LinkKind, Opened, Reached, reach};
 use crate::flow::Flow;
 use crate::flow::calls::Site;
 use crate::flow::state::State;
@@ -13,6 +12,8 @@ use crate::{Handover, Lifetime, Trait};
 /// Records what happens to the value of one expression.
 pub(in crate::flow) struct Watch {
     site: ExprId,
+    /// Code that may or may not take the value over is taken not to.
+    pub(super) is_lent: bool,
     /// The value in each round of a loop, and the resources that it wraps.
     syms: Vec<Sym>,
     acquisitions: Vec<ExprId>,
@@ -20,8 +21,14 @@ pub(in crate::flow) struct Watch {
 }
 
 impl Watch {
-    pub(in crate::flow) fn new(site: ExprId) -> Self {
-        Self { site, syms: Vec::new(), acquisitions: Vec::new(), lifetime: Lifetime::default() }
+    pub(in crate::flow) fn new(site: ExprId, is_lent: bool) -> Self {
+        Self {
+            site,
+            is_lent,
+            syms: Vec::new(),
+            acquisitions: Vec::new(),
+            lifetime: Lifetime::default(),
+        }
     }
 }
 
@@ -57,12 +64,18 @@ impl Flow<'_> {
     }
 
     /// Starts to watch `sym` if `expr` is the watched site.
-    fn start_watch(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
+    pub(super) fn start_watch(&mut self, state: &mut State, sym: Sym, expr: ExprId) {
         let Some(mut watch) = self.watch.take_if(|watch| self.file.peel(watch.site) == expr) else {
             return;
         };
         let wrapped: Reached =
             reach(state, sym).into_iter().filter(|&(_, kind)| kind == LinkKind::Wraps).collect();
+        // The caller vouches for it.
+        state
+            .open
+            .iter_mut()
+            .filter(|open| open.sym == sym)
+            .for_each(|open| open.tentative = false);
         let open = |held: Sym| state.open.iter().find(|open| open.sym == held);
         let is_innermost = |held: Sym| {
             !state.links.iter().any(|link| link.from == held && link.kind == LinkKind::Wraps)
@@ -83,7 +96,7 @@ impl Flow<'_> {
             .extend(wrapped.iter().filter_map(|&(held, _)| open(held)).map(|open| open.acquired));
         if !wrapped.iter().any(|&(held, _)| open(held).is_some()) {
             watch.acquisitions.push(expr);
-            self.acquire(state, sym, expr, false, &[]);
+            self.acquire(state, sym, expr, Opened::default());
         }
         self.watch = Some(watch);
     }
@@ -105,7 +118,7 @@ impl Flow<'_> {
         lifetime.handovers.dedup();
         lifetime
             .handovers
-            .retain(|&(at, how)| how != Handover::TaskOutlives || !is_waited_for(self.file, at));
+            .retain(|&(at, how)| how != Handover::TaskOutlives || !self.is_waited_for(at));
         lifetime.uses.retain(|expr| !lifetime.closes.contains(expr));
         for exprs in [&mut lifetime.closes, &mut lifetime.uses] {
             exprs.sort_by_key(|&expr| (self.file[expr].range, expr));

@@ -9,6 +9,7 @@ use restitch_ir::Name;
 pub(super) use apply::Instance;
 
 use super::knowledge::Knowledge;
+use super::resources::Opened;
 use super::state::Key;
 use super::symbols::{Sym, Term};
 use crate::{CallEffects, Inputs, NullCause, NullSign, Source, Step};
@@ -41,7 +42,7 @@ pub(crate) struct Summary {
     pub(super) effects: Effects,
     pub(super) ownership: Ownership,
     /// How the resource that it returns, or that a constructor keeps, was acquired.
-    pub(super) opens: Option<Box<[Step]>>,
+    pub(super) opens: Option<Opened>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -96,10 +97,16 @@ pub(super) struct Effects {
 pub(super) struct Ownership {
     pub(super) closes: u32,
     pub(super) keeps: u32,
+    /// These reach code that may or may not keep them.
+    pub(super) exposes: u32,
+    /// A constructor keeps these in an object that cannot be closed.
+    pub(super) holds: u32,
     /// Closing the result closes these.
     pub(super) wraps: u32,
     /// The result needs these open.
     pub(super) views: u32,
+    /// It releases a lock that it has not taken.
+    pub(super) unlocks: bool,
 }
 
 impl Summary {
@@ -122,8 +129,16 @@ impl Summary {
         })
     }
 
+    pub(crate) fn closes_own_field(&self) -> bool {
+        self.ownership.closes & 1 == 1
+    }
+
+    pub(super) fn surely_opens(&self) -> bool {
+        self.opens.as_ref().is_some_and(|opened| !opened.is_tentative())
+    }
+
     pub(crate) fn call_effects(&self) -> CallEffects {
-        let Ownership { closes, keeps, wraps, views } = self.ownership;
+        let Ownership { closes, keeps, exposes, holds, wraps, views, .. } = self.ownership;
         let runs_unknown_code = self.effects.runs_unknown_code;
         let results = || self.cases.iter().map(|case| self.term(case.result));
         CallEffects {
@@ -139,7 +154,7 @@ impl Summary {
                 _ => None,
             },
             closes: Inputs(closes),
-            keeps: Inputs(keeps),
+            keeps: Inputs(keeps | exposes | holds),
             result_needs: Inputs(wraps | views),
         }
     }
@@ -209,6 +224,9 @@ impl Ownership {
     pub(super) fn include(&mut self, other: Self) {
         self.closes |= other.closes;
         self.keeps |= other.keeps;
+        self.exposes |= other.exposes;
+        self.holds |= other.holds;
+        self.unlocks |= other.unlocks;
         self.wraps |= other.wraps;
         self.views |= other.views;
     }

@@ -88,6 +88,11 @@ pub(super) fn of_variable(site: &Site, local: LocalId, range: TextRange) -> Proo
 fn establish(resource: &Resource, placement: &Placement) -> Checked {
     let (site, label) = (resource.site, resource.label());
     let (mut origin, mut values) = (Origin::default(), vec![resource.expr]);
+    if resource.release.pool.is_some() {
+        return Err(doubt(format!(
+            "the pool lends {label} to others, so no code may have kept it"
+        )));
+    }
     let range = match *placement {
         Placement::WithOwner(field) => return owned_field::establish(resource, field),
         Placement::WithResult(change) => return Err(doubt(change)),
