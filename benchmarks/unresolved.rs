@@ -1,6 +1,6 @@
 //! The share of calls and creations for which no single declaration is found.
 //!
-//! Usage: `unresolved [--why] FOLDER...`. It reads the sources alone, as in a bare checkout.
+//! Usage: `unresolved [--why] FOLDER...`. It reads no local cache, as on a new machine.
 //! `--why` lists the commonest first failures of a chain, with an example of each.
 
 use std::collections::HashMap;
@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use restitch_analysis::{Class, FileId, Library, MethodId, Project, Semantics, Target, is_test};
-use restitch_core::{Language, SourceFile};
-use restitch_ir::{ExprId, ExprKind, File};
+use restitch_ir::{ExprId, ExprKind};
+use restitch_suppress::is_generated;
+use restitch_workspace::{Caches, Dependencies, Exclude, Layout, read_folder};
 
 struct Call {
-    is_in_test: bool,
+    /// 0 in generated code, 1 in a test, and else 2.
+    weight: u8,
     is_resolved: bool,
     /// A cause and an example, unless an earlier call of the chain failed.
     failure: Option<(String, String)>,
@@ -21,10 +23,10 @@ struct Call {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (flags, folders): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|it| it == "--why");
-    let (library, mut all) = (Arc::new(Library::builtin()), Vec::new());
-    println!("folder\tcalls\tunresolved\tcalls outside tests\tunresolved");
+    let mut all = Vec::new();
+    println!("folder\tcalls\tunresolved\tnot generated\tunresolved\tnor in tests\tunresolved");
     for folder in &folders {
-        let project = Project::new(read(folder)?, Arc::clone(&library), None);
+        let project = read(folder)?;
         let files: Vec<FileId> = project.file_ids().collect();
         let calls: Vec<Call> = files.into_par_iter().flat_map(|it| calls(&project, it)).collect();
         print_row(folder, &calls);
@@ -37,26 +39,26 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn read(folder: &str) -> Result<Vec<Arc<File>>, ignore::Error> {
-    let entries = ignore::Walk::new(folder).collect::<Result<Vec<_>, _>>()?;
-    let lower = |entry: &ignore::DirEntry| {
-        let name = entry.path().to_str().filter(|it| Language::of_path(it).is_some())?;
-        let source = SourceFile::decode(name, &std::fs::read(name).ok()?).ok()?;
-        restitch_syntax::lower(Arc::new(source)).ok().map(Arc::new)
-    };
-    Ok(entries.par_iter().filter_map(lower).collect())
+fn read(folder: &str) -> Result<Project, Box<dyn Error>> {
+    let (layout, exclude) = (Layout::find(&[folder.into()])?, Exclude::default());
+    let mut library = Library::builtin();
+    let found = Dependencies::find(&layout, &exclude, &Caches::default());
+    library.add_build(found.binaries, found.imports);
+    let sources: Vec<_> = read_folder(&layout, &exclude).sources().cloned().collect();
+    let files = sources.into_par_iter().filter_map(|it| restitch_syntax::lower(it).ok());
+    Ok(Project::new(files.map(Arc::new).collect(), Arc::new(library), None))
 }
 
 fn calls(project: &Project, id: FileId) -> Vec<Call> {
     let (file, mut members) = (project.file(id), HashMap::new());
-    let is_in_test = is_test(file);
+    let weight = if is_generated(file) { 0 } else { 2 - u8::from(is_test(file)) };
     let found = file.exprs.iter().filter(|(_, it)| is_call(&it.kind)).filter_map(|(expr, it)| {
         let index = file.member_of(file.method_at(it.range)?);
         let of = || Semantics::of(project, MethodId { file: id, index });
         let semantics = members.entry(index).or_insert_with(of);
         let is_resolved = is_resolved(semantics, expr);
-        let failure = (!is_resolved).then(|| failure(semantics, expr)).flatten();
-        Some(Call { is_in_test, is_resolved, failure })
+        let failure = (!is_resolved && weight > 0).then(|| failure(semantics, expr)).flatten();
+        Some(Call { weight, is_resolved, failure })
     });
     found.collect()
 }
@@ -99,8 +101,8 @@ fn failure(semantics: &Semantics, expr: ExprId) -> Option<(String, String)> {
 }
 
 fn print_row(label: &str, calls: &[Call]) {
-    let cells = [true, false].map(|with_tests| {
-        let counted = calls.iter().filter(|it| with_tests || !it.is_in_test);
+    let cells = [0, 1, 2].map(|least| {
+        let counted = calls.iter().filter(|it| it.weight >= least);
         let (total, unresolved) = (counted.clone().count(), counted.filter(|it| !it.is_resolved));
         format!("{total}\t{:.1}%", 100.0 * unresolved.count() as f64 / total.max(1) as f64)
     });

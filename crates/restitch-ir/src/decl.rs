@@ -119,6 +119,8 @@ pub struct TypeDecl {
     pub is_record: bool,
     pub annotations: Box<[Annotation]>,
     pub type_params: Box<[Name]>,
+    /// The types that type parameters must extend.
+    pub bounds: Box<[(Name, TypeRef)]>,
     /// The base class, if it is written, comes first.
     pub supertypes: Box<[TypeRef]>,
     pub fields: Vec<FieldIdx>,
@@ -197,6 +199,7 @@ pub struct MethodDecl {
     /// With `[return: ...]` attributes, and annotations on the return type.
     pub annotations: Box<[Annotation]>,
     pub type_params: Box<[Name]>,
+    pub bounds: Box<[(Name, TypeRef)]>,
     pub params: Box<[Param]>,
     /// `None` for `void`, constructors and lambdas.
     pub returns: Option<TypeRef>,

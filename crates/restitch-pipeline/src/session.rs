@@ -9,7 +9,7 @@ use restitch_analysis::Library;
 use restitch_core::count;
 use restitch_engine::{Engine, Snapshot};
 use restitch_validate::Options;
-use restitch_workspace::{Exclude, Layout};
+use restitch_workspace::{Caches, Dependencies, Dependency, Exclude, Layout};
 
 use crate::Observer;
 use crate::config::{Config, Disk, MAX_INPUT_BYTES, SettingsFiles};
@@ -21,6 +21,8 @@ pub struct Setup {
     pub exclude: Exclude,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) files: Arc<dyn SettingsFiles>,
+    /// What the build files name, and whether it was found.
+    pub dependencies: Vec<Dependency>,
     library: Arc<Library>,
     pub current_folder: PathBuf,
 }
@@ -61,9 +63,12 @@ impl Setup {
                 library.extend(&facts.to_string_lossy(), &text)?;
             }
         }
+        let found = Dependencies::find(&layout, &exclude, &Caches::from_environment());
+        library.add_build(found.binaries, found.imports);
+        let dependencies = found.listed;
         let current_folder = dunce::canonicalize(".").context("cannot open the current folder")?;
         let library = Arc::new(library);
-        Ok(Self { layout, config, exclude, observer, files, library, current_folder })
+        Ok(Self { layout, config, exclude, observer, files, dependencies, library, current_folder })
     }
 
     /// Reads no source outside the user's one folder, and names paths from there.

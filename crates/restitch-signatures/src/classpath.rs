@@ -118,7 +118,14 @@ impl Classpath {
             binary.retain(|package| !package.starts_with("java."));
             binary
         });
-        Self::of(binaries.chain(builtin))
+        let mut classpath = Self::of(binaries.chain(builtin));
+        // Old packages such as `System.Runtime` declare a part of the platform, as it once was.
+        for (_, name, parts) in &mut classpath.packages {
+            if name == "System" || name.starts_with("System.") {
+                parts.sort_by_key(|part| !matches!(part, Part::Packed(_)));
+            }
+        }
+        classpath
     }
 
     pub fn packages(&self) -> impl ExactSizeIterator<Item = (Language, &str)> {

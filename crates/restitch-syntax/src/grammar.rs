@@ -156,7 +156,7 @@ names! {
 
     PredefinedType ImplicitType QualifiedName AliasQualifiedName GenericName GenericType ArrayType
     NullableType RefType TupleType AnnotatedType Wildcard Dimensions TypeArgumentList
-    TypeParameterList
+    TypeParameterList TypeBound TypeParameterConstraintsClause
 
     Annotation AnnotationArgumentList AttributeList Modifiers Modifier PackageDeclaration
     ImportDeclaration Asterisk UsingDirective NamespaceDeclaration GlobalStatement ClassDeclaration

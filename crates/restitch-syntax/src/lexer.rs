@@ -13,6 +13,8 @@ const OPERATORS: [&str; 26] = [
 /// The byte order mark of a file that has stray bytes in it, and so is read as Windows-1252.
 pub(crate) const MISREAD_MARK: &str = "\u{EF}\u{BB}\u{BF}";
 
+pub(crate) const SPELLED_BACKSLASH: &str = r"\u005c";
+
 /// Gives every word as an identifier.
 pub(crate) struct Lexer<'t> {
     text: &'t str,
@@ -146,12 +148,27 @@ impl<'t> Lexer<'t> {
         self.at += 1;
         while self.at < self.text.len() && !matches!(self.peek(0), b'\n' | b'\r') {
             let byte = self.peek(0);
-            self.at += if byte == b'\\' { 2 } else { 1 };
+            self.at += if byte == b'\\' { self.escape() } else { 1 };
             if byte == b'\'' {
                 break;
             }
         }
         TokenKind::Literal
+    }
+
+    /// The bytes to pass over at a backslash. In Java `\u005c` is one too, and escapes what follows.
+    fn escape(&self) -> usize {
+        let is_spelled = |at: usize| {
+            let ahead = self.text.as_bytes().get(at..at + SPELLED_BACKSLASH.len());
+            !self.is_csharp
+                && ahead.is_some_and(|it| it.eq_ignore_ascii_case(SPELLED_BACKSLASH.as_bytes()))
+        };
+        let length = |at, plain| if is_spelled(at) { SPELLED_BACKSLASH.len() } else { plain };
+        if is_spelled(self.at) {
+            SPELLED_BACKSLASH.len() + length(self.at + SPELLED_BACKSLASH.len(), 1)
+        } else {
+            2
+        }
     }
 
     /// C#'s `@name`, and strings that start with `@` or `$`.
@@ -184,7 +201,7 @@ impl<'t> Lexer<'t> {
         let has_escapes = !self.is_csharp || !(is_raw || string.verbatim);
         while self.at < self.text.len() {
             match self.peek(0) {
-                b'\\' if has_escapes => self.at += 2,
+                b'\\' if has_escapes => self.at += self.escape(),
                 b'\n' | b'\r' if !is_raw && !string.verbatim => return,
                 b'"' if string.verbatim && self.peek(1) == b'"' => self.at += 2,
                 b'"' => {

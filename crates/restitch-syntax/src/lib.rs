@@ -38,11 +38,20 @@ pub enum SyntaxError {
 
 /// Parses and lowers one file, on any thread. Broken source gives as much as could be read.
 pub fn lower(source: Arc<SourceFile>) -> Result<File, SyntaxError> {
+    let file = lower_with(&source, false)?;
+    if file.syntax_errors.is_empty() || file.inactive.is_empty() {
+        return Ok(file);
+    }
+    // It may be whole only if the build defines a symbol, as where `#if` chooses the namespace.
+    Ok(lower_with(&source, true).ok().filter(|it| it.syntax_errors.is_empty()).unwrap_or(file))
+}
+
+fn lower_with(source: &Arc<SourceFile>, defines_all: bool) -> Result<File, SyntaxError> {
     let too_deep = |offset| SyntaxError::TooDeep { line: source.line_of(offset) };
-    let (masked, mut file) = prepare::mask(&source)?;
+    let (masked, mut file) = prepare::mask(source, defines_all)?;
     let parsed = grammar::parse(source.language(), &masked.text).ok_or(SyntaxError::TooSlow)?;
     let tree =
-        tree::Tree::new(&parsed, &masked, &source, &mut file.syntax_errors).map_err(too_deep)?;
+        tree::Tree::new(&parsed, &masked, source, &mut file.syntax_errors).map_err(too_deep)?;
     drop((parsed, masked));
     file.syntax_errors.sort();
     let stack = (tree.depth() + 8) * STACK_PER_LEVEL;

@@ -51,7 +51,7 @@ fn add_unwalked(snapshot: &mut Snapshot, layout: &Layout, error: &ignore::Error)
     }
 }
 
-fn walk(start: &Path, layout: &Layout, exclude: &Exclude) -> ignore::Walk {
+pub(crate) fn walk(start: &Path, layout: &Layout, exclude: &Exclude) -> ignore::Walk {
     let exclude = exclude.clone();
     let mut builder = WalkBuilder::new(start);
     // One person's global rules must not make their findings differ from those of CI.

@@ -1,6 +1,7 @@
 //! Finds the project around the user's paths, and reads it from disk or from git into a snapshot.
 //! All that the analysis knows of disks, git and build files comes through here.
 
+mod dependencies;
 mod exclude;
 mod folder;
 mod layout;
@@ -9,6 +10,7 @@ mod revision;
 
 use std::sync::Arc;
 
+pub use dependencies::{Caches, Dependencies, Dependency};
 pub use exclude::Exclude;
 pub use folder::read_folder;
 pub use layout::{Layout, LayoutError, relative_path};

@@ -14,8 +14,8 @@ mod speed;
 use std::sync::Arc;
 
 use restitch_core::Language;
-use restitch_ir::{Annotation, Name};
-use restitch_signatures::Classpath;
+use restitch_ir::{Annotation, Import, Name};
+use restitch_signatures::{Binary, Classpath};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -50,6 +50,8 @@ pub struct Library {
     /// The names of the members that take, release or ask for a lock.
     lock_operations: FxHashSet<Name>,
     compiled: Compiled,
+    /// The folder of each .NET project, and what its build imports.
+    modules: Vec<(String, Vec<Import>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -99,6 +101,20 @@ impl Library {
         let mut library = Self { compiled, ..Self::default() };
         library.load(BUILTIN).unwrap_or_else(|error| panic!("built-in library facts: {error}"));
         library
+    }
+
+    /// Puts a project's own binaries before the built-in index. `modules` holds the folder of each
+    /// .NET project, and what its build imports into every file.
+    pub fn add_build(&mut self, binaries: Vec<Binary>, modules: Vec<(String, Vec<Import>)>) {
+        self.modules = modules;
+        if !binaries.is_empty() {
+            self.compiled =
+                Compiled::new(Arc::new(Classpath::with_builtin(binaries)), self.types.len());
+        }
+    }
+
+    pub(crate) fn modules(&self) -> &[(String, Vec<Import>)] {
+        &self.modules
     }
 
     /// Adds a user's facts, which win over earlier ones. `origin` names the file in errors.

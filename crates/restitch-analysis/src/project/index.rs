@@ -7,6 +7,7 @@ use restitch_core::Language;
 use restitch_ir::{CONSTRUCTOR, File, MethodKind, Modifiers, Name, ParamMode, TypeIdx, TypeKind};
 use rustc_hash::FxHashMap;
 
+use super::namespaces::GlobalImports;
 use super::{Basics, Project, ProjectType, Scope};
 use crate::dialect::Dialect;
 use crate::library::Traits;
@@ -45,17 +46,18 @@ impl Project {
             methods: FxHashMap::default(),
             signatures: FxHashMap::default(),
             extensions: FxHashMap::default(),
+            extension_getters: FxHashMap::default(),
             overriders: FxHashMap::default(),
-            global_imports: Vec::new(),
+            global_imports: Default::default(),
             survey: Default::default(),
         };
         let mut partial_types = FxHashMap::default();
         for (id, file) in by_path.into_iter().zip(files) {
             project.declare_types(id, &file, &mut partial_types);
             project.declare_members(id, &file);
-            project.global_imports.extend(file.imports.iter().filter(|i| i.global).cloned());
             project.files[id.0 as usize] = Some(file);
         }
+        project.global_imports = GlobalImports::of(&project);
         // A supertype may be a nested type that is itself inherited, which the second pass sees.
         project.link_supertypes();
         project.link_supertypes();
@@ -115,6 +117,15 @@ impl Project {
             let name = match method.kind {
                 MethodKind::Method if !is_explicit(method.name_range) => method.name,
                 MethodKind::Constructor => constructor,
+                MethodKind::Getter
+                    if method.params.first().is_some_and(|it| it.mode == ParamMode::Extension) =>
+                {
+                    self.extension_getters
+                        .entry(method.name)
+                        .or_default()
+                        .push(MethodId { file: id, index });
+                    continue;
+                }
                 _ => continue,
             };
             let (key, method_id) =

@@ -40,8 +40,9 @@ pub struct Project {
     /// The members of large overload sets, by the classes of their parameters.
     signatures: FxHashMap<Signature, Option<MethodId>>,
     extensions: FxHashMap<Name, Vec<MethodId>>,
+    extension_getters: FxHashMap<Name, Vec<MethodId>>,
     overriders: FxHashMap<MethodId, Vec<MethodId>>,
-    global_imports: Vec<restitch_ir::Import>,
+    global_imports: namespaces::GlobalImports,
     basics: [Basics; 2],
     /// Indexed by the id of a file.
     memos: Vec<Memo>,
@@ -199,6 +200,11 @@ impl Project {
     /// The extension methods of this name, of whatever type.
     pub(crate) fn extensions(&self, name: Name) -> &[MethodId] {
         self.extensions.get(&name).map_or(&[], |methods| methods)
+    }
+
+    /// The same for the properties of `extension` blocks.
+    pub(crate) fn extension_getters(&self, name: Name) -> &[MethodId] {
+        self.extension_getters.get(&name).map_or(&[], |methods| methods)
     }
 
     /// The simple name of a class, for messages.

@@ -117,6 +117,20 @@ impl Project {
         found.or_else(|| self.compiled_nested(outer, name))
     }
 
+    /// The first bound of a type parameter in `scope`, whose members a value of it has.
+    pub(crate) fn bound_of(&self, scope: Scope, variable: Name) -> Option<Type> {
+        let file = self.file(scope.file);
+        let methods = std::iter::successors(scope.method, |&it| file[it].parent);
+        let methods = methods.map(|it| (&file[it].type_params, &file[it].bounds));
+        let types = std::iter::successors(scope.ty, |&it| file[it].outer);
+        let mut around = methods.chain(types.map(|it| (&file[it].type_params, &file[it].bounds)));
+        let (_, bounds) = around.find(|(names, _)| names.contains(&variable))?;
+        bounds
+            .iter()
+            .find(|(name, _)| *name == variable)
+            .map(|(_, it)| self.resolve_type(scope, it))
+    }
+
     /// The classes whose static member `name` needs no qualifier in `file`.
     pub(crate) fn static_imports(&self, file: FileId, name: Name) -> impl Iterator<Item = Class> {
         let file = self.file(file);
@@ -162,12 +176,9 @@ impl Project {
     }
 
     pub(super) fn imports<'a>(&'a self, file: &'a File) -> impl Iterator<Item = &'a Import> {
-        let global = if Dialect::of(file.language()).has_global_imports {
-            &self.global_imports[..]
-        } else {
-            &[]
-        };
-        file.imports.iter().chain(global)
+        let has_global = Dialect::of(file.language()).has_global_imports;
+        let id = has_global.then(|| self.paths.get(file.path())).flatten();
+        file.imports.iter().chain(id.map_or(&[][..], |&id| self.global_imports.of_file(id)))
     }
 
     /// The qualified name of the namespace or type that holds `class`.

@@ -1,6 +1,7 @@
 //! The packages and namespaces whose types a file can name without a qualifier.
 
-use restitch_ir::{ImportKind, Name};
+use restitch_ir::{Import, ImportKind, Name};
+use rustc_hash::FxHashMap;
 
 use super::Project;
 use crate::dialect::Dialect;
@@ -25,6 +26,44 @@ pub(super) struct Namespace {
     pub(super) package: Option<PackageId>,
     /// Where it is a library's type, whose nested types are imported.
     pub(super) outer: Option<Class>,
+}
+
+/// C#'s `global using` holds within one .NET project.
+#[derive(Default)]
+pub(super) struct GlobalImports {
+    /// The last is for the files outside any known project.
+    of_module: Vec<Vec<Import>>,
+    /// By the id of a file.
+    modules: Vec<usize>,
+}
+
+impl GlobalImports {
+    pub(super) fn of(project: &Project) -> Self {
+        let known = project.library.modules();
+        let folders: FxHashMap<_, _> =
+            known.iter().enumerate().map(|(at, it)| (&*it.0, at)).collect();
+        let mut of_module = vec![Vec::new(); known.len() + 1];
+        known
+            .iter()
+            .for_each(|(folder, imports)| of_module[folders[&**folder]].extend_from_slice(imports));
+        let mut modules = vec![known.len(); project.files.len()];
+        for id in project.file_ids() {
+            let file = project.file(id);
+            let ends = file.path().rmatch_indices('/').map(|(slash, _)| slash).chain([0]);
+            let module = ends.filter_map(|end| folders.get(&file.path()[..end]).copied()).next();
+            modules[id.0 as usize] = module.unwrap_or(known.len());
+            // Any project may link a file that lies outside them all.
+            let users = module.map_or(0..known.len() + 1, |it| it..it + 1);
+            for import in file.imports.iter().filter(|it| it.global) {
+                of_module[users.clone()].iter_mut().for_each(|it| it.push(import.clone()));
+            }
+        }
+        Self { of_module, modules }
+    }
+
+    pub(super) fn of_file(&self, id: FileId) -> &[Import] {
+        &self.of_module[self.modules[id.0 as usize]]
+    }
 }
 
 impl Project {

@@ -30,12 +30,7 @@ pub fn argument_for(
 
 impl<'a> Semantics<'a> {
     pub(super) fn read_call(&mut self, expr: ExprId, call: &Call, expected: &Type) -> Meaning {
-        let receiver = call.receiver.map(|object| {
-            if self.read_receiver(object).class == self.basics.nullable && call.conditional {
-                self.unwrapped.insert(object);
-            }
-            (object, self.receiver_type(object))
-        });
+        let receiver = call.receiver.map(|it| (it, self.read_receiver(it, call.conditional)));
         for (position, arg) in call.args.iter().enumerate() {
             if !self.depends_on_callee(arg) {
                 let hint = self.hint(receiver.as_ref().map(|it| &it.1), call, position);
@@ -89,7 +84,7 @@ impl<'a> Semantics<'a> {
     }
 
     pub(super) fn read_index(&mut self, expr: ExprId, object: ExprId, args: &[Arg]) -> Meaning {
-        let holder = self.read_receiver(object);
+        let holder = self.read_receiver(object, false);
         args.iter().for_each(|arg| drop(self.read_expr(arg.value, &Type::UNKNOWN)));
         // A range selects a slice, not an element.
         if args.iter().any(|arg| matches!(self.file[arg.value].kind, ExprKind::Unknown(_))) {
@@ -106,9 +101,16 @@ impl<'a> Semantics<'a> {
         self.function(delegate).and_then(|it| it.returns).unwrap_or_default()
     }
 
+    /// The type whose members `object` offers.
     pub(super) fn receiver_type(&self, object: ExprId) -> Type {
         let ty = self.type_of(object);
-        if self.unwrapped.contains(&object) { ty.arg(0) } else { ty.clone() }
+        match ty.class {
+            Class::Variable(name) => {
+                self.project.bound_of(self.scope(), name).unwrap_or_else(|| ty.clone())
+            }
+            _ if self.unwrapped.contains(&object) => ty.arg(0),
+            _ => ty.clone(),
+        }
     }
 
     pub(super) fn record(&mut self, expr: ExprId, found: Found<'a>) -> Target {

@@ -1,7 +1,7 @@
 //! The types of expressions other than calls.
 
 use restitch_core::Language;
-use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, UnaryOp};
+use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Name, StmtKind, UnaryOp};
 
 use super::inference::agreed;
 use super::lookup::Found;
@@ -17,7 +17,9 @@ impl Semantics<'_> {
         let file = self.file;
         let meaning = match &file[expr].kind {
             ExprKind::Name(name) => self.read_name(expr, *name),
-            ExprKind::Member { object, name, .. } => self.read_member(expr, *object, *name),
+            ExprKind::Member { object, name, conditional } => {
+                self.read_member(expr, *object, *name, *conditional)
+            }
             ExprKind::Type(written) => (self.resolve(written), Target::Type),
             ExprKind::Call(call) => self.read_call(expr, call, expected),
             ExprKind::New(new) => self.read_new(expr, new, expected),
@@ -104,7 +106,18 @@ impl Semantics<'_> {
             }
             ExprKind::Switch(switch) => {
                 self.read_switch(switch);
-                Type::UNKNOWN
+                let values =
+                    switch.cases.iter().filter_map(|case| match file[*case.body.last()?].kind {
+                        StmtKind::Yield(value)
+                            if !self.is_null(value)
+                                && !matches!(file[value].kind, ExprKind::Throw(_)) =>
+                        {
+                            Some(self.type_of(value).clone())
+                        }
+                        StmtKind::Yield(_) | StmtKind::Throw(_) => None,
+                        _ => Some(Type::UNKNOWN),
+                    });
+                agreed(values)
             }
             other => {
                 self.read_children(expr.into());
@@ -197,9 +210,18 @@ impl Semantics<'_> {
         }
     }
 
-    fn read_member(&mut self, expr: ExprId, object: ExprId, name: Name) -> Meaning {
-        let holder = self.read_receiver(object);
+    fn read_member(
+        &mut self,
+        expr: ExprId,
+        object: ExprId,
+        name: Name,
+        conditional: bool,
+    ) -> Meaning {
+        let holder = self.read_receiver(object, conditional);
         if let Some((ty, found)) = self.find_value(&holder, name, &[]) {
+            return (ty, self.record(expr, found));
+        }
+        if let Some((ty, found)) = self.find_extension_property(&holder, object, name) {
             return (ty, self.record(expr, found));
         }
         let class = if self.target(object) == Target::Type {
@@ -227,8 +249,11 @@ impl Semantics<'_> {
         }
     }
 
-    pub(super) fn read_receiver(&mut self, object: ExprId) -> Type {
-        self.read_expr(object, &Type::UNKNOWN)
+    pub(super) fn read_receiver(&mut self, object: ExprId, conditional: bool) -> Type {
+        if self.read_expr(object, &Type::UNKNOWN).class == self.basics.nullable && conditional {
+            self.unwrapped.insert(object);
+        }
+        self.receiver_type(object)
     }
 
     pub(super) fn enclosing_types(&self) -> impl Iterator<Item = TypeId> {

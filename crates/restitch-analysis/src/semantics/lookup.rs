@@ -156,6 +156,24 @@ impl<'a> Semantics<'a> {
         Some((self.result_of(&found, &[], context), found))
     }
 
+    /// Its getter is not followed, so its target stays unknown.
+    pub(super) fn find_extension_property(
+        &self,
+        holder: &Type,
+        object: ExprId,
+        name: Name,
+    ) -> Option<(Type, Found<'a>)> {
+        let getters =
+            self.project.extension_getters(name).iter().map(|&it| self.project.signature(it));
+        let inputs = Inputs { extended: Some(object), ..Inputs::default() };
+        let floor =
+            if self.project.has_known_supertypes(holder.class) { Fit::Maybe } else { Fit::Subtype };
+        let found = Found { target: Target::Unknown, matches: self.select(getters, inputs, floor) }
+            .if_any()?;
+        let context = Context { holder, type_args: &[], expected: &Type::UNKNOWN };
+        Some((self.result_of(&found, &[], context), found))
+    }
+
     pub(super) fn result_of(&self, found: &Found, args: &[Arg], context: Context) -> Type {
         let results =
             found.matches.iter().map(|it| self.instantiate(&it.signature.result(), it, context));

@@ -58,7 +58,7 @@ impl Semantics<'_> {
                 }
             }
             StmtKind::ForEach { target, iterable, body, .. } => {
-                let iterable = self.read_expr(*iterable, &Type::UNKNOWN);
+                let iterable = self.read_receiver(*iterable, false);
                 self.read_expr(*target, &self.project.element_type(&iterable, file.language()));
                 self.read_stmt(*body);
             }

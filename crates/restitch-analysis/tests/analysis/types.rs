@@ -18,7 +18,7 @@ const JAVA: &str = "import java.io.*; import java.nio.file.*; import java.util.*
         final User owner; boolean paid; @Getter(AccessLevel.NONE) int secret; }
     @Setter @lombok.experimental.Accessors(chain = true) class Draft { String title; }
     class Bare { String title; }
-    @lombok.extern.slf4j.Slf4j class A { Users users; List<User> list; String s; Path p; Order order; Mystery m;
+    @lombok.extern.slf4j.Slf4j class A<T extends User & Runnable> { T bounded; Users users; List<User> list; String s; Path p; Order order; Mystery m;
         ExecutorService pool; List<Point> points; org.springframework.http.ResponseEntity<User> reply;
         <R> R walk(Visitor<R> visitor) { return null; }
         int pick(CharSequence it) { return 0; } User pick(File it) { return null; }
@@ -27,7 +27,8 @@ const JAVA: &str = "import java.io.*; import java.nio.file.*; import java.util.*
 const CSHARP: &str = "using System.Text.Json; using System.Xml.Linq; using Newtonsoft.Json.Linq;
     using System.Collections.Immutable; using Microsoft.Extensions.DependencyInjection;
     record User(string Name, int Age, List<string> Tags);
-    class A { List<User> list; IQueryable<User> query; string s; IServiceProvider services; JToken token;
+    static class Extras { extension(User user) { public string Label => user.Name; } }
+    class A<T>(User first) where T : class, IList<User> { T bounded; List<User> list; IQueryable<User> query; string s; IServiceProvider services; JToken token;
         Dictionary<string, User> map; Task<User> task; Func<int, User> make; XElement xml; HttpClient http;
         ImmutableHashSet<int> frozen; DateTime? when; Mystery m;";
 
@@ -99,6 +100,8 @@ fn java_expressions_get_their_types() {
         ("new Draft().setTitle(s)", "Draft"),
         ("new Bare().getTitle()", "?"),
         ("log", "Logger"),
+        ("bounded.name()", "String"),
+        ("switch (s) { case \"\" -> p; default -> null; }", "Path"),
     ];
     check("A.java", &rows, type_of);
 }
@@ -118,6 +121,9 @@ fn csharp_expressions_get_their_types() {
         ("xml.Elements(s).First().Value", "String"),
         ("map.TryGetValue(s, out var user) ? user : null", "User"),
         ("make(1)", "User"),
+        ("bounded[0].Name", "String"),
+        ("first.Label.Length", "Int32"),
+        ("when?.Year", "Int32"),
         ("when?.AddDays(1).Year", "Int32"),
         ("frozen.Add(1)", "ImmutableHashSet<Int32>"),
         ("new[] { s, s }", "[]array<String>"),

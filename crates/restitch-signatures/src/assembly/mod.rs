@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use clrmeta::reader::Reader;
-use clrmeta::{CodedIndex, Metadata, MetadataRoot, TableId, TablesHeader};
+use clrmeta::{CodedIndex, Metadata, MetadataRoot, StreamHeader, TableId, TablesHeader};
 use object::read::pe::{ImageNtHeaders, PeFile, PeFile32, PeFile64};
 use object::{LittleEndian, pe};
 use rustc_hash::FxHashMap;
@@ -62,8 +62,9 @@ fn metadata_of<'a, Pe: ImageNtHeaders>(file: &PeFile<'a, Pe>) -> Option<&'a [u8]
 /// `clrmeta` reserves what the header claims, and a failed allocation cannot be caught.
 fn parse(bytes: &[u8]) -> Result<Metadata, ReadError> {
     let root = MetadataRoot::parse(bytes)?;
+    let fits = |it: &StreamHeader| u64::from(it.offset) + u64::from(it.size) <= bytes.len() as u64;
     let tables = root.tables_stream().and_then(|it| bytes.get(it.offset as usize..));
-    let tables = tables.ok_or(ReadError::Malformed)?;
+    let tables = tables.filter(|_| root.streams.iter().all(fits)).ok_or(ReadError::Malformed)?;
     let header = TablesHeader::parse(&mut Reader::new(tables), false)?;
     if header.row_counts.iter().any(|&count| count as usize > tables.len()) {
         return Err(ReadError::Malformed);

@@ -6,7 +6,7 @@ use restitch_ir::{
     MethodKind, Modifiers, Name, Param, StmtId, StmtKind, TypeDecl, TypeIdx, TypeKind, TypeRef,
 };
 
-use super::types::{dotted, type_params};
+use super::types::{bounds, dotted, type_params};
 use super::{Lowerer, name};
 use crate::grammar::{Kind, Role};
 use crate::tree::Node;
@@ -57,6 +57,7 @@ impl Lowerer {
             is_record: false,
             annotations: header.annotations,
             type_params: Box::default(),
+            bounds: Box::default(),
             supertypes: Box::default(),
             fields: Vec::new(),
             methods: Vec::new(),
@@ -75,7 +76,7 @@ impl Lowerer {
         let owner = self.owner();
         let ty = &mut self.file.types[owner];
         ty.is_record = node.kind() == Kind::RecordDeclaration;
-        ty.type_params = type_params(node);
+        (ty.type_params, ty.bounds) = (type_params(node), bounds(node));
         ty.supertypes = supertypes;
         ty.body_range = node.field(Role::Body).map_or(ty.body_range, Node::range);
     }
@@ -143,6 +144,7 @@ impl Lowerer {
             modifiers: header.modifiers,
             annotations: header.annotations,
             type_params: Box::default(),
+            bounds: Box::default(),
             params: Box::default(),
             returns: None,
             throws: Box::default(),

@@ -74,6 +74,21 @@ pub(super) fn type_params(declaration: Node<'_>) -> Box<[Name]> {
     parameters.filter_map(|parameter| parameter.child(Kind::Identifier)).map(name).collect()
 }
 
+/// Java's `T extends A` and C#'s `where T : A`, each with its first type.
+pub(super) fn bounds(declaration: Node<'_>) -> Box<[(Name, TypeRef)]> {
+    let of_java = children(declaration.child(Kind::TypeParameterList)).filter_map(|parameter| {
+        Some((parameter, parameter.child(Kind::TypeBound)?.children().next()?))
+    });
+    let clauses =
+        declaration.children().filter(|it| it.kind() == Kind::TypeParameterConstraintsClause);
+    let of_csharp =
+        clauses.filter_map(|it| Some((it, it.children().find_map(|it| it.field(Role::Type))?)));
+    let bound = |(holder, ty): (Node<'_>, Node<'_>)| {
+        Some((name(holder.child(Kind::Identifier)?), type_ref(ty)))
+    };
+    of_java.chain(of_csharp).filter_map(bound).collect()
+}
+
 fn last_arguments(node: Node<'_>) -> Option<Node<'_>> {
     let last = node.last()?;
     if last.kind() == Kind::TypeArgumentList { Some(last) } else { last_arguments(last) }

@@ -1,6 +1,7 @@
 //! Hides valid Java that the grammar cannot parse. Names are read from the real text afterwards.
 
 use super::{Code, blank};
+use crate::lexer::SPELLED_BACKSLASH;
 
 pub(super) fn mask(code: &Code<'_>, masked: &mut [u8]) {
     let mut at = 0;
@@ -14,6 +15,7 @@ pub(super) fn mask(code: &Code<'_>, masked: &mut [u8]) {
             "@" => code.mask_before_ellipsis(at, masked),
             _ => {
                 code.mask_recent_syntax(at, masked);
+                code.mask_literal(at, masked);
                 at + 1
             }
         };
@@ -21,6 +23,20 @@ pub(super) fn mask(code: &Code<'_>, masked: &mut [u8]) {
 }
 
 impl Code<'_> {
+    /// `0_755`, and a quote that is escaped as in `'\u005c''`.
+    fn mask_literal(&self, at: usize, masked: &mut [u8]) {
+        let (word, shown) = (self.word(at), &mut masked[self.tokens[at].range.as_usize()]);
+        let is_quoted = word.starts_with(['\'', '"']) && !word.starts_with("\"\"\"");
+        if word.starts_with("0_") {
+            shown.iter_mut().filter(|it| **it == b'_').for_each(|it| *it = b'0');
+        } else if is_quoted
+            && word.contains('\\')
+            && word.to_ascii_lowercase().contains(SPELLED_BACKSLASH)
+        {
+            shown[1..word.len() - 1].fill(b'x');
+        }
+    }
+
     /// What Java 22 to 25 added.
     fn mask_recent_syntax(&self, at: usize, masked: &mut [u8]) {
         let Some(before) = at.checked_sub(1) else { return };

@@ -5,6 +5,7 @@ mod directives;
 mod java;
 mod keywords;
 mod misreadings;
+mod semicolons;
 mod squeeze;
 
 use std::ops::Range;
@@ -19,8 +20,12 @@ use directives::Directives;
 pub(crate) use squeeze::Squeezed;
 
 /// Blanks comments, directives and inactive branches, and records them in an empty file.
-pub(crate) fn mask(source: &Arc<SourceFile>) -> Result<(Squeezed, File), SyntaxError> {
-    let Reading { tokens, mut file, .. } = match Reading::of(source, false)? {
+/// `defines_all` is the value of the symbols that only the project could define.
+pub(crate) fn mask(
+    source: &Arc<SourceFile>,
+    defines_all: bool,
+) -> Result<(Squeezed, File), SyntaxError> {
+    let Reading { tokens, mut file, .. } = match Reading::of(source, defines_all)? {
         // `#else #error` says that every build defines one of the symbols above it.
         first if first.meets_error => match Reading::of(source, true) {
             Ok(second) if !second.meets_error => second,
@@ -33,8 +38,9 @@ pub(crate) fn mask(source: &Arc<SourceFile>) -> Result<(Squeezed, File), SyntaxE
     let code = Code { text, tokens: &tokens };
     keywords::mask(source.language(), &code, &mut masked);
     misreadings::mask(source.language(), &code, &mut masked);
-    if source.language() == Language::Java {
-        java::mask(&code, &mut masked);
+    match source.language() {
+        Language::Java => java::mask(&code, &mut masked),
+        Language::CSharp => semicolons::mask(&code, &mut masked),
     }
     for &range in file.comments.iter().chain(&file.directives).chain(&file.inactive) {
         blank(&mut masked, range);
@@ -61,7 +67,6 @@ struct Reading {
 }
 
 impl Reading {
-    /// `defines_all` is the value of the symbols that only the project could define.
     fn of(source: &Arc<SourceFile>, defines_all: bool) -> Result<Self, SyntaxError> {
         let (text, mut file) = (source.text(), File::empty(Arc::clone(source)));
         let mut lexer = Lexer::new(source.language(), text);

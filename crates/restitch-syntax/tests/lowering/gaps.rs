@@ -102,3 +102,30 @@ fn a_variable_has_no_value_in_its_own_initialiser() {
         assert_eq!(locals.count(), mentions, "{value}");
     }
 }
+
+#[test]
+fn declarations_and_literals_that_the_compilers_allow() {
+    for (path, text, types) in [
+        ("A.cs", "#if X\nnamespace A\n#elif Y\nnamespace B\n#endif\n{ class C { } }", 1),
+        (
+            "A.cs",
+            "namespace N { class A { struct B { } ; enum E { X }; }; record R(int X) { } ; }",
+            4,
+        ),
+        (
+            "A.cs",
+            "class A { void F<T>() where T : class { var record = new A { }; record = record with { }; } }",
+            1,
+        ),
+        ("A.java", "class A { long mode = 0_7_5_5L; }", 1),
+        (
+            "A.java",
+            r#"class A { char q = '\u005c'', b = '\u005C\u005c'; String s = "\u005c" {"; }"#,
+            1,
+        ),
+    ] {
+        let file = lower(path, text);
+        assert_eq!((&*file.syntax_errors, file.types.len()), (&[][..], types), "{text}");
+        assert_eq!(invariants::broken(&file), [], "{text}");
+    }
+}

@@ -21,19 +21,15 @@ const IMPLICIT: [&str; 7] = [
 /// The level of the project files in `folder`.
 pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
     let levels = files_ending(folder, &[".csproj"]).into_iter().map(|path| {
-        let mut project = Project::default();
-        if let Some(shared) = nearest_shared(folder) {
-            project.read(&shared);
-        }
-        project.read(&path);
+        let mut project = Project::after(&[SHARED], &path);
         project.opened.extend(global_usings_in(folder));
         project.level()
     });
     levels.min_by_key(|level| (level.version, level.runtime))
 }
 
-fn nearest_shared(folder: &Path) -> Option<PathBuf> {
-    folder.ancestors().map(|above| above.join(SHARED)).find(|path| path.is_file())
+fn nearest(folder: &Path, name: &str) -> Option<PathBuf> {
+    folder.ancestors().map(|above| above.join(name)).find(|path| path.is_file())
 }
 
 /// The `global using` lines of the files that are named for them, up to any `#if`.
@@ -50,16 +46,54 @@ fn global_usings_in(folder: &Path) -> Vec<String> {
 }
 
 #[derive(Default)]
-struct Project {
+pub(crate) struct Project {
     properties: Properties,
     has_implicit_usings: bool,
     /// By `<Using>` items.
     opened: Vec<String>,
     closed: Vec<String>,
+    items: Vec<(String, Item)>,
     files_read: usize,
 }
 
+/// The metadata of an item, which may be written as attributes or as children.
+pub(crate) struct Item(Properties);
+
+impl Item {
+    fn of(node: roxmltree::Node) -> Self {
+        let attributes = node.attributes().map(|it| (it.name(), it.value()));
+        let children =
+            node.children().filter_map(|it| Some((it.tag_name().name(), it.text()?.trim())));
+        Self(attributes.chain(children).map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+}
+
 impl Project {
+    pub(crate) fn with_central_versions(path: &Path) -> Self {
+        Self::after(&[SHARED, "Directory.Packages.props"], path)
+    }
+
+    /// Reads the nearest file of each of these names first, as MSBuild does.
+    fn after(shared: &[&str], path: &Path) -> Self {
+        let mut project = Self::default();
+        let shared = shared.iter().filter_map(|name| nearest(path.parent()?, name));
+        shared.chain([path.to_owned()]).for_each(|it| project.read(&it));
+        project
+    }
+
+    /// The root element of each file counts as an item too.
+    pub(crate) fn items(&self, kind: &str) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(move |(own, _)| own == kind).map(|(_, item)| item)
+    }
+
+    pub(crate) fn expand(&self, text: &str) -> String {
+        expand(text, &self.properties, PARENTHESES)
+    }
+
     fn read(&mut self, path: &Path) {
         // Imports may form a loop.
         const MAX_FILES: usize = 32;
@@ -69,6 +103,9 @@ impl Project {
         for node in document.descendants().filter(|node| node.is_element()) {
             let name = node.tag_name().name();
             let conditional = node.ancestors().any(|up| up.has_attribute("Condition"));
+            if node.parent_element().is_none_or(|up| up.tag_name().name() == "ItemGroup") {
+                self.items.push((name.to_owned(), Item::of(node)));
+            }
             if let ("Import", Some(imported)) = (name, node.attribute("Project")) {
                 self.import(folder, imported);
             } else if name == "Using" {
@@ -90,7 +127,7 @@ impl Project {
 
     fn import(&mut self, folder: &Path, imported: &str) {
         let path = if imported.contains("FileAbove") && imported.contains(SHARED) {
-            folder.parent().and_then(nearest_shared)
+            folder.parent().and_then(|above| nearest(above, SHARED))
         } else {
             let relative = imported.replace("$(MSBuildThisFileDirectory)", "").replace('\\', "/");
             Some(folder.join(relative.trim_start_matches('/')))
@@ -100,12 +137,12 @@ impl Project {
 
     /// Conditions are not evaluated: a conditional value joins the list of possible ones.
     fn set(&mut self, name: &str, value: &str, conditional: bool) {
-        let value = expand(value, &self.properties, PARENTHESES);
+        let value = self.expand(value);
         let known = self.properties.entry(name.to_owned()).or_default();
         *known = if conditional && !known.is_empty() { format!("{known};{value}") } else { value };
     }
 
-    fn values(&self, name: &str) -> impl Iterator<Item = String> {
+    pub(crate) fn values(&self, name: &str) -> impl Iterator<Item = String> {
         let values = self.properties.get(name).into_iter().flat_map(|list| list.split(';'));
         values.map(|value| value.trim().to_lowercase())
     }

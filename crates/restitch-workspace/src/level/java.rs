@@ -3,10 +3,8 @@ use std::path::{Path, PathBuf};
 use restitch_core::LanguageLevel;
 use roxmltree::Node;
 
-use super::{Properties, expand, leading_number, parse_xml};
+use super::{BRACES, Properties, child, expand, leading_number, parse_xml, text_of};
 use crate::layout::{files_ending, read_text};
-
-const BRACES: [&str; 2] = ["${", "}"];
 
 /// The level that a build file in `folder` states.
 pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
@@ -120,12 +118,4 @@ fn ant(folder: &Path) -> Option<u8> {
 
 fn version(text: &str) -> Option<u8> {
     leading_number(text.strip_prefix("1.").unwrap_or(text))
-}
-
-fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
-    node.children().find(|child| child.tag_name().name() == name)
-}
-
-fn text_of<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
-    Some(child(node, name)?.text()?.trim())
 }

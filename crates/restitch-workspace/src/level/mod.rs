@@ -1,7 +1,7 @@
 //! The language level of a source file, from the build files above it. Where they state several,
 //! the oldest wins: code for it compiles under all.
 
-mod dotnet;
+pub(crate) mod dotnet;
 mod editorconfig;
 mod java;
 mod unity;
@@ -13,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use restitch_core::limits::xml_nests_too_deep;
 use restitch_core::{Language, LanguageLevel};
 use restitch_engine::Levels;
+use roxmltree::Node;
 
 #[derive(Debug)]
 pub(crate) struct BuildFiles {
@@ -48,10 +49,12 @@ impl Levels for BuildFiles {
     }
 }
 
-type Properties = HashMap<String, String>;
+pub(crate) const BRACES: [&str; 2] = ["${", "}"];
+
+pub(crate) type Properties = HashMap<String, String>;
 
 /// `text` with each known `${name}` or `$(name)` filled in.
-fn expand(text: &str, properties: &Properties, [open, close]: [&str; 2]) -> String {
+pub(crate) fn expand(text: &str, properties: &Properties, [open, close]: [&str; 2]) -> String {
     // Properties may refer to each other in a loop.
     const MAX_STEPS: usize = 16;
     let mut text = text.trim().to_owned();
@@ -64,12 +67,20 @@ fn expand(text: &str, properties: &Properties, [open, close]: [&str; 2]) -> Stri
     text
 }
 
-fn parse_xml(text: &str) -> Option<roxmltree::Document<'_>> {
+pub(crate) fn parse_xml(text: &str) -> Option<roxmltree::Document<'_>> {
     if xml_nests_too_deep(text) {
         return None;
     }
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     roxmltree::Document::parse_with_options(text.trim_start(), options).ok()
+}
+
+pub(crate) fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
+    node.children().find(|child| child.tag_name().name() == name)
+}
+
+pub(crate) fn text_of<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    Some(child(node, name)?.text()?.trim())
 }
 
 /// The number that `text` starts with.

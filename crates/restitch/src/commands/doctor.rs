@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use restitch_core::count;
 use restitch_pipeline::Setup;
 use restitch_validate::process::find_program;
 use restitch_validate::{Analyzer, Tool};
+use restitch_workspace::Dependency;
 
 use crate::Status;
 use crate::console::{Console, printable};
@@ -30,7 +31,21 @@ pub(crate) fn run(args: &DoctorArgs, console: &Console) -> Result<Status> {
     section("Models on this machine, for --model local: and --encoder only", local_models())?;
     let setup = Setup::new(std::slice::from_ref(&args.path), None, console.observer())?;
     section("Project", project(&setup))?;
+    if !setup.dependencies.is_empty() {
+        section("Dependencies, read for their signatures", dependencies(&setup.dependencies))?;
+    }
     Ok(Status::Clean)
+}
+
+fn dependencies(all: &[Dependency]) -> Vec<String> {
+    let line = |it: &Dependency| match &it.problem {
+        None => format!("{:8} {}", "found", it.name),
+        Some(problem) => format!("{:8} {}: {problem}", "missing", it.name),
+    };
+    let missing = all.iter().filter(|it| it.problem.is_some());
+    let commands: BTreeSet<_> = missing.map(|it| it.command).collect();
+    let advice = commands.iter().map(|it| format!("run `{it}` to fetch the missing ones"));
+    all.iter().map(line).chain(advice).collect()
 }
 
 fn row(state: &str, name: &str, detail: &str) -> String {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use restitch_core::{Crash, Evidence, Generator, Hotspot, Kind, Location, Origin, Safety};
 use restitch_model::Verdict;
 use restitch_pipeline::{Counts, Entry, Repair, Report};
+use restitch_workspace::Dependency;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -15,6 +16,21 @@ pub(crate) struct Document<'a> {
     skipped: Vec<Skipped<'a>>,
     stale_suppressions: Vec<Remark<'a>>,
     stats: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dependencies: Option<Dependencies<'a>>,
+}
+
+#[derive(Serialize)]
+struct Dependencies<'a> {
+    resolved: Vec<&'a str>,
+    unresolved: Vec<Unresolved<'a>>,
+}
+
+#[derive(Serialize)]
+struct Unresolved<'a> {
+    name: &'a str,
+    reason: &'a str,
+    command: &'a str,
 }
 
 #[derive(Serialize)]
@@ -98,7 +114,17 @@ pub(crate) fn document<'a>(report: &'a Report) -> Document<'a> {
             .map(|it| remark(report, &it.location, &it.message))
             .collect(),
         stats: report.counts,
+        dependencies: dependencies(&report.session.setup.dependencies),
     }
+}
+
+fn dependencies(all: &[Dependency]) -> Option<Dependencies<'_>> {
+    let resolved = all.iter().filter(|it| it.problem.is_none()).map(|it| it.name.as_str());
+    let unresolved = all.iter().filter_map(|it| {
+        Some(Unresolved { name: &it.name, reason: it.problem.as_deref()?, command: it.command })
+    });
+    (!all.is_empty())
+        .then(|| Dependencies { resolved: resolved.collect(), unresolved: unresolved.collect() })
 }
 
 pub(crate) fn finding<'a>(report: &Report, entry: &'a Entry) -> Finding<'a> {

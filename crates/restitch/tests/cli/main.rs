@@ -9,6 +9,7 @@ mod comparing;
 mod confidence;
 mod crashes;
 mod dataset;
+mod dependencies;
 mod doctor;
 mod eval;
 mod faults;

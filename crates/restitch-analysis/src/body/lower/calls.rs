@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::body::{Argument, Call, CallForm, Composite, Op, Value, Var};
 use crate::semantics::ForeignUse;
-use crate::{Class, Convention, Fact, MethodId, NullUse, Operand, Target, Trait, argument_for};
+use crate::{
+    Class, Convention, Fact, MethodId, NullUse, Nullness, Operand, Target, Trait, argument_for,
+};
 
 /// A call whose arguments are still to be evaluated.
 pub(super) struct Callee {
@@ -164,8 +166,12 @@ impl Builder<'_> {
             Language::Java => false,
             Language::CSharp => {
                 target == Target::Unknown
-                    && semantics.signatures(expr).iter().all(|it| it.is_extension())
-                    && self.suggests_null_test(expr)
+                    && match semantics.signatures(expr) {
+                        [] => self.suggests_null_test(expr),
+                        all => all.iter().any(|it| {
+                            it.is_extension() && it.params[0].nullness != Nullness::NonNull
+                        }),
+                    }
             }
         };
         let takes_null = may_extend

@@ -10,7 +10,7 @@ use super::decl::has_access;
 use crate::grammar::{Kind, Role};
 use crate::lower::Lowerer;
 use crate::lower::decl::Header;
-use crate::lower::types::{declared_type, plain, type_params, type_ref, unless_void};
+use crate::lower::types::{bounds, declared_type, plain, type_params, type_ref, unless_void};
 use crate::tree::{Node, children};
 
 /// What the accessors of one property, indexer or event share.
@@ -192,7 +192,7 @@ impl Lowerer {
         let returns = node.field(Role::Returns).or_else(|| node.field(Role::Type));
         let method = self.current_method();
         (method.params, method.returns) = (params, returns.and_then(unless_void));
-        method.type_params = type_params(node);
+        (method.type_params, method.bounds) = (type_params(node), bounds(node));
         let call = node.child(Kind::ConstructorInitializer).and_then(|initializer| {
             let (keyword, arguments) =
                 (initializer.first()?, initializer.child(Kind::ArgumentList)?);

@@ -8,7 +8,7 @@ use super::stmt::is_final;
 use crate::grammar::{Kind, Role};
 use crate::lower::decl::{Header, modifier};
 use crate::lower::types::{
-    array_of, dotted, plain, type_params, type_ref, unless_void, with_dimensions,
+    array_of, bounds, dotted, plain, type_params, type_ref, unless_void, with_dimensions,
 };
 use crate::lower::{Lowerer, name};
 use crate::tree::{Node, children};
@@ -188,7 +188,7 @@ impl Lowerer {
             let params = this.java_params(node.field(Role::Parameters));
             let method = this.current_method();
             (method.params, method.returns) = (params, returns);
-            method.type_params = type_params(node);
+            (method.type_params, method.bounds) = (type_params(node), bounds(node));
             method.throws = children(node.child(Kind::Throws)).map(type_ref).collect();
             this.set_body(body);
         });
