@@ -20,8 +20,10 @@ fn run(project: &Project, args: &[&str]) -> Run {
 }
 
 fn check(project: &Project) -> (usize, Value) {
-    let report: Value =
-        serde_json::from_str(&run(project, &["check", "--format=json"]).stdout).unwrap();
+    let report: Value = serde_json::from_str(
+        &run(project, &["check", "--format=json", "--min-confidence=0"]).stdout,
+    )
+    .unwrap();
     (report["findings"].as_array().unwrap().len(), report["dependencies"].clone())
 }
 
