@@ -13,8 +13,12 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|@"(?:[^"]|"")*"|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'', re.DOTALL)
-SCOPES = re.compile(r"(?<![.\w])(?:package|namespace|class|struct|interface|enum|record)\s+(?!where\b)([\w.]+)|[{};]")
+NOT_CODE = re.compile(
+    r'//[^\n]*|/\*.*?\*/|@"(?:[^"]|"")*"|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'', re.DOTALL
+)
+SCOPES = re.compile(
+    r"(?<![.\w])(?:package|namespace|class|struct|interface|enum|record)\s+(?!where\b)([\w.]+)|[{};]"
+)
 
 
 def frame(path: Path, line: int, first: int) -> str:
@@ -32,8 +36,16 @@ def frame(path: Path, line: int, first: int) -> str:
             scopes.append(pending)
             pending = ""
     names = [name for name in scopes if name]
-    header = re.sub(r"@\w+(\([^)]*\))?|^\s*\[.*\]\s*$", "", "\n".join(lines[first - 1 : line]), flags=re.MULTILINE)
-    declared = re.search(r"(?<!\w)(?!(?:static|async|public|private|internal)\b)(\w+)\s*(?:<[\w, ]*>)?\s*(\(|\{|=>)", header)
+    header = re.sub(
+        r"@\w+(\([^)]*\))?|^\s*\[.*\]\s*$",
+        "",
+        "\n".join(lines[first - 1 : line]),
+        flags=re.MULTILINE,
+    )
+    declared = re.search(
+        r"(?<!\w)(?!(?:static|async|public|private|internal)\b)(\w+)\s*(?:<[\w, ]*>)?\s*(\(|\{|=>)",
+        header,
+    )
     method, is_call = (declared[1], declared[2] == "(") if declared else ("", True)
     if method in ("get", "set"):
         method = re.findall(r"(\w+)\s*\{", "\n".join(lines[: first - 1]))[-1]
@@ -46,7 +58,9 @@ def frame(path: Path, line: int, first: int) -> str:
 
 def repair(tool: str, case: Path, trace: str) -> dict[str, Any]:
     command = [tool, "fix", "--crash", "-", "--validate", "analysis", "--format", "json", "."]
-    run = subprocess.run(command, cwd=case / "before", input=trace, capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        command, cwd=case / "before", input=trace, capture_output=True, text=True, check=False
+    )
     findings = json.loads(run.stdout)["findings"] if run.stdout else []
     found: dict[str, Any] = findings[0] if findings else {"message": run.stderr.strip()}
     return found
@@ -82,11 +96,15 @@ def main() -> None:
         name, line = f"{case.name} {row['repository']}", int(row["line"])
         if not re.search(args.only, name) or re.search(args.skip, name):
             continue
-        finding = repair(args.tool, case, frame(case / "before" / row["file"], line, int(row["first"])))
+        finding = repair(
+            args.tool, case, frame(case / "before" / row["file"], line, int(row["first"]))
+        )
         is_placed = finding.get("line") == line and "` was " in finding["message"]
         is_patched = is_placed and bool(finding["fix"])
         total, placed, patched = total + 1, placed + is_placed, patched + is_patched
-        print(name, "patched" if is_patched else "placed" if is_placed else "not placed", flush=True)
+        print(
+            name, "patched" if is_patched else "placed" if is_placed else "not placed", flush=True
+        )
         if args.keep:
             args.keep.mkdir(parents=True, exist_ok=True)
             write_beside(args.keep / f"{case.name}.txt", case, row, finding)

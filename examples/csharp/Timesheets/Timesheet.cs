@@ -22,6 +22,7 @@ public sealed class Timesheet
         }
     }
 
+    /// <exception cref="ArgumentException">The project is unknown.</exception>
     public decimal LatestHoursOn(string project)
     {
         var latest = _entries.LastOrDefault(entry => entry.Project == project);
