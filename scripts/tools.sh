@@ -7,6 +7,7 @@ has_jdk() { javac -version 2>&1 | grep -Eq '^javac (1[7-9]|[2-9][0-9])'; }
 has_maven() { command -v mvn >/dev/null; }
 has_gradle() { command -v gradle >/dev/null; }
 has_neovim() { nvim --version 2>/dev/null | grep -Eq '^NVIM v(0\.(1[1-9]|[2-9][0-9])|[1-9])'; }
+has_bubblewrap() { [ "$(uname)" != Linux ] || command -v bwrap >/dev/null; }
 has_dotnet() { dotnet --list-sdks 2>/dev/null | grep -q '^10\.'; }
 
 # provide CHECK FOLDER MICROMAMBA_ARGUMENT...: FOLDER is where the package keeps its program.
@@ -35,6 +36,7 @@ provide has_maven bin --no-deps maven
 provide has_gradle bin --no-deps gradle
 provide has_dotnet lib/dotnet 'dotnet-sdk=10'
 provide has_neovim bin 'nvim>=0.11'
+provide has_bubblewrap bin bubblewrap
 
 # Last on PATH, so as to hide no Python of the user's.
 export PATH=$PATH:$PWD/.tools/clients/bin

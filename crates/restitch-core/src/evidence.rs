@@ -30,12 +30,42 @@ pub struct Evidence {
     /// Whether a test ran the patched lines; `None` if that was not measured.
     #[serde(default)]
     pub reached: Option<bool>,
+    /// Whether a program showed the bug before the patch, and not after.
+    #[serde(default)]
+    pub witness: Check,
+    /// That program as a test, which comes with the patch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<RegressionTest>,
     /// Absent where speed was not measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed: Option<Speed>,
     /// Why a check did not run, and what a reviewer should know about those that did.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+}
+
+/// A new file, which has passed with the patch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RegressionTest {
+    /// From the project's root.
+    pub path: String,
+    pub text: String,
+}
+
+impl Evidence {
+    /// The checks with their names. A witness is among them only if there is one.
+    pub fn checks(&self) -> impl Iterator<Item = (&'static str, Check)> {
+        let witness = Some(("witness", self.witness)).filter(|it| it.1 != Check::NotRun);
+        [("analysis", self.analysis), ("build", self.build), ("tests", self.tests)]
+            .into_iter()
+            .chain(witness)
+    }
+
+    /// "analysis passed, build passed, tests not run"
+    pub fn summary(&self) -> String {
+        let checks = self.checks().map(|(name, check)| format!("{name} {}", check.name()));
+        Vec::from_iter(checks).join(", ")
+    }
 }
 
 /// How a patch changed the time of the user's benchmark.

@@ -12,7 +12,7 @@ mod source;
 mod style;
 mod words;
 
-pub use evidence::{Check, Evidence, Speed};
+pub use evidence::{Check, Evidence, RegressionTest, Speed};
 pub use finding::{Crash, Finding, Hotspot, Kind, Location, Origin, TraceStep};
 pub use fix::{Declined, Edit, EditError, Fix, Generator, Safety, Unproven};
 pub use language::{Language, LanguageLevel};

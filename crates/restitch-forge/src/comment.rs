@@ -1,8 +1,9 @@
 //! The words of a comment on one finding.
 
+use restitch_core::diff::creation;
 use restitch_core::{Generator, Safety};
 
-use crate::markdown::{code, text};
+use crate::markdown::{code, diff, text};
 use crate::marker::Marker;
 use crate::suggestion::Span;
 use crate::{Introduced, Note, Patch, Review};
@@ -68,14 +69,15 @@ pub(crate) fn patch_facts(patch: &Patch) -> String {
         (Safety::Safe, _) => "safe",
     };
     let evidence = &patch.evidence;
-    let [analysis, build, tests] =
-        [evidence.analysis, evidence.build, evidence.tests].map(|it| it.name());
     let mut lines = vec![format!("**Patch** ({safety}): {}\n", text(&patch.title))];
     lines.extend(patch.review_reason.iter().map(|it| format!("- Why not safe: {}", text(it))));
-    lines.push(format!("- Checks: analysis {analysis}, build {build}, tests {tests}"));
+    lines.push(format!("- Checks: {}", evidence.summary()));
     let speed = evidence.speed.iter().map(|speed| format!("- Speed: {}", text(&speed.to_string())));
     let notes = evidence.notes.iter().take(5).map(|note| format!("- Note: {}", text(note)));
     lines.extend(speed.chain(notes));
+    lines.extend(evidence.test.iter().map(|test| {
+        format!("\nIts witness, as a test to keep:\n\n{}", diff(&creation(&test.path, &test.text)))
+    }));
     lines.join("\n")
 }
 

@@ -175,7 +175,8 @@ impl Review {
 
 impl Patch {
     /// `path` turns a path of the fix into one from the top of the repository.
-    pub fn new(fix: &Fix, evidence: Evidence, path: &dyn Fn(&str) -> String) -> Self {
+    pub fn new(fix: &Fix, mut evidence: Evidence, path: &dyn Fn(&str) -> String) -> Self {
+        evidence.test.iter_mut().for_each(|test| test.path = path(&test.path));
         let store = |edit: &Edit| StoredEdit {
             file: path(&edit.file),
             range: edit.range,

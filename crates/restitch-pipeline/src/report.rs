@@ -127,6 +127,12 @@ impl<'a> Report<'a> {
         if self.diffs_start_here() { self.display(path) } else { path.to_owned() }
     }
 
+    /// The diff that creates the test of `repair`; empty if it has none.
+    pub fn test_diff(&self, repair: &Repair) -> String {
+        let test = repair.evidence.test.as_ref();
+        test.map(|test| diff::creation(&self.diff_path(&test.path), &test.text)).unwrap_or_default()
+    }
+
     /// `fix` as a diff against the user's tree.
     pub fn diff(&self, fix: &Fix) -> String {
         let of_file = |path: &str| {

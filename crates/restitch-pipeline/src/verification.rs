@@ -11,7 +11,7 @@ use restitch_validate::{FileChange, Level, Options};
 use restitch_workspace::relative_path;
 use serde::Serialize;
 
-use crate::repair::{Attempt, LateGate, late_gates, validator};
+use crate::repair::{Attempt, LateGate, Proving, credit_witnesses, late_gates, validator};
 use crate::report::{Entry, Repair};
 use crate::session::Session;
 use crate::sources::Found;
@@ -40,10 +40,11 @@ pub struct Verified {
 
 impl<'a> Verifier<'a> {
     /// Takes over the analyzers of `found`, which judge the patch too.
-    pub fn new(session: &'a Session<'a>, options: Options, found: &mut Found) -> Self {
+    pub fn new(session: &'a Session<'a>, options: Options, found: &mut Found) -> Result<Self> {
         let mut gates = found.take_gates();
         gates.extend(late_gates(&options));
-        Self { session, options, late_gates: gates }
+        gates.extend(Proving::new(&options)?.map(|gate| Box::new(gate) as _));
+        Ok(Self { session, options, late_gates: gates })
     }
 
     /// `files` are named from the session's first path. It is an error if they do not apply.
@@ -174,7 +175,8 @@ impl Verified {
                 Repair { fix: patch.fix, evidence, alternatives: Vec::new(), applied: false };
             Entry { finding, repair: rejection.is_none().then_some(repair), declined: rejection }
         };
-        let entries = attempts.into_iter().map(entry).collect();
+        let mut entries: Vec<_> = attempts.into_iter().map(entry).collect();
+        credit_witnesses(&mut entries);
         Self { passed: reason.is_none(), reason, evidence, unbuilt, entries }
     }
 }

@@ -24,6 +24,7 @@ pub(crate) struct Workbench {
     tests: HashMap<String, Suite>,
     /// The steps that have built the files now in the copy.
     pub(crate) built: HashSet<String>,
+    pub(crate) class_paths: HashMap<String, Vec<PathBuf>>,
     laid: Vec<FileChange>,
 }
 
@@ -54,6 +55,7 @@ impl Workbench {
             builds: HashMap::new(),
             tests: HashMap::new(),
             built: HashSet::new(),
+            class_paths: HashMap::new(),
             laid: Vec::new(),
         })
     }
@@ -87,7 +89,12 @@ impl Workbench {
     /// Finds the steps that build `changed` untouched, narrowing those that fail.
     pub(crate) fn plan(&mut self, changed: &[PathBuf]) -> Result<Plan, Error> {
         self.lay(&[])?;
-        let mut queue = VecDeque::from(self.steps(changed));
+        self.plan_of(self.steps(changed))
+    }
+
+    /// The same for given steps. No patch may be laid.
+    pub(crate) fn plan_of(&mut self, steps: Steps) -> Result<Plan, Error> {
+        let mut queue = VecDeque::from(steps);
         let (mut plan, mut seen) = (Plan::default(), HashSet::new());
         while let Some(step) = queue.pop_front() {
             let name = step.name();

@@ -9,6 +9,7 @@ mod bench;
 mod cleanup;
 mod compiled;
 mod excerpt;
+mod export;
 mod files;
 mod flaky;
 mod format;
@@ -35,13 +36,15 @@ use restitch_core::{Check, Evidence};
 use serde::{Deserialize, Serialize};
 
 pub use analyzers::{Analyzer, AnalyzerRun};
+pub use export::Program;
 pub use format::{Formatted, Formatter};
 pub use memo::Entry;
-pub use patches::FileChange;
+pub use patches::{FileChange, apply_fixes};
 pub use plant::{Wrap, literal, plant};
 pub use reach::{Reach, Site, SiteFinder};
 pub use secrets::mask;
-pub use tools::{Tool, tools};
+pub use steps::loose::ASSEMBLY;
+pub use tools::{Tool, dotnet_home, tools};
 pub use validator::Validator;
 
 /// How far validation goes. Each level includes those before it.
@@ -92,6 +95,8 @@ pub struct Options {
     pub bench_command: Option<String>,
     /// Formats files in place. If it is empty, no formatter runs.
     pub format_command: Option<String>,
+    /// Whether patched code may be run on made-up input.
+    pub prove: bool,
     /// For each command.
     pub time_limit: Duration,
     /// The git commit or tree to validate against, where that is not what the work tree holds.
@@ -112,6 +117,7 @@ impl Default for Options {
             test_command: None,
             bench_command: None,
             format_command: None,
+            prove: false,
             time_limit: Duration::from_secs(20 * 60),
             revision: None,
             sites: None,

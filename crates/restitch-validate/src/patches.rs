@@ -80,6 +80,20 @@ impl Patches<'_> {
     }
 }
 
+/// `source` with the numbered `fixes`, and where in its new text each made a change.
+pub fn apply_fixes(
+    source: &SourceFile,
+    fixes: &[(usize, &Fix)],
+) -> Result<(SourceFile, Vec<(usize, TextRange)>), Error> {
+    let edits =
+        fixes.iter().flat_map(|&(patch, fix)| fix.edits().iter().map(move |it| (patch, it)));
+    let edits: Vec<_> = edits.filter(|(_, edit)| edit.file == source.path()).collect();
+    if edits.is_empty() {
+        return Ok((source.clone(), Vec::new()));
+    }
+    edited(source.path(), edits, &[source]).map(|patched| (patched.source, patched.changes))
+}
+
 fn edited(
     path: &str,
     mut edits: Vec<(usize, &Edit)>,

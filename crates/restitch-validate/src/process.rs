@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -134,6 +134,26 @@ impl Command {
         })
     }
 
+    /// Starts a program that answers lines with lines. The time limit does not apply.
+    pub fn start(&self) -> Result<Conversation, Error> {
+        let mut command = self.prepare();
+        command.stdin(Stdio::piped());
+        let (mut child, group) = Group::start(command).map_err(|cause| self.error(cause))?;
+        let (stdout, (sender, lines)) = (child.stdout.take(), mpsc::sync_channel(1));
+        thread::spawn(move || {
+            let (mut stdout, mut line) = (BufReader::new(stdout?), Vec::new());
+            while let Ok(1..) =
+                (&mut stdout).take(MAX_OUTPUT_BYTES as u64).read_until(b'\n', &mut line)
+            {
+                sender.send(String::from_utf8_lossy(&line).into_owned()).ok()?;
+                line.clear();
+            }
+            Some(())
+        });
+        let errors = Some(Capture::of(child.stderr.take()));
+        Ok(Conversation { child, lines, errors, group: Some(group) })
+    }
+
     fn prepare(&self) -> std::process::Command {
         let mut command = std::process::Command::new(&self.program);
         command.args(&self.arguments);
@@ -172,6 +192,41 @@ impl From<std::process::Command> for Command {
             variables: variables.collect(),
             ..Self::new(command.get_program()).args(command.get_args())
         }
+    }
+}
+
+/// A running program. It ends, with all that it started, when this is dropped.
+pub struct Conversation {
+    child: Child,
+    lines: mpsc::Receiver<String>,
+    errors: Option<Capture>,
+    group: Option<Group>,
+}
+
+impl Conversation {
+    /// If the program has ended, [`Self::hear`] will tell.
+    pub fn say(&mut self, line: &str) {
+        let _ =
+            self.child.stdin.as_mut().map(|input| input.write_all(format!("{line}\n").as_bytes()));
+    }
+
+    /// Its next line of output.
+    pub fn hear(&self, deadline: Instant) -> Result<String, mpsc::RecvTimeoutError> {
+        let left = deadline.checked_duration_since(Instant::now());
+        self.lines.recv_timeout(left.ok_or(mpsc::RecvTimeoutError::Timeout)?)
+    }
+
+    /// Ends it, and gives its standard error.
+    pub fn finish(mut self) -> String {
+        drop(self.group.take());
+        self.errors.take().map(Capture::finish).unwrap_or_default()
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        drop(self.group.take());
+        let _ = self.child.wait();
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Tool {
 }
 
 /// Name, version option, purpose and advice.
-const KNOWN: [(&str, &str, &str, &str); 5] = [
+const KNOWN: [(&str, &str, &str, &str); 6] = [
     ("javac", "-version", "compiles Java", "install a JDK and put its bin folder on PATH"),
     (
         "mvn",
@@ -35,6 +35,7 @@ const KNOWN: [(&str, &str, &str, &str); 5] = [
     ),
     ("dotnet", "--version", "builds and tests C#", "install the .NET SDK and put dotnet on PATH"),
     ("git", "--version", "reads revisions, and knows what is ignored", "install git"),
+    ("bwrap", "--version", "confines what --prove runs", "install bubblewrap, on Linux"),
 ];
 
 pub fn tools() -> Vec<Tool> {
@@ -61,6 +62,7 @@ fn version_of(program: &Path, option: &str) -> Option<String> {
 
 /// The newest installed SDK's C# compiler, and the framework to compile against.
 pub(crate) struct DotnetSdk {
+    home: PathBuf,
     pub(crate) compiler: PathBuf,
     pub(crate) references: Vec<PathBuf>,
     /// The framework's major version.
@@ -79,6 +81,7 @@ impl DotnetSdk {
         let mut references = files::find(&framework, &["dll"]);
         references.retain(|path| !files::relative(path, &framework).starts_with("analyzers"));
         Some(Self {
+            home: home.to_owned(),
             compiler: sdks.join(version).join("Roslyn/bincore/csc.dll"),
             references,
             runtime: *version_numbers(&framework).first()?,
@@ -89,6 +92,11 @@ impl DotnetSdk {
     pub(crate) fn framework(&self) -> String {
         format!("net{}.0", self.runtime)
     }
+}
+
+/// The folder that holds `dotnet` and its runtimes.
+pub fn dotnet_home() -> Option<PathBuf> {
+    DotnetSdk::find().map(|sdk| sdk.home)
 }
 
 fn newest(folder: &Path) -> Option<PathBuf> {

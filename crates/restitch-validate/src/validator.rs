@@ -8,8 +8,8 @@ use crate::memo::{Entry, Memo};
 use crate::patches::Patches;
 use crate::trial::Trial;
 use crate::{
-    Analyzer, AnalyzerRun, Error, FileChange, Level, Options, Verdict, analyzers, bench, files,
-    scratch,
+    Analyzer, AnalyzerRun, Error, FileChange, Level, Options, Program, Verdict, analyzers, bench,
+    export, files, scratch,
 };
 
 /// Builds and tests patches. It copies the repository when first needed, and keeps the copy and
@@ -92,6 +92,31 @@ impl Validator {
     pub fn keep(&mut self, files: &[FileChange]) {
         self.kept.retain(|old| files.iter().all(|new| new.path != old.path));
         self.kept.extend_from_slice(files);
+    }
+
+    /// Makes the user's tree what later calls start from again.
+    pub fn forget(&mut self) {
+        self.kept.clear();
+    }
+
+    /// Compiles the parts of the project that hold `files`, as they are with those. What it
+    /// gives stays until this is dropped.
+    pub fn compile(&mut self, files: &[FileChange]) -> Result<Vec<Program>, Error> {
+        export::compile(self.workbench()?, files)
+    }
+
+    /// Compiles a program of one file, apart from the project. Gives its folder, or the errors.
+    pub fn compile_alone(
+        &mut self,
+        name: &str,
+        text: &str,
+    ) -> Result<Result<PathBuf, String>, Error> {
+        export::compile_alone(self.workbench()?, name, text)
+    }
+
+    /// Tells the user of a long step.
+    pub fn report(&self, step: &str) {
+        self.options.report(step);
     }
 
     /// Why the untouched project does not build and what to try, once a call has found it so.

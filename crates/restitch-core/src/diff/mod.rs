@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub use read::{FilePatch, PatchError, parse};
 use similar::{Algorithm, DiffTag};
-pub use write::{FileDiff, of_fix, unified};
+pub use write::{FileDiff, creation, of_fix, unified};
 
 use crate::{Edit, SourceFile, TextRange};
 

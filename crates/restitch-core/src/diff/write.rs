@@ -37,6 +37,15 @@ pub fn of_fix(path: &str, before: &SourceFile, fix: &Fix) -> Result<String, Edit
     Ok(String::from_utf8_lossy(&diff.render(old.as_bytes(), new.as_bytes())).into_owned())
 }
 
+/// The part of a unified diff that creates a file.
+pub fn creation(path: &str, text: &str) -> String {
+    let lines = byte_lines(text.as_bytes());
+    let (name, count) = (header_name("b", path), lines.len());
+    let mut out = format!("--- /dev/null\n+++ {name}\n@@ -0,0 +1,{count} @@\n").into_bytes();
+    write_lines(&mut out, b'+', &lines);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
 /// One file's part of a unified diff; empty if nothing differs.
 ///
 /// It has no `diff --git` line: with one, `git apply` reads paths from the repository's root and

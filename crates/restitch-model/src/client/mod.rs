@@ -71,7 +71,7 @@ impl Sampling {
         let samples = match prompt.purpose {
             // Greedy decoding has one answer to give.
             _ if temperature == 0.0 => 1,
-            Purpose::Verdict => 1,
+            Purpose::Verdict | Purpose::Witness => 1,
             Purpose::Patch => self.samples.unwrap_or(1),
             Purpose::BetterPatch => self.samples.unwrap_or(3),
         };

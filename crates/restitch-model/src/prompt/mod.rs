@@ -142,6 +142,7 @@ pub enum Purpose {
     /// The earlier answers were rejected.
     BetterPatch,
     Verdict,
+    Witness,
 }
 
 /// A style's text: all of the user's message, or all of a completion's input before the stem.

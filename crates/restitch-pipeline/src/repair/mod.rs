@@ -7,18 +7,22 @@
 mod late;
 mod outcome;
 mod proposer;
+mod prove;
 mod round;
 mod style;
 mod tree;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 pub(crate) use late::{Attempt, LateGate, late_gates};
 pub use outcome::{Landing, Outcome};
 pub(crate) use proposer::{Proposal, Proposer, Rejected, Request};
+pub(crate) use prove::{Proving, credit_witnesses};
 use restitch_core::{Finding, Fix, Generator, Safety};
 use restitch_engine::{Engine, Group};
+use restitch_gates::Patch;
 use restitch_validate::{FileChange, Formatter, Level, Options, Validator, Verdict};
 
 use self::tree::Tree;
@@ -41,6 +45,8 @@ pub struct Repairer<'a> {
     /// Triage shares it, and so its token cap and its batch file.
     pub model: Option<Rc<Source>>,
     late_gates: Vec<Box<dyn LateGate + 'a>>,
+    /// The last gate. Unlike the other late ones, it can judge several rounds at once.
+    proving: Option<Proving>,
     /// How many validated patches to keep for each finding.
     pub candidates: usize,
     /// Whether the safe patches may be written alone, and so must be built alone.
@@ -63,6 +69,7 @@ impl<'a> Repairer<'a> {
             model: None,
             late_gates: late_gates(&options),
             formatter: Formatter::new(session.setup.layout.root(), options.clone()),
+            proving: Proving::new(&options)?,
             validator: validator(session, options)?,
             candidates: 1,
             safe_apart: false,
@@ -73,12 +80,18 @@ impl<'a> Repairer<'a> {
     pub fn add_model(&mut self, prompter: Prompter, source: Source, feedback_rounds: Option<u8>) {
         let observer = self.session.setup.observer.clone();
         let source = self.model.insert(Rc::new(source)).clone();
+        self.proving.iter_mut().for_each(|it| it.consult(source.clone(), observer.clone()));
         self.proposers.push(Box::new(ModelProposer::new(
             prompter,
             source,
             feedback_rounds,
             observer,
         )));
+    }
+
+    /// Makes each witness that passes a test, which comes with its patch.
+    pub fn keep_tests(&mut self) {
+        self.proving.iter_mut().for_each(|proving| proving.keeps_tests = true);
     }
 
     /// Repairs what was `found`. The analyzers that found it judge the patches too.
@@ -100,11 +113,28 @@ impl<'a> Repairer<'a> {
                 self.play(&mut tree, &stages, true)?;
             }
         }
-        self.proposers.iter_mut().try_for_each(|proposer| proposer.finish())?;
+        self.check_tests(&mut tree)?;
         if let Some(problem) = self.validator.baseline_problem() {
             self.session.setup.observer.warn(problem);
         }
-        Outcome::new(tree, findings)
+        let mut outcome = Outcome::new(tree, findings)?;
+        if let Some(proving) = &mut self.proving {
+            credit_witnesses(&mut outcome.entries);
+            proving.reproduce(&self.session.engine, &mut self.validator, &mut outcome.entries)?;
+        }
+        self.proposers.iter_mut().try_for_each(|proposer| proposer.finish())?;
+        Ok(outcome)
+    }
+
+    /// Leaves the patches only the tests that pass, and one of each name.
+    fn check_tests(&mut self, tree: &mut Tree) -> Result<()> {
+        let (mut paths, mut tested) = (BTreeSet::new(), Vec::new());
+        for landed in &mut tree.landed {
+            landed.alternatives.iter_mut().for_each(|other| other.evidence.test = None);
+            landed.evidence.test.take_if(|test| !paths.insert(test.path.clone()));
+            tested.extend(Some(&mut landed.evidence).filter(|evidence| evidence.test.is_some()));
+        }
+        prove::check_tests(&mut self.validator, &mut tested)
     }
 
     /// The stages, in runs that may share a build.
@@ -138,10 +168,34 @@ impl<'a> Repairer<'a> {
                 }
             }
         }
-        let passed = passed && (stages.len() == 1 || self.safe_ones_pass_alone(tree, &trial)?);
+        let passed = passed
+            && self.prove_groups(tree, &mut trial, &groups)?
+            && (stages.len() == 1 || self.safe_ones_pass_alone(tree, &trial)?);
         if passed {
             self.keep(&mut trial)?;
             *tree = trial;
+        }
+        Ok(passed)
+    }
+
+    /// Runs the patches of `trial`, which are the `groups` of edits to `tree`. Whether all pass.
+    fn prove_groups(&mut self, tree: &Tree, trial: &mut Tree, groups: &[Group]) -> Result<bool> {
+        let Some(proving) = &mut self.proving else { return Ok(true) };
+        let (mut numbers, mut attempts) = (Vec::new(), Vec::new());
+        for (group, fix) in groups.iter().zip(joined(groups)?) {
+            let patch = Patch::new(&tree.engine, &fix)?;
+            for &number in &group.patches {
+                let landed = &trial.landed[number];
+                let (finding, evidence) =
+                    (tree.tasks[landed.task].finding.clone(), landed.evidence.clone());
+                attempts.push(Attempt { finding, patch: patch.clone(), evidence, rejection: None });
+                numbers.push(number);
+            }
+        }
+        proving.judge(&tree.engine, &mut self.validator, &mut Vec::from_iter(&mut attempts))?;
+        let passed = attempts.iter().all(|attempt| attempt.rejection.is_none());
+        for (number, attempt) in numbers.into_iter().zip(attempts) {
+            trial.landed[number].evidence = attempt.evidence;
         }
         Ok(passed)
     }

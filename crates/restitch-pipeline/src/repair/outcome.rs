@@ -6,6 +6,7 @@ use restitch_core::{Check, Finding, Fix, Generator, Kind, Safety, SourceFile, Te
 use restitch_engine::Group;
 
 use super::MAX_ROUNDS;
+use super::prove::drop_witness;
 use super::tree::{Landed, State, Task, Tree};
 use crate::report::{Entry, Repair};
 
@@ -27,17 +28,21 @@ impl Outcome {
     pub(super) fn new(tree: Tree, findings: &[Finding]) -> Result<Self> {
         let (safe, all) = (tree.safe.groups(), tree.ledger.groups());
         let (safe, all) = (by_patch(&safe), by_patch(&all));
-        let entry = |(task, finding): (&Task, &Finding)| {
+        let entry = |(index, (task, finding)): (usize, (&Task, &Finding))| {
             let finding = finding.clone();
             let State::Mended(number) = task.state else {
                 return Ok(Entry { finding, repair: None, declined: Some(reason(task)) });
             };
             let landed = &tree.landed[number];
             let groups = if landed.graded.safety == Safety::Safe { &safe } else { &all };
-            let repair = repair(fix_of(groups, number, &landed.graded)?, landed, &finding);
+            let mut repair = repair(fix_of(groups, number, &landed.graded)?, landed, &finding);
+            if landed.task != index {
+                drop_witness(&mut repair.evidence);
+            }
             Ok(Entry { finding, repair: Some(repair), declined: None })
         };
-        let entries = tree.tasks.iter().zip(findings).map(entry).collect::<Result<_>>()?;
+        let entries =
+            tree.tasks.iter().zip(findings).enumerate().map(entry).collect::<Result<_>>()?;
         Ok(Self { entries, tree })
     }
 

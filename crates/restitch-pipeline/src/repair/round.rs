@@ -9,7 +9,7 @@ use restitch_validate::Level;
 use super::outcome::{by_patch, fix_of};
 use super::proposer::{Proposal, Rewrites};
 use super::tree::{Landed, State, Task, Tree};
-use super::{Attempt, Proposer, Repairer, Request, Stage};
+use super::{Attempt, LateGate, Proposer, Repairer, Request, Stage};
 use crate::report::Repair;
 
 /// An attempt, with the task that it is for and the fix as it was proposed.
@@ -178,7 +178,8 @@ impl Repairer<'_> {
             attempt.rejection = verdict.failure;
         }
         let mut live: Vec<_> = entrants.iter_mut().flat_map(Entrant::attempts).collect();
-        for gate in &mut self.late_gates {
+        let proving = self.proving.iter_mut().map(|gate| gate as &mut dyn LateGate);
+        for gate in self.late_gates.iter_mut().map(|gate| &mut **gate as _).chain(proving) {
             live.retain(|attempt| attempt.rejection.is_none());
             gate.judge(&tree.engine, &mut self.validator, &mut live)?;
         }

@@ -40,10 +40,18 @@ impl Committer {
         Ok(())
     }
 
-    /// Commits the files of `landing` as they are on disk. Whatever else is staged stays so.
-    pub(super) fn commit(&self, report: &Report, landing: &Landing) -> Result<()> {
+    /// Commits the files of `landing` as they are on disk, with its new `tests`. Whatever else is
+    /// staged stays so.
+    pub(super) fn commit(
+        &self,
+        report: &Report,
+        landing: &Landing,
+        tests: &[String],
+    ) -> Result<()> {
+        tests.iter().try_for_each(|test| self.git(&["add", "--", test], "").map(drop))?;
+        let files = landing.fix.files().chain(tests.iter().map(String::as_str));
         let options = ["commit", "--quiet", "--only", "--file=-", "--"];
-        let arguments: Vec<_> = options.into_iter().chain(landing.fix.files()).collect();
+        let arguments: Vec<_> = options.into_iter().chain(files).collect();
         let message = message(report, landing);
         let subject = message.lines().next().unwrap_or_default();
         self.git(&arguments, &message).with_context(|| {
@@ -80,11 +88,8 @@ fn message(report: &Report, landing: &Landing) -> String {
             finding.location.line, finding.rule, finding.message
         )];
         if let Some(repair) = repair.as_ref().filter(|repair| repair.applied) {
-            let evidence = &repair.evidence;
-            let [analysis, build, tests] =
-                [evidence.analysis, evidence.build, evidence.tests].map(|it| it.name());
             lines.extend(repair.fix.why_review().map(|reason| format!("Needs review: {reason}")));
-            lines.push(format!("Checks: analysis {analysis}, build {build}, tests {tests}"));
+            lines.push(format!("Checks: {}", repair.evidence.summary()));
         }
         lines.push(format!("Fingerprint: {}", finding.fingerprint));
         lines.iter().map(|line| one_line(line) + "\n").collect::<String>()

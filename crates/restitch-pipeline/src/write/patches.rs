@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use restitch_core::{EditError, Fix, Generator, Safety, SourceFile, count};
+use restitch_core::{EditError, Fix, Generator, RegressionTest, Safety, SourceFile, count};
 use restitch_validate::process::{interrupted, uninterrupted};
 
 use super::commits::Committer;
@@ -62,10 +62,25 @@ pub fn apply(report: &mut Report, outcome: &Outcome, writing: Writing) -> Result
     let step = if committer.is_some() { 1 } else { all.len().max(1) };
     for written in (0..all.len()).step_by(step) {
         write(session, &all[..written], &all[written..written + step])?;
+        let mut tests = Vec::new();
         for &index in patches.iter().skip(written).take(step).flat_map(|it| &it.entries) {
-            report.entries[index].repair.iter_mut().for_each(|repair| repair.applied = true);
+            let Some(repair) = &mut report.entries[index].repair else { continue };
+            repair.applied = true;
+            let Some(RegressionTest { path, text }) = repair.evidence.test.clone() else {
+                continue;
+            };
+            match create(&session.setup.layout.root().join(&path), &text) {
+                Ok(()) => tests.push(path),
+                Err(error) => {
+                    let refusal =
+                        format!("{} was not written: {error}", session.setup.display(&path));
+                    obstacles.insert(path, Some(refusal));
+                }
+            }
         }
-        committer.iter().try_for_each(|committer| committer.commit(report, all[written]))?;
+        committer
+            .iter()
+            .try_for_each(|committer| committer.commit(report, all[written], &tests))?;
     }
     let mut indexes = 0..;
     report.entries.retain(|_| indexes.next().is_some_and(|index| !is_settled.contains(&index)));
@@ -74,6 +89,12 @@ pub fn apply(report: &mut Report, outcome: &Outcome, writing: Writing) -> Result
         bail!(refusals.join("\n"));
     }
     Ok(())
+}
+
+/// Never replaces a file.
+fn create(target: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(folder_of(target))?;
+    Ok(stage(target, text.as_bytes(), SOURCE_SUFFIX)?.persist_noclobber(target)?)
 }
 
 /// Why the file at `path` must be left alone, if it must.

@@ -175,6 +175,18 @@ pub(super) fn file(from: &Path, to: &Path) -> io::Result<()> {
     fs::File::options().write(true).open(to)?.set_modified(time)
 }
 
+/// Copies all files below `from`, or `from` itself if it is one.
+pub(crate) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in walkdir::WalkDir::new(from).into_iter().flatten() {
+        let copy = files::normalize(&to.join(files::relative(entry.path(), from)));
+        match entry.file_type().is_dir() {
+            true => fs::create_dir_all(copy)?,
+            false => file(entry.path(), &copy)?,
+        }
+    }
+    Ok(())
+}
+
 /// What the user cannot read, or what has just vanished, their own build cannot need.
 fn if_readable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     use io::ErrorKind::{NotFound, PermissionDenied};

@@ -15,6 +15,7 @@ use crate::process::{self, Command, Output};
 use crate::{Error, FileChange, Options, excerpt, files, mask};
 pub(crate) use caches::maven_arguments;
 use copy::Copier;
+pub(crate) use copy::copy_folder;
 use folder::Folder;
 pub(crate) use folder::remove_abandoned;
 

@@ -14,6 +14,9 @@ use crate::scratch::Layout;
 use crate::tools::DotnetSdk;
 use crate::{compiled, files};
 
+/// What the C# compiler makes of loose sources.
+pub const ASSEMBLY: &str = "loose.dll";
+
 const IMPLICIT_USINGS: &str = "global using System;
 global using System.Collections.Generic;
 global using System.IO;
@@ -78,56 +81,72 @@ impl Loose {
         });
         found.into_iter().chain(self.changed.iter().filter(|file| file.exists()).cloned()).collect()
     }
+}
 
-    fn javac(&self, output: &Path) -> io::Result<Command> {
-        let sources = self.sources();
-        let is_utf8 = |file| fs::read(file).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok());
-        let encoding = if sources.iter().all(is_utf8) { "UTF-8" } else { "ISO-8859-1" };
-        let roots: BTreeSet<_> = self.changed.iter().filter_map(|file| source_root(file)).collect();
-        let jars = files::find(&self.layout.root, &["jar"]).into_iter().chain([output.to_owned()]);
-        let mut arguments = vec![
-            "-sourcepath".into(),
-            search_path(roots, output)?,
-            "-classpath".into(),
-            search_path(jars, output)?,
-        ];
-        arguments.extend(sources.into_iter().map(PathBuf::into_os_string));
-        let quoted = arguments.iter().map(|argument| {
-            let text = argument.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-            format!("\"{}\"", text.replace('\n', "\\n").replace('\r', "\\r"))
-        });
-        // The optimising JIT compiler costs more than it gains in a run this short.
-        let command = installed("javac")
-            .args(["-J-XX:TieredStopAtLevel=1", "-J-Duser.language=en", "-nowarn", "-proc:none"])
-            .args(["-encoding", encoding, "-d"]);
-        Ok(command.arg(output).arg(argument_file(output, quoted)?))
-    }
+/// `roots` are searched for further sources.
+pub(crate) fn javac(
+    sources: BTreeSet<PathBuf>,
+    roots: BTreeSet<PathBuf>,
+    libraries: Vec<PathBuf>,
+    output: &Path,
+) -> io::Result<Command> {
+    let is_utf8 = |file| fs::read(file).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok());
+    let encoding = if sources.iter().all(is_utf8) { "UTF-8" } else { "ISO-8859-1" };
+    // What other processors write is compiled already. Lombok changes the classes themselves.
+    let lombok = libraries.iter().find(|jar| {
+        let name = files::name_of(jar);
+        name.strip_prefix("lombok").is_some_and(|rest| rest == ".jar" || rest.starts_with("-1."))
+    });
+    let mut arguments = match lombok {
+        Some(jar) => vec!["-processorpath".into(), search_path([jar.clone()], output)?],
+        None => vec!["-proc:none".into()],
+    };
+    let [roots, libraries] = [Vec::from_iter(roots), libraries]
+        .map(|paths| search_path(paths.into_iter().chain([output.to_owned()]), output));
+    arguments.extend(["-sourcepath".into(), roots?, "-classpath".into(), libraries?]);
+    arguments.extend(sources.into_iter().map(PathBuf::into_os_string));
+    let quoted = arguments.iter().map(|argument| {
+        let text = argument.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        format!("\"{}\"", text.replace('\n', "\\n").replace('\r', "\\r"))
+    });
+    // The optimising JIT compiler costs more than it gains in a run this short.
+    let command = installed("javac")
+        .args(["-J-XX:TieredStopAtLevel=1", "-J-Duser.language=en", "-nowarn"])
+        .args(["-encoding", encoding, "-d"]);
+    Ok(command.arg(output).arg(argument_file(output, quoted)?))
+}
 
-    fn csc(&self, output: &Path) -> io::Result<Command> {
-        let sdk = DotnetSdk::find().ok_or_else(|| {
-            io::Error::other("no .NET SDK was found: install one, or put `dotnet` on PATH")
-        })?;
-        let mut sources = self.sources();
-        if self.implicit_usings {
-            fs::write(output.join("Usings.cs"), IMPLICIT_USINGS)?;
-            sources.insert(output.join("Usings.cs"));
-        }
-        let references = sdk.references.iter().map(|path| format!("-r:\"{}\"", path.display()));
-        let sources = sources.into_iter().map(|path| match fits_response_file(&path) {
-            true => Ok(path),
-            false => alias(&path, output),
-        });
-        let sources = sources.collect::<io::Result<Vec<_>>>()?;
-        let sources = sources.iter().map(|path| format!("\"{}\"", path.display()));
-        let versions = (5..=sdk.runtime).map(|version| format!(";NET{version}_0_OR_GREATER"));
-        let command = installed("dotnet")
-            .arg(&sdk.compiler)
-            .args(["-nologo", "-noconfig", "-warn:0", "-unsafe", "-preferreduilang:en"])
-            .arg(format!("-define:DEBUG;TRACE;NET;NETCOREAPP{}", versions.collect::<String>()))
-            .arg(if self.program { "-target:exe" } else { "-target:library" })
-            .arg(format!("-out:{}", output.join("loose.dll").display()));
-        Ok(command.arg(argument_file(output, references.chain(sources))?))
-    }
+/// Writes [`ASSEMBLY`] into `output`.
+pub(crate) fn csc(
+    sources: BTreeSet<PathBuf>,
+    is_program: bool,
+    output: &Path,
+) -> io::Result<Command> {
+    let sdk = DotnetSdk::find().ok_or_else(|| {
+        io::Error::other("no .NET SDK was found: install one, or put `dotnet` on PATH")
+    })?;
+    let references = sdk.references.iter().map(|path| format!("-r:\"{}\"", path.display()));
+    let sources = sources.into_iter().map(|path| match fits_response_file(&path) {
+        true => Ok(path),
+        false => alias(&path, output),
+    });
+    let sources = sources.collect::<io::Result<Vec<_>>>()?;
+    let sources = sources.iter().map(|path| format!("\"{}\"", path.display()));
+    let versions = (5..=sdk.runtime).map(|version| format!(";NET{version}_0_OR_GREATER"));
+    let command = installed("dotnet")
+        .arg(&sdk.compiler)
+        .args([
+            "-nologo",
+            "-noconfig",
+            "-warn:0",
+            "-unsafe",
+            "-preferreduilang:en",
+            "-debug:portable",
+        ])
+        .arg(format!("-define:DEBUG;TRACE;NET;NETCOREAPP{}", versions.collect::<String>()))
+        .arg(if is_program { "-target:exe" } else { "-target:library" })
+        .arg(format!("-out:{}", output.join(ASSEMBLY).display()));
+    Ok(command.arg(argument_file(output, references.chain(sources))?))
 }
 
 impl Step for Loose {
@@ -152,11 +171,32 @@ impl Step for Loose {
             fs::remove_dir_all(&output)?;
         }
         fs::create_dir(&output)?;
+        self.export(&output)
+    }
+
+    fn export(&self, output: &Path) -> io::Result<Command> {
+        let mut sources = self.sources();
         let command = match self.language {
-            Language::Java => self.javac(&output)?,
-            Language::CSharp => self.csc(&output)?,
+            Language::Java => {
+                let roots = self.changed.iter().filter_map(|file| source_root(file)).collect();
+                javac(sources, roots, self.libraries(), output)?
+            }
+            Language::CSharp => {
+                if self.implicit_usings {
+                    fs::write(output.join("Usings.cs"), IMPLICIT_USINGS)?;
+                    sources.insert(output.join("Usings.cs"));
+                }
+                csc(sources, self.program, output)?
+            }
         };
         Ok(command.dir(&self.layout.root))
+    }
+
+    fn libraries(&self) -> Vec<PathBuf> {
+        match self.language {
+            Language::Java => files::find(&self.layout.root, &["jar"]),
+            Language::CSharp => Vec::new(),
+        }
     }
 
     fn fallbacks(&self, output: &str) -> Steps {

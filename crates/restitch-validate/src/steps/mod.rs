@@ -3,7 +3,7 @@
 pub(crate) mod dotnet;
 pub(crate) mod formatters;
 mod gradle;
-mod loose;
+pub(crate) mod loose;
 mod maven;
 
 use std::collections::BTreeMap;
@@ -19,6 +19,9 @@ pub(crate) const GRADLE_FILES: &[&str] =
     &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 pub(crate) const PROJECT_KINDS: &[&str] = &["csproj", "fsproj", "vbproj"];
 
+/// In each module's output folder, beside its `classes`.
+pub(crate) const CLASS_PATH_FILE: &str = "restitch.classpath";
+
 pub(crate) type Steps = Vec<Rc<dyn Step>>;
 
 /// One part of the project that a single command builds, and another tests.
@@ -31,6 +34,16 @@ pub(crate) trait Step {
 
     /// Prepares the copy for a build, and gives the command.
     fn build(&self) -> io::Result<Command>;
+
+    /// Compiles into `output`, with all that a runtime needs but [`Self::libraries`]. Maven and
+    /// Gradle compile in place instead, and write each module's [`CLASS_PATH_FILE`].
+    fn export(&self, _output: &Path) -> io::Result<Command> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn libraries(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// Ways to run its tests. The first that reports any is used, or else the last.
     fn tests(&self) -> Vec<Command> {

@@ -99,6 +99,9 @@ pub(crate) struct ValidateArgs {
     /// Format patches with this shell command in place of the build's formatter; "" for none
     #[arg(long, value_name = "COMMAND")]
     pub(crate) format_command: Option<String>,
+    /// Run the code before and after each patch on made-up input, in a sandbox
+    #[arg(long)]
+    pub(crate) prove: bool,
     /// The time limit of each build, test or benchmark run [default: 1200]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) time_limit: Option<u32>,
@@ -115,6 +118,7 @@ impl ValidateArgs {
             test_command: self.test_command.clone().or(configured.test_command),
             bench_command: self.bench_command.clone().or(configured.bench_command),
             format_command: self.format_command.clone().or(configured.format_command),
+            prove: self.prove,
             time_limit: time_limit.unwrap_or(configured.time_limit),
             ..configured
         }
@@ -141,6 +145,9 @@ pub(crate) struct RepairArgs {
     /// Keep up to N validated patches for each finding; the diff holds the first [default: 1]
     #[arg(long, value_name = "N")]
     pub(crate) candidates: Option<NonZeroU16>,
+    /// Add each witness to its patch, as a test in the project's own framework
+    #[arg(long, requires = "prove")]
+    pub(crate) keep_tests: bool,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
 }
@@ -154,6 +161,9 @@ impl RepairArgs {
     ) -> Result<Repairer<'a>> {
         let mut repairer = Repairer::new(session, options)?;
         repairer.candidates = self.candidates.map_or(1, |wanted| wanted.get().into());
+        if self.keep_tests {
+            repairer.keep_tests();
+        }
         let generators = self.model.generators()?;
         repairer.rewrites = generators.rewrites;
         if let Some(source) = generators.source {

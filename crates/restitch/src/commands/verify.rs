@@ -50,7 +50,7 @@ pub(crate) fn run(args: &VerifyArgs, console: &Console) -> Result<Status> {
     let query = args.findings.query().without_baseline();
     let options = args.validation.options(&setup);
     let mut found = collect(&session, &query, &options)?;
-    let verifier = Verifier::new(&session, options, &mut found);
+    let verifier = Verifier::new(&session, options, &mut found)?;
     let mut report = Report::new(&session, found);
 
     let verified = verifier.verify(&files, &report.findings()).with_context(unusable)?;

@@ -183,7 +183,7 @@ impl<'a> Tools<'a> {
         // A patch for a finding that the baseline holds is as welcome as any.
         let query = self.query_from(arguments.min_confidence, arguments.crash)?.without_baseline();
         let mut found = collect(&session, &query, &options)?;
-        let verifier = Verifier::new(&session, options, &mut found);
+        let verifier = Verifier::new(&session, options, &mut found)?;
         let verified = verifier.verify(&files, &found.findings).context("cannot use the patch")?;
         let mut verdict = serde_json::to_value(&verified)?;
         let fingerprints = verified.entries.iter().map(|entry| entry.finding.fingerprint.as_str());
@@ -230,7 +230,12 @@ impl<'a> Tools<'a> {
     /// An agent may ask for fewer gates than the user allows, never for more.
     fn options_up_to(&self, level: Option<Level>) -> Options {
         let allowed = self.options.level;
-        Options { level: level.map_or(allowed, |level| level.min(allowed)), ..self.options.clone() }
+        let prove = self.options.prove && level != Some(Level::Analysis);
+        Options {
+            level: level.map_or(allowed, |level| level.min(allowed)),
+            prove,
+            ..self.options.clone()
+        }
     }
 
     /// Where a path from the agent leads. One that leaves the root is refused before the disk is

@@ -38,15 +38,20 @@ pub(crate) fn whole(report: &Report, outcome: &Outcome, console: &Console) -> Re
             false => [header.into_bytes(), diff.bytes()?].concat(),
         });
     }
+    for repair in report.entries.iter().flat_map(|entry| &entry.repair) {
+        let test = report.test_diff(repair);
+        out.extend(if colored { color(&test) } else { test }.into_bytes());
+    }
     Ok(out)
 }
 
 /// One choice of `--interactive`, in colour: what its patches do, their evidence, and the diff.
 pub(crate) fn of_landing(report: &Report, landing: &Landing) -> String {
     let repairs = landing.entries.iter().filter_map(|&index| report.entries[index].repair.as_ref());
-    let mut accounts: Vec<_> = repairs.map(account).collect();
+    let mut accounts: Vec<_> = repairs.clone().map(account).collect();
     accounts.dedup();
-    color(&(commented(&accounts.concat()) + &report.diff(&landing.fix)))
+    let tests: String = repairs.map(|repair| report.test_diff(repair)).collect();
+    color(&(commented(&accounts.concat()) + &report.diff(&landing.fix) + &tests))
 }
 
 fn describe(report: &Report, entry: &Entry, repair: &Repair) -> String {

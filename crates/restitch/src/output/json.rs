@@ -192,7 +192,7 @@ fn fix<'a>(report: &Report, repair: &'a Repair) -> Fix<'a> {
         safety: repair.fix.safety,
         review_reason: repair.fix.why_review(),
         generator: repair.fix.generator,
-        diff: report.diff(&repair.fix),
+        diff: report.diff(&repair.fix) + &report.test_diff(repair),
         evidence: &repair.evidence,
         applied: repair.applied,
         alternatives: repair.alternatives.iter().map(|other| fix(report, other)).collect(),

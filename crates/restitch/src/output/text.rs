@@ -184,10 +184,8 @@ pub(crate) fn grounds(review_reason: Option<&str>, evidence: &Evidence) -> Vec<S
 
 /// The checks on one line, then each note on its own.
 pub(crate) fn evidence_lines(evidence: &Evidence) -> Vec<String> {
-    let Evidence { analysis, build, tests, speed, notes, .. } = evidence;
-    let checks =
-        format!("analysis {}, build {}, tests {}", analysis.name(), build.name(), tests.name());
-    [checks].into_iter().chain(speed.iter().map(ToString::to_string)).chain(notes.clone()).collect()
+    let speed = evidence.speed.iter().map(ToString::to_string);
+    [evidence.summary()].into_iter().chain(speed).chain(evidence.notes.clone()).collect()
 }
 
 /// Tells of what the results do not cover.

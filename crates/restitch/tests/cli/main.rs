@@ -28,6 +28,7 @@ mod overwriting;
 mod pitfalls;
 mod profiles;
 mod properties;
+mod prove;
 mod reached;
 mod recorded;
 mod released;

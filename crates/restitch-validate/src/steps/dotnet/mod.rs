@@ -143,6 +143,21 @@ impl Step for Dotnet {
         Ok(self.command(&["build"]))
     }
 
+    fn export(&self, output: &Path) -> io::Result<Command> {
+        // The outputs of several frameworks would overwrite each other.
+        let has_several = self.graph.projects[&self.project].frameworks.len() > 1;
+        let installed = || DotnetSdk::find().filter(|_| has_several).map(|sdk| sdk.framework());
+        let step = Self { framework: self.framework.clone().or_else(installed), ..self.clone() };
+        let properties = [
+            &format!("OutDir={}", msbuild::escape(&output.join(""))),
+            "CopyLocalLockFileAssemblies=true",
+            "DebugType=portable",
+            "RunAnalyzers=false",
+            "TreatWarningsAsErrors=false",
+        ];
+        Ok(step.command(&["build"]).args(properties.map(|it| format!("--property:{it}"))))
+    }
+
     fn tests(&self) -> Vec<Command> {
         let project = &self.graph.projects[&self.project];
         let reporting =

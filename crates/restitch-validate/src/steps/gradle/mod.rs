@@ -108,6 +108,10 @@ impl Step for Gradle {
         self.command(":restitchBuild")
     }
 
+    fn export(&self, _output: &Path) -> io::Result<Command> {
+        self.command(":restitchExport")
+    }
+
     fn tests(&self) -> Vec<Command> {
         self.command(":restitchTest").into_iter().collect()
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-use super::{Step, Steps, System, describe, launcher, nearest, not_checked};
+use super::{CLASS_PATH_FILE, Step, Steps, System, describe, launcher, nearest, not_checked};
 use crate::files;
 use crate::process::Command;
 use crate::scratch::{Layout, maven_arguments};
@@ -131,6 +131,11 @@ impl Step for Maven {
             }
         }
         Ok(self.command().arg("test-compile"))
+    }
+
+    fn export(&self, _output: &Path) -> io::Result<Command> {
+        let goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath";
+        Ok(self.build()?.arg(goal).arg(format!("-Dmdep.outputFile=target/{CLASS_PATH_FILE}")))
     }
 
     fn tests(&self) -> Vec<Command> {

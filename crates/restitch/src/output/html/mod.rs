@@ -182,9 +182,7 @@ fn safety(out: &mut String, repair: &Repair) -> fmt::Result {
 
 fn evidence(out: &mut String, evidence: &Evidence) -> fmt::Result {
     *out += r#"<p class="evidence">"#;
-    for (name, check) in
-        [("analysis", evidence.analysis), ("build", evidence.build), ("tests", evidence.tests)]
-    {
+    for (name, check) in evidence.checks() {
         let class = match check {
             Check::Passed => "good",
             Check::Failed => "bad",
