@@ -4,7 +4,7 @@ ln -s "$CHECKOUT/.tools/smollm2.gguf" coder.gguf
 block 'export ANTHROPIC' http://localhost:8000 "$MOCK_MODEL" \
     coder.gguf 'coder.gguf --samples 1 --answer-tokens 8 --feedback-rounds 0 --prompt-tokens 200'
 printed '<START_BUG>'
-[ "$(grep -c 'Model requests' "$SCRATCH/printed")" = 3 ]
+[ "$(grep -c 'Model requests' "$SCRATCH/printed")" = 4 ]
 
 # answers ASKED TEXT: a batch's results, with TEXT for each request.
 answers() {
