@@ -13,6 +13,8 @@ pub use crate::cleanup::uninterrupted;
 use crate::cleanup::{self, Group};
 use crate::secrets::SECRETS;
 
+const CMD: &str = "cmd";
+
 /// Of a longer stream only the end is kept.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
@@ -70,7 +72,8 @@ impl Command {
     /// A command line for the system's shell.
     pub fn shell(line: &str) -> Self {
         match cfg!(windows) {
-            true => Self::new("cmd").args(["/C", line]),
+            // With /S, `cmd` takes off the outer quotes and reads the rest as it was typed.
+            true => Self::new(CMD).args(["/D", "/S", "/C", &format!("\"{line}\"")]),
             false => Self::new("/bin/sh").args(["-c", line]),
         }
     }
@@ -156,7 +159,15 @@ impl Command {
 
     fn prepare(&self) -> std::process::Command {
         let mut command = std::process::Command::new(&self.program);
-        command.args(&self.arguments);
+        for argument in &self.arguments {
+            // `cmd` does not undo the quoting that other programs expect.
+            #[cfg(windows)]
+            if self.program == CMD {
+                std::os::windows::process::CommandExt::raw_arg(&mut command, argument);
+                continue;
+            }
+            command.arg(argument);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &self.folder {
             command.current_dir(folder).env("PWD", folder);

@@ -59,7 +59,7 @@ fn integration_of(line: &str) -> &'static str {
 }
 
 pub(super) fn csharp(job: &Job) -> Result<Results, Failure> {
-    let script = Analyzer::InferSharp.installed()?.canonicalize()?;
+    let script = dunce::canonicalize(Analyzer::InferSharp.installed()?)?;
     job.build(job.step.build()?)?;
     let assemblies = job.folder.join("assemblies");
     fs::create_dir(&assemblies)?;

@@ -162,7 +162,7 @@ impl<'a> Copier<'a> {
 }
 
 fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| files::normalize(path))
+    dunce::canonicalize(path).unwrap_or_else(|_| files::normalize(path))
 }
 
 /// Keeps the file's time, by which builds tell what is out of date.

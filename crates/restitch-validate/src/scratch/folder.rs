@@ -23,7 +23,7 @@ impl Folder {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let (path, removal) = cleanup::guarded(|| {
-            let path = builder.prefix(PREFIX).tempdir_in(parent.canonicalize()?)?.keep();
+            let path = builder.prefix(PREFIX).tempdir_in(dunce::canonicalize(parent)?)?.keep();
             io::Result::Ok((path.clone(), Leftover::Folder(path)))
         })?;
         let mut lock = File::create_new(path.join(LOCK))?;

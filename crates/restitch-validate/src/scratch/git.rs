@@ -59,7 +59,9 @@ pub(super) fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
         None => from.to_owned(),
     };
     let common = own.join(files::text(&own.join("commondir")).trim());
-    let (Ok(own), Ok(common)) = (own.canonicalize(), common.canonicalize()) else { return Ok(()) };
+    let (Ok(own), Ok(common)) = (dunce::canonicalize(own), dunce::canonicalize(common)) else {
+        return Ok(());
+    };
     if !own.is_dir() {
         return Ok(());
     }

@@ -22,7 +22,8 @@ pub(crate) use folder::remove_abandoned;
 /// What a file holds; none if it does not exist.
 type Contents = Option<Vec<u8>>;
 
-/// Where things lie in a scratch copy. All paths are absolute and free of links.
+/// Where things lie in a scratch copy. All paths are absolute and free of links. On Windows they
+/// have no `\\?\`, since `cmd`, and so every `.cmd` wrapper, cannot start in such a folder.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     /// The copy of the repository.
@@ -52,7 +53,7 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub(crate) fn of(root: &Path, options: &Options) -> Result<Self, Error> {
-        let root = root.canonicalize().map_err(Error::io("read", root))?;
+        let root = dunce::canonicalize(root).map_err(Error::io("read", root))?;
         let (repository, temporary) = (repository_of(&root), env::temp_dir());
         let folder =
             Folder::create(&temporary).map_err(Error::io("make a folder in", &temporary))?;
@@ -90,7 +91,7 @@ impl Scratch {
         let existing = named.ancestors().find(|path| path.symlink_metadata().is_ok());
         let located = existing.and_then(|existing| {
             let rest = named.strip_prefix(existing).ok()?;
-            Some(files::normalize(&existing.canonicalize().ok()?.join(rest)))
+            Some(files::normalize(&dunce::canonicalize(existing).ok()?.join(rest)))
         });
         located
             .filter(|located| located.starts_with(&self.layout.tree))
@@ -150,7 +151,7 @@ impl Scratch {
 
 /// The files and folders that a copy of `root` would be made from, but for the folder `ours`.
 pub(crate) fn inputs(root: &Path, ours: &Path) -> Option<Vec<PathBuf>> {
-    let root = root.canonicalize().ok()?;
+    let root = dunce::canonicalize(root).ok()?;
     Copier::new(repository_of(&root), &root, ours, ours).list()
 }
 
@@ -170,7 +171,7 @@ pub(crate) fn repository_of(root: &Path) -> &Path {
     // A home folder under version control is not the project's repository.
     let shared: Vec<_> = [env::home_dir(), Some(env::temp_dir())]
         .into_iter()
-        .filter_map(|folder| folder?.canonicalize().ok())
+        .filter_map(|folder| dunce::canonicalize(folder?).ok())
         .collect();
     let candidates = || {
         root.ancestors().take_while(|folder| {

@@ -4,8 +4,8 @@
 use restitch_testkit::{example, require};
 use serde_json::Value;
 
+use crate::Project;
 use crate::reports::listed;
-use crate::{Project, Run};
 
 /// Fixes the findings of `rule`, which `tool` must confirm, and gives the diff of the first.
 fn fixed_and_confirmed(project: &Project, tool: &str, rule: &str) -> String {
@@ -76,7 +76,7 @@ mod stand_ins {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
-    use crate::restitch;
+    use crate::{Run, restitch};
 
     /// Reports a null at each line with `.size` that no `!= null` guards, and a race at `racy`.
     const INFER: &str = r#"#!/bin/sh

@@ -2,12 +2,10 @@
 
 use std::fs;
 
-use restitch_core::SourceFile;
-use restitch_mock_forge::Repository;
 use restitch_testkit::require;
 
 use crate::reports::{in_fault_project, listed};
-use crate::{LEAK, LEAK_FIXED, Project, Run};
+use crate::{Project, Run};
 
 const CSV: &str = include_str!("../../../../tests/faults/projects/editorconfig/Csv.cs");
 const STRICT: &str = include_str!("../../../../tests/faults/projects/editorconfig/Strict.csproj");
@@ -16,13 +14,6 @@ const UNBUILT: [&str; 3] = ["--validate=build", "--build-command=exit 0", "--for
 /// With a build that does nothing.
 fn fix(project: &Project) -> Run {
     project.run(&[&["fix"], &UNBUILT[..]].concat()).exits(1)
-}
-
-#[track_caller]
-fn assert_patch(run: &Run, before: &str, after: &str) {
-    let [before, after] =
-        [before, after].map(|it| SourceFile::decode("A.java", it.as_bytes()).unwrap());
-    assert_eq!(listed(run, &["fix/diff"]), [restitch_core::diff::unified(&before, &after)]);
 }
 
 fn read(project: &Project, path: &str) -> String {
@@ -81,72 +72,85 @@ fn dotnet_format_restyles_the_patch_and_nothing_else() {
 }
 
 #[cfg(unix)]
-#[test]
-fn only_what_a_formatter_changes_within_the_patch_is_kept() {
-    let crlf = |text: &str| text.replace('\n', "\r\n");
-    let spaced = LEAK_FIXED
-        .replace("(InputStream", "( InputStream")
-        .replace("Stream(file", "Stream( file")
-        .replace("read()", "read( )");
-    for (script, expected) in [
-        ("s/(/( /g; s/^import/  import/; s/\\r//", spaced.as_str()),
-        (
-            "s/(InputStream/(final InputStream/",
-            &LEAK_FIXED.replace("(InputStream", "(final InputStream"),
-        ),
-        // Half of a renaming would not compile.
-        ("s/file/path/g", LEAK_FIXED),
-    ] {
-        let command = format!(
-            "for f in $RESTITCH_FILES; do sed '{script}' $f >t && mv t $f; done; rm B.java"
-        );
-        let project = Project::new(&[
-            ("A.java", &crlf(LEAK)),
-            ("B.java", "class B {}"),
-            ("restitch.toml", &format!("format-command = {command:?}")),
-        ]);
-        let analysed = project.run(&["fix", "--validate=analysis"]).exits(1);
-        assert!(!analysed.stderr.contains("formatting"), "{}", analysed.stderr);
-        assert_patch(&fix(&project), &crlf(LEAK), &crlf(expected));
-        assert_eq!(read(&project, "B.java"), "class B {}");
-    }
-}
+mod with_a_shell {
+    use restitch_core::SourceFile;
+    use restitch_mock_forge::Repository;
 
-#[cfg(unix)]
-#[test]
-fn the_builds_formatter_is_found_and_its_failure_costs_no_patch() {
-    for (build_file, text, wrapper, goal) in [
-        (
-            "pom.xml",
-            "<project><artifactId>spotless-maven-plugin</artifactId></project>",
-            "mvnw",
-            "spotless:apply",
-        ),
-        ("build.gradle", "plugins { id 'com.diffplug.spotless' }", "gradlew", "spotlessApply"),
-    ] {
-        let project = Project::new(&[
-            ("A.java", LEAK),
-            (build_file, text),
-            (wrapper, "echo \"asked: $*\"; exit 1"),
-        ]);
-        assert_patch(
-            &fix(&project).says("are not formatted").says(&format!(" {goal}\n")),
-            LEAK,
-            LEAK_FIXED,
-        );
-    }
-}
+    use super::*;
+    use crate::{LEAK, LEAK_FIXED};
 
-#[cfg(unix)]
-#[test]
-fn a_branch_cannot_choose_the_format_command() {
-    let settings = |word| format!("format-command = \"echo {word}; false\"");
-    let repository = Repository::with_branch(
-        &[("restitch.toml", &settings("of-the-base"))],
-        &[("restitch.toml", &settings("of-the-branch")), ("A.java", LEAK)],
-    );
-    let mut review = crate::review::review(repository.path());
-    let run =
-        Run::of(review.args(["--base=main", "--dry-run"]).args(&UNBUILT[..2])).says("of-the-base");
-    assert!(!run.stderr.contains("of-the-branch"), "{}", run.stderr);
+    #[track_caller]
+    fn assert_patch(run: &Run, before: &str, after: &str) {
+        let [before, after] =
+            [before, after].map(|it| SourceFile::decode("A.java", it.as_bytes()).unwrap());
+        assert_eq!(listed(run, &["fix/diff"]), [restitch_core::diff::unified(&before, &after)]);
+    }
+
+    #[test]
+    fn only_what_a_formatter_changes_within_the_patch_is_kept() {
+        let crlf = |text: &str| text.replace('\n', "\r\n");
+        let spaced = LEAK_FIXED
+            .replace("(InputStream", "( InputStream")
+            .replace("Stream(file", "Stream( file")
+            .replace("read()", "read( )");
+        for (script, expected) in [
+            ("s/(/( /g; s/^import/  import/; s/\\r//", spaced.as_str()),
+            (
+                "s/(InputStream/(final InputStream/",
+                &LEAK_FIXED.replace("(InputStream", "(final InputStream"),
+            ),
+            // Half of a renaming would not compile.
+            ("s/file/path/g", LEAK_FIXED),
+        ] {
+            let command = format!(
+                "for f in $RESTITCH_FILES; do sed '{script}' $f >t && mv t $f; done; rm B.java"
+            );
+            let project = Project::new(&[
+                ("A.java", &crlf(LEAK)),
+                ("B.java", "class B {}"),
+                ("restitch.toml", &format!("format-command = {command:?}")),
+            ]);
+            let analysed = project.run(&["fix", "--validate=analysis"]).exits(1);
+            assert!(!analysed.stderr.contains("formatting"), "{}", analysed.stderr);
+            assert_patch(&fix(&project), &crlf(LEAK), &crlf(expected));
+            assert_eq!(read(&project, "B.java"), "class B {}");
+        }
+    }
+
+    #[test]
+    fn the_builds_formatter_is_found_and_its_failure_costs_no_patch() {
+        for (build_file, text, wrapper, goal) in [
+            (
+                "pom.xml",
+                "<project><artifactId>spotless-maven-plugin</artifactId></project>",
+                "mvnw",
+                "spotless:apply",
+            ),
+            ("build.gradle", "plugins { id 'com.diffplug.spotless' }", "gradlew", "spotlessApply"),
+        ] {
+            let project = Project::new(&[
+                ("A.java", LEAK),
+                (build_file, text),
+                (wrapper, "echo \"asked: $*\"; exit 1"),
+            ]);
+            assert_patch(
+                &fix(&project).says("are not formatted").says(&format!(" {goal}\n")),
+                LEAK,
+                LEAK_FIXED,
+            );
+        }
+    }
+
+    #[test]
+    fn a_branch_cannot_choose_the_format_command() {
+        let settings = |word| format!("format-command = \"echo {word}; false\"");
+        let repository = Repository::with_branch(
+            &[("restitch.toml", &settings("of-the-base"))],
+            &[("restitch.toml", &settings("of-the-branch")), ("A.java", LEAK)],
+        );
+        let mut review = crate::review::review(repository.path());
+        let run = Run::of(review.args(["--base=main", "--dry-run"]).args(&UNBUILT[..2]))
+            .says("of-the-base");
+        assert!(!run.stderr.contains("of-the-branch"), "{}", run.stderr);
+    }
 }

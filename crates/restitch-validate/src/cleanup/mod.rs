@@ -1,10 +1,16 @@
 //! Ends child processes and removes scratch folders, also when a signal ends restitch.
 
+#[cfg(windows)]
+mod windows;
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{fs, io, thread, time::Duration};
+
+#[cfg(windows)]
+use self::windows::{end_group, watch_signals};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WATCH: Once = Once::new();
@@ -41,6 +47,8 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) struct Group {
     guard: Option<Guard>,
     watchdog: Option<Child>,
+    #[cfg(windows)]
+    _job: windows::Job,
 }
 
 impl Group {
@@ -71,14 +79,15 @@ impl Group {
         Ok((child?, group))
     }
 
-    #[cfg(not(unix))]
+    /// A process id would not do: it is reused once the program ends, while what that started lives on.
+    #[cfg(windows)]
     pub(crate) fn start(mut command: Command) -> io::Result<(Child, Self)> {
-        let (child, guard) = guarded(|| {
-            let child = command.spawn()?;
-            let leftover = Leftover::ProcessGroup(child.id());
-            io::Result::Ok((child, leftover))
+        let ((child, job), guard) = guarded(|| {
+            let job = windows::Job::new()?;
+            let (child, leftover) = (job.spawn(&mut command)?, Leftover::ProcessGroup(job.id()));
+            io::Result::Ok(((child, job), leftover))
         })?;
-        Ok((child, Self { guard: Some(guard), watchdog: None }))
+        Ok((child, Self { guard: Some(guard), watchdog: None, _job: job }))
     }
 }
 
@@ -104,6 +113,16 @@ impl Drop for Guard {
 
 fn pending() -> MutexGuard<'static, Vec<Leftover>> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a process that is being ended. The lock is to be held to the end, so that nothing new starts.
+fn clear_all() -> MutexGuard<'static, Vec<Leftover>> {
+    INTERRUPTED.store(true, Ordering::SeqCst);
+    let mut pending = pending();
+    // Processes go before folders.
+    pending.sort();
+    pending.iter().for_each(Leftover::clear);
+    pending
 }
 
 impl Leftover {
@@ -135,12 +154,6 @@ fn end_group(leader: u32) {
     unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
 }
 
-#[cfg(not(unix))]
-fn end_group(leader: u32) {
-    let arguments = ["/T", "/F", "/PID", &leader.to_string()];
-    let _ = Command::new("taskkill").args(arguments).output();
-}
-
 #[cfg(unix)]
 fn watch_signals() {
     use libc::{SIGHUP, SIGINT, SIGTERM};
@@ -151,11 +164,7 @@ fn watch_signals() {
     let Ok(mut signals) = signal_hook::iterator::Signals::new(watched) else { return };
     thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
-        INTERRUPTED.store(true, Ordering::SeqCst);
-        // Held to the end, so that nothing new starts. Sorting puts processes before folders.
-        let mut pending = pending();
-        pending.sort();
-        pending.iter().for_each(Leftover::clear);
+        let _held = clear_all();
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     });
 }
@@ -169,7 +178,3 @@ fn is_ignored(signal: libc::c_int) -> bool {
             && current.sa_sigaction == libc::SIG_IGN
     }
 }
-
-/// The console already sends Ctrl-C to every child.
-#[cfg(not(unix))]
-fn watch_signals() {}
