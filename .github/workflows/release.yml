@@ -28,6 +28,9 @@ jobs:
           status=0
           target/release/restitch check examples/java || status=$?
           [ $status = 1 ]
+      - run: pipx run maturin build --release --locked --out .
+        env:
+          AWS_LC_SYS_PREBUILT_NASM: "1"
       - name: Pack it
         run: |
           program=restitch
@@ -36,10 +39,34 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: restitch-*.tar.gz
+          path: |
+            restitch-*.tar.gz
+            restitch-*.whl
+          if-no-files-found: error
+  package:
+    needs: build
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - run: |
+          for archive in restitch-*.tar.gz; do
+            platform=${archive#restitch-} && platform=binaries/${platform%.tar.gz}
+            mkdir -p "$platform" && tar -xzf "$archive" -C "$platform"
+          done
+          scripts/test-packages binaries/Linux-X64/restitch
+          scripts/package binaries packages
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages
+          path: packages
           if-no-files-found: error
   publish:
-    needs: build
+    needs: package
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -49,7 +76,7 @@ jobs:
           merge-multiple: true
       - run: |
           for archive in restitch-*.tar.gz; do sha256sum "$archive" >"$archive.sha256"; done
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes restitch-*
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes restitch*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
