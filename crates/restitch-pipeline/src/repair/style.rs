@@ -118,9 +118,11 @@ impl<'a> Draft<'a> {
     fn with(&self, edits: &[&Edit]) -> Self {
         let mut draft = self.clone();
         for ((_, hunk), written) in draft.hunks.iter_mut().zip(self.patched().1) {
-            // What is inserted at its very end starts the next line.
-            let within =
-                |edit: &&&Edit| written.contains(edit.range) && edit.range.start < written.end;
+            // What is inserted at its very end starts the next line, unless it is a blank line.
+            let within = |edit: &&&Edit| {
+                let is_blank_line = edit.text.trim().is_empty() && edit.text.ends_with('\n');
+                written.contains(edit.range) && (edit.range.start < written.end || is_blank_line)
+            };
             for edit in edits.iter().rev().filter(within) {
                 let at = |offset: u32| (offset - written.start) as usize;
                 hunk.text.replace_range(at(edit.range.start)..at(edit.range.end), &edit.text);

@@ -99,6 +99,7 @@ mod with_a_shell {
                 "s/(InputStream/(final InputStream/",
                 &LEAK_FIXED.replace("(InputStream", "(final InputStream"),
             ),
+            ("/^        }/G", &LEAK_FIXED.replace("        }\n", "        }\n\n")),
             // Half of a renaming would not compile.
             ("s/file/path/g", LEAK_FIXED),
         ] {
