@@ -294,7 +294,13 @@ fn follow(semantics: &Semantics, expr: ExprId, aliases: u8) -> Held {
                 (None, Some(value)) if !matches!(tree[value].kind, ExprKind::New(_)) => {
                     let named = elsewhere(field.file, value);
                     // One side of a read-write lock that has no name cannot be paired with the other.
-                    let is_side = || matches!(&tree[value].kind, ExprKind::Call(call) if project.library().members().any(|it| it.name == call.name && (it.has(Fact::Reader) || it.has(Fact::Writer))));
+                    let is_side = || {
+                        let code = tree.method_at(tree.range(value)).map(|index| {
+                            Semantics::of(project, MethodId { file: field.file, index })
+                        });
+                        let member = code.and_then(|it| it.library_member(value));
+                        member.is_some_and(|it| it.has(Fact::Reader) || it.has(Fact::Writer))
+                    };
                     named.filter(|it| it.lock.is_known()).or_else(|| (!is_side()).then_some(own))
                 }
                 _ => Some(own),

@@ -4,7 +4,7 @@ use restitch_core::{Language, TextRange};
 use restitch_ir::{Annotation, MethodKind, Modifiers, TypeKind};
 
 use crate::library::Role;
-use crate::{Class, FileId, MethodId, Project, Trait, TypeId};
+use crate::{Class, FieldId, FileId, MethodId, Project, Trait, TypeId};
 
 /// The part of an object's life that a method belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,21 +125,23 @@ pub(super) fn open_methods(project: &Project, service: TypeId) -> impl Iterator<
 
 /// A class that keeps an instance of itself in a static field, for all to use.
 pub(super) fn has_static_instance(project: &Project, ty: TypeId) -> bool {
-    let nested = project[ty].parts.iter().flat_map(|&(file, part)| {
+    static_instances(project, ty).next().is_some()
+}
+
+/// Those fields, in `ty` or in a class that is nested in it.
+pub(super) fn static_instances(project: &Project, ty: TypeId) -> impl Iterator<Item = FieldId> {
+    let nested = project[ty].parts.iter().flat_map(move |&(file, part)| {
         let inner = project.file(file).types.iter().filter(move |(_, it)| it.outer == Some(part));
         inner.map(move |(index, _)| project.type_id(file, index))
     });
-    let mut fields = nested.chain([ty]).flat_map(|it| project.fields_of(it));
+    let fields = nested.chain([ty]).flat_map(|it| project.fields_of(it));
     let name = project[ty].name;
-    fields.any(|it| {
+    fields.filter(move |&it| {
         let field = &project[it];
         let is_own = field.ty.name == name && field.ty.array_depth == 0
             || matches!(&*field.ty.args, [only] if only.name == name)
                 && !project.has_trait(project.field_type(it).class, Trait::Container);
-        let language = project.file(it.file).language();
-        is_own
-            && field.modifiers.has(Modifiers::STATIC)
-            && project.library().suggests(language, Role::Instance, &field.name)
+        is_own && field.modifiers.has(Modifiers::STATIC)
     })
 }
 

@@ -48,6 +48,10 @@ pub enum Sign {
     ThreadsUnknown,
     /// The state belongs to the instance that a static field keeps, and the class may have others.
     StaticInstance,
+    /// It is a static cache, which all who come fill.
+    StaticCache,
+    /// The static instance of its class is, by its name, only one of many, as `EMPTY` is.
+    OneOfMany,
     /// The project runs one side only while it starts up.
     StartUp,
     /// The project runs both sides only on one thread, such as that of the user interface.
@@ -266,12 +270,25 @@ impl<'a> Case<'a> {
                 && used.body.accesses.iter().all(|it| it.op != Op::Update)
         };
         let signs = [
-            (Sign::Lifecycle, used.context.is_lifecycle()),
-            (Sign::UnknownLock, !self.knows_locks(used)),
+            (Sign::Lifecycle, self.is_lifecycle(used)),
+            (Sign::UnknownLock, !self.knows_locks(used) && !self.is_bare_tool()),
             (Sign::Diagnostic, is_read && (used.access.is_diagnostic || self.only_describes(used))),
             (Sign::Preparation, is_preparing()),
         ];
         signs.into_iter().filter(|it| it.1).map(|it| it.0).collect()
+    }
+
+    /// A constructor has its object to itself, but not a static formatter.
+    pub(super) fn is_lifecycle(&self, used: &Use) -> bool {
+        used.context.is_lifecycle()
+            && !(self.is_bare_tool() && used.context.thread == Thread::Constructor)
+    }
+
+    /// A static formatter or the like, in a class that takes no lock at all.
+    fn is_bare_tool(&self) -> bool {
+        self.nature == Nature::Stateful
+            && self.has(Modifiers::STATIC)
+            && self.unit.bodies.iter().all(|it| it.takings.is_empty())
     }
 
     /// Whether all its locks are known, and it is part of normal work.

@@ -21,7 +21,7 @@ impl<'a> Case<'a> {
             matches!(suspect.kind, RaceKind::CompoundUpdate | RaceKind::CheckThenAct);
         let rivals = self.uses.iter().filter(|it| {
             self.conflict(culprit, it)
-                && !it.context.is_lifecycle()
+                && !self.is_lifecycle(it)
                 && (!in_two_steps || self.is_write(it))
         });
         // A thread that the program starts itself may well run beside `main`.

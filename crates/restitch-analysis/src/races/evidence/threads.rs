@@ -9,7 +9,7 @@ use crate::library::Role;
 use crate::races::body::Source;
 use crate::races::callers::Inquiry;
 use crate::races::candidates::{Case, Suspect, stored_literal};
-use crate::races::phase::{Phase, declared_shared};
+use crate::races::phase::{Phase, declared_shared, static_instances};
 use crate::races::unit::Thread;
 use crate::races::{Body, Cause, Nature, Op, RaceKind, StallKind, Start, State, Use};
 
@@ -120,7 +120,16 @@ impl<'a> Case<'a> {
         if !found.is_open() {
             return;
         }
-        found.note(Sign::StaticInstance, || !self.has(Modifiers::STATIC));
+        let State::Field(field) = self.state else { return };
+        if self.has(Modifiers::STATIC) {
+            found.note(Sign::StaticCache, || {
+                self.corrupts(culprit) && self.suggests(Role::Cache, &self.project[field].name)
+            });
+        } else {
+            let mut kept = static_instances(self.project, self.project.owner_of_field(field));
+            let is_singleton = kept.any(|it| self.suggests(Role::Instance, &self.project[it].name));
+            found.add(if is_singleton { Sign::StaticInstance } else { Sign::OneOfMany });
+        }
         match self.rival_by_runners(culprit, inquiry) {
             Some((rival, _)) if rival.body.method != culprit.body.method => {
                 suspect.other = Some(rival)
