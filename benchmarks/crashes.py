@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """How many real null bugs `--crash` places and patches, given only the faulty frame and no message.
 
-CASES holds a folder `null-*` for each bug, with the sources at the fix's parent under `before/`, the
-real fix as `fix.diff`, and `row.json`: its `repository`, `file`, faulty `line`, and the `first` line
-of the method. A bug is placed if the finding names an expression on that line as the null.
+CASES holds a folder `null-*` for each bug, with the sources at the fix's parent under `before/`,
+the real fix as `fix.diff`, and `row.json`: its `repository`, `file`, faulty `line`, and the `first`
+and `last` lines of the method. A bug is placed if the finding names a null on that line.
 """
 
 import argparse
@@ -51,9 +51,11 @@ def frame(path: Path, line: int, first: int) -> str:
         method = re.findall(r"(\w+)\s*\{", "\n".join(lines[: first - 1]))[-1]
     if path.suffix == ".java":
         method = "<init>" if method == names[-1] else method
-        return f"java.lang.NullPointerException\n\tat {names[0]}.{'$'.join(names[1:])}.{method}({path.name}:{line})\n"
+        owner = f"{names[0]}.{'$'.join(names[1:])}"
+        return f"java.lang.NullPointerException\n\tat {owner}.{method}({path.name}:{line})\n"
     method = ".ctor" if method == names[-1] else method if is_call else f"get_{method}"
-    return f"System.NullReferenceException\n   at {'.'.join(names)}.{method}() in /build/{path.name}:line {line}\n"
+    place = f"/build/{path.name}:line {line}"
+    return f"System.NullReferenceException\n   at {'.'.join(names)}.{method}() in {place}\n"
 
 
 def repair(tool: str, case: Path, trace: str) -> dict[str, Any]:

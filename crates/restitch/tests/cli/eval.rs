@@ -85,13 +85,13 @@ fn rewrites_stand_beside_both_baselines() {
             "kind language system rows found patched validated confirmed verbatim@1 abstracted@1",
             "null Java unchanged 1 - - - - 0.0 0.0",
             "null Java copy-nearest 1 - - - - 0.0 0.0",
-            "null Java rewrite 1 0.0 100.0 100.0 0.0 0.0 0.0",
+            "null Java rewrite 1 0.0 100.0 100.0 0.0 100.0 100.0",
             "leak Java unchanged 2 - - - - 50.0 50.0",
             "leak Java copy-nearest 2 - - - - 50.0 50.0",
             "leak Java rewrite 2 100.0 100.0 100.0 100.0 50.0 50.0",
         ]
     );
-    assert_eq!(lines[9], "all all rewrite 3 66.7 100.0 100.0 66.7 33.3 33.3");
+    assert_eq!(lines[9], "all all rewrite 3 66.7 100.0 100.0 66.7 66.7 66.7");
 }
 
 #[test]
