@@ -275,6 +275,10 @@ impl<'a> Batch<'a> {
             proof.witnesses.push((index, reproduction));
         }
         proof.notes.extend(case.fix.map(|_| match found.agreements {
+            _ if found.unsettled > 0 => {
+                let runs = count(found.unsettled, "run");
+                format!("the versions seemed to differ in {runs}, which could not be confirmed")
+            }
             0 => "no generated input ran this patch".to_owned(),
             runs => format!(
                 "off the faulty path, both versions agree in {} on generated input",

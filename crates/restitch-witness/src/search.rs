@@ -62,6 +62,8 @@ pub(crate) struct Findings {
     pub(crate) agreements: usize,
     /// How many hung, or ended their process, before the patch.
     pub(crate) losses: usize,
+    /// How many seemed to differ, and were not played again.
+    pub(crate) unsettled: usize,
 }
 
 pub(crate) struct Search<'a> {
@@ -213,7 +215,7 @@ impl<'a> Search<'a> {
             Some(difference) if self.false_alarms < MAX_FALSE_ALARMS => {
                 self.confirm_difference(script, before, &difference);
             }
-            Some(_) => {}
+            Some(_) => self.found.unsettled += 1,
             None => {
                 let ran =
                     |run: &Run| !self.probed.contains(&self.case) || run.probe(self.case).is_some();
@@ -267,6 +269,7 @@ impl<'a> Search<'a> {
 
     fn confirm_difference(&mut self, script: &Script, before: &Run, seen: &Difference) {
         let Some((first, Some(after))) = self.play_anew(script) else {
+            self.found.unsettled += 1;
             self.false_alarms += 1;
             return;
         };
