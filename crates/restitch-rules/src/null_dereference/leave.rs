@@ -84,9 +84,12 @@ fn answer(suspect: &Suspect, patch: &mut Patch) -> Option<(String, &'static str)
     let Some(result) = result else {
         let gives_result =
             |&stmt: &StmtId| matches!(suspect.file[stmt].kind, StmtKind::Return(Some(_)));
-        let may_return = !matches!(method.kind, MethodKind::Constructor | MethodKind::Initializer)
-            && !site.statements_in(site.body()).iter().any(gives_result)
-            && !(method.kind == MethodKind::Lambda && method.expression_bodied);
+        let has_room = match method.kind {
+            MethodKind::Constructor | MethodKind::Initializer => false,
+            MethodKind::Lambda => !method.expression_bodied,
+            _ => true,
+        };
+        let may_return = has_room && !site.statements_in(site.body()).iter().any(gives_result);
         let is_dispensable = suspect.is_optional() && !words::is_vital(&method.name);
         return (may_return && is_dispensable && !loses_something(suspect, u32::MAX))
             .then(|| ("return;".to_owned(), "the rest of the method is skipped"));
