@@ -14,6 +14,8 @@ from pathlib import Path
 
 from timing import run
 
+RETURN = b"  return "
+
 
 def compare(build: Path, clone: Path, rounds: int) -> None:
     parse = [str(build / "examples/parse_only"), "."]
@@ -51,17 +53,42 @@ def scale(build: Path, clone: Path, rounds: int, copies: int) -> None:
     print(f"{clone.name}: {copies} copies take {large / small:.1f} times as long as one")
 
 
+def edit(build: Path, clone: Path, rounds: int) -> None:
+    """Times `check FILE` after an edit to one method of a copy, for files across the project."""
+    tool = str(build / "restitch")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, cache = Path(scratch, "project"), Path(scratch, "cache")
+        shutil.copytree(clone, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        uncached = run([tool, "check", "--no-cache"], copy).cpu
+        cold = run([tool, "check"], copy, cache=cache).cpu
+        sources = sorted(path for ending in ("java", "cs") for path in copy.rglob(f"*.{ending}"))
+        sources = [path for path in sources if path.is_file() and RETURN in path.read_bytes()]
+        warm = []
+        for source in sources[len(sources) // (2 * rounds) :: len(sources) // rounds + 1]:
+            source.write_bytes(source.read_bytes().replace(RETURN, b" " + RETURN, 1))
+            warm.append(run([tool, "check", str(source)], copy, cache=cache).cpu)
+        size = sum(path.stat().st_size for path in cache.rglob("*")) / 1e6
+    shares = ", ".join(f"{one / uncached:.2f}" for one in warm)
+    print(
+        f"{clone.name}: {uncached:.1f} s without the cache; {cold / uncached:.2f} of that to fill "
+        f"its {size:.0f} MB; {shares} after an edit"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", type=Path, nargs="+")
     parser.add_argument("--build", type=Path, default=Path("target/release"))
     parser.add_argument("--rounds", type=int, default=3, help="the fastest of each counts")
     parser.add_argument("--copies", type=int, help="instead, time this many copies against one")
+    parser.add_argument("--edit", action="store_true", help="instead, time a run after an edit")
     args = parser.parse_args()
 
     for clone in args.clones:
         if args.copies:
             scale(args.build.resolve(), clone, args.rounds, args.copies)
+        elif args.edit:
+            edit(args.build.resolve(), clone, args.rounds)
         else:
             compare(args.build.resolve(), clone, args.rounds)
 

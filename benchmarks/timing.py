@@ -22,15 +22,24 @@ class Run:
 
 
 def run(
-    command: Sequence[str], folder: Path, cores: int | None = None, exits: Sequence[int] = (0, 1)
+    command: Sequence[str],
+    folder: Path,
+    cores: int | None = None,
+    exits: Sequence[int] = (0, 1),
+    cache: Path | None = None,
 ) -> Run:
-    """Runs `command` in `folder`, on at most that many cores."""
+    """Runs `command` in `folder`, on at most that many cores, with this cache or an empty one."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+    with (
+        tempfile.TemporaryFile("w+") as stdout,
+        tempfile.TemporaryFile("w+") as stderr,
+        tempfile.TemporaryDirectory() as empty,
+    ):
         start = time.monotonic()
         child = subprocess.Popen(
             command,
             cwd=folder,
+            env={**os.environ, "RESTITCH_CACHE": str(cache or empty)},
             stdout=stdout,
             stderr=stderr,
             preexec_fn=lambda: os.sched_setaffinity(0, allowed),

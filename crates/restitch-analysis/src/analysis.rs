@@ -1,10 +1,10 @@
 //! The result for one snapshot, and the step to the next.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use restitch_ir::{ExprId, File};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::body::{Body, Call};
 use crate::leaks::Habits;
@@ -18,12 +18,13 @@ use crate::{
 pub struct Analysis {
     project: Project,
     bodies: Bodies,
-    faults: FxHashMap<FileId, Arc<[Fault]>>,
+    /// Those of a file are ranked when they are first asked for.
+    faults: FxHashMap<FileId, OnceLock<Arc<[Fault]>>>,
     /// Before the ranking, to tell which files the next snapshot affects.
     nulls: FxHashMap<FileId, Vec<Fault>>,
     habits: Habits,
     races: Races,
-    affected: Vec<FileId>,
+    affected: FxHashSet<FileId>,
     stats: Stats,
 }
 
@@ -37,21 +38,48 @@ pub struct Stats {
     pub reanalysed: usize,
 }
 
+/// What [`Analysis::stored`] wrote: all that takes long to work out.
+#[derive(Deserialize)]
+pub struct StoredAnalysis(FxHashMap<String, FileId>, Bodies, Races);
+
+impl StoredAnalysis {
+    /// The analysis of `files`, where `earlier` are the files that this one is of. A changed
+    /// declaration can reach far, so after one nothing is taken over.
+    pub fn resume(
+        self,
+        earlier: Vec<Arc<File>>,
+        files: Vec<Arc<File>>,
+        library: Arc<Library>,
+    ) -> Analysis {
+        let Self(ids, bodies, races) = self;
+        let earlier = Project::with_ids(earlier, library.clone(), Arc::new(ids));
+        let project = Project::new(files, library, Some(&earlier));
+        if changes::keeps_declarations(&earlier, &project) {
+            return Analysis::after(&earlier, &bodies, &races, project);
+        }
+        drop((earlier, bodies, races));
+        Analysis::of(project)
+    }
+}
+
 impl Analysis {
     pub fn new(files: Vec<Arc<File>>, library: Arc<Library>) -> Self {
-        let project = Project::new(files, library, None);
-        let bodies = Bodies::analyse(&project, None);
-        let stale = project.file_ids().collect();
-        Self::collect(project, bodies, stale, None)
+        Self::of(Project::new(files, library, None))
     }
 
     /// The analysis of the next snapshot, where the same `Arc` stands for an unchanged file.
     pub fn update(&self, files: Vec<Arc<File>>) -> Self {
         let project = Project::new(files, self.project.shared_library(), Some(&self.project));
-        let stale = changes::stale_files(&self.project, &self.bodies, &project);
-        let earlier = Earlier { bodies: &self.bodies, is_stale: &|file| stale.contains(&file) };
-        let bodies = Bodies::analyse(&project, Some(earlier));
-        Self::collect(project, bodies, stale, Some(self))
+        let mut next = Self::after(&self.project, &self.bodies, &self.races, project);
+        let differs = |file: &FileId| self.nulls.get(file) != next.nulls.get(file);
+        next.affected.extend(next.project.file_ids().filter(differs));
+        next.affected.extend(next.habits.affected(&self.habits, &next.project, &next.bodies));
+        next
+    }
+
+    /// To be read as a [`StoredAnalysis`].
+    pub fn stored(&self) -> impl Serialize {
+        (self.project.ids(), &self.bodies, &self.races)
     }
 
     pub fn project(&self) -> &Project {
@@ -60,7 +88,11 @@ impl Analysis {
 
     /// Every null and leak that could not be ruled out, in source order.
     pub fn candidates(&self, file: FileId) -> &[Fault] {
-        self.faults.get(&file).map_or(&[], |faults| faults)
+        let Some(faults) = self.faults.get(&file) else { return &[] };
+        let nulls = self.nulls.get(&file).map_or(&[][..], Vec::as_slice);
+        faults.get_or_init(|| {
+            candidates::in_file(&self.project, &self.bodies, nulls, &self.habits, file)
+        })
     }
 
     /// The likely ones among them.
@@ -73,8 +105,8 @@ impl Analysis {
     }
 
     /// The files whose findings may differ from those of the snapshot before, in path order.
-    pub fn affected(&self) -> &[FileId] {
-        &self.affected
+    pub fn affected(&self) -> Vec<FileId> {
+        self.project.file_ids().filter(|file| self.affected.contains(file)).collect()
     }
 
     /// What `method` does with the value of `site`, taken as a resource whatever its type. Code that
@@ -118,32 +150,34 @@ impl Analysis {
         self.stats
     }
 
+    fn of(project: Project) -> Self {
+        let bodies = Bodies::analyse(&project, None);
+        let stale = project.file_ids().collect();
+        Self::collect(project, bodies, stale, &Bodies::default(), &Races::default())
+    }
+
+    fn after(old: &Project, old_bodies: &Bodies, old_races: &Races, project: Project) -> Self {
+        let stale = changes::stale_files(old, old_bodies, &project);
+        let earlier = Earlier { bodies: old_bodies, is_stale: &|file| stale.contains(&file) };
+        let bodies = Bodies::analyse(&project, Some(earlier));
+        Self::collect(project, bodies, stale, old_bodies, old_races)
+    }
+
     fn collect(
         project: Project,
         bodies: Bodies,
         mut affected: FxHashSet<FileId>,
-        earlier: Option<&Self>,
+        old_bodies: &Bodies,
+        old_races: &Races,
     ) -> Self {
         let mut stats = Stats::default();
         for (method, result) in project.file_ids().flat_map(|file| bodies.results_in(file)) {
-            let old = earlier.and_then(|earlier| earlier.bodies.result(method));
+            let old = old_bodies.result(method);
             stats.methods += 1;
             stats.cut_short += usize::from(result.cut_short);
             if !old.is_some_and(|old| Arc::ptr_eq(old, result)) {
                 stats.reanalysed += 1;
                 affected.insert(method.file);
-            }
-        }
-        // A trace quotes the files that it passes through.
-        let is_replaced = |file| {
-            earlier.is_some_and(|e| {
-                e.project.find_file(file).map(Arc::as_ptr)
-                    != project.find_file(file).map(Arc::as_ptr)
-            })
-        };
-        for (&file, faults) in earlier.iter().flat_map(|earlier| &earlier.faults) {
-            if faults.iter().flat_map(|fault| &fault.trace).any(|step| is_replaced(step.file)) {
-                affected.insert(file);
             }
         }
         for parts in project.type_ids().map(|id| &project[id].parts).filter(|parts| parts.len() > 1)
@@ -152,27 +186,10 @@ impl Analysis {
                 affected.extend(parts.iter().map(|&(file, _)| file));
             }
         }
+        let races = Races::find(&project, &bodies, old_races, &mut affected);
         let nulls = project_facts::null_candidates(&project, &bodies);
-        let differs =
-            |file: &FileId| earlier.is_some_and(|it| it.nulls.get(file) != nulls.get(file));
-        affected.extend(project.file_ids().filter(differs));
         let habits = Habits::of(&project, &bodies);
-        affected
-            .extend(earlier.iter().flat_map(|it| habits.affected(&it.habits, &project, &bodies)));
-        let races = Races::find(
-            &project,
-            &bodies,
-            earlier.map_or(&Races::default(), |it| &it.races),
-            &mut affected,
-        );
-        let affected: Vec<FileId> =
-            project.file_ids().filter(|file| affected.contains(file)).collect();
-        let mut faults = earlier.map(|earlier| earlier.faults.clone()).unwrap_or_default();
-        faults.par_extend(affected.par_iter().map(|&file| {
-            let nulls = nulls.get(&file).map_or(&[][..], Vec::as_slice);
-            (file, candidates::in_file(&project, &bodies, nulls, &habits, file))
-        }));
-        faults.retain(|&file, found| !found.is_empty() && project.find_file(file).is_some());
+        let faults = project.file_ids().map(|file| (file, OnceLock::new())).collect();
         Self { project, bodies, faults, nulls, habits, races, affected, stats }
     }
 }

@@ -1,6 +1,7 @@
 //! The one answer to "what does this call do": from summaries, else from library facts, else
 //! unknown. A method's name is never part of it.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::body::{Call, CallForm};
@@ -32,7 +33,7 @@ pub enum Source {
 }
 
 /// Some inputs of a call: its receiver as 0, and its arguments from 1.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs(pub(crate) u32);
 
 /// All that a call may do, on any path and in any override.

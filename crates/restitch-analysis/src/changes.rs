@@ -10,6 +10,31 @@ use rustc_hash::{FxHashSet, FxHasher};
 use crate::schedule::Bodies;
 use crate::{Class, FileId, Project, Signature, TypeId};
 
+/// Whether the snapshots differ only inside bodies, so that every name means what it meant.
+pub(crate) fn keeps_declarations(old: &Project, new: &Project) -> bool {
+    let keeps = |id: FileId| {
+        let (before, after) = (old.file(id), new.file(id));
+        Arc::ptr_eq(before, after)
+            || outline(before) == outline(after) && declarations(old, id) == declarations(new, id)
+    };
+    old.file_ids().eq(new.file_ids()) && new.file_ids().all(keeps)
+}
+
+/// The text around the bodies of its members. A field's initialiser counts as part of that.
+fn outline(file: &File) -> Vec<&str> {
+    let members = file.methods.iter().filter(|(_, decl)| decl.kind != MethodKind::Initializer);
+    let members = members.filter(|(_, decl)| decl.parent.is_none());
+    let mut bodies: Vec<_> = members.filter_map(|(_, it)| Some(file.range(it.body?))).collect();
+    bodies.sort();
+    let (text, mut pieces, mut copied) = (file.source.text(), Vec::new(), 0);
+    for body in bodies.into_iter().map(|range| range.as_usize()) {
+        pieces.extend(text.get(copied..body.start));
+        copied = copied.max(body.end);
+    }
+    pieces.extend(text.get(copied..));
+    pieces
+}
+
 /// The changed files, those that call into them, and those that mention a changed declaration.
 pub(crate) fn stale_files(old: &Project, old_bodies: &Bodies, new: &Project) -> FxHashSet<FileId> {
     let is_changed = |id: FileId| match (old.find_file(id), new.find_file(id)) {

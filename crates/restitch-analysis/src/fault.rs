@@ -3,13 +3,13 @@
 use enumset::{EnumSet, EnumSetType};
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, Name};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::flow::Slot;
 use crate::{FileId, LeakSign, MemberName, MethodId, NullSign, ProjectSign};
 
 /// A candidate: a fault that some path shows, and that the analysis cannot rule out.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: FaultKind,
     /// The innermost method or lambda around `site`.
@@ -41,7 +41,7 @@ pub(crate) fn signs<Sign: EnumSetType, const N: usize>(all: [(bool, Sign); N]) -
     all.into_iter().filter_map(|(holds, sign)| holds.then_some(sign)).collect()
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum FaultKind {
     Null {
         cause: NullCause,
@@ -63,7 +63,7 @@ pub enum FaultKind {
     ForgottenField { field: Name, evidence: EnumSet<LeakSign> },
 }
 
-#[derive(Debug, Hash, Deserialize, EnumSetType)]
+#[derive(Debug, Hash, Deserialize, EnumSetType, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum NullCause {
     Literal,
@@ -121,7 +121,7 @@ impl NullCause {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum NullUse {
     /// A member, element, iteration, lock or switch on it.
     Dereference,
@@ -136,14 +136,14 @@ pub enum NullUse {
     EqualsNull,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     pub file: FileId,
     pub range: TextRange,
     pub event: Event,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Event {
     Null(NullCause),
     /// Another place that expects the null.

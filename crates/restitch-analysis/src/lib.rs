@@ -24,7 +24,7 @@ pub mod solver;
 mod test_code;
 mod types;
 
-pub use analysis::{Analysis, Stats};
+pub use analysis::{Analysis, Stats, StoredAnalysis};
 pub use call_effects::{CallEffects, Callee, Inputs, Source};
 pub use effects::{Conflict, Effects, Location, Object, Unknown, operations_in, targets};
 pub use fault::{Event, Fault, FaultKind, Handover, Lifetime, NullCause, NullUse, Step};

@@ -1,13 +1,16 @@
 use std::sync::Arc;
 
 use restitch_ir::Name;
+use serde::{Deserialize, Serialize};
 
 use crate::{CompiledId, LibraryTypeId, TypeId};
 
 /// Supertypes past this many are unknown.
 const MAX_LINEAGE: usize = 256;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub enum Class {
     #[default]
     Unknown,

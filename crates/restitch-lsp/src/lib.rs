@@ -20,6 +20,8 @@ pub struct Settings {
     pub config: Option<PathBuf>,
     /// `None` leaves it to the configuration.
     pub min_confidence: Option<f64>,
+    /// The folder in which analyses are kept between runs, if any.
+    pub cache: Option<PathBuf>,
     pub observer: Arc<dyn Observer>,
 }
 

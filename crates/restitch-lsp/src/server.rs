@@ -339,7 +339,8 @@ mod tests {
         request(2);
         tell("$/cancelRequest", json!({"id": 2}));
 
-        let settings = Settings { config: None, min_confidence: None, observer: Arc::new(Deaf) };
+        let settings =
+            Settings { config: None, min_confidence: None, cache: None, observer: Arc::new(Deaf) };
         let server = std::thread::spawn(|| {
             Server::new(connection, Abilities::of(&Value::Null), settings).run();
         });

@@ -139,8 +139,9 @@ impl Workspace {
             return Ok(key.clone());
         }
         let start = document.path.ancestors().find(|it| it.exists()).unwrap_or(&document.path);
-        let Settings { config, observer, .. } = &self.settings;
-        let setup = Setup::new(&[start.to_owned()], config.as_deref(), observer.clone())?;
+        let Settings { config, cache, observer, .. } = &self.settings;
+        let mut setup = Setup::new(&[start.to_owned()], config.as_deref(), observer.clone())?;
+        setup.cache.clone_from(cache);
         let key = (setup.layout.root().to_owned(), setup.config.path.clone());
         document.project = Some(key.clone());
         let project = Project { setup, engine: None, staleness: Staleness::ChangedOnDisk };

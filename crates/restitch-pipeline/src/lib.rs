@@ -4,6 +4,7 @@
 //! A [`Setup`] opens a [`Session`], [`collect`] answers a [`Query`] about it, and a [`Repairer`]
 //! or a [`Verifier`] turns what was found into a [`Report`].
 
+mod cache;
 mod config;
 pub mod model;
 mod observer;

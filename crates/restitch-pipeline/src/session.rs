@@ -12,6 +12,7 @@ use restitch_validate::Options;
 use restitch_workspace::{Caches, Dependencies, Dependency, Exclude, Layout};
 
 use crate::Observer;
+use crate::cache::Cache;
 use crate::config::{Config, Disk, MAX_INPUT_BYTES, SettingsFiles};
 
 /// A project and its settings, before any source is read.
@@ -24,7 +25,11 @@ pub struct Setup {
     /// What the build files name, and whether it was found.
     pub dependencies: Vec<Dependency>,
     library: Arc<Library>,
+    /// All that `library` was made from, as a key for the cache.
+    library_inputs: String,
     pub current_folder: PathBuf,
+    /// The folder in which analyses are kept between runs, if any.
+    pub cache: Option<PathBuf>,
 }
 
 /// A project as it lies on disk, or in a revision, analysed.
@@ -57,18 +62,31 @@ impl Setup {
                 layout = layout.rooted_at(folder);
             }
         }
-        let mut library = Library::builtin();
+        let (mut library, mut library_inputs) = (Library::builtin(), String::new());
         for facts in &config.library {
             if let Some(text) = files.read(&config.resolve(facts, &*files)?, MAX_INPUT_BYTES)? {
                 library.extend(&facts.to_string_lossy(), &text)?;
+                library_inputs += &format!("{text:?}");
             }
         }
         let found = Dependencies::find(&layout, &exclude, &Caches::from_environment());
+        library_inputs += &found.stamp;
         library.add_build(found.binaries, found.imports);
         let dependencies = found.listed;
         let current_folder = dunce::canonicalize(".").context("cannot open the current folder")?;
         let library = Arc::new(library);
-        Ok(Self { layout, config, exclude, observer, files, dependencies, library, current_folder })
+        Ok(Self {
+            layout,
+            config,
+            exclude,
+            observer,
+            files,
+            dependencies,
+            library,
+            library_inputs,
+            current_folder,
+            cache: None,
+        })
     }
 
     /// Reads no source outside the user's one folder, and names paths from there.
@@ -100,7 +118,14 @@ impl Setup {
 
     pub fn analyse(&self, snapshot: Snapshot) -> Session<'_> {
         self.observer.status(&format!("analysing {}", count(snapshot.sources().count(), "file")));
-        Session { setup: self, engine: Arc::new(Engine::new(snapshot, self.library.clone())) }
+        let Self { layout, library, library_inputs, .. } = self;
+        let engine = match &self.cache {
+            Some(folder) => {
+                Cache { folder, root: layout.root(), library, library_inputs }.analyse(snapshot)
+            }
+            None => Engine::new(snapshot, library.clone()),
+        };
+        Session { setup: self, engine: Arc::new(engine) }
     }
 
     /// A source's path as the user sees it: from the current folder.

@@ -3,6 +3,9 @@
 //! Every answer errs towards "may": an operation that is not understood counts as unknown code.
 //! Two things are taken on trust: library facts, and that `equals`, `hashCode` and `compareTo`
 //! change nothing where code outside the project implements them.
+//!
+//! It is no domain of the solver: the answer is a union over the operations of any part of a body,
+//! whatever their order, and it reads types and arguments that a graph does not keep.
 
 mod callees;
 mod escape;

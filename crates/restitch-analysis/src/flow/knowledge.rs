@@ -2,12 +2,13 @@
 
 use enumset::EnumSet;
 use restitch_ir::ExprId;
+use serde::{Deserialize, Serialize};
 
 use super::nulls::SourceId;
 use super::symbols::{Sym, Term};
 use crate::NullSign;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Knowledge {
     pub(super) null: Option<bool>,
     /// Why it may be null. Without a source, no dereference of it is a candidate.
@@ -88,7 +89,7 @@ impl Knowledge {
 }
 
 /// The inclusive bounds of a number, or of a truth value as 0 and 1. The extremes are no bounds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Range {
     pub(super) low: i32,
     pub(super) high: i32,

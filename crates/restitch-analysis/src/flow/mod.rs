@@ -20,6 +20,7 @@ use std::cell::OnceCell;
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, File, MethodDecl, Name, ParamMode};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use nulls::{Given, NullUses, Slot, Supply, Trust};
 pub(crate) use resources::{Code, ResourceUses};
@@ -36,7 +37,7 @@ use crate::{Class, Event, Fault, FileId, Lifetime, MethodId, Project, Step};
 /// The summary of a larger body keeps no conditions and writes that the body itself is done with.
 const MAX_SMALL_BLOCKS: usize = 40;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct BodyResult {
     pub(crate) summary: Summary,
     /// With their evidence, and not yet ranked. One site may have several.

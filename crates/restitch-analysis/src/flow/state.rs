@@ -1,5 +1,7 @@
 //! All that is known at one point of one path.
 
+use serde::{Deserialize, Serialize};
+
 use super::knowledge::Knowledge;
 use super::resources::{Link, Open};
 use super::symbols::{Sym, Symbols, Term};
@@ -24,7 +26,7 @@ pub(super) struct State {
     pub(super) tested_argument: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Key {
     pub(super) object: Sym,
     /// A member's name, an index, a map's key, or the size.

@@ -2,10 +2,13 @@
 
 use restitch_ir::{BinaryOp, ExprId, Name};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Class, FileId, MemberName, MethodId, Project};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(super) struct Sym(u32);
 
 /// Parameters past this many are not told apart. The input of this number is the running lambda.
@@ -29,7 +32,7 @@ impl Sym {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Term {
     Opaque,
     /// The value on entry of `this`, as 0, or of a parameter, from 1.
@@ -54,7 +57,7 @@ pub(super) enum Term {
     Selects(Sym, Sym),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct NullTest {
     pub(super) expr: ExprId,
     /// The author wrote it as a comparison, and not as `?.` or `??`.
@@ -62,7 +65,7 @@ pub(super) struct NullTest {
 }
 
 /// A class as a summary holds it, which outlives the ids of a snapshot.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum ClassName {
     Project(FileId, Name),
     Other(Class),

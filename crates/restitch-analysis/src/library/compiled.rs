@@ -6,6 +6,7 @@ use restitch_core::Language;
 use restitch_ir::Name;
 use restitch_signatures::{Classpath, MemberDef, MemberKind, TypeDef, TypeDefKind, TypeName};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Library, Trait, Traits};
 use crate::signature::{method_variable, type_variable};
@@ -16,7 +17,7 @@ use crate::{Class, CompiledId, Origin, Parameter, Signature, Type};
 const GENERIC_MATH: &str = "System.Numerics.I";
 
 /// A package, by its position in the classpath.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct PackageId(u32);
 
 #[derive(Debug, Default)]

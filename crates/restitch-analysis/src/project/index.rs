@@ -16,14 +16,22 @@ use crate::{Class, FieldId, FileId, Library, MethodId, Trait, Type, TypeId};
 
 impl Project {
     /// Files that `earlier` had keep their ids.
-    pub fn new(
+    pub fn new(files: Vec<Arc<File>>, library: Arc<Library>, earlier: Option<&Project>) -> Self {
+        Self::with_ids(files, library, earlier.map(|it| Arc::clone(&it.paths)).unwrap_or_default())
+    }
+
+    /// The id of each path that this snapshot or an earlier one had.
+    pub(crate) fn ids(&self) -> &FxHashMap<String, FileId> {
+        &self.paths
+    }
+
+    pub(crate) fn with_ids(
         mut files: Vec<Arc<File>>,
         library: Arc<Library>,
-        earlier: Option<&Project>,
+        mut paths: Arc<FxHashMap<String, FileId>>,
     ) -> Self {
         files.sort_by(|a, b| a.path().cmp(b.path()));
         files.dedup_by(|a, b| a.path() == b.path());
-        let mut paths = earlier.map(|project| Arc::clone(&project.paths)).unwrap_or_default();
         let id_of = |file: &Arc<File>| {
             paths.get(file.path()).copied().unwrap_or_else(|| {
                 let id = FileId(paths.len() as u32);

@@ -2,13 +2,14 @@
 
 use restitch_core::TextRange;
 use restitch_ir::{ExprId, LocalId, Modifiers, Name};
+use serde::{Deserialize, Serialize};
 
 use super::Held;
 use super::domain::Hold;
 use crate::body::Var;
 use crate::{Class, FieldId, FileId, MethodId, Project};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum State {
     /// A static field, or one of `this`.
     Field(FieldId),
@@ -85,7 +86,7 @@ pub(super) enum Timing {
 }
 
 /// Why code runs on other threads.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Start {
     pub file: FileId,
     pub range: TextRange,
@@ -100,7 +101,7 @@ pub struct Start {
     pub(super) is_async: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Cause {
     OneThread,
     ManyThreads,

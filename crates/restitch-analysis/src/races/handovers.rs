@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use restitch_ir::{Arg, ArgMode, CONSTRUCTOR, ExprId, ExprKind, File, Name, StmtKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::library::Role;
 use crate::{Class, Fact, FileId, MethodId, Project, Semantics, is_test};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Handover {
     ToThread,
     ToThreads,
@@ -21,7 +22,7 @@ pub(super) enum Handover {
 /// The method that hands a function over, the function, and to whom.
 type Handed = (MethodId, MethodId, Handover);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Handovers(FxHashMap<FileId, Arc<[Handed]>>);
 
 /// The names of the library's members that start threads, and of those that call back at once.

@@ -3,6 +3,7 @@
 use restitch_ir::{
     ExprId, ExprKind, File, Literal, LocalId, MethodIdx, Modifiers, Name, StmtKind, TypeKind,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Class, Fact, FieldId, FileId, LibraryMember, MethodId, Operand, Project, Role, Semantics,
@@ -12,7 +13,7 @@ use crate::{
 /// How many variables, fields and getters are followed to the lock that they stand for.
 const MAX_ALIASES: u8 = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lock {
     pub holder: Holder,
     pub style: Style,
@@ -20,7 +21,7 @@ pub struct Lock {
     pub foreign: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Holder {
     /// An instance, by the qualified name of its topmost class in the project.
     This(Name),
@@ -35,7 +36,7 @@ pub enum Holder {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Style {
     Monitor,
     Reentrant,
@@ -44,7 +45,7 @@ pub enum Style {
     Semaphore,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Mode {
     Read,
     /// A read lock that keeps out writers and others of its kind.
@@ -52,7 +53,7 @@ pub enum Mode {
     Write,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Held {
     pub lock: Lock,
     pub mode: Mode,

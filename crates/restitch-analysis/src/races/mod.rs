@@ -30,6 +30,7 @@ use restitch_ir::{Name, TypeIdx};
 pub use runners::Root;
 use runners::{Runners, Runs};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use unit::{Entry, outermost};
 pub use unit::{Unit, Use};
 
@@ -42,7 +43,7 @@ const MAX_HOPS: usize = 3;
 /// A unit by its first declaration, which outlives a snapshot, and the threads that enter it.
 type Task = ((FileId, TypeIdx), Vec<Entry>);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Races {
     concurrent: FxHashSet<FileId>,
     handovers: Handovers,
@@ -50,6 +51,7 @@ pub(crate) struct Races {
     by_file: FxHashMap<FileId, Vec<Race>>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Outcome {
     races: Vec<Race>,
     exits: Vec<Entry>,

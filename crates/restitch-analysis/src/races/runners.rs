@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use enumset::{EnumSet, EnumSetType};
 use restitch_ir::{MethodKind, Modifiers};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::handovers::{Handover, Handovers};
 use super::phase::{Phase, declared_shared, has_role, is_run_method, serves_requests};
@@ -13,7 +14,7 @@ use crate::schedule::Bodies;
 use crate::{MethodId, Project, is_test};
 
 /// A method or lambda at which a thread enters the project.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Root {
     pub method: MethodId,
     /// Several threads run it at once, as they do a request handler.
@@ -33,7 +34,7 @@ pub(super) enum Caller {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Runs {
     /// The nearest two, of which the first stands for many threads if any does.
     pub roots: [Option<Root>; 2],

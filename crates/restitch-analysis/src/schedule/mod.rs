@@ -2,10 +2,11 @@
 
 mod reader;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use restitch_ir::MethodIdx;
+use serde::{Deserialize, Serialize};
 
 use self::reader::Reader;
 use crate::body::Body as Graph;
@@ -17,12 +18,12 @@ use crate::{FileId, MethodId, Project};
 const WAVE: usize = 1024;
 
 /// The bodies of a snapshot, by file id and then by method.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Bodies {
     files: Vec<Vec<Body>>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Body {
     /// The bodies that it may call.
     callees: Arc<[MethodId]>,
@@ -31,8 +32,9 @@ pub(crate) struct Body {
     /// When the walk of the calls left it, which is also after those callees.
     order: u32,
     /// The [`Reader`] has come to it.
+    #[serde(skip)]
     is_reached: bool,
-    result: OnceLock<Option<Arc<BodyResult>>>,
+    result: Option<Arc<BodyResult>>,
 }
 
 /// The snapshot before, and which of its files must be read again.
@@ -66,18 +68,20 @@ impl Bodies {
             reader.read_from(roots, &mut bodies);
             for level in bodies.assign_levels(roots, &mut order) {
                 let level: Vec<_> = level.into_iter().map(|it| (it, reader.take(it))).collect();
-                level.into_par_iter().with_min_len(8).for_each(|(method, graph)| {
+                let solved = level.into_par_iter().with_min_len(8).map(|(method, graph)| {
                     let reused = earlier.and_then(|earlier| bodies.reusable(method, earlier));
-                    let result = reused.unwrap_or_else(|| bodies.solve(project, method, graph));
-                    bodies.body(method).result.get_or_init(|| result);
+                    (method, reused.unwrap_or_else(|| bodies.solve(project, method, graph)))
                 });
+                for (method, result) in solved.collect::<Vec<_>>() {
+                    bodies.body_mut(method).result = result;
+                }
             }
         }
         bodies
     }
 
     pub(crate) fn result(&self, method: MethodId) -> Option<&Arc<BodyResult>> {
-        self.files.get(method.file.0 as usize)?.get(method.index.index())?.result.get()?.as_ref()
+        self.files.get(method.file.0 as usize)?.get(method.index.index())?.result.as_ref()
     }
 
     pub(crate) fn results_in(
@@ -86,7 +90,7 @@ impl Bodies {
     ) -> impl Iterator<Item = (MethodId, &Arc<BodyResult>)> {
         let bodies = self.files[file.0 as usize].iter().enumerate();
         bodies.filter_map(move |(at, body)| {
-            Some((MethodId { file, index: MethodIdx::new(at) }, body.result.get()?.as_ref()?))
+            Some((MethodId { file, index: MethodIdx::new(at) }, body.result.as_ref()?))
         })
     }
 

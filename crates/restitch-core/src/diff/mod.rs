@@ -5,7 +5,7 @@ mod read;
 mod tests;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -18,7 +18,9 @@ use crate::{Edit, SourceFile, TextRange};
 /// Past this many words, a block of changed lines stays one edit: refining it is quadratic.
 const MAX_REFINED_WORDS: usize = 4000;
 
-/// The search for the fewest changes takes time with the square of their number.
+/// The search for the fewest changes takes time with the square of their number. Past the first
+/// limit it settles for nearly the fewest, and past the second for one.
+const FEW_DIFFERENCES: usize = 500;
 const MAX_DIFFERENCES: usize = 20_000;
 
 /// The items `old` became the items `new`. Both count from 0, and one may be empty.
@@ -60,25 +62,43 @@ pub fn edits_between(source: &SourceFile, text: &str) -> Vec<Edit> {
 
 /// The runs in which two sequences differ, in order, with equal items between any two.
 pub fn changes<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Change> {
-    if old.len() + new.len() > MAX_DIFFERENCES && unmatched(old, new) > MAX_DIFFERENCES {
-        return vec![one_change(old, new)];
-    }
-    let mut found: Vec<Change> = Vec::new();
-    // The positions inside `similar`'s insertions and deletions can be stale; lengths never are.
-    let (mut old_at, mut new_at) = (0, 0);
-    for operation in similar::capture_diff_slices(Algorithm::Myers, old, new) {
-        let (tag, from, to) = operation.as_tag_tuple();
-        let change = Change { old: old_at..old_at + from.len(), new: new_at..new_at + to.len() };
-        (old_at, new_at) = (change.old.end, change.new.end);
-        match found.last_mut() {
-            _ if tag == DiffTag::Equal => {}
-            Some(last) if last.old.end == change.old.start => {
-                (last.old.end, last.new.end) = (old_at, new_at);
-            }
-            _ => found.push(change),
+    let differences = if old.len() + new.len() > FEW_DIFFERENCES { unmatched(old, new) } else { 0 };
+    let pairs = match differences {
+        0..=FEW_DIFFERENCES => equal_pairs(Algorithm::Myers, old, new),
+        MAX_DIFFERENCES.. => return vec![one_change(old, new)],
+        _ => {
+            // What only one side has cannot match, and without it few differences are left.
+            let [(old_at, old_kept), (new_at, new_kept)] = [shared(old, new), shared(new, old)];
+            let pairs = equal_pairs(Algorithm::Patience, &old_kept, &new_kept).into_iter();
+            pairs.map(|(from, to)| (old_at[from], new_at[to])).collect()
         }
+    };
+    let (mut found, mut next) = (Vec::new(), (0, 0));
+    for (from, to) in pairs.into_iter().chain([(old.len(), new.len())]) {
+        found.extend(((from, to) != next).then_some(Change { old: next.0..from, new: next.1..to }));
+        next = (from + 1, to + 1);
     }
     found
+}
+
+/// The positions, in each sequence, of the items that stay.
+fn equal_pairs<T: Hash + Ord>(algorithm: Algorithm, old: &[T], new: &[T]) -> Vec<(usize, usize)> {
+    // The positions inside `similar`'s insertions and deletions can be stale; lengths never are.
+    let (mut pairs, mut old_at, mut new_at) = (Vec::new(), 0, 0);
+    for operation in similar::capture_diff_slices(algorithm, old, new) {
+        let (tag, from, to) = operation.as_tag_tuple();
+        if tag == DiffTag::Equal {
+            pairs.extend((old_at..).zip(new_at..).take(from.len()));
+        }
+        (old_at, new_at) = (old_at + from.len(), new_at + to.len());
+    }
+    pairs
+}
+
+/// Those of `items` that `others` has too, and their positions.
+fn shared<'a, T: Hash + Eq>(items: &'a [T], others: &[T]) -> (Vec<usize>, Vec<&'a T>) {
+    let others: HashSet<_> = others.iter().collect();
+    items.iter().enumerate().filter(|(_, item)| others.contains(item)).unzip()
 }
 
 /// How many items have no partner in the other sequence, whatever their order.

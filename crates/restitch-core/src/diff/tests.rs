@@ -136,3 +136,12 @@ fn the_diff_of_a_fix_is_that_of_its_whole_file() {
         }
     }
 }
+
+#[test]
+fn many_changes_stay_apart() {
+    let text =
+        |body: &str| String::from_iter((0..600).map(|n| format!("m{n} {{\n{body}{n}\n}}\n")));
+    let expected =
+        (0..600).map(|n| super::Change { old: 3 * n + 1..3 * n + 2, new: 4 * n + 1..4 * n + 3 });
+    assert_eq!(super::changed_lines(&text("old"), &text("try\nnew")), Vec::from_iter(expected));
+}

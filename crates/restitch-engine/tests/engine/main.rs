@@ -1,6 +1,7 @@
 mod findings;
 mod fuzzing;
 mod properties;
+mod resuming;
 
 use std::sync::{Arc, LazyLock};
 

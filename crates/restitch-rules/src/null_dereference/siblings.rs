@@ -15,6 +15,8 @@ use crate::site::{Site, mentions_of};
 
 /// Each costs a reading of its method.
 const MAX_CALLERS: usize = 24;
+/// How many expressions before and after the origin are searched: some thousand lines.
+const REACH: usize = 4000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Coping {
@@ -41,7 +43,8 @@ pub(super) fn copings(site: &Site, source: Source, origin: ExprId) -> Vec<Coping
     }
     let (file, mut found) = (site.file, Vec::new());
     let owner = file[file[site.method.index].owner].range;
-    for (other, _) in file.exprs.iter().filter(|(_, expr)| owner.contains(expr.range)) {
+    let near = origin.index().saturating_sub(REACH)..file.exprs.len().min(origin.index() + REACH);
+    for other in near.map(ExprId::new).filter(|&other| owner.contains(file.range(other))) {
         if other == origin || !is_same_source(site, origin, other) {
             continue;
         }

@@ -92,7 +92,10 @@ fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {
         StmtKind::Declare { variables, .. } => Some(file[variables.first()?.local].ty.is_none()),
         _ => None,
     });
-    let balance: i32 = declarations.map(|is_var| if is_var { 1 } else { -1 }).sum();
+    let balance = *site
+        .shared
+        .var_lead
+        .get_or_init(|| declarations.map(|is_var| if is_var { 1 } else { -1 }).sum());
     let written = match &file[file.peel(resource.expr)].kind {
         ExprKind::New(new) => Some(file.source.slice(new.ty.as_ref()?.range)),
         ExprKind::Cast { ty, .. } => Some(file.source.slice(ty.range)),
@@ -101,10 +104,10 @@ fn type_name(patch: &mut Patch, resource: &Resource) -> Option<String> {
     // A new `using` directive could make other names ambiguous.
     let class = site.project.class_name(resource.ty.class);
     let is_familiar =
-        file.locals.iter().any(|(_, local)| local.ty.as_ref().map(|ty| ty.name) == class);
+        || file.locals.iter().any(|(_, local)| local.ty.as_ref().map(|ty| ty.name) == class);
     let (allows_var, prefers_var) = match site.file.language() {
         Language::Java => (site.version() >= 10, balance > 0),
-        Language::CSharp => (true, balance >= 0 || written.is_none() && !is_familiar),
+        Language::CSharp => (true, balance >= 0 || written.is_none() && !is_familiar()),
     };
     if allows_var && prefers_var {
         return Some("var".to_owned());

@@ -14,7 +14,11 @@ impl Site<'_> {
     /// The major language version: the stated one, else the oldest in common use that accepts
     /// the syntax of this file.
     pub(crate) fn version(&self) -> u8 {
-        self.level.version.unwrap_or_else(|| match self.file.language() {
+        self.level.version.unwrap_or_else(|| self.written_version())
+    }
+
+    fn written_version(&self) -> u8 {
+        *self.shared.version.get_or_init(|| match self.file.language() {
             Language::Java => java_version(self.file),
             Language::CSharp => csharp_version(self.file),
         })
@@ -23,7 +27,7 @@ impl Site<'_> {
     /// The oldest .NET that the file targets, counted as in [`restitch_core::LanguageLevel`]. If
     /// it is not stated, the one that came with the C# that the file is written in.
     pub(crate) fn runtime(&self) -> u8 {
-        self.level.runtime.unwrap_or_else(|| match csharp_version(self.file) {
+        self.level.runtime.unwrap_or_else(|| match self.pick(0, self.written_version()) {
             10.. => 6,
             9 => 5,
             8 => 3,

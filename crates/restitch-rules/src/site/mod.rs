@@ -43,6 +43,9 @@ pub(crate) struct Shared {
     bodies: HashMap<StmtId, MethodIdx>,
     /// In source order.
     locals: OnceLock<Vec<LocalId>>,
+    version: OnceLock<u8>,
+    /// How many more declarations have `var` than a type.
+    pub(crate) var_lead: OnceLock<i32>,
     pub(crate) layout: OnceLock<crate::edit::Layout>,
     /// The identifiers that follow no dot.
     pub(crate) words: OnceLock<HashSet<String>>,

@@ -39,6 +39,8 @@ pub(crate) struct FindingArgs {
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) cache: super::CacheArgs,
+    #[command(flatten)]
     sources: SourceArgs,
 }
 
@@ -72,7 +74,9 @@ struct SourceArgs {
 impl FindingArgs {
     /// The project around `paths`, with its settings.
     pub(crate) fn setup(&self, paths: &[PathBuf], console: &Console) -> Result<Setup> {
-        Setup::new(paths, self.config.as_deref(), console.observer())
+        let mut setup = Setup::new(paths, self.config.as_deref(), console.observer())?;
+        setup.cache = self.cache.analyses();
+        Ok(setup)
     }
 
     pub(crate) fn reads_standard_input(&self) -> bool {

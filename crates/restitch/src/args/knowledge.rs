@@ -69,7 +69,7 @@ fn encoder(name: &str, console: &Console) -> Result<Box<dyn Encoder>> {
             name,
             &required,
             &optional,
-            &super::model::cache_folder("hub")?,
+            &super::cache::cache_folder("hub")?,
             &super::model::environment,
         )?;
     }

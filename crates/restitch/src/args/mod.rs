@@ -1,5 +1,6 @@
 //! The commands, and the groups of flags that several share. A command's own are in its file.
 
+mod cache;
 mod findings;
 mod knowledge;
 mod model;
@@ -14,6 +15,7 @@ use restitch_core::Kind;
 use restitch_pipeline::{Repairer, Session, Setup};
 use restitch_validate::{Level, Options};
 
+pub(crate) use self::cache::CacheArgs;
 pub(crate) use self::findings::FindingArgs;
 pub(crate) use self::knowledge::{KnowledgeArgs, RetrievalArgs};
 pub(crate) use self::model::{ClientArgs, ModelArgs, PromptArgs};
@@ -51,6 +53,9 @@ pub(crate) struct Cli {
     /// How many threads to use [default: one for each core]
     #[arg(long, short, global = true, value_name = "N")]
     pub(crate) jobs: Option<NonZeroU16>,
+    /// Neither read nor write the cache of analyses, of a model's answers and of verdicts
+    #[arg(long, global = true)]
+    no_cache: bool,
 }
 
 #[derive(Subcommand)]

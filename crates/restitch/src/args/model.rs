@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, value_parser};
 use restitch_model::batch::Requests;
@@ -78,9 +78,8 @@ pub(crate) struct ClientArgs {
     /// The time limit of each request [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     model_timeout: Option<u32>,
-    /// Neither read nor write the cache of answers, and of the verdicts of `fix`
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: super::CacheArgs,
     /// Ask no server: write the unanswered prompts to this OpenAI batch file
     #[arg(long, value_name = "FILE")]
     batch_out: Option<PathBuf>,
@@ -136,7 +135,7 @@ impl ModelArgs {
 
 impl ClientArgs {
     pub(crate) fn cache(&self, name: &str) -> Option<PathBuf> {
-        cache_folder(name).ok().filter(|_| !self.no_cache)
+        self.cache.folder(name)
     }
 
     pub(crate) fn names_a_source(&self) -> bool {
@@ -205,11 +204,4 @@ fn one_of<T: Copy + Send + Sync>(
 
 pub(super) fn environment(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// Outside every project, so that no analysed repository can plant an answer.
-pub(super) fn cache_folder(name: &str) -> Result<PathBuf> {
-    let root = environment("RESTITCH_CACHE").map(PathBuf::from);
-    let root = root.or_else(|| Some(dirs::cache_dir()?.join("restitch")));
-    Ok(root.context("there is no home folder for the cache; set RESTITCH_CACHE")?.join(name))
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use restitch_lsp::{Settings, serve};
 
 use crate::Status;
-use crate::args::number_up_to;
+use crate::args::{CacheArgs, number_up_to};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -19,10 +19,17 @@ pub(crate) struct LspArgs {
     /// Changes nothing; some editors pass it to every server
     #[arg(long)]
     stdio: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
 }
 
 pub(crate) fn run(args: &LspArgs, console: &Console) -> Result<Status> {
     let (config, min_confidence) = (args.config.clone(), args.min_confidence);
-    serve(Settings { config, min_confidence, observer: console.observer() })?;
+    serve(Settings {
+        config,
+        min_confidence,
+        cache: args.cache.analyses(),
+        observer: console.observer(),
+    })?;
     Ok(Status::Clean)
 }

@@ -75,7 +75,9 @@ pub(crate) fn run(args: &ReviewArgs, console: &Console) -> Result<Status> {
         }
     };
     let PipelineArgs { findings, validation, repair, output: format } = &args.pipeline;
-    let branch = Branch::new(layout, revisions, findings.config.as_deref(), console.observer())?;
+    let mut branch =
+        Branch::new(layout, revisions, findings.config.as_deref(), console.observer())?;
+    branch.setup.cache = findings.cache.analyses();
     let session = branch.open()?;
     let options = branch.validation(validation.options(&branch.setup));
     let repairer = repair.repairer(&session, options.clone(), console)?;

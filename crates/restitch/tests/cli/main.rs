@@ -3,6 +3,7 @@
 mod analyzers;
 mod bad_input;
 mod benchmark;
+mod cache;
 mod candidates;
 mod check;
 mod comparing;
@@ -103,6 +104,7 @@ impl Project {
 fn restitch(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_restitch"));
     command.current_dir(folder).env_remove("CLICOLOR_FORCE");
+    command.env("RESTITCH_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
 }
 

@@ -4,6 +4,7 @@
 use enumset::{EnumSet, EnumSetType};
 use restitch_ir::{ExprId, MethodKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::fault::signs;
 use crate::flow::Flow;
@@ -16,7 +17,7 @@ use crate::{MemberName, MethodId, NullCause, NullSign, NullUse, Step, Target, Tr
 const MAX_CONSULTED: usize = 16;
 
 /// A place whose values many bodies see.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Slot {
     Field(MemberName),
     /// The values of the map in this field.
@@ -35,7 +36,7 @@ impl Slot {
 }
 
 /// Each list names a slot once.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct NullUses {
     pub(crate) tested: Vec<(Slot, ExprId)>,
     pub(crate) trusted: Vec<Trust>,
@@ -54,7 +55,7 @@ impl NullUses {
 }
 
 /// A dereference on a path that has neither tested nor assigned the value.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Trust {
     pub(crate) slot: Slot,
     pub(crate) site: ExprId,
@@ -81,14 +82,14 @@ pub(crate) enum Given {
 }
 
 /// A value that is stored, passed or returned at `expr`, and is not known to be present.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Transfer {
     pub(crate) from: Supply,
     pub(crate) to: Slot,
     pub(crate) expr: ExprId,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Supply {
     Null(NullCause, ExprId),
     Slot(Slot),

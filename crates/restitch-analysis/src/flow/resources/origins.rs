@@ -2,6 +2,7 @@
 
 use enumset::{EnumSet, enum_set};
 use restitch_ir::ExprId;
+use serde::{Deserialize, Serialize};
 
 use super::Open;
 use crate::body::{Call, CallForm, End, Instr, Op, Point, Value};
@@ -24,7 +25,7 @@ const INHERITED: EnumSet<LeakSign> = enum_set!(
         | LeakSign::RunsOn
 );
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::flow) struct Opened {
     /// The steps that acquire it, in the factory or constructor.
     history: Box<[Step]>,

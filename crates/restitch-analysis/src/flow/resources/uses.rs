@@ -2,11 +2,12 @@
 
 use enumset::EnumSet;
 use restitch_ir::{ExprId, Name};
+use serde::{Deserialize, Serialize};
 
 use crate::body::{Call, CallForm};
 use crate::{Class, FieldId, LeakSign, Project, Target};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ResourceUses {
     /// The fields that are given a resource, with its acquisition and what is known of that.
     pub(crate) owning: Vec<(FieldId, ExprId, EnumSet<LeakSign>)>,
@@ -26,7 +27,7 @@ pub(crate) struct ResourceUses {
 }
 
 /// A method or constructor by name, which is the same in every snapshot.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Code {
     pub(crate) owner: Option<Name>,
     pub(crate) name: Name,

@@ -5,6 +5,7 @@ mod export;
 
 use enumset::EnumSet;
 use restitch_ir::Name;
+use serde::{Deserialize, Serialize};
 
 pub(super) use apply::Instance;
 
@@ -22,7 +23,7 @@ const MAX_NAMES: usize = 32;
 
 /// Its symbols are positions in `terms`. Inputs are numbered with `this` as 0, and the parameters
 /// from 1.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(super) terms: Box<[Term]>,
     /// The ways in which it returns; none if it never does.
@@ -45,7 +46,7 @@ pub(crate) struct Summary {
     pub(super) opens: Option<Opened>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Case {
     /// What must hold of the inputs on entry.
     pub(super) conditions: Box<[(Sym, Knowledge)]>,
@@ -62,7 +63,7 @@ pub(super) struct Case {
 }
 
 /// A dereference of an input with no test. A caller discharges it, inherits it or reports it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Latent {
     pub(super) value: Sym,
     pub(super) conditions: Vec<(Sym, Knowledge)>,
@@ -72,7 +73,7 @@ pub(super) struct Latent {
     pub(super) place: Step,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Throws {
     #[default]
     Never,
@@ -81,7 +82,7 @@ pub(super) enum Throws {
     Expectedly,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Effects {
     pub(super) is_impure: bool,
     pub(super) runs_unknown_code: bool,
@@ -93,7 +94,7 @@ pub(super) struct Effects {
     pub(super) touched: Inputs,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ownership {
     pub(super) closes: u32,
     pub(super) keeps: u32,

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use restitch_core::Language;
 use restitch_ir::{CONSTRUCTOR, ExprId, ExprKind, File, Literal, Modifiers, Name, Node, TypeKind};
+use serde::{Deserialize, Serialize};
 
 use super::RaceKind;
 use crate::library::Role;
@@ -13,7 +14,7 @@ use crate::races::{Access, Op, State, Unit, Use};
 use crate::{Basics, Class, Project, Trait};
 
 /// What is known of the object that a variable refers to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Nature {
     /// A primitive, a struct, or an object that never changes.
     Value,

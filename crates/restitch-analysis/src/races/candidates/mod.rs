@@ -11,6 +11,7 @@ pub(super) use case::{Case, Suspect, stored_literal};
 use restitch_ir::ExprId;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use search::first_argument;
+use serde::{Deserialize, Serialize};
 
 use super::callers::Inquiry;
 use super::evidence::{Evidence, Sign};
@@ -24,7 +25,7 @@ const MAX_USES: usize = 4_000;
 /// From this many on, findings with one cause are shown as one.
 const MIN_REPEATS: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RaceKind {
     /// Without the lock that guards the state elsewhere.
     Unguarded,
@@ -53,14 +54,14 @@ pub enum RaceKind {
 }
 
 /// An expression, and the method or lambda that it stands in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Point {
     pub method: MethodId,
     pub expr: ExprId,
 }
 
 /// A candidate: one for each piece of state and each method that uses it unsafely.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Race {
     pub kind: RaceKind,
     pub evidence: Evidence,

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use enumset::{EnumSet, EnumSetType};
 use restitch_core::{Finding, Kind};
 use restitch_ir::{MethodKind, Modifiers};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::callers::Inquiry;
 use super::candidates::{Case, Suspect};
@@ -149,7 +149,7 @@ pub enum Sign {
     Subsumed,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub signs: EnumSet<Sign>,
     pub confidence: f64,

@@ -1,3 +1,5 @@
+mod stored;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
