@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Fit the ranking's weights to labelled findings and to bugs that were later fixed.
 
-Each report is the output of `check --min-confidence 0 --format json`. REPORTS holds OWNER+NAME.json
-for each repository of labels.tsv, and what `field-bugs/replay.py --keep REPORTS` writes.
+docs/ranking.md says what REPORTS must hold.
 The figures that it prints are those of weights fitted without the repository in question.
 """
 
@@ -22,9 +21,10 @@ HERE = Path(__file__).parent
 TABLES = HERE.parent / "crates/restitch-analysis/src/ranking"
 KINDS = ("null", "leak", "race")
 BANDS = ((0.05, 0.25), (0.25, 0.5), (0.5, 0.75), (0.75, 1.01))
-FOLDS, STEPS = 5, 200
+FOLDS, STEPS = 5, 600
 # How far, in log-odds, a judged weight is expected to be off.
 SPREAD = 0.5
+MARGIN, FIRMNESS = 0.2, 100.0
 PRIOR = ""
 
 Finding = dict[str, Any]
@@ -81,6 +81,20 @@ def read_fixed(reports: Path, kind: str) -> list[Fixed]:
     ]
 
 
+def read_cases(reports: Path, kind: str) -> list[tuple[Signs, bool]]:
+    """The signs of each candidate that must stay shown, or must stay hidden."""
+    lines = (reports / "cases.tsv").read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines)
+    cases = {((PRIOR, *row[2].split()), row[1] == "true") for row in rows if row[0] == kind}
+    for path in reports.glob("shown-*.json"):
+        findings = json.loads(path.read_bytes())["findings"]
+        cases |= {
+            (signs(it), True) for it in findings if it["kind"] == kind and it["confidence"] >= 0.5
+        }
+    # A certain null is shown whatever its weights.
+    return sorted((of, is_shown) for of, is_shown in cases if not (is_shown and "certain" in of))
+
+
 def odds(weights: Weights, of: Signs) -> float:
     return math.exp(sum(weights[sign] for sign in of))
 
@@ -89,11 +103,14 @@ def confidence(weights: Weights, of: Signs) -> float:
     return round(1 - 1 / (1 + odds(weights, of)), 2)
 
 
-def fit(judged: Weights, labelled: list[Labelled], fixed: list[Fixed]) -> Weights:
+def fit(
+    judged: Weights, labelled: list[Labelled], fixed: list[Fixed], cases: list[tuple[Signs, bool]]
+) -> Weights:
     """Logistic regression with a Gaussian prior round the judged weights.
 
     Fixed bugs were chosen by their outcome, so they cannot say how many findings are real. They
     enter as matched cases and controls: which of a file's candidates was the one to be fixed.
+    The rule cases are constraints: they pull only while they are on the wrong side of a half.
     """
     weights, squares = dict(judged), dict.fromkeys(judged, 1e-9)
     for _ in range(STEPS):
@@ -105,13 +122,17 @@ def fit(judged: Weights, labelled: list[Labelled], fixed: list[Fixed]) -> Weight
                 each = [odds(weights, of) for of in group]
                 scale = direction / sum(each)
                 residuals += [(of, share * scale) for of, share in zip(group, each, strict=True)]
+        for of, is_shown in cases:
+            side = 1 if is_shown else -1
+            if (short := MARGIN - side * math.log(odds(weights, of))) > 0:
+                residuals.append((of, side * FIRMNESS * short))
         slope = {sign: (judged[sign] - weights[sign]) / SPREAD**2 for sign in judged}
         for of, residual in residuals:
             for sign in of:
                 slope[sign] += residual
         for sign, step in slope.items():
             squares[sign] += step**2
-            weights[sign] += 0.15 * step / math.sqrt(squares[sign])
+            weights[sign] += 0.3 * step / math.sqrt(squares[sign])
     return weights
 
 
@@ -135,18 +156,21 @@ def corrections(kind: str, reports: Path) -> str:
     table = tomllib.loads((TABLES / f"{kind}.toml").read_text(encoding="utf-8"))
     judged: Weights = {PRIOR: table["prior"], **table["signs"]}
     labelled, fixed = read_labelled(reports, kind), read_fixed(reports, kind)
+    cases = read_cases(reports, kind)
     repositories = sorted({it.repository for it in labelled} | {bug.repository for bug in fixed})
     print(f"{kind}, as judged")
     print_figures(dict.fromkeys(repositories, judged), labelled, fixed)
     held_out: dict[str, Weights] = {}
     for aside in (repositories[fold::FOLDS] for fold in range(FOLDS)):
         rest = [it for it in labelled if it.repository not in aside]
-        weights = fit(judged, rest, [bug for bug in fixed if bug.repository not in aside])
+        weights = fit(judged, rest, [bug for bug in fixed if bug.repository not in aside], cases)
         held_out |= dict.fromkeys(aside, weights)
     print(f"{kind}, fitted")
     print_figures(held_out, labelled, fixed)
-    weights = fit(judged, labelled, fixed)
-    added = {sign: round(weights[sign] - judged[sign], 1) + 0.0 for sign in sorted(judged)}
+    weights = fit(judged, labelled, fixed, cases)
+    broken = [of for of, is_shown in cases if (confidence(weights, of) >= 0.5) != is_shown]
+    print(f"  {len(broken)} of {len(cases)} cases change sides", *broken, sep="\n  ")
+    added = {sign: round(weights[sign] - judged[sign], 2) + 0.0 for sign in sorted(judged)}
     lines = [f"[{kind}]", f"prior = {added.pop(PRIOR)}", "", f"[{kind}.signs]"]
     return "\n".join(lines + [f"{sign} = {value}" for sign, value in added.items() if value])
 

@@ -48,6 +48,16 @@ pub(crate) fn offered(case: &Case) -> Result<(Vec<SourceFile>, Vec<Fix>), String
     Ok((world.files.iter().map(|file| (*file.source).clone()).collect(), fixes.collect()))
 }
 
+/// With `SIGNS=FILE`, appends what the cases show and hide, which a fit of the weights must keep so.
+fn write_signs(world: &World) {
+    let Some(path) = std::env::var_os("SIGNS") else { return };
+    let line =
+        |it: &Finding| format!("{}\t{}\t{}\n", it.kind.name(), it.is_likely(), it.signs.join(" "));
+    let lines: String = world.findings.iter().chain(&world.unlikely).map(line).collect();
+    let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
+    std::io::Write::write_all(&mut file, lines.as_bytes()).unwrap();
+}
+
 impl Outcome {
     fn check(&mut self, case: &Case, page_of: Option<&str>) -> Result<(), String> {
         let (world, marked) = self.start(case, "\n", page_of)?;
@@ -106,6 +116,7 @@ impl Outcome {
             markers.extend(found.into_iter().map(|marker| (&block.path, marker)));
         }
         let world = World::new(sources)?;
+        write_signs(&world);
         let (mut unmarked, mut marked) = (world.findings.clone(), Vec::new());
         for (path, marker) in markers {
             if let Source::Unlikely { rule } | Source::RuledOut { rule } = &marker.source {

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const MAX_RESULTS: usize = 25_000;
+/// From this confidence, a result has the level of its rule.
+const LIKELY: f64 = 0.6;
 const MAX_FLOW_STEPS: usize = 1000;
 const MAX_DESCRIPTION: usize = 1024;
 
@@ -94,7 +96,12 @@ fn result<'a>(
     let mut result = json!({
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
-        "level": level(finding.kind),
+        "level": match finding.confidence {
+            LIKELY.. => level(finding.kind),
+            Finding::DEFAULT_MIN_CONFIDENCE.. => "warning",
+            _ => "note",
+        },
+        "rank": (finding.confidence * 100.0).round(),
         "message": message(&finding.message),
         "locations": [{"physicalLocation": physical(report, &finding.location)}],
         "partialFingerprints": {"restitch/v1": finding.fingerprint},

@@ -7,7 +7,7 @@ fn a_run_that_read_nothing_fails() {
     let project = Project::new(&[("notes.txt", ""), (".gitignore", "out/\n"), ("out/A.java", "")]);
     project.run(&["check"]).exits(2).says("found no .java or .cs file");
     project.run(&["check", "missing"]).exits(2).says("cannot open missing");
-    project.run(&["fix", "notes.txt"]).exits(2).says("neither a folder nor");
+    project.run(&["fix", "notes.txt"]).exits(2).says("neither a folder, a .java");
     project.write("B.java", b"\0\x01\x02");
     project.write("C.cs", "}}} not ( code");
     project

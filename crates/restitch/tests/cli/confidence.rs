@@ -63,6 +63,28 @@ fn text_lists_the_likeliest_first() {
 }
 
 #[test]
+fn sarif_ranks_each_result_and_json_says_why() {
+    let certain = "class B { int size() { String text = null; return text.length(); } }";
+    let project = Project::new(&[("A.java", STOCK), ("B.java", certain)]);
+    let run = |format| -> Value {
+        let stdout = project.run(&["check", "--min-confidence=0", "--format", format]).stdout;
+        serde_json::from_str(&stdout).unwrap()
+    };
+    let (findings, results) =
+        (run("json")["findings"].take(), run("sarif")["runs"][0]["results"].take());
+    let pairs = findings.as_array().unwrap().iter().zip(results.as_array().unwrap());
+    let mut levels = Vec::new();
+    for (finding, result) in pairs {
+        assert_eq!(result["rank"], (finding["confidence"].as_f64().unwrap() * 100.0).round());
+        assert_eq!(finding["why"].is_string(), finding["kind"] != "perf", "{finding}");
+        levels.push(result["level"].as_str().unwrap());
+    }
+    levels.sort_unstable();
+    levels.dedup();
+    assert_eq!(levels, ["error", "note", "warning"]);
+}
+
+#[test]
 fn a_baseline_keeps_what_is_too_unlikely_to_be_shown() {
     let project = Project::new(&[("A.java", STOCK)]);
     let higher = format!("--min-confidence={}", least_likely(&project).1);

@@ -244,7 +244,7 @@ impl Flow<'_> {
         if known.source.is_some() {
             return self.weaken(state, result, NullSign::Declared);
         }
-        if known.null.is_some() || site.inputs.contains(&result) {
+        if known.null.is_some() || site.inputs.contains(&result) || self.is_explained(result) {
             return;
         }
         let declared = Step {

@@ -159,6 +159,10 @@ impl Flow<'_> {
         self.nulls.noted.explained.insert(result);
     }
 
+    pub(super) fn is_explained(&self, result: Sym) -> bool {
+        self.nulls.noted.explained.contains(&result)
+    }
+
     pub(in crate::flow) fn note_store(&mut self, state: &State, key: Key, value: Sym, at: ExprId) {
         let Some(member) = self.symbols.member_name(key.member).filter(|it| it.is_declared())
         else {
@@ -272,9 +276,9 @@ impl Flow<'_> {
                 (usage == NullUse::Argument, NullSign::PassedOn),
             ])
             | self.handler_evidence(self.at.block);
-        let uses = &mut self.result.nulls;
         let is_explained =
-            state.known(&self.symbols, value).source.is_some() || noted.explained.contains(&value);
+            state.known(&self.symbols, value).source.is_some() || self.is_explained(value);
+        let uses = &mut self.result.nulls;
         let consulted = uses.consulted.len() as u8;
         uses.trusted.push(Trust {
             slot,
