@@ -1,13 +1,26 @@
 //! The declaration of a resource, written anew for one that has no variable.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use restitch_analysis::{Class, Target};
 use restitch_core::{Declined, Language, TextRange};
 use restitch_ir::{ExprKind, Modifiers, StmtKind};
+use serde::Deserialize;
 
 use super::leave_open::LeaveOpen;
 use super::resource::{Holder, Resource};
 use crate::edit::Patch;
 use crate::site::{Proof, prove};
+
+static USUAL: LazyLock<UsualNames> =
+    LazyLock::new(|| toml::from_str(include_str!("names.toml")).expect("built-in names"));
+
+#[derive(Deserialize)]
+struct UsualNames {
+    classes: BTreeMap<String, Vec<String>>,
+    methods: BTreeMap<String, Vec<String>>,
+}
 
 pub(super) struct Variable {
     pub(super) name: String,
@@ -129,15 +142,11 @@ fn suggestions(resource: &Resource) -> Vec<String> {
     }
     let mut letters = class.chars();
     let whole = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-    let usual: &[&str] = match &site.file[site.file.peel(resource.expr)].kind {
-        _ if class.ends_with("InputStream") => &["in", "input"],
-        _ if class.ends_with("OutputStream") => &["out", "output"],
-        _ if class.ends_with("ResultSet") => &["rows"],
-        ExprKind::Call(call) if call.name == "lines" => &["lines"],
-        ExprKind::Call(call) if ["list", "walk", "find"].contains(&call.name.as_str()) => {
-            &["paths"]
-        }
-        _ => &[],
+    let by_class = USUAL.classes.iter().find(|(ending, _)| class.ends_with(ending.as_str()));
+    let usual = match (by_class, &site.file[site.file.peel(resource.expr)].kind) {
+        (Some((_, names)), _) => Some(names),
+        (None, ExprKind::Call(call)) => USUAL.methods.get(call.name.as_str()),
+        (None, _) => None,
     };
     // `file` would suggest the name of one.
     let short = match (
@@ -148,5 +157,5 @@ fn suggestions(resource: &Resource) -> Vec<String> {
         ("File", None) => None,
         _ => Some(last_word.to_lowercase()),
     };
-    usual.iter().map(|&name| name.to_owned()).chain(short).chain([whole]).collect()
+    usual.into_iter().flatten().cloned().chain(short).chain([whole]).collect()
 }
