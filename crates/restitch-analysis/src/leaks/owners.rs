@@ -93,7 +93,7 @@ impl<'a> Owner<'a> {
                     }
                 };
                 // A timer that outlives its owner is not meant to.
-                let evidence = evidence | LeakSign::InField | origin - LeakSign::RunsOn;
+                let evidence = evidence | LeakSign::InField | (origin - LeakSign::RunsOn);
                 let range = project.file(method.file)[site].range;
                 let closing = closer.map(|it| Step {
                     file: it.file,

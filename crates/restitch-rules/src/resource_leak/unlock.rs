@@ -1,15 +1,15 @@
 //! Releases a lock or permit in a `finally` block.
 
-use restitch_analysis::{Fact, Operand, Target};
+use restitch_analysis::{Fact, Operand};
 use restitch_core::{Declined, Fix, Safety, Unproven};
-use restitch_ir::{ExprId, ExprKind, Modifiers, Node, StmtId, StmtKind, UnaryOp};
+use restitch_ir::{ExprId, ExprKind, Node, StmtId, StmtKind, UnaryOp};
 
-use super::extent::{Extent, check_splits, is_trivial};
+use super::extent::{Extent, is_trivial};
 use super::scope::is_plain_throw;
 use super::values::{awaited_call, operand_of};
 use crate::edit::Patch;
 use crate::fault_text::quote;
-use crate::site::{Proof, Site, prove};
+use crate::site::Site;
 
 /// A lock that the call of a site takes.
 pub(super) struct Hold<'a> {
@@ -55,7 +55,7 @@ impl<'a> Hold<'a> {
                     self.declined("is released by a `try` statement that cannot start earlier")
                 );
             }
-            let proof = self.prove(&extent, &releases, last.is_some());
+            let proof = Err(self.doubt(&extent, &releases, last.is_some()));
             let hoisted = extent.hoist(&mut patch, site)?;
             if !hoisted.is_empty() {
                 return Err(self.declined("guards declarations that later code needs"));
@@ -72,7 +72,7 @@ impl<'a> Hold<'a> {
             return Err(self.declined("is released on a path that then goes on without it"));
         }
         let code = self.release_code(&patch, &releases)?;
-        let proof = self.prove(&extent, &releases, last.is_some());
+        let proof = Err(self.doubt(&extent, &releases, last.is_some()));
         let has_exits = extent.inside().iter().any(|&stmt| !site.exits(stmt).is_empty());
         if (has_exits || !extent.outliving(site).is_empty())
             && extent.list[end..].iter().all(|&stmt| is_trivial(site, stmt))
@@ -97,7 +97,6 @@ impl<'a> Hold<'a> {
             _ => patch.wrap(first, last, &format!("{hoisted}try"), &clause)?,
         }
         releases.into_iter().for_each(|release| patch.delete(release));
-        let proof = proof.and_then(|()| check_splits(&patch, site));
         Ok(patch.finish(title, Safety::Safe)?.requiring(proof))
     }
 
@@ -206,8 +205,9 @@ impl<'a> Hold<'a> {
         Ok(format!("{}.{};", patch.code(self.lock), patch.layout.call(&name, "")))
     }
 
-    /// Only runs that throw release the lock anew, it is the same lock then, and no callee releases it.
-    fn prove(&self, extent: &Extent, releases: &[StmtId], ends_released: bool) -> Proof {
+    /// No such patch is safe: a lockout may keep its permit on purpose, and a lock may hide an
+    /// update that an exception has left half made.
+    fn doubt(&self, extent: &Extent, releases: &[StmtId], ends_released: bool) -> Unproven {
         let (site, label) = (self.site, self.label());
         let is_released = |exit: StmtId| {
             let (list, at) = site.list_around(exit);
@@ -216,62 +216,16 @@ impl<'a> Hold<'a> {
                 || site.enclosing(exit).into_iter().any(is_in_finally)
         };
         let mut exits = extent.inside().iter().flat_map(|&stmt| site.exits(stmt));
-        prove(
-            exits.all(is_released) && (ends_released || !site.all_complete(extent.inside())),
-            format!(
+        let only_on_failure =
+            exits.all(is_released) && (ends_released || !site.all_complete(extent.inside()));
+        Unproven(match only_on_failure {
+            true => format!(
+                "after an exception others can now take {label}, and may see half an update"
+            ),
+            false => format!(
                 "a path that does not throw now releases {label} too, and may be meant to keep it"
             ),
-        )?;
-        let mut inner = extent.inside().iter().flat_map(|&stmt| site.statements_in(stmt));
-        if inner.any(|it| {
-            matches!(
-                site.file[it].kind,
-                StmtKind::YieldReturn(_)
-                    | StmtKind::Goto(_)
-                    | StmtKind::Declare { using: Some(_), .. }
-            )
-        }) {
-            return Err(Unproven(format!("{label} may now be released at another time")));
-        }
-        prove(
-            self.is_private_and_paired(),
-            format!("other code may release or replace {label} meanwhile"),
-        )
-    }
-
-    /// Whether the lock is a private, final field, and each method that names it takes it too.
-    fn is_private_and_paired(&self) -> bool {
-        let (site, file) = (self.site, self.site.file);
-        let Target::Field(field) = site.semantics.target(self.lock) else { return false };
-        let (decl, owner) = (&site.project[field], site.project.owner_of_field(field));
-        let is_named = |expr: ExprId| matches!(file[expr].kind, ExprKind::Name(name) | ExprKind::Member { name, .. } if name == decl.name);
-        let takers: Vec<_> = site
-            .project
-            .described_members(site.semantics.class_of(self.lock))
-            .filter(|it| it.has(Fact::Locks(self.operand)) || it.has(Fact::ReadLocks(self.operand)))
-            .map(|it| it.name)
-            .collect();
-        let called = |mention: ExprId| match &file[site.parent_expr(mention)?].kind {
-            ExprKind::Call(call) if call.receiver == Some(mention) => Some(call.name),
-            _ => None,
-        };
-        let mentions = file
-            .exprs
-            .iter()
-            .map(|(expr, _)| expr)
-            .filter(|&it| is_named(it) && !site.is_written(it));
-        let mentions: Vec<_> = mentions.map(|it| (site.method_of(it), called(it))).collect();
-        let takes = |method| {
-            mentions
-                .iter()
-                .find(|it| it.0 == method)
-                .is_some_and(|it| it.1.is_some_and(|name| takers.contains(&name)))
-        };
-        decl.modifiers.has(Modifiers::PRIVATE)
-            && decl.modifiers.has(Modifiers::FINAL)
-            && site.project[owner].parts.len() == 1
-            && decl.initializer.is_some_and(|it| matches!(file[it].kind, ExprKind::New(_)))
-            && mentions.iter().all(|&(method, name)| name.is_some() && takes(method))
+        })
     }
 
     fn label(&self) -> String {

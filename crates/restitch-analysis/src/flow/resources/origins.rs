@@ -89,7 +89,7 @@ impl Flow<'_> {
         }
         let is_factory = call.form != CallForm::New
             && self.project.library().follows(Convention::Opens, &call.name);
-        origin.signs = origin.signs & INHERITED
+        origin.signs = (origin.signs & INHERITED)
             | signs([
                 (has(Trait::Light), LeakSign::Light),
                 (is_said(Fact::Collected), LeakSign::Collected),
