@@ -15,6 +15,17 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 5] = [Self::Null, Self::Leak, Self::Race, Self::Perf, Self::Other];
 
+    /// Its name as MSBuild and `.editorconfig` want one.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Null => "RST001",
+            Self::Leak => "RST002",
+            Self::Race => "RST003",
+            Self::Perf => "RST004",
+            Self::Other => "RST005",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Null => "null",

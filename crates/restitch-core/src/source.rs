@@ -14,6 +14,10 @@ pub enum Encoding {
     Utf16Be,
     /// Stands for every single-byte encoding: it maps each byte to one character and back.
     Windows1252,
+    /// A character of these may end in the byte of `\`. They are used only where a build names them.
+    ShiftJis,
+    Gbk,
+    Big5,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -82,6 +86,14 @@ impl SourceFile {
     }
 
     /// The bytes to store. For a decoded file these are the bytes it was decoded from.
+    /// Its bytes read in another encoding, if that gives each of them back.
+    pub fn read_as(&self, encoding: Encoding) -> Option<Self> {
+        let bytes = self.encode().ok()?;
+        let text = encoding.codec().decode_without_bom_handling_and_without_replacement(&bytes)?;
+        (encoding.encode(&text).ok()? == bytes)
+            .then(|| Self::new(self.path(), self.language(), encoding, text.into_owned()))
+    }
+
     pub fn encode(&self) -> Result<Vec<u8>, SourceError> {
         self.encoding.encode(&self.text)
     }
@@ -187,6 +199,27 @@ impl Encoding {
         }
     }
 
+    /// The one of many bytes to a character that Java's or .NET's name for it, or a code page, means.
+    pub fn multi_byte(label: &str) -> Option<Self> {
+        let label = label.trim().to_lowercase();
+        let page = label.trim_start_matches(|it: char| !it.is_ascii_digit());
+        let named = encoding_rs::Encoding::for_label(label.as_bytes());
+        let pages = [(Self::ShiftJis, "932"), (Self::Gbk, "936"), (Self::Big5, "950")];
+        pages.into_iter().find(|it| it.1 == page || Some(it.0.codec()) == named).map(|it| it.0)
+    }
+
+    fn codec(self) -> &'static encoding_rs::Encoding {
+        match self {
+            Self::Utf8 | Self::Utf8WithMark => encoding_rs::UTF_8,
+            Self::Utf16Le => encoding_rs::UTF_16LE,
+            Self::Utf16Be => encoding_rs::UTF_16BE,
+            Self::Windows1252 => encoding_rs::WINDOWS_1252,
+            Self::ShiftJis => encoding_rs::SHIFT_JIS,
+            Self::Gbk => encoding_rs::GBK,
+            Self::Big5 => encoding_rs::BIG5,
+        }
+    }
+
     pub fn encode(self, text: &str) -> Result<Vec<u8>, SourceError> {
         let units = || std::iter::once(0xFEFF).chain(text.encode_utf16());
         Ok(match self {
@@ -194,10 +227,12 @@ impl Encoding {
             Self::Utf8WithMark => [UTF8_MARK, text.as_bytes()].concat(),
             Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
             Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
-            Self::Windows1252 => match encoding_rs::WINDOWS_1252.encode(text) {
-                (_, _, true) => return Err(SourceError::Unencodable),
-                (bytes, _, false) => bytes.into_owned(),
-            },
+            Self::Windows1252 | Self::ShiftJis | Self::Gbk | Self::Big5 => {
+                match self.codec().encode(text) {
+                    (_, _, true) => return Err(SourceError::Unencodable),
+                    (bytes, _, false) => bytes.into_owned(),
+                }
+            }
         })
     }
 }

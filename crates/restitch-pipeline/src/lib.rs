@@ -13,6 +13,7 @@ mod repair;
 mod report;
 pub mod review;
 mod session;
+mod silenced;
 mod sources;
 mod verification;
 pub mod write;

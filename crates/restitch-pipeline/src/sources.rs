@@ -14,6 +14,7 @@ use crate::model::Triage;
 use crate::outside::{self, Driver, Sources};
 use crate::repair::LateGate;
 use crate::session::{Session, Setup};
+use crate::silenced::Silencer;
 
 /// Where findings come from, and which of them count. An empty list asks for all.
 #[derive(Debug, Clone, Default)]
@@ -107,6 +108,7 @@ pub(crate) struct Selection<'a> {
     setup: &'a Setup,
     query: &'a Query,
     baseline: Baseline,
+    silencer: Silencer,
 }
 
 impl<'a> Selection<'a> {
@@ -124,7 +126,7 @@ impl<'a> Selection<'a> {
             baseline =
                 Baseline::parse(&text).with_context(|| format!("cannot use {}", path.display()))?;
         }
-        Ok(Self { setup, query, baseline })
+        Ok(Self { setup, query, baseline, silencer: Silencer::default() })
     }
 
     pub(crate) fn narrow(&self, mut findings: Vec<Finding>, builtin: bool) -> Result<Found> {
@@ -146,6 +148,7 @@ impl<'a> Selection<'a> {
                 && !self.is_likely_enough(it)
                 && self.covers(&it.location.file, it.kind, &it.rule, &it.fingerprint)
                 && !self.baseline.contains(it)
+                && !self.silencer.hides(self.setup, it)
         })
     }
 
@@ -171,6 +174,7 @@ impl<'a> Selection<'a> {
                 &finding.rule,
                 &finding.fingerprint,
             )
+            && (!self.query.fingerprints.is_empty() || !self.silencer.hides(self.setup, finding))
     }
 
     /// Whether a finding of this description is asked for.

@@ -11,4 +11,4 @@ pub use baseline::{Baseline, BaselineEntry, BaselineError};
 pub use comment::ignoring;
 pub use generated::{is_generated, is_generated_at, marked_ranges};
 pub use screen::{Screened, screen};
-pub use suppression::{StaleSuppression, Suppression};
+pub use suppression::{StaleSuppression, Suppression, is_alias, names_rule};

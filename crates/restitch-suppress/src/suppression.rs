@@ -88,12 +88,7 @@ impl Suppression {
     }
 
     pub(crate) fn names(&self, kind: Kind, rule: &str) -> bool {
-        let name = self.name.trim_start_matches("restitch:");
-        let aliases = ALIASES.iter().filter(|(of, _)| *of == kind);
-        ["all", "restitch", kind.name(), rule].contains(&name)
-            // A pragma's identifier cannot hold a hyphen.
-            || name.replace('_', "-") == rule
-            || aliases.flat_map(|(_, names)| *names).any(|alias| *alias == name)
+        names_rule(&self.name, kind, rule) || is_alias(&self.name, kind)
     }
 
     /// What is wrong with it, given that it hides no built-in candidate.
@@ -111,6 +106,20 @@ impl Suppression {
         };
         Some(StaleSuppression { location: Location::new(&file.source, comment), message })
     }
+}
+
+/// Whether `name` is that of the rule itself, of its kind, or of all.
+pub fn names_rule(name: &str, kind: Kind, rule: &str) -> bool {
+    let name = name.trim_start_matches("restitch:");
+    ["all", "restitch", kind.name()].contains(&name)
+        // An identifier of .NET cannot hold a hyphen, and has no case.
+        || [rule, kind.code()].iter().any(|it| it.eq_ignore_ascii_case(&name.replace('_', "-")))
+        || name == rule
+}
+
+/// Whether `name` is another tool's for a bug of this kind.
+pub fn is_alias(name: &str, kind: Kind) -> bool {
+    ALIASES.iter().any(|(of, names)| *of == kind && names.contains(&name))
 }
 
 /// `// restitch-ignore RULE, RULE: reason`, or `restitch-ignore-file`.

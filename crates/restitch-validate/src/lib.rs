@@ -44,7 +44,7 @@ pub use plant::{Wrap, literal, plant};
 pub use reach::{Reach, Site, SiteFinder};
 pub use secrets::mask;
 pub use steps::loose::ASSEMBLY;
-pub use tools::{Tool, dotnet_home, tools};
+pub use tools::{Tool, dotnet_home, tools, unmet_sdk};
 pub use validator::Validator;
 
 /// How far validation goes. Each level includes those before it.

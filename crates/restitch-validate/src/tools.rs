@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use crate::files;
 use crate::process::{Command, find_program};
@@ -40,7 +40,12 @@ const KNOWN: [(&str, &str, &str, &str); 6] = [
 
 pub fn tools() -> Vec<Tool> {
     let inspect = |(name, option, purpose, advice)| {
-        let path = find_program(name);
+        // Maven and Gradle take their JDK from there.
+        let home = env::var_os("JAVA_HOME").filter(|it| name == "javac" && !it.is_empty());
+        let advice = if home.is_some() { "point JAVA_HOME at a JDK" } else { advice };
+        let in_home =
+            home.map(|it| Path::new(&it).join(format!("bin/javac{}", env::consts::EXE_SUFFIX)));
+        let path = in_home.or_else(|| find_program(name));
         let version = path.as_deref().and_then(|path| version_of(path, option));
         Tool { name, purpose, path, version, advice }
     };
@@ -58,6 +63,31 @@ fn version_of(program: &Path, option: &str) -> Option<String> {
     let text = crate::excerpt::without_colour(&output.text());
     let word = text.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
     word.filter(|_| output.success()).map(|word| word.trim_end_matches('!').to_owned())
+}
+
+/// The `global.json` in or above `folder`, and the SDK that it asks for, if no installed one will do.
+pub fn unmet_sdk(folder: &Path) -> Option<(PathBuf, String)> {
+    let path = folder.ancestors().map(|it| it.join("global.json")).find(|it| it.is_file())?;
+    let (_, text) = restitch_core::Encoding::decode(&fs::read(&path).ok()?).ok()?;
+    let settings: serde_json::Value = serde_json::from_str(&text).ok()?;
+    let (wanted, policy) =
+        (settings["sdk"]["version"].as_str()?, settings["sdk"]["rollForward"].as_str());
+    let listing = Command::new(find_program("dotnet")?).arg("--list-sdks").run().ok()?.stdout;
+    // How many of major, minor, feature band and patch may not differ.
+    let fixed = match policy.unwrap_or("patch").to_lowercase().trim_start_matches("latest") {
+        "major" => 0,
+        "minor" => 1,
+        "feature" => 2,
+        "disable" => 4,
+        _ => 3,
+    };
+    let parts = |version: &str| match version_numbers(Path::new(version))[..] {
+        [major, minor, patch, ..] => [major, minor, patch / 100, patch % 100],
+        _ => [0; 4],
+    };
+    let mut installed = listing.lines().filter_map(|line| line.split(' ').next()).map(parts);
+    let suits = |it: [u32; 4]| it >= parts(wanted) && it[..fixed] == parts(wanted)[..fixed];
+    (!installed.any(suits)).then(|| (path, wanted.to_owned()))
 }
 
 /// The newest installed SDK's C# compiler, and the framework to compile against.

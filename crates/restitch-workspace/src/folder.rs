@@ -9,6 +9,7 @@ use restitch_core::{Language, SourceError, SourceFile};
 use restitch_engine::Snapshot;
 
 use crate::layout::{UNITY_VERSION, files_ending};
+use crate::settings::as_declared;
 use crate::{Exclude, LINK, Layout, empty_snapshot, relative_path};
 
 /// Leaves out what git ignores, hidden folders and build output, unless the user named them.
@@ -30,7 +31,7 @@ pub fn read_folder(layout: &Layout, exclude: &Exclude) -> Snapshot {
     paths.retain(|path| !exclude.matches(path, !is_source(path)));
     let read = |path: PathBuf| {
         let name = relative_path(layout.root(), &path);
-        let source = read_source(&name, &path).map(Arc::new);
+        let source = read_source(&name, &path).map(|it| Arc::new(as_declared(it, layout.root())));
         (name, source)
     };
     for (name, source) in paths.into_par_iter().map(read).collect::<Vec<_>>() {

@@ -7,6 +7,7 @@ mod folder;
 mod layout;
 mod level;
 mod revision;
+mod settings;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ pub use folder::read_folder;
 pub use layout::{Layout, LayoutError, relative_path};
 use restitch_engine::Snapshot;
 pub use revision::read_revision;
+pub use settings::{Reader, Silenced};
 
 const LINK: &str = "it is a symbolic link; name its target to have that checked";
 

@@ -5,6 +5,7 @@ use restitch_core::{Language, SourceError, SourceFile};
 use restitch_engine::Snapshot;
 use restitch_git::{Git, GitError};
 
+use crate::settings::as_declared;
 use crate::{Exclude, LINK, Layout, empty_snapshot};
 
 /// The sources at `revision`. Those that another, `known` revision holds too are taken from its
@@ -42,7 +43,8 @@ pub fn read_revision(
         let bytes =
             blobs.get(entry.blob).ok_or_else(|| GitError::Missing(entry.path.to_owned()))?;
         let source = SourceFile::decode(entry.path, bytes).map_err(|error| error.to_string());
-        snapshot.add(entry.path.to_owned(), source.map(Arc::new));
+        snapshot
+            .add(entry.path.to_owned(), source.map(|it| Arc::new(as_declared(it, layout.root()))));
     }
     Ok(snapshot)
 }

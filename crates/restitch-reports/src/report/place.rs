@@ -55,6 +55,7 @@ impl Place {
             (None, Encoding::Utf8) => in_bytes(count),
             (None, Encoding::Utf8WithMark) => in_bytes(count.saturating_sub(3)),
             (None, Encoding::Windows1252) => in_units(count, Columns::CodePoints),
+            (None, Encoding::ShiftJis | Encoding::Gbk | Encoding::Big5) => None,
             (None, Encoding::Utf16Le | Encoding::Utf16Be) => {
                 in_units(count.saturating_sub(2) / 2, Columns::Utf16)
             }

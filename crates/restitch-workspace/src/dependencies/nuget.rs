@@ -30,7 +30,7 @@ const WEB: [&str; 5] = [
 ];
 
 pub(super) fn resolve(path: &Path, caches: &Caches) -> (Vec<Located>, Vec<Import>) {
-    let project = Project::with_central_versions(path);
+    let project = Project::as_built(path, &read_text);
     let named = project.items("PackageReference").filter_map(|item| {
         let name = item.get("Include")?;
         let is_same =

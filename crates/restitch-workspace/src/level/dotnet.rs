@@ -4,6 +4,7 @@ use restitch_core::{CodeStyle, LanguageLevel};
 
 use super::{Properties, expand, leading_number, parse_xml};
 use crate::layout::{files_ending, read_text};
+use crate::settings::Reader;
 
 const PARENTHESES: [&str; 2] = ["$(", ")"];
 const SHARED: &str = "Directory.Build.props";
@@ -21,7 +22,7 @@ const IMPLICIT: [&str; 7] = [
 /// The level of the project files in `folder`.
 pub(super) fn level_in(folder: &Path) -> Option<LanguageLevel> {
     let levels = files_ending(folder, &[".csproj"]).into_iter().map(|path| {
-        let mut project = Project::after(&[SHARED], &path);
+        let mut project = Project::after(&[SHARED], &path, &read_text);
         project.opened.extend(global_usings_in(folder));
         project.level()
     });
@@ -73,15 +74,15 @@ impl Item {
 }
 
 impl Project {
-    pub(crate) fn with_central_versions(path: &Path) -> Self {
-        Self::after(&[SHARED, "Directory.Packages.props"], path)
+    pub(crate) fn as_built(path: &Path, read: Reader) -> Self {
+        Self::after(&[SHARED, "Directory.Packages.props"], path, read)
     }
 
     /// Reads the nearest file of each of these names first, as MSBuild does.
-    fn after(shared: &[&str], path: &Path) -> Self {
+    fn after(shared: &[&str], path: &Path, read: Reader) -> Self {
         let mut project = Self::default();
         let shared = shared.iter().filter_map(|name| nearest(path.parent()?, name));
-        shared.chain([path.to_owned()]).for_each(|it| project.read(&it));
+        shared.chain([path.to_owned()]).for_each(|it| project.read(&it, read));
         project
     }
 
@@ -94,11 +95,11 @@ impl Project {
         expand(text, &self.properties, PARENTHESES)
     }
 
-    fn read(&mut self, path: &Path) {
+    fn read(&mut self, path: &Path, read: Reader) {
         // Imports may form a loop.
         const MAX_FILES: usize = 32;
         self.files_read += 1;
-        let Some(text) = read_text(path).filter(|_| self.files_read <= MAX_FILES) else { return };
+        let Some(text) = read(path).filter(|_| self.files_read <= MAX_FILES) else { return };
         let (Some(document), Some(folder)) = (parse_xml(&text), path.parent()) else { return };
         for node in document.descendants().filter(|node| node.is_element()) {
             let name = node.tag_name().name();
@@ -107,7 +108,7 @@ impl Project {
                 self.items.push((name.to_owned(), Item::of(node)));
             }
             if let ("Import", Some(imported)) = (name, node.attribute("Project")) {
-                self.import(folder, imported);
+                self.import(folder, imported, read);
             } else if name == "Using" {
                 let list = |key| {
                     node.attribute(key).into_iter().flat_map(|it| it.split(';')).map(str::to_owned)
@@ -125,14 +126,14 @@ impl Project {
         }
     }
 
-    fn import(&mut self, folder: &Path, imported: &str) {
+    fn import(&mut self, folder: &Path, imported: &str, read: Reader) {
         let path = if imported.contains("FileAbove") && imported.contains(SHARED) {
             folder.parent().and_then(|above| nearest(above, SHARED))
         } else {
             let relative = imported.replace("$(MSBuildThisFileDirectory)", "").replace('\\', "/");
             Some(folder.join(relative.trim_start_matches('/')))
         };
-        path.iter().for_each(|path| self.read(path));
+        path.iter().for_each(|path| self.read(path, read));
     }
 
     /// Conditions are not evaluated: a conditional value joins the list of possible ones.

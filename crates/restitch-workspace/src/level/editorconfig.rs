@@ -6,10 +6,11 @@ use ec4rs::{ConfigParser, Properties, PropertiesSource};
 use restitch_core::{CodeStyle, Indent, Language};
 
 use crate::layout::read_text;
+use crate::settings::Reader;
 
 /// `style` with the settings for `file`.
 pub(super) fn applied(style: CodeStyle, file: &Path, language: Language) -> CodeStyle {
-    let properties = properties_of(file);
+    let properties = properties_of(file, &read_text);
     // .NET lets a severity follow: `true:warning`.
     let value = |key: &str| {
         let raw = properties.get_raw_for_key(key.to_lowercase()).filter_unset().into_option()?;
@@ -58,10 +59,10 @@ pub(super) fn applied(style: CodeStyle, file: &Path, language: Language) -> Code
 }
 
 /// The files are read here, since the library takes neither UTF-16 nor a limit on their size.
-fn properties_of(file: &Path) -> Properties {
+pub(crate) fn properties_of(file: &Path, read: Reader) -> Properties {
     let mut configurations = Vec::new();
     for folder in file.ancestors().skip(1) {
-        let Some(text) = read_text(&folder.join(".editorconfig")) else { continue };
+        let Some(text) = read(&folder.join(".editorconfig")) else { continue };
         let Ok(parser) = ConfigParser::new_buffered(std::io::Cursor::new(text)) else { continue };
         let is_root = parser.is_root;
         configurations.push((folder, parser));

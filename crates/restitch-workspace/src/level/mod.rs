@@ -2,7 +2,7 @@
 //! the oldest wins: code for it compiles under all.
 
 pub(crate) mod dotnet;
-mod editorconfig;
+pub(crate) mod editorconfig;
 mod java;
 mod unity;
 

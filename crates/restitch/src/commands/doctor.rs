@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use restitch_core::count;
+use restitch_core::{Language, count};
 use restitch_pipeline::Setup;
 use restitch_validate::process::find_program;
 use restitch_validate::{Analyzer, Tool};
@@ -26,11 +26,12 @@ pub(crate) fn run(args: &DoctorArgs, console: &Console) -> Result<Status> {
     };
     console.print(format!("restitch {}\n", env!("CARGO_PKG_VERSION")))?;
     console.status("looking for tools");
-    section("Tools", restitch_validate::tools().iter().map(tool).collect())?;
+    let tools = restitch_validate::tools();
+    section("Tools", tools.iter().map(tool).collect())?;
     section("Analyzers, for --analyzer only", Analyzer::ALL.map(analyzer).into())?;
     section("Models on this machine, for --model local: and --encoder only", local_models())?;
     let setup = Setup::new(std::slice::from_ref(&args.path), None, console.observer())?;
-    section("Project", project(&setup))?;
+    section("Project", project(&setup, &tools))?;
     if !setup.dependencies.is_empty() {
         section("Dependencies, read for their signatures", dependencies(&setup.dependencies))?;
     }
@@ -86,7 +87,7 @@ fn local_models() -> Vec<String> {
     vec![server, encoder]
 }
 
-fn project(setup: &Setup) -> Vec<String> {
+fn project(setup: &Setup, tools: &[Tool]) -> Vec<String> {
     let config = setup.config.path.as_ref().map(|path| path.display().to_string());
     let mut lines = vec![
         format!("root     {}", setup.layout.root().display()),
@@ -99,6 +100,18 @@ fn project(setup: &Setup) -> Vec<String> {
     }
     if levels.is_empty() {
         lines.push("sources  no .java or .cs files".to_owned());
+    }
+    let java = levels.keys().filter(|it| it.0 == Language::Java).filter_map(|it| it.1).max();
+    let jdk = tools.iter().find(|it| it.name == "javac").and_then(|it| it.version.as_deref());
+    let release =
+        jdk.and_then(|it| it.trim_start_matches("1.").split('.').next()?.parse::<u8>().ok());
+    if let Some((java, release)) = java.zip(release).filter(|(java, release)| java > release) {
+        lines.push(format!(
+            "needs    JDK {java}, and this one is {release}: point JAVA_HOME at a newer one"
+        ));
+    }
+    if let Some((path, version)) = restitch_validate::unmet_sdk(setup.layout.root()) {
+        lines.push(format!("needs    .NET SDK {version}, by {}: install it", path.display()));
     }
     for ((language, version), files) in levels {
         let version = version

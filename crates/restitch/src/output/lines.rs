@@ -1,6 +1,5 @@
 //! One line for each finding.
 
-use restitch_core::Kind;
 use restitch_pipeline::{Entry, Report};
 
 use super::text::safety_name;
@@ -19,14 +18,7 @@ pub(super) fn msbuild(report: &Report) -> String {
     each(report, |Entry { finding, .. }, line, column| {
         let path = report.session.setup.layout.root().join(&finding.location.file);
         let path = path.components().collect::<std::path::PathBuf>();
-        let number = match finding.kind {
-            Kind::Null => 1,
-            Kind::Leak => 2,
-            Kind::Race => 3,
-            Kind::Perf => 4,
-            Kind::Other => 5,
-        };
-        format!("{}({line},{column}): warning RST{number:03}:", path.display())
+        format!("{}({line},{column}): warning {}:", path.display(), finding.kind.code())
     })
 }
 

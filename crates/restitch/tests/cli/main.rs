@@ -36,6 +36,7 @@ mod released;
 mod reports;
 mod review;
 mod saved_files;
+mod settings;
 mod speed;
 mod steering;
 mod style;
