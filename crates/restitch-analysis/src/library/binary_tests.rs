@@ -37,8 +37,9 @@ fn each_member_is_declared_with_that_many_parameters() {
             let counts = needed.count()..=if spreads { usize::MAX } else { it.params.len() };
             member.selector.arity.is_none_or(|arity| counts.contains(&arity))
         };
+        let above = library.lineage(Class::Library(member.owner));
         match library.ty(member.owner).language {
-            _ if library.binary(Class::Library(member.owner)).is_none() => false,
+            _ if !above.iter().all(|&it| library.binary(it).is_some()) => false,
             Language::Java => !namesakes(&library, member).iter().any(takes),
             Language::CSharp => {
                 let is_static = library.binary(Class::Library(member.owner)).is_some_and(|it| {
