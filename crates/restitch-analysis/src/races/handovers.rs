@@ -12,11 +12,11 @@ use crate::{Class, Fact, FileId, MethodId, Project, Semantics, is_test};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Handover {
-    ToThread,
-    ToThreads,
-    ToRequests,
-    ToUi,
-    ToUnknown,
+    Thread,
+    Threads,
+    Requests,
+    Ui,
+    Unknown,
 }
 
 /// The method that hands a function over, the function, and to whom.
@@ -98,13 +98,13 @@ fn read(project: &Project, names: &Names, id: FileId) -> Vec<Handed> {
             });
             let has = |fact| member.flatten().is_some_and(|it| it.has(fact));
             let how = match () {
-                _ if lists(Role::Serves, name) => Some(Handover::ToRequests),
-                _ if has(Fact::Parallel) => Some(Handover::ToThreads),
-                _ if has(Fact::Spawns) && is_in_loop(file, call) => Some(Handover::ToThreads),
-                _ if has(Fact::Spawns) => Some(Handover::ToThread),
-                _ if lists(Role::PostsToUi, name) => Some(Handover::ToUi),
+                _ if lists(Role::Serves, name) => Some(Handover::Requests),
+                _ if has(Fact::Parallel) => Some(Handover::Threads),
+                _ if has(Fact::Spawns) && is_in_loop(file, call) => Some(Handover::Threads),
+                _ if has(Fact::Spawns) => Some(Handover::Thread),
+                _ if lists(Role::PostsToUi, name) => Some(Handover::Ui),
                 _ if names.immediate.contains(&name) => None,
-                _ => Some(Handover::ToUnknown),
+                _ => Some(Handover::Unknown),
             };
             let Some(how) = how else { continue };
             found.extend(behind(project, giver, function).into_iter().map(|it| (giver, it, how)));

@@ -184,17 +184,15 @@ impl Runs {
                 Self { others: (self.others - Caller::Main) | Caller::StartUp, ..self }
             }
             None => self,
-            Some(Handover::ToRequests) => Self::requests(callee),
-            Some(Handover::ToThread) => Self::thread(callee, self.many().is_some()),
-            Some(Handover::ToThreads) => Self::thread(callee, true),
-            Some(Handover::ToUi) => Caller::Ui.into(),
+            Some(Handover::Requests) => Self::requests(callee),
+            Some(Handover::Thread) => Self::thread(callee, self.many().is_some()),
+            Some(Handover::Threads) => Self::thread(callee, true),
+            Some(Handover::Ui) => Caller::Ui.into(),
             // What is registered during start-up runs afterwards.
-            Some(Handover::ToUnknown)
-                if !self.others.is_disjoint(Caller::StartUp | Caller::Main) =>
-            {
+            Some(Handover::Unknown) if !self.others.is_disjoint(Caller::StartUp | Caller::Main) => {
                 Self { others: self.others | Caller::Unknown, ..self }
             }
-            Some(Handover::ToUnknown) => self,
+            Some(Handover::Unknown) => self,
         }
     }
 
