@@ -29,7 +29,7 @@ impl Flow<'_> {
             Fact::Holds(_) if self.held_as(state, lock).is_some() => {
                 state.assume(&self.symbols, result, true);
             }
-            Fact::Locks(_) | Fact::ReadLocks(_) => {
+            Fact::Locks(_) | Fact::ReadLocks(_) if !member.has(Fact::Optimistic) => {
                 // A loop over many locks is undone by another, of which the path cannot tell the rounds.
                 let is_one_lock = !self.body[self.at.block].in_loop
                     || self.symbols.field(lock).is_some()
