@@ -1,6 +1,6 @@
 //! What a declaration in the project's source says of null.
 
-use restitch_core::Language;
+use restitch_core::{Language, TextRange};
 use restitch_ir::{Annotation, FieldDecl, File, Modifiers, TypeRef};
 
 use crate::{Class, Convention, FieldId, MethodId, Project, Trait};
@@ -93,9 +93,22 @@ impl Project {
     }
 
     fn has_setting(&self, file: &File, marks: &[Annotation], convention: Convention) -> bool {
-        let settings = marks.iter().flat_map(|it| file.source.slice(it.arguments).split(','));
-        let mut settings =
-            settings.filter(|it| it.contains('=')).map(|it| it.replace(char::is_whitespace, ""));
-        settings.any(|it| self.library().starts_like(convention, &it))
+        marks.iter().filter(|it| file.source.slice(it.arguments).contains('=')).any(|mark| {
+            let code = bare_code(file, mark.arguments);
+            code.split(',').any(|setting| self.library().starts_like(convention, setting))
+        })
     }
+}
+
+/// The text of `range` without its comments and white space.
+fn bare_code(file: &File, range: TextRange) -> String {
+    let letters = file.source.slice(range).char_indices();
+    let code = letters
+        .filter(|&(at, it)| !it.is_whitespace() && !is_in_comment(file, range.start + at as u32));
+    code.map(|(_, letter)| letter).collect()
+}
+
+pub(crate) fn is_in_comment(file: &File, at: u32) -> bool {
+    let next = file.comments.partition_point(|comment| comment.end <= at);
+    file.comments.get(next).is_some_and(|comment| comment.start <= at)
 }

@@ -8,6 +8,7 @@ use super::{Arrival, LateTest, Source, SourceId};
 use crate::body::{BlockId, End, Guard, Instr, Op, Point, Value};
 use crate::fault::signs;
 use crate::flow::Flow;
+use crate::nullability::is_in_comment;
 use crate::{Convention, Event, Fault, FaultKind, NullCause, NullSign, NullUse};
 
 /// Guards further from a site than this are not looked at.
@@ -152,11 +153,7 @@ impl Flow<'_> {
         let (file, one, other) = (self.file, self.file[one].range, self.file[other].range);
         let (start, end) = (one.end.min(other.end), one.start.max(other.start));
         let between = file.source.text().get(start as usize..end as usize).unwrap_or_default();
-        let is_in_comment = |at: u32| {
-            let next = file.comments.partition_point(|comment| comment.end <= at);
-            file.comments.get(next).is_some_and(|comment| comment.start <= at)
-        };
-        between.match_indices([';', '{', '}']).all(|(at, _)| is_in_comment(start + at as u32))
+        between.match_indices([';', '{', '}']).all(|(at, _)| is_in_comment(file, start + at as u32))
     }
 
     /// Whether the side of a test that null takes does something about it: it leaves, or runs code
