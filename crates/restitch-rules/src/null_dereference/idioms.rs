@@ -252,7 +252,11 @@ fn keep_effect_of_arguments(
         _ => return None,
     };
     let Some(at) = args.iter().rposition(|arg| !is_argument_harmless(suspect, arg.value)) else {
-        return Some(Ok(()));
+        let may_fail = args.iter().any(|arg| may_be_converted(site, arg.value));
+        return Some(prove(
+            !may_fail,
+            "a conversion of an argument, which may throw, is skipped too",
+        ));
     };
     let is_fixed =
         |arg: &Arg| matches!(file[arg.value].kind, ExprKind::This(_) | ExprKind::Literal(_));
@@ -269,6 +273,21 @@ fn keep_effect_of_arguments(
     patch.insert_before(site.stmt, &format!("var {name} = {};", patch.code(moved))).ok()?;
     patch.replace(moved, &name);
     Some(Err(Unproven::because("the handlers are now read after an argument that has an effect")))
+}
+
+/// By an operator of the project, or from an array to a span, which checks the array's class.
+fn may_be_converted(site: &crate::site::Site, argument: ExprId) -> bool {
+    let (project, class) = (site.project, site.semantics.class_of(argument));
+    let is_value = |class| project.has_trait(class, restitch_analysis::Trait::Value);
+    let converts = |method| {
+        let from = project.param_type(method, 0).class;
+        project.is_subclass(class, from) || is_value(class) && is_value(from)
+    };
+    let methods = project.type_ids().flat_map(|id| project.methods_of(id));
+    let is_implicit = |&it: &restitch_analysis::MethodId| {
+        project[it].kind == MethodKind::Operator && project[it].name == "implicit"
+    };
+    class == site.semantics.basics().array || methods.filter(is_implicit).any(converts)
 }
 
 /// Creating the arguments of an event is no effect worth keeping.

@@ -1,7 +1,7 @@
 //! Whether anything can tell that a close, or the acquisition, happens at another time.
 
-use restitch_analysis::{Fact, Operand, Target};
-use restitch_core::TextRange;
+use restitch_analysis::{Class, Fact, Operand, Target};
+use restitch_core::{Language, TextRange};
 use restitch_ir::{BinaryOp, ExprId, ExprKind, Literal, Modifiers, Node, StmtId, StmtKind};
 
 use super::origin::Origin;
@@ -78,22 +78,41 @@ fn overtaken_operand(resource: &Resource) -> Option<ExprId> {
         let Node::Expr(call) = node else { return None };
         let is_optional = match site.semantics.target(call) {
             Target::Method(method) => {
-                site.project[method].annotations.iter().any(|it| it.name == "Conditional")
+                let decl = &site.project[method];
+                decl.annotations.iter().any(|it| it.name == "Conditional")
+                    || decl.modifiers.has(Modifiers::PARTIAL)
             }
             _ => site
                 .semantics
                 .library_member(call)
                 .is_some_and(|it| it.has(Fact::Asserts(Operand::Arg(0)))),
         };
-        is_optional.then_some(call)
+        (is_optional || initializes_class(site, call)).then_some(call)
     };
     let earlier =
         site.evaluated_before(resource.expr).into_iter().filter(|&it| !site.is_written(it));
     let mut operands = earlier.flat_map(|operand| file.exprs_in(operand));
-    let overtaken = operands.find(|&it| !is_steady(it));
+    let overtaken = operands.find(|&it| !is_steady(it) || initializes_class(site, it));
     let overtaken =
         overtaken.or_else(|| site.ancestors(resource.expr).into_iter().find_map(is_call_dropped));
     overtaken.filter(|_| resource.holder == Holder::Unnamed)
+}
+
+/// Whether `expr` may be the first use of a class whose static initialisers run code.
+fn initializes_class(site: &Site, expr: ExprId) -> bool {
+    let (project, semantics) = (site.project, &site.semantics);
+    let used = match (&site.file[expr].kind, semantics.target(expr), semantics.class_of(expr)) {
+        (ExprKind::New(_), _, Class::Project(id)) => id,
+        (_, Target::Field(field), _) if project[field].modifiers.has(Modifiers::STATIC) => {
+            project.owner_of_field(field)
+        }
+        _ => return false,
+    };
+    let has_begun = match site.file.language() {
+        Language::Java => used == semantics.owner,
+        Language::CSharp => false,
+    };
+    !has_begun && project.initializers_with_code(used).next().is_some()
 }
 
 /// No new close finds data in a buffer, or ends what others can notice. That holds after an
