@@ -1,0 +1,3 @@
+in_project
+block unresolved '[--why] FOLDER...' .
+printed 'not generated'

@@ -1,0 +1,5 @@
+in_project
+clone=$PWD
+in_checkout
+block prove.py 'acceptance/java/src acceptance/csharp/src' "$clone"
+printed 'passed'
